@@ -1,0 +1,47 @@
+/* request.h: one HTTP request whose body has arrived, and its one reply.
+ * Threads: whoever holds the request may use it, on any thread, until it replies. Every slice that it gives out is
+ * followed by a NUL, and lasts until then. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/slice.h"
+
+struct http_request;
+
+enum http_method {
+    HTTP_GET = 1, /* and HEAD */
+    HTTP_POST = 2,
+    HTTP_DELETE = 4,
+    HTTP_OTHER = 8,
+};
+
+struct http_parameter {
+    struct tm_slice name;
+    struct tm_slice value;
+};
+
+enum http_method http_method(const struct http_request *request);
+/* Decoded, without the URL prefix. */
+struct tm_slice http_path(const struct http_request *request);
+/* Empty when absent. */
+struct tm_slice http_header(const struct http_request *request, const char *name);
+/* The peer's IP address, without a port. */
+struct tm_slice http_peer(const struct http_request *request);
+/* As sent: any Content-Encoding is the route's to undo. */
+struct tm_slice http_body(const struct http_request *request);
+/* Frees the body early, for a request that must wait. */
+void http_drop_body(struct http_request *request);
+bool http_accepts_gzip(const struct http_request *request);
+/* Calls visit with each decoded argument of the URL, in order. */
+void http_visit_arguments(const struct http_request *request, void (*visit)(void *context, struct http_parameter),
+                          void *context);
+
+/* Copies both, for the reply to come. */
+void http_add_header(struct http_request *request, const char *name, const char *value);
+
+/* Each of these ends the caller's hold on the request. */
+void http_reply_empty(struct http_request *request, unsigned code);
+/* Takes the buffer's memory and leaves it empty. */
+void http_reply(struct http_request *request, unsigned code, const char *content_type, struct tm_buffer *body);
+/* The body must outlive the server. */
+void http_reply_static(struct http_request *request, unsigned code, const char *content_type, struct tm_slice body);
