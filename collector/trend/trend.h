@@ -1,0 +1,76 @@
+/* trend.h: is this memory leaking as of its last sample? Numbers in, verdict out.
+ * docs/leak-analysis.md has the method.
+ *
+ * Cost: linear in the samples, with no allocation and no I/O. A series that never rises by min_growth_bytes is
+ * dismissed in one pass. Threads: pure functions. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Fewer samples are always inconclusive. */
+#define TREND_MIN_SAMPLES 8
+
+/* Times never fall, but may repeat and have gaps. Values are finite. Restarts need no marking. To thin a long series,
+ * keep each step's minimum: the analysis follows the floor. */
+struct trend_series {
+    const int64_t *times_ms;
+    const double *bytes;
+    size_t count;
+};
+
+/* All zero is a fair default. */
+struct trend_options {
+    int64_t min_duration_ms; /* a shorter history is inconclusive */
+    double min_growth_bytes; /* less growth than this is steady, however regular */
+    int64_t warmup_ms;       /* growth that began with the run may be warm-up until it has lasted this long */
+};
+
+enum trend_verdict { TREND_INCONCLUSIVE, TREND_STEADY, TREND_LEAK };
+
+/* Why. */
+enum trend_shape {
+    /* inconclusive */
+    TREND_TOO_SHORT,
+    TREND_JUST_RESTARTED,
+    TREND_SLOWING, /* still rising, but ever more slowly */
+    TREND_UNCLEAR, /* rising, but too briefly or too little against its own swings */
+    /* steady */
+    TREND_LEVEL,
+    TREND_LEVELLED_OFF, /* warm-up, or a cache that has filled */
+    TREND_SINGLE_STEP,
+    /* leak */
+    TREND_GROWING,
+    TREND_GROWING_EACH_RUN, /* restarts give the memory back, and it grows again */
+};
+
+struct trend {
+    enum trend_verdict verdict;
+    enum trend_shape shape;
+    /* A leak that a young process warming up, or a cache not yet full, would also explain: it began with the run, has
+     * lasted less than warmup_ms, and no earlier run shows the same. Worth showing, not worth waking anyone. */
+    bool may_be_warmup;
+
+    /* The floor's rate since the onset, with an interval of about 95%. If nothing grows, its recent rate. */
+    double bytes_per_second, bytes_per_second_low, bytes_per_second_high;
+    /* The fitted line runs from (onset_ms, onset_bytes) to (end_ms, floor_bytes), within the latest run. */
+    int64_t onset_ms, end_ms;
+    double onset_bytes, floor_bytes;
+    double peak_bytes;    /* the highest sample of the recent past: what meets a limit first */
+    int64_t run_start_ms; /* the latest restart, else the first sample */
+    unsigned restarts;
+};
+
+struct trend trend_analyze(struct trend_series series, struct trend_options options);
+
+/* How long until the growth has used up headroom_bytes: the least of what the address-space limit, the cgroup and the
+ * host leave. Infinite unless the verdict is a leak. */
+double trend_seconds_to_limit(const struct trend *trend, double headroom_bytes);
+
+/* "leak", "steady" or "inconclusive". */
+const char *trend_verdict_name(enum trend_verdict verdict);
+/* A stable word for programs, such as "levelled_off". */
+const char *trend_shape_name(enum trend_shape shape);
+/* The reason, as a sentence without numbers. */
+const char *trend_shape_reason(enum trend_shape shape);
