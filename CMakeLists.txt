@@ -23,7 +23,7 @@ if(NOT TIDEMARK_REPORTER_ONLY)
     include(cmake/Embed.cmake)
     pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
     pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-    pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd gnutls)
+    pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd gnutls zlib)
     # Upstream ships no pkg-config file for these two.
     find_library(SNAPPY_LIBRARY snappy REQUIRED)
     find_library(CSV_LIBRARY csv REQUIRED)
