@@ -1,0 +1,64 @@
+"""Checks that includes run one way between the folders. Takes the C files to check."""
+
+import re
+import sys
+from pathlib import Path
+
+# What each folder builds on. It may also include whatever those build on.
+BUILDS_ON = {
+    "common": [],
+    "reporter": ["common"],
+    "collector/db": ["common"],
+    "collector/store": ["collector/db"],
+    "collector/ingest": ["collector/store"],
+    "collector/forward": ["collector/ingest"],
+    "collector/promql": ["collector/store"],
+    "collector/history": ["collector/promql"],
+    "collector/trend": ["common"],
+    "collector/findings": ["collector/history", "collector/trend"],
+    "collector/http": ["common"],
+    "collector/api": ["collector/forward", "collector/findings", "collector/http"],
+    "collector": ["collector/api"],
+    "cli": ["collector", "reporter"],
+    "tests": ["cli"],
+}
+
+# Detectors must work on a remote engine too, so they may not reach around history.
+BARRED = {"collector/findings": {"collector/promql", "collector/store"}}
+
+INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
+
+
+def folder_of(path):
+    return next((str(parent) for parent in Path(path).parents if str(parent) in BUILDS_ON), None)
+
+
+def reachable(folder):
+    return {folder}.union(*map(reachable, BUILDS_ON[folder]))
+
+
+def problems_in(path):
+    folder = folder_of(path)
+    if folder is None:
+        yield f"{path}: its folder is not in {Path(__file__).name}"
+        return
+    allowed = reachable(folder) - BARRED.get(folder, set())
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        if not (match := INCLUDE.match(line)):
+            continue
+        target = folder_of(match[1])
+        if target is None or ".." in Path(match[1]).parts:
+            yield f"{path}:{number}: name {match[1]} by its path from the root"
+        elif target not in allowed:
+            yield f"{path}:{number}: {folder}/ may not include {target}/"
+
+
+def main():
+    problems = [problem for path in sys.argv[1:] for problem in problems_in(path)]
+    for problem in problems:
+        print(problem)
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
