@@ -19,7 +19,7 @@ struct tm_error {
     char message[256];
 };
 
-/* Both accept a NULL err, and never cut the message inside a UTF-8 character. */
+/* Both accept a NULL err, and leave one line of valid UTF-8 whatever they are given. */
 void tm_error_set(struct tm_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void tm_error_prepend(struct tm_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
