@@ -25,6 +25,7 @@ struct trend_options {
     int64_t min_duration_ms; /* a shorter history is inconclusive */
     double min_growth_bytes; /* less growth than this is steady, however regular */
     int64_t warmup_ms;       /* growth that began with the run may be warm-up until it has lasted this long */
+    bool single_run;         /* the samples are known to be of one process, so no fall is a restart */
 };
 
 enum trend_verdict { TREND_INCONCLUSIVE, TREND_STEADY, TREND_LEAK };
