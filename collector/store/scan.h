@@ -1,0 +1,50 @@
+/* scan.h: reads the series that a selector matches, one at a time, as they were when the scan opened.
+ *
+ * A scan holds no lock and no SQLite transaction between calls, so it may be paused and go on in another thread.
+ * It does keep memory and disk space from being freed. A damaged block is skipped, logged and counted.
+ * Threads: one at a time for a scan; any number of scans at once. */
+#pragma once
+
+#include "collector/store/store.h"
+#include "common/map.h"
+#include "common/sample.h"
+
+struct store_scan;
+
+/* Both ends are included. INT64_MIN and INT64_MAX are allowed. */
+struct store_range {
+    int64_t from_ms;
+    int64_t to_ms;
+};
+
+enum store_need_kind { STORE_NEED_ALL, STORE_NEED_MIN, STORE_NEED_MAX, STORE_NEED_LAST };
+
+/* A promise to take only the lowest, the highest or the last sample of each window (end - width_ms, end], where
+ * end = first_end_ms + n * step_ms, n >= 0. The store may then leave out other samples, and may move an extreme to
+ * another time within the same windows. The last sample keeps its time. Staleness markers and NaN still come. */
+struct store_need {
+    enum store_need_kind kind;
+    int64_t first_end_ms;
+    int64_t step_ms; /* 0: one window */
+    int64_t width_ms;
+};
+
+/* The selector must outlive the scan. */
+enum tm_status store_scan_open(struct store *store, struct selector selector, struct store_range range,
+                               struct store_scan **out, struct tm_error *err);
+void store_scan_close(struct store_scan *scan); /* Accepts NULL. */
+
+/* Moves to the next series whose span of time overlaps the range; TM_NOT_FOUND after the last. Each comes once, in
+ * bytewise order of the packed labels (not labels_compare's). *labels is borrowed until the next move. */
+enum tm_status store_scan_next(struct store_scan *scan, struct tm_slice *labels, struct tm_error *err);
+/* The present series' samples in the range, staleness markers included; there may be none. Decodes only when
+ * called. `need` may be NULL for all. *points is borrowed until the next call on the scan. */
+enum tm_status store_scan_points(struct store_scan *scan, const struct store_need *need, struct tm_points *points,
+                                 struct tm_error *err);
+/* How many damaged blocks it has skipped so far, for a warning. */
+size_t store_scan_damaged(const struct store_scan *scan);
+
+/* Adds to `found`, in no order, the values of the label `name` among the series that a scan would give; with an
+ * empty name, their label names. With an empty selector this mostly reads the index alone. */
+enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
+                            struct tm_slice name, struct tm_map *found, struct tm_error *err);

@@ -1,0 +1,45 @@
+/* store.h: every sample that the collector keeps. docs/storage.md has the layout.
+ *
+ * Write through batch.h, read through scan.h, and follow what is written through feed.h.
+ * Threads: any thread may call anything here, apart from store_close. */
+#pragma once
+
+#include "collector/db/db.h"
+#include "common/clock.h"
+#include "common/matchers.h"
+#include "common/metric.h"
+
+struct store;
+
+struct store_options {
+    int64_t retention_ms;    /* 0 keeps everything */
+    int64_t max_bytes;       /* 0: no limit */
+    int64_t min_interval_ms; /* the coalescing window; 0 turns it off */
+    const struct tm_clock *clock;
+
+    /* The journal keeps the rows that these targets have yet to read, up to this many bytes (feed.h). */
+    const char *const *feeds;
+    size_t feed_count;
+    int64_t feed_buffer_bytes;
+
+    /* For tests. 0 is the usual value. */
+    size_t head_bytes; /* seal when the head's samples take this much */
+    bool no_upkeep;    /* seal, merge and expire only in store_maintain and store_close */
+};
+
+/* Replays the journal. On a read-only db it starts no thread, and serves scans alone. */
+enum tm_status store_open(struct db *db, const struct store_options *options, struct store **out, struct tm_error *err);
+/* Completes the batches already submitted, seals the head and shrinks the file. No scan or feed may be open.
+ * Accepts NULL. */
+void store_close(struct store *store);
+
+/* Fails, with the cause, from a failed commit until the store finds that it can write again. */
+enum tm_status store_ready(struct store *store, struct tm_error *err);
+void store_report(struct store *store, const struct metric_sink *sink);
+
+/* Removes every sample stored so far of the series with this label. Later pushes are kept. */
+enum tm_status store_purge(struct store *store, struct label label, struct tm_error *err);
+
+/* Does now what the store's own thread does in its time: seals (if `seal`, whatever the head's size), merges,
+ * expires, and gives free pages back. */
+enum tm_status store_maintain(struct store *store, bool seal, struct tm_error *err);
