@@ -5,24 +5,23 @@
  * --version and --describe=markdown|man|bash, none of which need a row. Tables end with a zeroed row. */
 #pragma once
 
+#include "common/arena.h"
 #include "common/error.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-struct tm_arena;
-
-enum flag_type {   /* the field is a */
-    FLAG_SWITCH,   /* bool */
-    FLAG_TEXT,     /* const char *, NULL when unset */
-    FLAG_PATH,     /* the same, and completed as a file name */
-    FLAG_URL,      /* the same, and checked to be http or https */
-    FLAG_COUNT,    /* uint64_t */
-    FLAG_NUMBER,   /* double */
-    FLAG_DURATION, /* int64_t, in milliseconds */
-    FLAG_SIZE,     /* uint64_t, in bytes */
-    FLAG_CHOICE,   /* int or enum: an index into the row's choices */
+enum flag_type {                /* the field is a */
+                 FLAG_SWITCH,   /* bool */
+                 FLAG_TEXT,     /* const char *, NULL when unset */
+                 FLAG_PATH,     /* the same, and completed as a file name */
+                 FLAG_URL,      /* the same, and checked to be http or https */
+                 FLAG_COUNT,    /* uint64_t */
+                 FLAG_NUMBER,   /* double */
+                 FLAG_DURATION, /* int64_t, in milliseconds */
+                 FLAG_SIZE,     /* uint64_t, in bytes */
+                 FLAG_CHOICE,   /* int or enum: an index into the row's choices */
 };
 
 /* The field of a repeatable text, path or URL. In the environment, newlines separate the values. */
@@ -38,12 +37,12 @@ struct flag {
     const char *fallback; /* as a user would write it; NULL leaves the field zero */
     const char *help;     /* whole sentences */
 
-    const char *value_name;     /* for help, such as "HOST:PORT"; NULL takes the type's */
-    const char *choices;        /* "size|growth|name" */
-    const char *minimum;        /* of a count, number, duration or size, as a user would write it */
-    const char *maximum;        /* likewise */
-    char letter;                /* a short form, such as -o */
-    bool repeatable;            /* the field is a struct flag_list */
+    const char *value_name; /* for help, such as "HOST:PORT"; NULL takes the type's */
+    const char *choices;    /* "size|growth|name" */
+    const char *minimum;    /* of a count, number, duration or size, as a user would write it */
+    const char *maximum;    /* likewise */
+    char letter;            /* a short form, such as -o */
+    bool repeatable;        /* the field is a struct flag_list */
     /* Judges one value as written. The message is put after the flag's name, or its file and line. */
     enum tm_status (*check)(const char *value, struct tm_error *err);
 };
@@ -90,8 +89,8 @@ struct flags {
     void *config;                       /* its struct */
     char **arguments;                   /* followed by NULL */
     size_t argument_count;
-    bool answered;           /* help, the version or a description went to standard output: exit 0 */
-    struct tm_arena *memory; /* holds all of the above */
+    bool answered;          /* help, the version or a description went to standard output: exit 0 */
+    struct tm_arena memory; /* holds all of the above */
 };
 
 /* environment is an array like environ, or NULL. On failure the message is one line that names the flag or value;

@@ -14,7 +14,7 @@ struct metric {
 
 struct metric_sink {
     /* Copies the labels, which may come in any order. Takes no lock of any module. */
-    void (*add)(void *context, const struct metric *metric, const struct tm_label *labels, size_t label_count,
+    void (*add)(void *context, const struct metric *metric, const struct label *labels, size_t label_count,
                 double value);
     void *context;
 };
@@ -27,6 +27,6 @@ static inline void metric_add(const struct metric_sink *sink, const struct metri
 static inline void metric_add_by(const struct metric_sink *sink, const struct metric *metric, const char *label,
                                  struct tm_slice label_value, double value)
 {
-    struct tm_label pair = {tm_slice_of(label), label_value};
+    struct label pair = {tm_slice_of(label), label_value};
     sink->add(sink->context, metric, &pair, 1, value);
 }
