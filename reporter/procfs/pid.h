@@ -1,0 +1,42 @@
+/* pid.h: the files of /proc/PID, as proc(5) describes them. No I/O; slices point into the text.
+ * A figure that a file lacks is PROC_ABSENT. */
+#pragma once
+
+#include "reporter/procfs/fields.h"
+
+struct proc_stat {
+    struct tm_slice comm; /* any bytes, cut to 15 */
+    char state;
+    bool kernel_thread;
+    bool forked; /* and has not called exec since */
+    uint64_t parent;
+    uint64_t threads;
+    uint64_t faults;    /* minor and major */
+    uint64_t cpu_ticks; /* user and system */
+    uint64_t start_ticks;
+    uint64_t virtual_bytes;
+    uint64_t layout; /* a digest of where code and stack lie: fork keeps it, exec changes it */
+};
+
+struct proc_status {
+    uint64_t uid; /* effective */
+    uint64_t resident_bytes;
+    uint64_t anonymous_bytes; /* RssAnon plus VmSwap */
+    uint64_t swap_bytes;
+    uint64_t virtual_bytes;
+    uint64_t peak_resident_bytes;
+    uint64_t peak_virtual_bytes;
+};
+
+struct proc_statm {
+    uint64_t resident_pages;
+    uint64_t anonymous_pages; /* those in memory: statm knows nothing of swap */
+};
+
+bool proc_parse_stat(struct tm_slice text, struct proc_stat *out);
+bool proc_parse_statm(struct tm_slice text, struct proc_statm *out);
+struct proc_status proc_parse_status(struct tm_slice text);
+/* The soft limit on address space, from `limits`. PROC_ABSENT when there is none. */
+uint64_t proc_parse_address_limit(struct tm_slice text);
+/* The path in the hierarchy that accounts for memory, v1 or v2, from `cgroup`. Empty when there is none. */
+struct tm_slice proc_parse_cgroup(struct tm_slice text);
