@@ -41,7 +41,8 @@ size_t restarts_find(struct trend_series series, size_t starts[RESTARTS_MAX])
         if (since > i - hold)
             continue;
         held = lowest(series.bytes + since, hold);
-        if (bytes > (new_size + held) / 2 || (bytes > held / 2 && !warms_up_again(series, i, i - run_start)))
+        bool plain = count > 0 || bytes <= held / 2; /* a habit, or deeper than collections go */
+        if (bytes > (new_size + held) / 2 || !(plain || warms_up_again(series, i, i - run_start)))
             continue;
         starts[count++] = run_start = i;
         run_lowest = bytes;

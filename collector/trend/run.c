@@ -15,7 +15,7 @@
 #define LEAST_GROWTH 0.01
 #define CREEP 0.05
 /* Growth must be this many times the floor's largest fall. */
-#define CLEARANCE 2.0
+#define CLEARANCE 3.0
 
 struct run {
     struct curve cells; /* the samples */
@@ -42,19 +42,30 @@ static double rise(const struct curve *curve, size_t first, size_t last)
     return curve->bytes[last] - curve->bytes[first];
 }
 
-/* The sum of the floor's `count` largest jumps from the cell `first` on, beyond what its cycle explains. Whatever
+/* The floor's rise over a few cells, beyond what it does on both sides of them, or a cycle away. */
+static double step_at(const struct run *run, size_t cell, size_t width)
+{
+    const struct curve *floor = &run->floor;
+    double before = cell >= width ? rise(floor, cell - width, cell) : 0;
+    double after = cell + 2 * width < floor->count ? rise(floor, cell + width, cell + 2 * width) : before;
+    double usual = fmin(before, after);
+    size_t twin = cell >= run->period ? cell - run->period : cell + run->period;
+    if (run->period && twin + width < floor->count)
+        usual = fmax(usual, rise(floor, twin, twin + width));
+    return rise(floor, cell, cell + width) - fmax(usual, 0);
+}
+
+/* The sum of the floor's `count` largest jumps from the cell `first` on. Whatever
  * happened in a gap may have been one jump. */
 static double largest_steps(const struct run *run, size_t first, int count)
 {
-    size_t width = TM_MAX(run->floor.count / 32, run->floor.longest_gap) + 1, taken = SIZE_MAX;
+    size_t width = TM_MAX(run->floor.count / 48, run->floor.longest_gap) + 1, taken = SIZE_MAX;
     double sum = 0;
     for (; count > 0; count--) {
         double largest = 0;
         size_t where = taken;
         for (size_t i = first; i + width < run->floor.count; i++) {
-            double step = rise(&run->floor, i, i + width);
-            if (run->period && i >= run->period)
-                step -= fmax(rise(&run->floor, i - run->period, i - run->period + width), 0);
+            double step = step_at(run, i, width);
             if (step > largest && (i + width <= taken || i >= taken + width)) {
                 largest = step;
                 where = i;
@@ -118,30 +129,67 @@ static size_t find_onset(const struct run *run)
     return first;
 }
 
+static double late_growth(const struct run *run)
+{
+    return rise(&run->level, run->late, run->last);
+}
+
+static double whole_growth(const struct run *run)
+{
+    return run->level.bytes[run->last] - run->cells.bytes[0];
+}
+
+static double size_of(const struct run *run)
+{
+    return fabs(run->level.bytes[run->last]);
+}
+
+/* What the later half's rate adds up to since the onset, unless the floor rose less. */
+static double growth_since(const struct run *run, size_t onset)
+{
+    size_t first = TM_MIN(onset, run->late);
+    return fmin(rise(&run->level, first, run->last),
+                late_growth(run) * (double)(run->last - first) / (double)(run->last - run->late));
+}
+
+/* After a large warm-up, a few percent more are only the heap settling. */
+static bool is_large(const struct run *run, size_t onset, double min_growth_bytes)
+{
+    double growth = growth_since(run, onset);
+    return late_growth(run) > LEAST_GROWTH * size_of(run) && growth >= min_growth_bytes &&
+           growth >= fmin(CREEP * size_of(run), whole_growth(run) / 10);
+}
+
+/* Two steps are not yet a habit. Growth that has only just begun must be all the smoother. */
+static bool is_repeated(const struct run *run, bool just_begun)
+{
+    double averaged_away = late_growth(run) * (double)run->period / (double)(run->last - run->late);
+    double growth = rise(&run->level, run->quarter, run->last) + averaged_away;
+    return largest_steps(run, run->quarter, 2) < (just_begun ? 0.5 : 0.8) * growth;
+}
+
+static enum trend_shape classify_steady(const struct run *run, double fall, double min_growth_bytes)
+{
+    if (whole_growth(run) <= fmax(fmax(CREEP * size_of(run), min_growth_bytes), CLEARANCE * fall))
+        return TREND_LEVEL;
+    bool stepped = largest_steps(run, run->quarter / 2, 1) > whole_growth(run) / 2;
+    return stepped ? TREND_SINGLE_STEP : TREND_LEVELLED_OFF;
+}
+
 static enum trend_shape classify(const struct run *run, size_t onset, double min_growth_bytes)
 {
-    const struct curve *level = &run->level;
-    double size = fabs(level->bytes[run->last]), least = LEAST_GROWTH * size;
-    double growth = rise(level, run->late, run->last), latest = rise(level, run->last - run->quarter, run->last);
-    double fall = curve_largest_fall(level, run->quarter, run->last);
-    double whole_growth = level->bytes[run->last] - run->cells.bytes[0];
-    double since_onset = rise(level, TM_MIN(onset, run->late), run->last);
+    double growth = late_growth(run), latest = rise(&run->level, run->last - run->quarter, run->last);
+    double fall = curve_largest_fall(&run->level, run->quarter, run->last);
 
-    if (growth <= least || growth <= fall || since_onset < min_growth_bytes) {
-        if (whole_growth <= fmax(fmax(CREEP * size, min_growth_bytes), CLEARANCE * fall))
-            return TREND_LEVEL;
-        bool stepped = largest_steps(run, run->quarter / 2, 1) > whole_growth / 2;
-        return stepped ? TREND_SINGLE_STEP : TREND_LEVELLED_OFF;
-    }
-    if (growth - largest_steps(run, run->late, 1) <= fmax(growth / 3, least))
+    if (!is_large(run, onset, min_growth_bytes) || growth <= fall)
+        return classify_steady(run, fall, min_growth_bytes);
+    if (largest_steps(run, run->late, 1) > 0.75 * growth)
         return run->floor.longest_gap > run->quarter / 2 ? TREND_UNCLEAR : TREND_SINGLE_STEP;
     if (latest <= growth / 10)
         return TREND_LEVELLED_OFF;
-    if (growth < CREEP * size && growth < whole_growth / 10 && (pace(run) < 0.75 || latest < growth / 3))
-        return TREND_LEVELLED_OFF;
     if (pace(run) < 0.5 || has_stopped(run, onset, growth / (double)(run->last - run->late)))
         return TREND_SLOWING;
-    if (growth < CLEARANCE * fall || since_onset - largest_steps(run, TM_MIN(onset, run->late), 2) < since_onset / 5)
+    if (growth < CLEARANCE * fall || !is_repeated(run, latest > 0.75 * growth))
         return TREND_UNCLEAR;
     return TREND_GROWING;
 }

@@ -108,12 +108,12 @@ static void consult_earlier_runs(struct trend_series series, const size_t *start
     } else if (age_ms < longest_ms / 8 || trend->shape == TREND_TOO_SHORT) {
         trend->shape = TREND_JUST_RESTARTED;
         trend->may_be_warmup = false;
-    } else if (growing && leaks == 0 && age_ms < longest_ms) {
+    } else if (growing && leaks == 0 && age_ms / 2 < longest_ms) {
         /* Earlier runs grew too at this age, or this one would stand above them. */
         double highest = 0;
         for (size_t i = 0; i < starts[trend->restarts - 1]; i++)
             highest = TM_MAX(highest, series.bytes[i]);
-        if (trend->floor_bytes <= highest) {
+        if (fmin(trend->floor_bytes, trend->peak_bytes) <= 1.05 * highest) {
             trend->shape = TREND_JUST_RESTARTED;
             trend->may_be_warmup = false;
         }
