@@ -5,17 +5,32 @@
 #include <stdatomic.h>
 
 #include "common/arena.h"
-#include "common/error.h"
+#include "common/matchers.h"
 #include "common/sample.h"
 
 struct history;
+struct store;
+
+struct history_options {
+    const char *engine_url;     /* NULL: answer from the store */
+    const char *token;          /* for the engine; may be NULL */
+    const char *const *headers; /* for the engine, each "Name: value" */
+    size_t header_count;
+};
+
+/* Copies the options. The store must outlive *out. */
+enum tm_status history_open(struct store *store, const struct history_options *options, struct history **out,
+                            struct tm_error *err);
+void history_close(struct history *history); /* Accepts NULL. */
+bool history_is_remote(const struct history *history);
 
 struct history_request {
     int64_t start_ms;
     int64_t end_ms;
     int64_t step_ms;           /* of a range query; 0 asks for the instant end_ms */
     int64_t timeout_ms;        /* 0: none */
-    const atomic_bool *cancel; /* may be NULL; stops the work as a timeout does */
+    const atomic_bool *cancel; /* may be NULL; stops the work as a timeout does, but with TM_BUSY */
+    int64_t lookback_ms;       /* 0: TM_LOOKBACK_MS */
 };
 
 enum history_type { HISTORY_SCALAR, HISTORY_VECTOR, HISTORY_MATRIX, HISTORY_STRING };
@@ -31,10 +46,41 @@ struct history_result {
     struct history_series *series;
     size_t count;
     struct tm_slice string;
+    const char *warning; /* NULL, or why the answer may lack data */
     struct tm_arena arena;
 };
 
-/* TM_INVALID is a fault in the request. The caller frees *result, also after a failure. */
+/* With these three, the caller frees the result, also after a failure. TM_INVALID is a fault in the request. TM_BUSY
+ * says that the engine is down or answered in part. */
+
 enum tm_status history_query(struct history *history, struct tm_slice expression, const struct history_request *request,
                              struct history_result *result, struct tm_error *err);
 void history_result_free(struct history_result *result);
+
+/* Series that any of the selectors matches, or all with none, between start_ms and end_ms. Those may be INT64_MIN
+ * and INT64_MAX. */
+struct history_search {
+    const struct tm_slice *selectors; /* as text */
+    size_t selector_count;
+    int64_t start_ms;
+    int64_t end_ms;
+    size_t limit; /* 0: none */
+    int64_t timeout_ms;
+    const atomic_bool *cancel;
+};
+
+/* Sorted, with nothing twice. All of it lives in `arena`. */
+struct history_list {
+    struct tm_slice *items;
+    size_t count;
+    bool truncated; /* by the search's limit */
+    struct tm_arena arena;
+};
+
+/* The packed labels of each series. Needs a selector. */
+enum tm_status history_series(struct history *history, const struct history_search *search, struct history_list *list,
+                              struct tm_error *err);
+/* The values of the label `name`; with an empty name, the names of labels. */
+enum tm_status history_labels(struct history *history, struct tm_slice name, const struct history_search *search,
+                              struct history_list *list, struct tm_error *err);
+void history_list_free(struct history_list *list);
