@@ -253,12 +253,7 @@ enum tm_status flags_parse(const struct flag_command *program, int argc, char **
     *out = (struct flags){0};
     struct parser parser = {
         .program = program, .parsed = out, .builtins.describe = -1, .words = argv, .word_count = argc};
-    enum tm_status status = parse(&parser, environment, err);
-    /* A quoted value may hold a newline, and the message is to be one line. */
-    for (size_t i = 0; status != TM_OK && err && err->message[i]; i++)
-        if (iscntrl((unsigned char)err->message[i]))
-            err->message[i] = ' ';
-    return status;
+    return parse(&parser, environment, err);
 }
 
 void flags_free(struct flags *flags)

@@ -21,7 +21,7 @@ struct http_parameter {
 };
 
 enum http_method http_method(const struct http_request *request);
-/* Decoded, without the URL prefix. */
+/* Decoded. */
 struct tm_slice http_path(const struct http_request *request);
 /* Empty when absent. */
 struct tm_slice http_header(const struct http_request *request, const char *name);
@@ -36,6 +36,9 @@ bool http_accepts_gzip(const struct http_request *request);
 void http_visit_arguments(const struct http_request *request, void (*visit)(void *context, struct http_parameter),
                           void *context);
 
+/* The memory that the server's options set aside for each request, zeroed at its start. It lasts until finish(). */
+void *http_state(struct http_request *request);
+
 /* Copies both, for the reply to come. */
 void http_add_header(struct http_request *request, const char *name, const char *value);
 
@@ -45,3 +48,11 @@ void http_reply_empty(struct http_request *request, unsigned code);
 void http_reply(struct http_request *request, unsigned code, const char *content_type, struct tm_buffer *body);
 /* The body must outlive the server. */
 void http_reply_static(struct http_request *request, unsigned code, const char *content_type, struct tm_slice body);
+
+/* A reply in parts, made no faster than the client reads. Whenever a part has gone out and more follow, the
+ * server's more() handler is called, and the request is held again until http_stream_next(). */
+enum http_stream_state { HTTP_STREAM_MORE, HTTP_STREAM_END, HTTP_STREAM_BROKEN };
+
+/* Both take the buffer's memory. A broken stream cuts the connection, so that the client sees it is not whole. */
+void http_reply_stream(struct http_request *request, const char *content_type, struct tm_buffer *first_part);
+void http_stream_next(struct http_request *request, struct tm_buffer *part, enum http_stream_state state);

@@ -161,7 +161,7 @@ static void a_wrong_flag_or_value_is_named(void **state)
     assert_refused(world, PARSE(daemon_program, "--interval", "99ms"), "the least is 100ms");
     assert_refused(world, PARSE(daemon_program, "--workers", "9"), "the most is 8");
     assert_refused(world, PARSE(daemon_program, "--workers", "-1"), "--workers: \"-1\"");
-    assert_refused(world, PARSE(daemon_program, "--workers", "1\n2"), "\"1 2\"");
+    assert_refused(world, PARSE(daemon_program, "--workers", "1\n2"), "\"1?2\"");
     assert_refused(world, PARSE(daemon_program, "--db", "--once"), "--db needs a value");
     assert_refused(world, PARSE(daemon_program, "--db="), "--db: the value is empty");
     assert_refused(world, PARSE(daemon_program, "--sort", "age"), "size|growth");

@@ -1,0 +1,140 @@
+/* Only digests are kept and compared: they are all of one length, so a comparison gives away no token's length. */
+#include "collector/http/tokens.h"
+
+#include "common/secret.h"
+
+#include <gnutls/crypto.h>
+#include <gnutls/gnutls.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+struct token {
+    unsigned char digest[32];
+    enum http_role role;
+};
+
+struct token_set {
+    struct token *items;
+    size_t count;
+    size_t capacity;
+    unsigned roles; /* a bit for each role that has a token */
+};
+
+struct http_tokens {
+    pthread_mutex_t lock;
+    struct token_set set;
+};
+
+const char *http_role_name(enum http_role role)
+{
+    static const char *const names[HTTP_ROLE_COUNT] = {"write", "read", "admin"};
+    return names[role];
+}
+
+static bool take_digest(struct tm_slice secret, struct token *out)
+{
+    return gnutls_hash_fast(GNUTLS_DIG_SHA256, secret.ptr, secret.len, out->digest) == 0;
+}
+
+static enum tm_status add_file(struct token_set *set, enum http_role role, const char *path, struct tm_error *err)
+{
+    struct tm_buffer secrets = {0};
+    enum tm_status status = secret_read_all(path, &secrets, err);
+    struct tm_slice rest = tm_buffer_slice(&secrets);
+    for (struct tm_slice secret; status == TM_OK && tm_slice_take_line(&rest, &secret);) {
+        struct token token = {.role = role};
+        if (take_digest(secret, &token) && TM_RESERVE(set->items, set->capacity, set->count + 1))
+            set->items[set->count++] = token;
+        else
+            status = tm_fail_memory(err);
+    }
+    set->roles |= 1U << role;
+    tm_buffer_free(&secrets);
+    return status == TM_OK ? TM_OK : tm_wrap(err, status, "--%s-token-file", http_role_name(role));
+}
+
+enum tm_status http_tokens_reload(struct http_tokens *tokens, const struct http_token_paths *paths,
+                                  struct tm_error *err)
+{
+    struct token_set set = {0};
+    enum tm_status status = TM_OK;
+    for (enum http_role role = 0; status == TM_OK && role < HTTP_ROLE_COUNT; role++)
+        if (paths->of[role])
+            status = add_file(&set, role, paths->of[role], err);
+    struct token *unused = set.items;
+    if (status == TM_OK) {
+        pthread_mutex_lock(&tokens->lock);
+        unused = tokens->set.items;
+        tokens->set = set;
+        pthread_mutex_unlock(&tokens->lock);
+    }
+    free(unused);
+    return status;
+}
+
+enum tm_status http_tokens_open(const struct http_token_paths *paths, struct http_tokens **out, struct tm_error *err)
+{
+    struct http_tokens *tokens = calloc(1, sizeof *tokens);
+    if (!tokens)
+        return tm_fail_memory(err);
+    pthread_mutex_init(&tokens->lock, NULL);
+    enum tm_status status = http_tokens_reload(tokens, paths, err);
+    if (status == TM_OK)
+        *out = tokens;
+    else
+        http_tokens_close(tokens);
+    return status;
+}
+
+void http_tokens_close(struct http_tokens *tokens)
+{
+    if (!tokens)
+        return;
+    pthread_mutex_destroy(&tokens->lock);
+    free(tokens->set.items);
+    free(tokens);
+}
+
+static bool digest_password(struct tm_slice base64, struct token *out)
+{
+    gnutls_datum_t encoded = {(unsigned char *)base64.ptr, (unsigned)base64.len};
+    gnutls_datum_t decoded = {NULL, 0};
+    if (gnutls_base64_decode2(&encoded, &decoded) < 0)
+        return false;
+    struct tm_slice password = {(const char *)decoded.data, decoded.size};
+    tm_slice_take_until(&password, ':');
+    bool found = password.len && take_digest(password, out);
+    gnutls_free(decoded.data);
+    return found;
+}
+
+static bool digest_header(struct tm_slice authorization, struct token *out)
+{
+    struct tm_slice scheme = tm_slice_take_word(&authorization);
+    struct tm_slice credentials = tm_slice_trim(authorization);
+    if (!credentials.len)
+        return false;
+    if (tm_slice_is_ignoring_case(scheme, "Bearer"))
+        return take_digest(credentials, out);
+    return tm_slice_is_ignoring_case(scheme, "Basic") && digest_password(credentials, out);
+}
+
+enum http_verdict http_tokens_check(struct http_tokens *tokens, enum http_role role, struct tm_slice authorization)
+{
+    struct token offered;
+    bool has_token = digest_header(authorization, &offered);
+    unsigned held = 0;
+    pthread_mutex_lock(&tokens->lock);
+    unsigned guarded = tokens->set.roles;
+    for (size_t i = 0; has_token && i < tokens->set.count; i++) {
+        const struct token *token = &tokens->set.items[i];
+        held |= (unsigned)(gnutls_memcmp(token->digest, offered.digest, sizeof offered.digest) == 0) << token->role;
+    }
+    pthread_mutex_unlock(&tokens->lock);
+
+    if (held & (1U << role | 1U << HTTP_ADMIN))
+        return HTTP_GRANTED;
+    if (!(guarded & 1U << role))
+        return role == HTTP_ADMIN && guarded ? HTTP_NO_ADMIN : HTTP_UNGUARDED;
+    return held ? HTTP_WRONG_ROLE : HTTP_UNKNOWN_TOKEN;
+}
