@@ -1,0 +1,75 @@
+-- Findings, and what people have said about them. Times are Unix milliseconds.
+
+CREATE TABLE finding (
+    id TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    labels BLOB NOT NULL, -- packed
+    severity TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    advice TEXT NOT NULL,
+    command TEXT NOT NULL,
+    evidence TEXT NOT NULL, -- JSON
+    chart TEXT NOT NULL, -- JSON
+    seconds_to_limit REAL NOT NULL, -- 0: none is known
+    processes INTEGER NOT NULL,
+    since_ms INTEGER NOT NULL,
+    opened_ms INTEGER NOT NULL,
+    updated_ms INTEGER NOT NULL,
+    fading_ms INTEGER NOT NULL, -- absent or milder since then, or 0
+    resolved_ms INTEGER NOT NULL -- 0 while open
+);
+CREATE INDEX finding_by_resolution ON finding (resolved_ms);
+
+CREATE TABLE finding_event (
+    id INTEGER PRIMARY KEY,
+    finding TEXT NOT NULL,
+    time_ms INTEGER NOT NULL,
+    event TEXT NOT NULL, -- opened, changed or resolved
+    severity TEXT NOT NULL,
+    summary TEXT NOT NULL
+);
+CREATE INDEX finding_event_by_finding ON finding_event (finding);
+
+-- One row: when detection last ran. A host is not blamed for the time that the collector was away.
+CREATE TABLE detection (last_pass_ms INTEGER NOT NULL);
+INSERT INTO detection VALUES (0);
+
+CREATE TABLE retired_host (
+    host TEXT PRIMARY KEY,
+    retired_ms INTEGER NOT NULL
+);
+
+CREATE TABLE mute (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    selector TEXT NOT NULL,
+    until_ms INTEGER NOT NULL,
+    comment TEXT NOT NULL,
+    created_ms INTEGER NOT NULL
+);
+
+CREATE TABLE mark (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    selector TEXT NOT NULL, -- empty: everything
+    time_ms INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX mark_by_time ON mark (time_ms);
+
+-- What people have been told about each cause.
+CREATE TABLE notice (
+    cause TEXT PRIMARY KEY,
+    state TEXT NOT NULL, -- pending, told or muted
+    severity TEXT NOT NULL,
+    told_ms INTEGER NOT NULL,
+    alert_labels TEXT NOT NULL, -- JSON: its identity in Alertmanager
+    alert TEXT NOT NULL -- JSON: the whole alert
+);
+
+-- Messages that have yet to be delivered.
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    target INTEGER NOT NULL, -- a hash of the address, which may be a secret
+    created_ms INTEGER NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX outbox_by_target ON outbox (target);
