@@ -31,6 +31,19 @@ enum tm_status db_write(struct db *db, db_work *work, void *context, struct tm_e
  * returning: an open one makes the WAL grow. */
 enum tm_status db_read(struct db *db, db_work *work, void *context, struct tm_error *err);
 
+/* For the journal, which cannot afford a thread that waits: runs on the writer thread, in turn with db_write's work
+ * and outside any transaction. The job must last until run is called, and may be posted again from then on. */
+struct db_job {
+    void (*run)(sqlite3 *sql, void *context);
+    void *context;
+    struct db_job *next;
+};
+void db_post(struct db *db, struct db_job *job);
+/* As db_write, but outside a transaction. */
+enum tm_status db_on_writer(struct db *db, db_work *work, void *context, struct tm_error *err);
+
+bool db_is_read_only(const struct db *db);
+
 /* Statement helpers that turn SQLite's errors into ours. */
 enum tm_status db_error(sqlite3 *sql, struct tm_error *err);
 enum tm_status db_exec(sqlite3 *sql, const char *statements, struct tm_error *err);
@@ -42,6 +55,8 @@ enum tm_status db_prepare(sqlite3 *sql, sqlite3_stmt **out, struct tm_error *err
 enum tm_status db_run(sqlite3 *sql, struct tm_error *err, const char *text, const char *types, ...);
 /* TM_OK with a row, TM_NOT_FOUND after the last. */
 enum tm_status db_step(sqlite3_stmt *stmt, struct tm_error *err);
+/* Ends a loop over rows: finalizes stmt, and returns status with TM_NOT_FOUND as TM_OK. */
+enum tm_status db_finish(sqlite3_stmt *stmt, enum tm_status status);
 /* Borrowed until the next step. */
 struct tm_slice db_column(sqlite3_stmt *stmt, int column);
 /* The first column of the first row; 0 without one. */
