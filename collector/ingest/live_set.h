@@ -1,12 +1,10 @@
 /* live_set.h: the live series of one source, by the hash of their labels, and the limit on how many there may be.
+ * A series is live while its newest sample is younger than TM_LOOKBACK_MS and is no staleness marker.
  * Cost: 16 bytes a slot, at most three quarters full. Threads: any. */
 #pragma once
 
 #include "common/clock.h"
 #include "common/sample.h"
-
-/* A series is live while its newest sample is younger than this and is no staleness marker. */
-#define LIVE_MS TM_MINUTES(5)
 
 struct live_set;
 

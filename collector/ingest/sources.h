@@ -5,11 +5,11 @@
  * Threads: any. */
 #pragma once
 
+#include "collector/ingest/accounts.h"
 #include "collector/ingest/live_set.h"
 #include "common/arena.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/metric.h"
 
 #define SOURCES_OTHER "[other]"
 
@@ -20,23 +20,6 @@ struct source_limits {
     uint64_t live_series;        /* 0: unlimited */
     size_t max_sources;          /* 0: SOURCES_USUAL_MAX */
 };
-
-enum refusal { REFUSED_TOO_OLD, REFUSED_TOO_NEW, REFUSED_DUPLICATE, REFUSED_SERIES_LIMIT, REFUSED_HISTOGRAM, REFUSALS };
-
-/* All count samples, but for the last three, which count pushes. */
-struct accounts {
-    uint64_t stored;
-    uint64_t coalesced;
-    uint64_t folded;
-    uint64_t refused[REFUSALS];
-    uint64_t accepted;
-    uint64_t deferred;
-    uint64_t rejected;
-};
-
-const char *refusal_name(enum refusal reason);
-uint64_t accounts_refused(const struct accounts *accounts);
-uint64_t accounts_received(const struct accounts *accounts);
 
 struct sources;
 struct source;

@@ -1,0 +1,246 @@
+#include "collector/ingest/push.h"
+
+#include "collector/ingest/remote_write.h"
+#include "common/map.h"
+#include "common/promtext.h"
+
+/* HELP, TYPE and UNIT for as many names as are kept. */
+enum { MAX_METADATA_ENTRIES = 3 * METADATA_MAX_NAMES };
+
+enum spelling_format { SPELLED_IN_TEXT = 1, SPELLED_IN_PROTOBUF };
+
+/* The series that the next samples belong to. */
+struct target {
+    enum spelling_format format;
+    struct tm_slice spelling;
+    struct store_series *series; /* NULL until the store knows it, which it never does for a member or a refused one */
+
+    /* Without a series: its packed labels are what follows this offset in the scratch. */
+    size_t labels_at;
+    uint64_t hash;
+    const struct fold_rule *rule;
+};
+
+struct member_sample {
+    const struct fold_rule *rule;
+    size_t labels_at;
+    size_t labels_length;
+    struct tm_sample sample;
+};
+
+/* What a scratch buffer holds, as an array. */
+#define ITEMS(buffer, type) ((const type *)(const void *)(buffer).data)
+#define ITEM_COUNT(buffer, type) ((buffer).len / sizeof(type))
+
+static struct tm_slice labels_of(const struct push *push, const struct target *target)
+{
+    const struct tm_buffer *labels = &push->scratch->labels;
+    return (struct tm_slice){labels->data + target->labels_at, labels->len - target->labels_at};
+}
+
+static enum tm_status decode_target(struct push *push, struct target *target, struct tm_error *err)
+{
+    struct push_scratch *scratch = push->scratch;
+    size_t members = ITEM_COUNT(scratch->members, struct member_sample);
+    const struct member_sample *last = members ? &ITEMS(scratch->members, struct member_sample)[members - 1] : NULL;
+    target->labels_at = scratch->labels.len = last ? last->labels_at + last->labels_length : 0;
+
+    if (target->format == SPELLED_IN_TEXT)
+        TM_TRY(promtext_labels(target->spelling, &scratch->labels, err));
+    else
+        TM_TRY(remote_write_labels(target->spelling, &scratch->labels, err));
+    target->hash = push->live ? tm_hash(labels_of(push, target), 0) : 0;
+    target->rule = push->fold ? fold_match(push->fold, labels_of(push, target)) : NULL;
+    return TM_OK;
+}
+
+static inline enum tm_status find_target(struct push *push, enum spelling_format format, struct tm_slice spelling,
+                                         struct target *target, struct tm_error *err)
+{
+    struct store_series *series = spelling.len ? store_batch_find(push->batch, format, spelling) : NULL;
+    *target = (struct target){.format = format, .spelling = spelling, .series = series};
+    return series ? TM_OK : decode_target(push, target, err);
+}
+
+static bool is_within_series_limit(struct push *push, const struct target *target, struct tm_sample sample)
+{
+    uint64_t hash = target->series ? store_series_hash(target->series) : target->hash;
+    enum live_verdict verdict = live_set_admit(push->live, hash, sample, push->now_ms);
+    if (verdict == LIVE_JOINED)
+        tm_buffer_add(&push->scratch->joined, &hash, sizeof hash);
+    return verdict != LIVE_REFUSED;
+}
+
+static enum tm_status route_sample(struct push *push, struct target *target, struct tm_sample sample,
+                                   struct tm_error *err)
+{
+    struct accounts *accounts = &push->outcome.accounts;
+    /* The store checks this too, but a wild time must not take a place in the live set or pin a member's value. */
+    if (sample.time_ms > push->now_ms + STORE_MAX_FUTURE_MS) {
+        accounts->refused[REFUSED_TOO_NEW]++;
+    } else if (push->live && !is_within_series_limit(push, target, sample)) {
+        accounts->refused[REFUSED_SERIES_LIMIT]++;
+    } else if (target->rule) {
+        struct member_sample member = {target->rule, target->labels_at, labels_of(push, target).len, sample};
+        tm_buffer_add(&push->scratch->members, &member, sizeof member);
+        accounts->folded++;
+    } else {
+        if (!target->series)
+            target->series = store_batch_intern(push->batch, target->format, target->spelling, labels_of(push, target));
+        if (!target->series)
+            return tm_fail_memory(err);
+        store_batch_add(push->batch, target->series, sample.time_ms, sample.value);
+    }
+    return TM_OK;
+}
+
+static inline enum tm_status add_sample(struct push *push, struct target *target, struct tm_sample sample,
+                                        struct tm_error *err)
+{
+    if (++push->samples > INGEST_MAX_SAMPLES)
+        return tm_fail(err, TM_LIMIT, "the push is over the limit of %d samples", INGEST_MAX_SAMPLES);
+    push->outcome.accounts.backlog += sample.time_ms < push->now_ms - BACKLOG_AGE_MS;
+    if (!target->series || push->live)
+        return route_sample(push, target, sample, err);
+    store_batch_add(push->batch, target->series, sample.time_ms, sample.value);
+    return TM_OK;
+}
+
+static void add_metadata(struct push *push, struct metadata_entry entry)
+{
+    if (ITEM_COUNT(push->scratch->metadata, struct metadata_entry) < MAX_METADATA_ENTRIES)
+        tm_buffer_add(&push->scratch->metadata, &entry, sizeof entry);
+}
+
+static enum tm_status add_line(struct push *push, const struct promtext_line *line, struct tm_error *err)
+{
+    if (line->kind == PROMTEXT_SAMPLE || line->kind == PROMTEXT_STALE) {
+        struct target target;
+        struct tm_sample sample = {line->has_time ? line->time_ms : push->now_ms,
+                                   line->kind == PROMTEXT_STALE ? tm_from_bits(TM_STALE_BITS) : line->value};
+        TM_TRY(find_target(push, SPELLED_IN_TEXT, line->series, &target, err));
+        return add_sample(push, &target, sample, err);
+    }
+    struct metadata_entry entry = {.name = line->name};
+    if (line->kind == PROMTEXT_TYPE)
+        entry.type = line->type;
+    else if (line->kind == PROMTEXT_HELP)
+        entry.help = line->text;
+    else
+        entry.unit = line->text;
+    add_metadata(push, entry);
+    return TM_OK;
+}
+
+static enum tm_status read_text(struct push *push, struct tm_slice body, enum promtext_format format,
+                                struct tm_error *err)
+{
+    struct promtext_reader reader = promtext_reader_of(body, format);
+    struct promtext_line line;
+    enum tm_status status;
+    while ((status = promtext_next(&reader, &line, err)) == TM_OK)
+        if ((status = add_line(push, &line, err)) != TM_OK)
+            return tm_wrap(err, status, "line %zu", reader.line_number);
+    return status == TM_NOT_FOUND ? TM_OK : status;
+}
+
+static enum tm_status add_series(struct push *push, struct remote_write_item *item, struct tm_error *err)
+{
+    struct target target;
+    TM_TRY(find_target(push, SPELLED_IN_PROTOBUF, item->spelling, &target, err));
+    for (struct tm_sample sample; item->samples.len;) {
+        enum tm_status status = remote_write_next_sample(&item->samples, &sample, err);
+        if (status != TM_OK)
+            return status == TM_NOT_FOUND ? TM_OK : status;
+        TM_TRY(add_sample(push, &target, sample, err));
+    }
+    return TM_OK;
+}
+
+static enum tm_status read_remote_write(struct push *push, struct tm_slice body, bool version_2, struct tm_error *err)
+{
+    struct remote_write_reader reader;
+    struct remote_write_item item;
+    size_t series_number = 0;
+    enum tm_status status = remote_write_open(&reader, body, version_2, err);
+    while (status == TM_OK && (status = remote_write_next(&reader, &item, err)) == TM_OK) {
+        if (item.has_metadata)
+            add_metadata(push, item.metadata);
+        series_number += item.has_series;
+        if (item.has_series && (status = add_series(push, &item, err)) != TM_OK)
+            tm_error_prepend(err, "series %zu", series_number);
+    }
+    push->samples += reader.histograms;
+    push->outcome.accounts.refused[REFUSED_HISTOGRAM] = reader.histograms;
+    push->outcome.exemplars = reader.exemplars;
+    remote_write_close(&reader);
+    return status == TM_NOT_FOUND ? TM_OK : status;
+}
+
+static enum tm_status fold_members(const struct push *push, struct tm_error *err)
+{
+    const struct push_scratch *scratch = push->scratch;
+    if (scratch->members.failed)
+        return tm_fail_memory(err);
+    for (size_t i = 0; i < ITEM_COUNT(scratch->members, struct member_sample); i++) {
+        const struct member_sample *member = &ITEMS(scratch->members, struct member_sample)[i];
+        struct tm_slice labels = {scratch->labels.data + member->labels_at, member->labels_length};
+        TM_TRY(fold_add(push->fold, member->rule, labels, member->sample, push->now_ms, err));
+    }
+    return TM_OK;
+}
+
+/* The text itself, or its unescaped form in `room`. */
+static struct tm_slice unescaped(struct tm_slice text, struct tm_buffer *room)
+{
+    if (text.len == 0 || !memchr(text.ptr, '\\', text.len))
+        return text;
+    tm_buffer_clear(room);
+    promtext_unescape(text, room);
+    return tm_buffer_slice(room);
+}
+
+static void keep_metadata(const struct push *push, bool is_escaped)
+{
+    struct tm_buffer name = {0};
+    struct tm_buffer help = {0};
+    for (size_t i = 0; i < ITEM_COUNT(push->scratch->metadata, struct metadata_entry); i++) {
+        struct metadata_entry entry = ITEMS(push->scratch->metadata, struct metadata_entry)[i];
+        if (is_escaped) {
+            entry.name = unescaped(entry.name, &name);
+            entry.help = unescaped(entry.help, &help);
+        }
+        metadata_set(push->metadata, &entry);
+    }
+    tm_buffer_free(&name);
+    tm_buffer_free(&help);
+}
+
+enum tm_status push_read(struct push *push, enum ingest_format format, struct tm_slice body, struct tm_error *err)
+{
+    struct push_scratch *scratch = push->scratch;
+    bool is_text = format == INGEST_TEXT || format == INGEST_OPENMETRICS;
+    enum tm_status status =
+        is_text ? read_text(push, body, format == INGEST_TEXT ? PROMTEXT_CLASSIC : PROMTEXT_OPENMETRICS, err)
+                : read_remote_write(push, body, format == INGEST_REMOTE_WRITE_2, err);
+    if (status == TM_OK)
+        status = fold_members(push, err);
+    if (status == TM_OK)
+        keep_metadata(push, is_text);
+    for (size_t i = 0; status != TM_OK && i < ITEM_COUNT(scratch->joined, uint64_t); i++)
+        live_set_remove(push->live, ITEMS(scratch->joined, uint64_t)[i]);
+
+    inflate_recycle(&scratch->labels);
+    inflate_recycle(&scratch->members);
+    inflate_recycle(&scratch->joined);
+    inflate_recycle(&scratch->metadata);
+    return status;
+}
+
+void push_scratch_free(struct push_scratch *scratch)
+{
+    tm_buffer_free(&scratch->labels);
+    tm_buffer_free(&scratch->members);
+    tm_buffer_free(&scratch->joined);
+    tm_buffer_free(&scratch->metadata);
+}

@@ -1,0 +1,31 @@
+/* push.h: one body while it is being read. Its samples go into a batch for the store. Its other effects wait until all
+ * of it has proved well formed, or are taken back. Threads: one at a time. */
+#pragma once
+
+#include "collector/ingest/fold.h"
+#include "collector/ingest/ingest.h"
+#include "collector/store/batch.h"
+
+/* Memory that one push leaves to the next. A zeroed struct is ready for use. */
+struct push_scratch {
+    struct tm_buffer labels;   /* packed: the members' so far, then those of the series at hand */
+    struct tm_buffer members;  /* samples to fold */
+    struct tm_buffer joined;   /* hashes of the series that this push made live */
+    struct tm_buffer metadata; /* entries that lie in the body */
+};
+
+struct push {
+    struct store_batch *batch;
+    struct live_set *live; /* NULL without a series limit */
+    struct fold *fold;     /* NULL without rules */
+    struct metadata *metadata;
+    struct push_scratch *scratch;
+    int64_t now_ms;
+
+    uint64_t samples;
+    struct ingest_outcome outcome; /* without what the store will decide */
+};
+
+/* On success the caller submits the batch, and otherwise frees it. */
+enum tm_status push_read(struct push *push, enum ingest_format format, struct tm_slice body, struct tm_error *err);
+void push_scratch_free(struct push_scratch *scratch);
