@@ -1,0 +1,111 @@
+/* Quantiles of a window's samples, and of a group's series. */
+#include <math.h>
+
+#include "collector/promql/operations.h"
+#include "collector/promql/windows.h"
+
+static void swap(double *values, size_t a, size_t b)
+{
+    double held = values[a];
+    values[a] = values[b];
+    values[b] = held;
+}
+
+/* Quickselect: afterwards nothing before values[rank] is higher, and nothing after it is lower. */
+static void select_rank(double *values, size_t low, size_t high, size_t rank)
+{
+    uint64_t random = high;
+    while (high - low > 1) {
+        random = random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+        double pivot = values[low + (random >> 32) % (high - low)];
+        size_t below = low;
+        size_t above = high;
+        for (size_t i = low; i < above;) {
+            if (values[i] < pivot)
+                swap(values, i++, below++);
+            else if (values[i] > pivot)
+                swap(values, i, --above);
+            else
+                i++;
+        }
+        if (rank >= below && rank < above)
+            return;
+        if (rank < below)
+            high = below;
+        else
+            low = above;
+    }
+}
+
+/* Reorders the values, of which there is at least one. NaN counts as the lowest. */
+static double quantile_of(double fraction, double *values, size_t count)
+{
+    if (!(fraction >= 0 && fraction <= 1))
+        return isnan(fraction) ? NAN : copysign(INFINITY, fraction);
+    size_t nans = 0;
+    for (size_t i = 0; i < count; i++)
+        if (isnan(values[i]))
+            swap(values, i, nans++);
+    double rank = fraction * (double)(count - 1);
+    size_t lower = (size_t)rank;
+    if (lower < nans)
+        return NAN;
+    select_rank(values, nans, count, lower);
+    double upper = values[TM_MIN(lower + 1, count - 1)];
+    for (size_t i = lower + 2; i < count; i++)
+        upper = TM_MIN(upper, values[i]);
+    double weight = rank - (double)lower;
+    return values[lower] * (1 - weight) + upper * weight;
+}
+
+enum tm_status quantile_over_time(const struct windows *windows, double *out)
+{
+    struct query *query = windows->stage->query;
+    for (size_t i = 0; i < windows->count; i++) {
+        size_t count = windows->each[i].to - windows->each[i].from;
+        double *values = scratch_reserve(windows->stage, windows->scratch, count, sizeof *values);
+        if (!values)
+            return query->failure;
+        memcpy(values, windows->points.values + windows->each[i].from, count * sizeof *values);
+        out[i] = count ? quantile_of(windows->parameter[windows->first_step + i], values, count) : no_value();
+        TM_TRY(query_work(query, count));
+    }
+    return TM_OK;
+}
+
+static enum tm_status take_member(void *context, const struct series *series)
+{
+    struct stage *stage = context;
+    struct tm_slice key;
+    TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
+    struct series unlabelled = {TM_SLICE(""), series->values, series->first, series->count};
+    struct shelf *group = stage_row(stage, key, sizeof *group);
+    return group ? shelf_add(stage, group, &unlabelled) : stage->query->failure;
+}
+
+enum tm_status run_quantile(struct stage *stage)
+{
+    const double *fractions = NULL;
+    TM_TRY(stage_read_scalar(stage, 0, &fractions));
+    TM_TRY(stage_read(stage, 1, (struct sink){take_member, stage, true}));
+
+    struct scratch scratch = {0};
+    for (size_t row = 0; row < stage->row_keys.count; row++) {
+        const struct shelf *group = (const struct shelf *)stage->rows + row;
+        double *values = scratch_reserve(stage, &scratch, group->count, sizeof *values);
+        if (!values)
+            return stage->query->failure;
+        for (size_t step = group->first; step < group->end; step++) {
+            size_t count = 0;
+            for (const struct kept_series *member = group->list; member; member = member->next) {
+                values[count] = series_value(&member->series, step);
+                count += has_value(values[count]);
+            }
+            stage->values[step - group->first] = count ? quantile_of(fractions[step], values, count) : no_value();
+            TM_TRY(query_work(stage->query, group->count));
+        }
+        TM_TRY(stage_emit(
+            stage, (struct series){stage->row_keys.keys[row], stage->values, group->first, group->end - group->first}));
+    }
+    return TM_OK;
+}

@@ -1,0 +1,72 @@
+/* windows.h: a range vector, one series at a time: its samples, and which of them each step's window holds. */
+#pragma once
+
+#include "collector/promql/stage.h"
+
+struct range_sink {
+    /* Both are borrowed for the call. There is at least one point, and no staleness marker. */
+    enum tm_status (*take)(void *context, struct tm_slice labels, struct tm_points points);
+    void *context;
+};
+
+/* Pushes, for each series of a range selector or a subquery, the samples in any window of the stage's grid. */
+enum tm_status read_range(struct stage *stage, const struct node *range, struct range_sink sink);
+/* Pushes the values that a scalar or an instant vector has on a grid, as samples. */
+enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct grid grid, struct range_sink sink);
+
+/* The samples from `from` up to but not including `to`. Neither edge ever moves back from one window to the next. */
+struct window {
+    size_t from;
+    size_t to;
+};
+
+/* Memory that a function keeps from one series to the next. */
+struct scratch {
+    void *memory;
+    size_t bytes;
+};
+
+struct windows {
+    struct stage *stage;
+    struct tm_points points;
+    const struct window *each;
+    size_t count;
+    size_t first_step; /* of the stage's grid: where each[0] belongs */
+    struct grid ends;  /* of all windows of the stage, after offset and @ */
+    int64_t width_ms;
+    const double *parameter; /* the scalar argument at each step of the stage, if there is one */
+    struct scratch *scratch;
+};
+
+/* Not zeroed, and good until the next call. NULL as for stage_resize. */
+void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count, size_t size);
+
+/* Each of the following writes one value, or no_value(), for each window. */
+
+/* over_time.c */
+enum tm_status first_over_time(const struct windows *windows, double *out);
+enum tm_status last_over_time(const struct windows *windows, double *out);
+enum tm_status count_over_time(const struct windows *windows, double *out);
+enum tm_status present_over_time(const struct windows *windows, double *out);
+enum tm_status sum_over_time(const struct windows *windows, double *out);
+enum tm_status avg_over_time(const struct windows *windows, double *out);
+enum tm_status min_over_time(const struct windows *windows, double *out);
+enum tm_status max_over_time(const struct windows *windows, double *out);
+enum tm_status changes_over_time(const struct windows *windows, double *out);
+enum tm_status resets_over_time(const struct windows *windows, double *out);
+
+/* moments.c */
+enum tm_status stddev_over_time(const struct windows *windows, double *out);
+enum tm_status stdvar_over_time(const struct windows *windows, double *out);
+enum tm_status deriv_over_time(const struct windows *windows, double *out);
+enum tm_status predict_linear_over_time(const struct windows *windows, double *out);
+
+/* rates.c */
+enum tm_status rate_over_time(const struct windows *windows, double *out);
+enum tm_status increase_over_time(const struct windows *windows, double *out);
+enum tm_status delta_over_time(const struct windows *windows, double *out);
+enum tm_status irate_over_time(const struct windows *windows, double *out);
+enum tm_status idelta_over_time(const struct windows *windows, double *out);
+
+/* quantiles.c */
+enum tm_status quantile_over_time(const struct windows *windows, double *out);
