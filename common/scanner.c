@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "common/promtext.h"
+#include "common/utf8.h"
 
 enum { MAX_QUOTED_BYTES = 40 };
 
@@ -83,19 +84,6 @@ static bool take_digits(struct tm_slice *rest, size_t count, uint32_t base, uint
     return taken.len == count;
 }
 
-/* Returns the end of what it wrote, or NULL for a number that is no character. */
-static char *put_utf8(char *out, uint32_t character)
-{
-    static const unsigned char lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    if (character > 0x10FFFF || (character >= 0xD800 && character <= 0xDFFF))
-        return NULL;
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *out++ = (char)(lead[more] | character >> (6 * more));
-    while (more--)
-        *out++ = (char)(0x80 | (character >> (6 * more) & 0x3F));
-    return out;
-}
-
 /* Takes what follows a backslash. Returns the end of what it wrote, or NULL for a bad escape. */
 static char *put_escape(char *out, struct tm_slice *rest, char quote)
 {
@@ -107,9 +95,9 @@ static char *put_escape(char *out, struct tm_slice *rest, char quote)
         tm_slice_take(rest, 1);
         code = (uint32_t)meanings[letter - letters];
     } else if (tm_slice_take_prefix(rest, "u")) {
-        return take_digits(rest, 4, 16, &code) ? put_utf8(out, code) : NULL;
+        return take_digits(rest, 4, 16, &code) ? tm_utf8_put(out, code) : NULL;
     } else if (tm_slice_take_prefix(rest, "U")) {
-        return take_digits(rest, 8, 16, &code) ? put_utf8(out, code) : NULL;
+        return take_digits(rest, 8, 16, &code) ? tm_utf8_put(out, code) : NULL;
     } else if (tm_slice_take_prefix(rest, "x") ? !take_digits(rest, 2, 16, &code) : !take_digits(rest, 3, 8, &code)) {
         return NULL;
     }

@@ -11,17 +11,27 @@
 struct history;
 struct store;
 
+enum {
+    HISTORY_MAX_STEPS = 11000,             /* (end - start) / step */
+    HISTORY_MAX_POINTS = 10 * 1000 * 1000, /* in one answer */
+    HISTORY_MAX_ANSWER_MIB = 256,
+    HISTORY_MAX_SELECTORS = 100,
+};
+
 struct history_options {
     const char *engine_url;     /* NULL: answer from the store */
     const char *token;          /* for the engine; may be NULL */
     const char *const *headers; /* for the engine, each "Name: value" */
     size_t header_count;
+    const char *ca_file; /* for the engine; NULL: the system's certificates */
 };
 
 /* Copies the options. The store must outlive *out. */
 enum tm_status history_open(struct store *store, const struct history_options *options, struct history **out,
                             struct tm_error *err);
 void history_close(struct history *history); /* Accepts NULL. */
+/* Copies the token, which may be NULL, for the requests to come. */
+enum tm_status history_set_token(struct history *history, const char *token, struct tm_error *err);
 bool history_is_remote(const struct history *history);
 
 struct history_request {
