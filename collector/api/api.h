@@ -29,6 +29,7 @@ struct api {
     struct dispatch *dispatch;
 
     const char *name; /* the `collector` label of our own series */
+    int64_t start_ms;
     int64_t query_timeout_ms;
     const atomic_bool *stopping; /* set at shutdown: long work should give up with TM_BUSY */
 };
@@ -45,7 +46,7 @@ struct api_call {
     size_t thread;           /* on an inline route, below API_PUSH_THREADS: an index for per-thread scratch memory */
     struct tm_arena *arena;  /* lasts until the reply has been made; NULL on an inline route */
 
-    /* The URL's, then a form body's. Not on an inline route, until api_load_parameters(). */
+    /* A form body's, then the URL's. Not on an inline route, until api_load_parameters(). */
     const struct http_parameter *parameters;
     size_t parameter_count;
 

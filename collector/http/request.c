@@ -73,6 +73,13 @@ void http_visit_arguments(const struct http_request *request, void (*visit)(void
     MHD_get_connection_values_n(request->connection->handle, MHD_GET_ARGUMENT_KIND, visit_argument, &visitor);
 }
 
+size_t http_decode_form_text(char *text)
+{
+    for (char *plus = text; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    return MHD_http_unescape(text);
+}
+
 static size_t budgeted(size_t capacity)
 {
     return capacity > HTTP_SMALL_BYTES ? capacity : 0;

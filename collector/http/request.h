@@ -35,6 +35,8 @@ bool http_accepts_gzip(const struct http_request *request);
 /* Calls visit with each decoded argument of the URL, in order. */
 void http_visit_arguments(const struct http_request *request, void (*visit)(void *context, struct http_parameter),
                           void *context);
+/* Decodes a name or value of a form in place, and returns its new length. */
+size_t http_decode_form_text(char *text);
 
 /* The memory that the server's options set aside for each request, zeroed at its start. It lasts until finish(). */
 void *http_state(struct http_request *request);

@@ -129,10 +129,6 @@ static void on_completed(void *context, struct MHD_Connection *handle, void **st
     if (!connection || !connection->request.connection)
         return;
     struct http_request *request = &connection->request;
-    /* Reading the hold also makes the last holder's writes visible here. */
-    bool was_answered = !request->is_held || request->hold == HOLD_ANSWERED;
-    if (!was_answered)
-        abort(); /* libmicrohttpd never ends a suspended connection */
     server->options.handlers.finish(server->options.handlers.context, request);
     http_drop_body(request);
     http_free_reply(request);

@@ -1,0 +1,14 @@
+/* routes.h: the route table. Each group's rows stand in its own file, beside their handlers. */
+#pragma once
+
+#include "collector/api/api.h"
+
+extern const struct route api_page_routes[];
+extern const struct route api_probe_routes[];
+
+/* Every group, ended by NULL. */
+extern const struct route *const api_route_groups[];
+
+/* The first row that takes this method and path. Without one, *other_methods are those that the path does take. */
+const struct route *routes_find(enum http_method method, struct tm_slice path, struct tm_slice *segment,
+                                unsigned *other_methods);

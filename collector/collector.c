@@ -1,0 +1,300 @@
+#include "collector/collector.h"
+
+#include "collector/api/dispatch.h"
+#include "collector/api/report.h"
+#include "collector/findings/findings.h"
+#include "collector/forward/forward.h"
+#include "collector/history/history.h"
+#include "collector/http/listen.h"
+#include "collector/ingest/ingest.h"
+#include "common/log.h"
+#include "common/secret.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Static_assert(API_PUSH_THREADS <= (int)INGEST_LANES, "each push thread needs a lane");
+
+struct collector {
+    const struct collector_config *config;
+    struct http_address address;
+    int socket; /* -1 unless we are to close it */
+    struct http_tokens *tokens;
+    struct http_tls *tls;
+    char *upstream_token;
+    char name[SOURCE_MAX_NAME_BYTES + 1];
+    char url[320];
+    struct api api;
+    atomic_bool stopping;
+    int64_t reported_ms; /* monotonic */
+};
+
+static enum tm_status check_config(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    TM_TRY(http_address_parse(config->listen, &collector->address, err));
+    bool has_tokens = config->token_paths.of[HTTP_WRITE] && config->token_paths.of[HTTP_READ];
+    if (!http_address_is_loopback(&collector->address) && !has_tokens && !config->insecure)
+        return tm_fail(err, TM_INVALID,
+                       "--listen %s is beyond loopback: give --write-token-file and --read-token-file, or --insecure",
+                       config->listen);
+    if (!config->tls_certificate_path != !config->tls_key_path)
+        return tm_fail(err, TM_INVALID, "--tls-cert and --tls-key must be given together");
+    if (config->upstream_ca_path && access(config->upstream_ca_path, R_OK) != 0)
+        return tm_fail(err, TM_INVALID, "--upstream-ca-file: cannot read %s: %s", config->upstream_ca_path,
+                       strerror(errno));
+
+    struct rules rules = {0};
+    enum tm_status status = rules_parse(config->detect_rules, &rules, err);
+    rules_free(&rules);
+    return status;
+}
+
+static enum tm_status read_upstream_token(struct collector *collector, struct tm_error *err)
+{
+    char *token = NULL;
+    const char *path = collector->config->upstream_token_path;
+    enum tm_status status = path ? secret_read(path, &token, err) : TM_OK;
+    if (status != TM_OK)
+        return tm_wrap(err, status, "--upstream-token-file");
+    free(collector->upstream_token);
+    collector->upstream_token = token;
+    return TM_OK;
+}
+
+static void choose_name(struct collector *collector)
+{
+    char host[200] = "";
+    gethostname(host, sizeof host - 1);
+    if (collector->config->name)
+        snprintf(collector->name, sizeof collector->name, "%s", collector->config->name);
+    else
+        snprintf(collector->name, sizeof collector->name, "%s:%u", host, http_address_port(&collector->address));
+}
+
+static enum tm_status make_forwarder(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    if (!config->forward_urls.count)
+        return TM_OK;
+    struct forward_options options = {
+        .urls = config->forward_urls.items,
+        .url_count = config->forward_urls.count,
+        .headers = config->upstream_headers.items,
+        .header_count = config->upstream_headers.count,
+        .ca_file = config->upstream_ca_path,
+        .source = collector->name,
+        .min_interval_ms = config->min_interval_ms,
+    };
+    enum tm_status status = forward_new(&options, &collector->api.forward, err);
+    if (status != TM_OK)
+        return tm_wrap(err, status, "--forward");
+    return forward_set_token(collector->api.forward, collector->upstream_token, err);
+}
+
+static enum tm_status prepare(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    TM_TRY(check_config(collector, err));
+    TM_TRY(http_tokens_open(&config->token_paths, &collector->tokens, err));
+    if (config->tls_certificate_path)
+        TM_TRY(http_tls_open(config->tls_certificate_path, config->tls_key_path, &collector->tls, err));
+    TM_TRY(read_upstream_token(collector, err));
+    choose_name(collector);
+    return make_forwarder(collector, err);
+}
+
+enum tm_status collector_new(const struct collector_config *config, struct collector **out, struct tm_error *err)
+{
+    struct collector *collector = calloc(1, sizeof *collector);
+    if (!collector)
+        return tm_fail_memory(err);
+    collector->config = config;
+    collector->socket = -1;
+    collector->reported_ms = tm_monotonic_ms(NULL);
+    collector->api = (struct api){.name = collector->name,
+                                  .start_ms = tm_wall_ms(NULL),
+                                  .query_timeout_ms = config->query_timeout_ms,
+                                  .stopping = &collector->stopping};
+    enum tm_status status = prepare(collector, err);
+    if (status == TM_OK)
+        *out = collector;
+    else
+        collector_free(collector);
+    return status;
+}
+
+static enum tm_status open_store(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    struct api *api = &collector->api;
+    TM_TRY(db_open(&(struct db_options){.path = config->db_path}, &api->db, err));
+    struct store_options options = {
+        .retention_ms = config->retention_ms,
+        .max_bytes = (int64_t)config->max_db_bytes,
+        .min_interval_ms = config->min_interval_ms,
+        .feeds = api->forward ? forward_feeds(api->forward) : NULL,
+        .feed_count = config->forward_urls.count,
+        .feed_buffer_bytes = (int64_t)config->forward_buffer_bytes,
+    };
+    TM_TRY(store_open(api->db, &options, &api->store, err));
+    return api->forward ? forward_start(api->forward, api->store, err) : TM_OK;
+}
+
+static enum tm_status open_ingest(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    struct ingest_options options = {
+        .store = collector->api.store,
+        .db = collector->api.db,
+        .limits = {.samples_per_second = config->source_rate,
+                   .live_series = config->source_series,
+                   .max_sources = config->max_sources},
+        .fold_rules = config->fold_rules.items,
+        .fold_rule_count = config->fold_rules.count,
+        .fold_interval_ms = config->fold_interval_ms,
+    };
+    return ingest_open(&options, &collector->api.ingest, err);
+}
+
+static enum tm_status open_history(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    struct history_options options = {
+        .engine_url = config->engine_url,
+        .token = collector->upstream_token,
+        .headers = config->upstream_headers.items,
+        .header_count = config->upstream_headers.count,
+    };
+    return history_open(collector->api.store, &options, &collector->api.history, err);
+}
+
+static enum tm_status open_findings(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    struct findings_options options = {
+        .db = collector->api.db,
+        .history = collector->api.history,
+        .detect_interval_ms = config->detect_interval_ms,
+        .detect_after_ms = config->detect_after_ms,
+        .webhooks = config->webhooks,
+        .alertmanagers = config->alertmanagers,
+        .public_url = config->public_url ? config->public_url : collector->url,
+        .rules = config->detect_rules,
+    };
+    return findings_open(&options, &collector->api.findings, err);
+}
+
+static size_t count_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+}
+
+static enum tm_status serve(struct collector *collector, struct tm_error *err)
+{
+    const struct collector_config *config = collector->config;
+    size_t cores = count_cores();
+    struct dispatch_options options = {
+        .http = {.socket = collector->socket, .tls = collector->tls, .limits = config->limits},
+        .tokens = collector->tokens,
+        .site = {.public_url = config->public_url,
+                 .hosts = config->allowed_hosts,
+                 .is_loopback = http_address_is_loopback(&collector->address)},
+        .url_prefix = config->url_prefix,
+        .query_workers = config->query_workers ? config->query_workers : cores,
+        .query_queue = config->query_queue,
+        .push_workers = TM_MIN((cores + 1) / 2, (size_t)API_PUSH_THREADS - 1),
+    };
+    collector->socket = -1;
+    return dispatch_open(&collector->api, &options, err);
+}
+
+enum tm_status collector_start(struct collector *collector, struct tm_error *err)
+{
+    /* The port first: a busy one then leaves no new file behind, and early clients wait instead of failing. */
+    TM_TRY(http_listen(&collector->address, &collector->socket, err));
+    struct tm_slice prefix = dispatch_bare_prefix(collector->config->url_prefix);
+    snprintf(collector->url, sizeof collector->url, "%s://%s%s%.*s", collector->tls ? "https" : "http",
+             http_address_format(&collector->address).text, prefix.len ? "/" : "", TM_SLICE_ARG(prefix));
+    TM_TRY(open_store(collector, err));
+    TM_TRY(open_ingest(collector, err));
+    TM_TRY(open_history(collector, err));
+    TM_TRY(open_findings(collector, err));
+    return serve(collector, err);
+}
+
+const char *collector_url(const struct collector *collector)
+{
+    return collector->url;
+}
+
+void collector_tick(struct collector *collector)
+{
+    ingest_tick(collector->api.ingest);
+
+    /* Detectors read the sources' accounts, so those follow --detect-after when it is short. */
+    int64_t interval_ms = TM_MAX(TM_MIN(collector->config->detect_after_ms / 10, TM_SECONDS(10)), 200);
+    int64_t now_ms = tm_monotonic_ms(NULL);
+    if (!dispatch_has_taken_push(collector->api.dispatch)) {
+        /* A collector that nobody pushes to leaves its file as it is. */
+        collector->reported_ms = now_ms;
+    } else if (now_ms - collector->reported_ms >= interval_ms) {
+        collector->reported_ms = now_ms;
+        api_store_report(&collector->api, NULL); /* the store itself tells of a failure to write */
+    }
+}
+
+static enum tm_status reload_upstream_token(struct collector *collector, struct tm_error *err)
+{
+    TM_TRY(read_upstream_token(collector, err));
+    if (collector->api.forward)
+        TM_TRY(forward_set_token(collector->api.forward, collector->upstream_token, err));
+    return TM_OK;
+}
+
+static bool reloaded(enum tm_status status, const char *what, const struct tm_error *err)
+{
+    if (status != TM_OK)
+        tm_log("keeping the old %s: %s", what, err->message);
+    return status == TM_OK;
+}
+
+bool collector_reload(struct collector *collector, const struct collector_config *fresh)
+{
+    const struct collector_config *config = collector->config;
+    struct tm_error err = {""};
+    bool whole = reloaded(http_tokens_reload(collector->tokens, &config->token_paths, &err), "tokens", &err);
+    whole &= reloaded(reload_upstream_token(collector, &err), "upstream token", &err);
+    if (collector->tls)
+        whole &= reloaded(http_tls_reload(collector->tls, config->tls_certificate_path, config->tls_key_path, &err),
+                          "certificate", &err);
+    if (fresh)
+        whole &=
+            reloaded(findings_set_rules(collector->api.findings, fresh->detect_rules, &err), "[detect] sections", &err);
+    return whole;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    struct api *api = &collector->api;
+    collector->stopping = true;
+    dispatch_close(api->dispatch);
+    findings_close(api->findings);
+    history_close(api->history);
+    ingest_close(api->ingest);
+    forward_free(api->forward);
+    store_close(api->store);
+    db_close(api->db);
+    if (collector->socket >= 0)
+        close(collector->socket);
+    http_tls_close(collector->tls);
+    http_tokens_close(collector->tokens);
+    free(collector->upstream_token);
+    free(collector);
+}
