@@ -3,6 +3,8 @@
 /* Searched in order: pushes first, since they are the most frequent, and pages last, since they take any path. */
 /* clang-format off */
 const struct route *const api_route_groups[] = {
+    api_push_routes,
+    api_sources_routes,
     api_probe_routes,
     api_page_routes,
     NULL,

@@ -5,6 +5,8 @@
 
 extern const struct route api_page_routes[];
 extern const struct route api_probe_routes[];
+extern const struct route api_push_routes[];
+extern const struct route api_sources_routes[];
 
 /* Every group, ended by NULL. */
 extern const struct route *const api_route_groups[];
