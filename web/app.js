@@ -1,0 +1,133 @@
+// The shell around the pages, and the router.
+
+import { query, queryRange } from "./lib/api.js";
+import { el, fill } from "./lib/dom.js";
+import { askForTokensWith, forgetToken, hasToken } from "./lib/http.js";
+import { fitDefaultRange, now } from "./lib/time.js";
+import { address, carryingTime, currentPath, follow, onChange, RANGE_KEYS } from "./lib/view.js";
+import { mount as compare } from "./pages/compare.js";
+import { mount as explore } from "./pages/explore.js";
+import { mount as finding } from "./pages/finding.js";
+import { mount as findings } from "./pages/findings.js";
+import { mount as host } from "./pages/host.js";
+import { mount as hosts } from "./pages/hosts.js";
+import { mount as program } from "./pages/program.js";
+import { mount as programs } from "./pages/programs.js";
+import { mount as updates } from "./pages/updates.js";
+import { askForToken } from "./parts/dialog.js";
+import { icon } from "./parts/icon.js";
+import { pageHeading } from "./parts/page.js";
+import { staleBanner } from "./parts/panel.js";
+import { openSearch } from "./parts/search.js";
+
+/** @typedef {import("./parts/page.js").Mount} Mount */
+
+/**
+ * #/NAME mounts `list`, and #/NAME/X mounts `one` with X. The first is home.
+ * @type {{name: string, title: string, list: Mount, one?: Mount}[]}
+ */
+const ROUTES = [
+  { name: "findings", title: "Findings", list: findings, one: finding },
+  { name: "hosts", title: "Hosts", list: hosts, one: host },
+  { name: "programs", title: "Programs", list: programs, one: program },
+  { name: "compare", title: "Compare", list: compare },
+  { name: "updates", title: "Updates", list: updates },
+  { name: "explore", title: "Explore", list: explore },
+];
+
+const LONGEST_DEFAULT_RANGE = 86400;
+const PROBE_STEP = 300;
+const BOOT_PATIENCE_MS = 1500;
+
+const main = el("main", { tabindex: -1 });
+const tabs = ROUTES.map(({ name, title }) => el("a", { href: address([name]) }, title));
+const signOut = el("button", { type: "button", hidden: true }, "Sign out");
+const demoBanner = el("div", { class: "banner", role: "note", hidden: true }, icon("info"),
+  el("span", {}, el("strong", {}, "Demo."), " This fleet is generated. The findings are the real detectors' own."));
+
+let mounted = { path: "", lifetime: new AbortController() };
+
+/** @type {Mount} */
+function notFound(root) {
+  root.append(pageHeading({ title: "No such page", note: el("a", { href: address(["findings"]) }, "Go to the findings") }));
+}
+
+/** @param {string} path */
+function resolve(path) {
+  const [name, ...rest] = path.replace(/^\/|\/$/g, "").split("/");
+  const route = ROUTES.find((candidate) => candidate.name === (name || ROUTES[0].name));
+  try {
+    const params = rest.length ? [decodeURIComponent(rest.join("/"))] : [];
+    return { route, params, mount: (params.length ? route?.one : route?.list) ?? notFound };
+  } catch {
+    return { route, params: [], mount: notFound }; // A stray "%".
+  }
+}
+
+function navigate() {
+  const path = currentPath();
+  signOut.hidden = !hasToken();
+  if (path === mounted.path) return;
+  const isFirst = !mounted.path;
+  mounted.lifetime.abort();
+  mounted = { path, lifetime: new AbortController() };
+
+  const { route, params, mount } = resolve(path);
+  tabs.forEach((tab, i) => (tab.ariaCurrent = ROUTES[i] === route ? "page" : null));
+  document.querySelector("dialog")?.close();
+  fill(main);
+  if (!isFirst) main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  mount(main, params, mounted.lifetime.signal);
+}
+
+function carryTimeIntoLinks() {
+  for (const link of document.querySelectorAll('a[href^="#/"]:not([data-own-range])')) {
+    link.setAttribute("href", carryingTime(link.getAttribute("href") ?? ""));
+  }
+}
+
+/** A collector that is a minute old should not open on a day of blank chart. */
+async function fitRangeToHistory() {
+  const end = now();
+  const grid = { start: end - 7 * 3600, end, step: PROBE_STEP };
+  const [history] = await queryRange("count(tidemark_host_memory_total_bytes)", grid, new AbortController().signal);
+  fitDefaultRange(Math.min(end - (history?.values[0][0] ?? end) + PROBE_STEP - 1, LONGEST_DEFAULT_RANGE));
+}
+
+async function showIfDemo() {
+  demoBanner.hidden = !(await query("tidemark_demo_info", now())).length;
+}
+
+function buildShell() {
+  const shortcut = el("kbd", {}, /Mac|iP/.test(navigator.platform) ? "⌘K" : "Ctrl K");
+  document.body.append(
+    el("header", { class: "top" },
+      el("button", { type: "button", class: "skip", onclick: () => main.focus() }, "Skip to the content"),
+      el("a", { class: "brand", href: address(["findings"]) }, el("img", { src: "icon.svg", alt: "" }), "Tidemark"),
+      el("nav", { "aria-label": "Pages" }, tabs),
+      el("div", { class: "actions" },
+        el("button", { type: "button", class: "search-button", onclick: openSearch }, icon("search"), "Search", shortcut),
+        signOut)),
+    el("aside", { class: "banners", "aria-label": "Notices" }, demoBanner, staleBanner),
+    main);
+
+  signOut.addEventListener("click", () => {
+    forgetToken();
+    location.reload();
+  });
+  addEventListener("keydown", (event) => {
+    if (event.key?.toLowerCase() !== "k" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    openSearch();
+  });
+}
+
+askForTokensWith(askForToken);
+buildShell();
+// The pages report a collector that is down or slow, so neither holds them back here.
+const probes = Promise.allSettled([fitRangeToHistory(), showIfDemo()]).then(() => (signOut.hidden = !hasToken()));
+await Promise.race([probes, new Promise((proceed) => setTimeout(proceed, BOOT_PATIENCE_MS))]);
+onChange(navigate);
+follow([...RANGE_KEYS, "tz"], carryTimeIntoLinks);
+navigate();

@@ -1,0 +1,220 @@
+// The collector's routes and the shapes of their replies. Times are Unix seconds; what is unknown is absent.
+
+import { read, write } from "./http.js";
+
+/** @typedef {import("./promql.js").Labels} Labels */
+/** @typedef {import("./time.js").Range} Range */
+/** @typedef {"info" | "warning" | "critical"} Severity */
+
+/**
+ * @typedef {object} Host
+ * @property {string} host
+ * @property {"up" | "silent"} state
+ * @property {number} last_seen
+ * @property {number} [interval_seconds]
+ * @property {number} [memory_total_bytes]
+ * @property {number} [memory_available_bytes]
+ * @property {{program: string, change_bytes: number}} [top_grower]
+ * @property {number} findings
+ * @property {Severity} [severity]
+ * @property {number} [clock_offset_seconds]
+ * @property {boolean} duplicate
+ */
+
+/**
+ * @typedef {object} Program
+ * @property {string} program
+ * @property {string} [host] With by=host.
+ * @property {number} hosts
+ * @property {string[]} users
+ * @property {string[]} versions
+ * @property {number} [processes]
+ * @property {number} [anonymous_bytes]
+ * @property {number} [resident_bytes]
+ * @property {number} [proportional_bytes]
+ * @property {number} [change_bytes]
+ * @property {number} findings
+ */
+
+/**
+ * @typedef {object} Version
+ * @property {string} version
+ * @property {number} first_seen
+ * @property {number} last_seen
+ * @property {boolean} running
+ * @property {number} hosts
+ * @property {number} processes
+ * @property {number} [bytes_per_process]
+ * @property {string} [measure]
+ */
+
+/** @typedef {{labels: Labels, change_bytes: number, peak_bytes: number, start_bytes: number, end_bytes: number}} Change */
+/** @typedef {{mapping: string, a_bytes: number, b_bytes: number}} Mapping */
+
+/**
+ * @typedef {object} Comparison
+ * @property {string} measure
+ * @property {number} a_bytes
+ * @property {number} b_bytes
+ * @property {number} a_processes
+ * @property {number} b_processes
+ * @property {number} total_change_bytes
+ * @property {Mapping[]} mappings
+ */
+
+/**
+ * @typedef {object} FindingChart
+ * @property {string} query
+ * @property {"bytes" | "count" | "per_second" | "cores"} unit
+ * @property {number} start
+ * @property {number} [limit]
+ * @property {[number, number][]} [trend] Two points of the fitted line.
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} id
+ * @property {string} kind
+ * @property {Severity} severity
+ * @property {"open" | "resolved" | "muted"} state
+ * @property {Labels} labels
+ * @property {string} summary
+ * @property {string} advice
+ * @property {string} [command]
+ * @property {Record<string, any>} evidence A key ends in its unit.
+ * @property {number} since
+ * @property {number} [resolved_at]
+ * @property {number} [muted_by]
+ * @property {string} match
+ * @property {FindingChart} [chart]
+ */
+
+/** @typedef {Finding & {count: number, kinds: string[], host_count: number, hosts: string[], processes?: number}} Cause */
+/** @typedef {{time: number, event: string, severity: Severity, summary: string}} FindingEvent */
+/** @typedef {Pick<Finding, "id" | "kind" | "severity" | "state" | "labels" | "summary">} Related */
+/** @typedef {Finding & {history: FindingEvent[], related: Related[], host_count: number, hosts: string[]}} FindingDetail */
+
+/**
+ * @typedef {object} Source
+ * @property {string} source
+ * @property {number} received
+ * @property {number} stored
+ * @property {number} coalesced
+ * @property {number} folded
+ * @property {number} refused
+ * @property {number} deferred
+ * @property {Record<string, number>} refused_by_reason
+ * @property {number} rejected
+ * @property {boolean} throttled
+ * @property {number} last_push
+ */
+
+/** @typedef {{id: number, match: string, until: number, comment: string}} Mute */
+/** @typedef {{id: number, match: string, time: number, text: string}} Mark */
+/** @typedef {{labels: Labels, value: number}} Sample */
+/** @typedef {{metric: Labels, values: [number, string][]}} RangeSeries */
+
+/**
+ * @typedef {{resultType: "vector", result: {metric: Labels, value: [number, string]}[]}
+ *   | {resultType: "matrix", result: RangeSeries[]}
+ *   | {resultType: "scalar" | "string", result: [number, string]}} QueryResult
+ */
+
+/** @param {number} time The API keeps milliseconds. */
+const seconds = (time) => time.toFixed(3);
+
+/** @type {(filter: {host?: string}, signal?: AbortSignal) => Promise<Host[]>} */
+export const hosts = (filter, signal) => read("hosts", filter, signal);
+
+/**
+ * What ran at the end of the range, and how it changed over it.
+ * @param {{host?: string, program?: string, by?: string, sort?: "memory" | "growth", limit?: number}} filter
+ * @param {Range} range
+ * @param {AbortSignal} signal
+ * @returns {Promise<Program[]>}
+ */
+export function programs(filter, range, signal) {
+  const window = `${Math.ceil(range.end - range.start)}s`;
+  return read("programs", { ...filter, window, time: range.live ? undefined : seconds(range.end) }, signal);
+}
+
+/** @type {(program: string, signal: AbortSignal) => Promise<Version[]>} */
+export const versions = (program, signal) => read("versions", { program }, signal);
+
+/** @type {(host: string, range: Range, signal: AbortSignal) => Promise<Change[]>} */
+export const changes = (host, { start, end }, signal) =>
+  read("changes", { host, start: seconds(start), end: seconds(end) }, signal);
+
+/** @type {(program: string, a: string, b: string, signal: AbortSignal) => Promise<Comparison>} */
+export const compare = (program, a, b, signal) => read("compare", { program, a, b }, signal);
+
+/** @type {(filter: {state?: string, match?: string, limit?: number}, signal: AbortSignal) => Promise<Cause[]>} */
+export const causes = ({ state, match, limit }, signal) =>
+  read("findings", { state, "match[]": match, limit, group_by: "cause" }, signal);
+
+/** @type {(id: string, signal: AbortSignal) => Promise<FindingDetail>} */
+export const finding = (id, signal) => read(`findings/${encodeURIComponent(id)}`, {}, signal);
+
+/** @type {(signal: AbortSignal) => Promise<Source[]>} */
+export const sources = (signal) => read("sources", {}, signal);
+
+/** @type {(signal: AbortSignal) => Promise<Mute[]>} */
+export const mutes = (signal) => read("mutes", {}, signal);
+
+/** @type {(mute: {match: string, until: string, comment: string}) => Promise<void>} */
+export const addMute = (mute) => write("POST", "mutes", mute);
+
+/** @param {number} id */
+export const removeMute = (id) => write("DELETE", `mutes/${id}`);
+
+/** @type {(filter: {host?: string, program?: string}, range: Range, signal: AbortSignal) => Promise<Mark[]>} */
+export const marks = (filter, { start, end }, signal) =>
+  read("marks", { ...filter, start: seconds(start), end: seconds(end) }, signal);
+
+/** @type {(mark: {match: string, time: number, text: string}) => Promise<void>} */
+export const addMark = (mark) => write("POST", "marks", mark);
+
+/** @type {(host: string, purge: boolean) => Promise<void>} */
+export const retireHost = (host, purge) => write("DELETE", `hosts/${encodeURIComponent(host)}?purge=${purge}`);
+
+/** @typedef {{match?: string, start?: number, limit?: number}} LabelFilter */
+
+/** @param {LabelFilter} filter */
+const labelParameters = ({ match, start, limit }) => ({ "match[]": match, start: start && seconds(start), limit });
+
+/** @type {(filter: LabelFilter, signal?: AbortSignal) => Promise<string[]>} */
+export const labelNames = (filter, signal) => read("labels", labelParameters(filter), signal);
+
+/** @type {(label: string, filter: LabelFilter, signal?: AbortSignal) => Promise<string[]>} */
+export const labelValues = (label, filter, signal) =>
+  read(`label/${encodeURIComponent(label)}/values`, labelParameters(filter), signal);
+
+/** @type {(match: string, start: number, limit: number, signal?: AbortSignal) => Promise<Labels[]>} */
+export const series = (match, start, limit, signal) => read("series", labelParameters({ match, start, limit }), signal);
+
+/** @type {(expression: string, time: number, signal?: AbortSignal, limit?: number) => Promise<QueryResult>} */
+export const rawQuery = (expression, time, signal, limit) =>
+  read("query", { query: expression, time: seconds(time), limit }, signal);
+
+/**
+ * @param {string} expression One that gives an instant vector.
+ * @param {number} time
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Sample[]>}
+ */
+export async function query(expression, time, signal) {
+  const reply = await rawQuery(expression, time, signal);
+  if (reply.resultType !== "vector") return [];
+  return reply.result.map(({ metric, value }) => ({ labels: metric, value: Number(value[1]) }));
+}
+
+/**
+ * @param {string} expression
+ * @param {{start: number, end: number, step: number}} grid
+ * @param {AbortSignal} signal
+ * @param {number} [limit]
+ * @returns {Promise<RangeSeries[]>}
+ */
+export async function queryRange(expression, { start, end, step }, signal, limit) {
+  return (await read("query_range", { query: expression, start, end, step, limit }, signal)).result;
+}

@@ -1,0 +1,103 @@
+// Numbers as people read them.
+
+/** @typedef {"bytes" | "bytes/s" | "count" | "rate" | "cores" | "seconds"} Unit */
+
+export const ABSENT = "–";
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+/** @type {[string, number][]} */
+const TIME_UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+
+/**
+ * @param {number} value
+ * @param {number} digits Significant ones; whole digits are never rounded away.
+ */
+function rounded(value, digits) {
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(digits - 1);
+  const text = size >= 10 ** (digits - 1) ? WHOLE.format(value) : String(Number(value.toPrecision(digits)));
+  return text.replace("-", "−");
+}
+
+/**
+ * @param {number | null | undefined} value
+ * @param {number} [digits]
+ */
+export function number(value, digits = 3) {
+  if (value == null) return ABSENT;
+  return Number.isFinite(value) ? rounded(value, digits) : String(value);
+}
+
+/**
+ * @param {number | null | undefined} value
+ * @param {number} [digits]
+ */
+export function bytes(value, digits = 3) {
+  if (value == null || !Number.isFinite(value)) return number(value);
+  let power = 0;
+  while (Math.abs(value) >= 1024 ** (power + 1) - 1024 ** power / 2 && power < BYTE_UNITS.length - 1) power++;
+  return `${rounded(value / 1024 ** power, digits)} ${BYTE_UNITS[power]}`;
+}
+
+/** @param {number | null | undefined} value */
+export function byteChange(value) {
+  return value != null && value > 0 ? `+${bytes(value)}` : bytes(value);
+}
+
+/** @param {number | null | undefined} perSecond Shown per hour, unless it is fast enough to watch. */
+export function growth(perSecond) {
+  if (perSecond == null) return ABSENT;
+  return Math.abs(perSecond) >= 1024 ** 2 ? `${byteChange(perSecond)}/s` : `${byteChange(perSecond * 3600)}/h`;
+}
+
+/** @param {number} fraction */
+export function percent(fraction) {
+  return Number.isFinite(fraction) ? `${rounded(Math.round(fraction * 100), 3)}%` : ABSENT;
+}
+
+/**
+ * @param {number} count
+ * @param {string} one
+ * @param {string} [many]
+ */
+export function counted(count, one, many = `${one}s`) {
+  return `${number(count)} ${count === 1 ? one : many}`;
+}
+
+/** @param {number} seconds As one unit, and two or more of it where a smaller unit exists: "90 minutes". */
+export function duration(seconds) {
+  const size = Math.abs(seconds);
+  if (size > 0 && size < 1) return `${number(size * 1000)} ms`;
+  const [name, length] = TIME_UNITS.find(([, unit]) => size >= 2 * unit) ?? ["second", 1];
+  return counted(Math.round(size / length), name);
+}
+
+/**
+ * @param {number | null | undefined} value
+ * @param {Unit} unit
+ * @param {number} [digits]
+ */
+export function inUnit(value, unit, digits = 3) {
+  if (value == null) return ABSENT;
+  switch (unit) {
+    case "bytes":
+      return bytes(value, digits);
+    case "bytes/s":
+      return `${bytes(value, digits)}/s`;
+    case "rate":
+      return `${number(value, digits)}/s`;
+    case "cores":
+      return `${number(value * 100, digits)}%`;
+    case "seconds":
+      return value !== 0 && Math.abs(value) < 1 ? `${number(value * 1000, digits)} ms` : `${number(value, digits)} s`;
+    default:
+      return number(value, digits);
+  }
+}
+
+/** @param {string} name Such as "seconds_to_limit". */
+export function sentenceCase(name) {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+}

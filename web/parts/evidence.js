@@ -1,0 +1,75 @@
+// A finding's evidence. Each key ends in its unit, so a new detector needs no change here.
+
+import { el } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { moment } from "../lib/time.js";
+import { hostLink, programLink, versionLink } from "./links.js";
+import { few } from "./page.js";
+
+/** @typedef {import("../lib/dom.js").Child} Child */
+
+const MOST_ITEMS = 12;
+
+/** @type {{suffix: RegExp, label: string, show: (value: number) => string}[]} The first that fits; label replaces it. */
+const UNITS = [
+  { suffix: /^bytes_per_second/, label: "growth", show: format.growth },
+  { suffix: /_bytes_per_second/, label: "_growth", show: format.growth },
+  { suffix: /^seconds_to/, label: "time_to", show: format.duration },
+  { suffix: /^bytes$/, label: "memory", show: format.bytes },
+  { suffix: /_bytes$|^bytes_(?=per)/, label: "", show: format.bytes },
+  { suffix: /^per_second$/, label: "rate", show: (value) => format.inUnit(value, "rate") },
+  { suffix: /_per_second$/, label: "", show: (value) => format.inUnit(value, "rate") },
+  { suffix: /_seconds$/, label: "", show: format.duration },
+  { suffix: /share$/, label: "share", show: format.percent },
+  { suffix: /_time$/, label: "", show: moment },
+  { suffix: /^pids?$/, label: "$&", show: String },
+];
+
+/** @param {string} key */
+const unitOf = (key) => UNITS.find(({ suffix }) => suffix.test(key));
+
+/** @param {string} key */
+function labelOf(key) {
+  const unit = unitOf(key);
+  return format.sentenceCase(unit ? key.replace(unit.suffix, unit.label) : key).replace(/\b(cpu|oom|pid)/gi, (word) => word.toUpperCase());
+}
+
+/**
+ * @param {string} key
+ * @param {unknown} value
+ * @param {string | undefined} program
+ * @returns {Child | Child[]}
+ */
+function valueOf(key, value, program) {
+  if (Array.isArray(value)) return few(value.flatMap((item) => valueOf(key, item, program)), MOST_ITEMS);
+  if (typeof value === "number") return (unitOf(key)?.show ?? format.number)(value);
+  if (typeof value === "boolean") return value ? "Yes" : "No";
+  if (value == null) return format.ABSENT;
+  if (/(^|_)hosts?$/.test(key)) return hostLink(String(value));
+  if (/(^|_)program$/.test(key)) return programLink(String(value));
+  return program && /(^|_)version$/.test(key) ? versionLink(program, String(value)) : String(value);
+}
+
+/**
+ * @param {string} key
+ * @param {Record<string, unknown>[]} rows
+ * @param {string | undefined} program
+ */
+function listTable(key, rows, program) {
+  const names = [...new Set(rows.flatMap(Object.keys))];
+  const align = (/** @type {string} */ name) => (typeof rows[0][name] === "number" ? "numeric" : null);
+  return el("div", { class: "table-scroll", tabindex: 0 }, el("table", { class: "plain", "aria-label": labelOf(key) },
+    el("thead", {}, el("tr", {}, names.map((name) => el("th", { scope: "col", class: align(name) }, labelOf(name))))),
+    el("tbody", {}, rows.slice(0, MOST_ITEMS).map((row) =>
+      el("tr", {}, names.map((name) => el("td", { class: align(name) }, valueOf(name, row[name], program))))))));
+}
+
+/** @param {import("../lib/api.js").Finding} finding */
+export function evidenceOf({ evidence, labels: { program } }) {
+  const isTable = (/** @type {unknown} */ value) => Array.isArray(value) && typeof value[0] === "object";
+  const entries = Object.entries(evidence).filter(([, value]) => !Array.isArray(value) || value.length);
+  const facts = entries.filter(([, value]) => !isTable(value)).map(([key, value]) =>
+    el("div", {}, el("dt", {}, labelOf(key)), el("dd", {}, valueOf(key, value, program))));
+  const tables = entries.filter(([, value]) => isTable(value)).map(([key, rows]) => listTable(key, rows, program));
+  return [el("dl", { class: "facts" }, facts), ...tables];
+}

@@ -1,0 +1,152 @@
+// A table that sorts by any column and shows a page of rows at a time. Its order lives in the URL.
+
+import { el, fill } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { change, follow, setting } from "../lib/view.js";
+import { panel } from "./panel.js";
+
+/** @typedef {import("../lib/dom.js").Child} Child */
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: Row) => string | number | null | undefined} value What it sorts by. Absent values come last.
+ * @property {(row: Row) => Child | Child[]} [cell] What it shows; the value, unless given.
+ * @property {boolean} [numeric] Aligned right, and sorted largest first.
+ * @property {boolean} [largestFirst] Sorted so, though it is aligned left.
+ * @property {boolean} [minor] Left out on a narrow screen.
+ */
+
+/**
+ * @template Row
+ * @typedef {object} TableOptions
+ * @property {string} label
+ * @property {Column<Row>[]} columns
+ * @property {string} sortKey The setting that holds the order: a column's title in lower case, after "-" if descending.
+ * @property {string} [order] The order when the URL has none; the rows' own, unless given.
+ * @property {number} [pageSize]
+ */
+
+const collator = new Intl.Collator("en", { numeric: true });
+const MORE_ROWS = 200;
+
+/** @param {{title: string}} column */
+const nameOf = (column) => column.title.toLowerCase().replaceAll(" ", "_");
+
+/** @param {{numeric?: boolean, minor?: boolean}} column */
+const classOf = ({ numeric, minor }) => [numeric && "numeric", minor && "minor"].filter(Boolean).join(" ") || null;
+
+/**
+ * @template Row
+ * @param {Row[]} rows
+ * @param {Column<Row>} column
+ * @param {boolean} descending
+ */
+function sorted(rows, column, descending) {
+  return [...rows].sort((left, right) => {
+    const a = column.value(left);
+    const b = column.value(right);
+    if (a == null || b == null) return Number(a == null) - Number(b == null);
+    const order = typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b));
+    return descending ? -order : order;
+  });
+}
+
+/**
+ * @template Row
+ * @param {TableOptions<Row>} options
+ * @param {AbortSignal} signal
+ */
+export function table({ label, columns, sortKey, order: defaultOrder = "", pageSize = 50 }, signal) {
+  /** @type {Row[]} */
+  let rows = [];
+  let shown = pageSize;
+  const order = () => setting(sortKey) || defaultOrder;
+
+  /** @param {Column<Row>} column */
+  function sortBy(column) {
+    const [first, second] = column.numeric || column.largestFirst ? ["-", ""] : ["", "-"];
+    change({ [sortKey]: (order() === first + nameOf(column) ? second : first) + nameOf(column) });
+  }
+
+  function showMore() {
+    shown += MORE_ROWS;
+    render();
+  }
+
+  const headings = columns.map((column) => el("th", { scope: "col", class: classOf(column) },
+    el("button", { type: "button", onclick: () => sortBy(column) }, column.title)));
+  const body = el("tbody");
+  const more = el("button", { type: "button", class: "more", onclick: showMore });
+
+  function render() {
+    const descending = order().startsWith("-");
+    const by = columns.find((column) => nameOf(column) === order().replace(/^-/, ""));
+    headings.forEach((heading, i) => {
+      heading.ariaSort = columns[i] === by ? (descending ? "descending" : "ascending") : null;
+    });
+    fill(body, (by ? sorted(rows, by, descending) : rows).slice(0, shown).map((row) =>
+      el("tr", {}, columns.map((column) => el("td", { class: classOf(column) }, (column.cell ?? column.value)(row))))));
+    more.hidden = rows.length <= shown;
+    more.textContent = `Show more (${number(rows.length - shown)} left)`;
+  }
+
+  follow([sortKey], render, signal);
+  const grid = el("table", { "aria-label": label }, el("thead", {}, el("tr", {}, headings)), body);
+  return {
+    node: el("div", {}, el("div", { class: "table-scroll" }, grid), more),
+    /** @param {Row[]} latest */
+    show(latest) {
+      rows = latest;
+      render();
+    },
+  };
+}
+
+/**
+ * @template Row
+ * @param {import("./panel.js").PanelOptions & Omit<TableOptions<Row>, "label"> & {title: string, empty: string}} options
+ * @param {AbortSignal} signal
+ * @param {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Row[]>} load
+ */
+export function tablePanel(options, signal, load) {
+  const { node, show } = table({ ...options, label: options.title }, signal);
+  return panel(options, node, signal, async (range, run) => {
+    const rows = await load(range, run);
+    show(rows);
+    return rows.length ? undefined : options.empty;
+  });
+}
+
+/**
+ * A table that the setting "q" filters without asking the collector again. Every word typed must be in a row's text.
+ * @template Row
+ * @param {TableOptions<Row>} options
+ * @param {(row: Row) => string} textOf
+ * @param {AbortSignal} signal
+ */
+export function filteredTable(options, textOf, signal) {
+  const inner = table(options, signal);
+  const nothing = el("p", { class: "notice", role: "status" });
+  /** @type {Row[]} */
+  let rows = [];
+
+  function render() {
+    const words = setting("q").toLowerCase().split(/\s+/);
+    const kept = rows.filter((row) => words.every((word) => textOf(row).toLowerCase().includes(word)));
+    inner.show(kept);
+    nothing.hidden = kept.length > 0;
+    nothing.textContent = `Nothing matches “${setting("q")}”.`;
+  }
+
+  follow(["q"], render, signal);
+  return {
+    node: el("div", {}, inner.node, nothing),
+    /** @param {Row[]} latest */
+    show(latest) {
+      rows = latest;
+      render();
+    },
+  };
+}
