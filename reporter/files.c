@@ -58,3 +58,16 @@ bool file_write_all(int fd, struct tm_slice bytes)
     }
     return true;
 }
+
+DIR *folder_open(int dir, const char *path)
+{
+    int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    DIR *folder = fdopendir(fd);
+    if (!folder) {
+        close(fd);
+        errno = ENOMEM;
+    }
+    return folder;
+}

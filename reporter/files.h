@@ -1,6 +1,8 @@
 /* files.h: reading the small files and the folders of /proc and /sys, with few system calls. */
 #pragma once
 
+#include <dirent.h>
+
 #include "common/buffer.h"
 
 /* Replaces out's content with the file's, up to max_bytes. `dir` is an open folder or AT_FDCWD.
@@ -12,3 +14,6 @@ bool file_read_small(int dir, const char *path, struct tm_buffer *out);
 
 /* False, with errno set, unless all of it was written. */
 bool file_write_all(int fd, struct tm_slice bytes);
+
+/* opendir, relative to an open folder. */
+DIR *folder_open(int dir, const char *path);

@@ -1,0 +1,130 @@
+#include "reporter/delivery/uplink.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/promtext.h"
+#include "common/secret.h"
+#include "reporter/processes/name.h"
+
+enum { TIMEOUT_MS = 20000, MAX_REPLY_BYTES = 64 << 10 };
+
+struct uplink {
+    struct uplink_options options;
+    struct tm_fetch *fetch;
+    char *push_url;
+    char *probe_url;
+    char *source_header;
+    char *token;
+};
+
+enum tm_status uplink_reread_token(struct uplink *uplink, struct tm_error *err)
+{
+    if (!uplink->options.token_file)
+        return TM_OK;
+    char *token = NULL;
+    enum tm_status status = secret_read(uplink->options.token_file, &token, err);
+    if (status != TM_OK)
+        return tm_wrap(err, status, "--token-file");
+    free(uplink->token);
+    uplink->token = token;
+    return TM_OK;
+}
+
+static enum tm_status set_up(struct uplink *uplink, struct tm_error *err)
+{
+    const struct uplink_options *options = &uplink->options;
+    if (options->ca_file && access(options->ca_file, R_OK) != 0)
+        return tm_fail(err, TM_IO, "--ca-file: cannot read %s: %s", options->ca_file, strerror(errno));
+    TM_TRY(uplink_reread_token(uplink, err));
+
+    uplink->fetch = tm_fetch_new();
+    uplink->push_url = tm_fetch_join(options->collector, "/api/v1/import/prometheus");
+    uplink->probe_url = tm_fetch_join(options->collector, "/-/healthy");
+    if (asprintf(&uplink->source_header, "X-Tidemark-Source: %s", options->source) < 0)
+        uplink->source_header = NULL;
+    return uplink->fetch && uplink->push_url && uplink->probe_url && uplink->source_header ? TM_OK
+                                                                                           : tm_fail_memory(err);
+}
+
+enum tm_status uplink_open(const struct uplink_options *options, struct uplink **out, struct tm_error *err)
+{
+    struct uplink *uplink = calloc(1, sizeof *uplink);
+    if (!uplink)
+        return tm_fail_memory(err);
+    uplink->options = *options;
+    enum tm_status status = set_up(uplink, err);
+    if (status == TM_OK)
+        *out = uplink;
+    else
+        uplink_close(uplink);
+    return status;
+}
+
+void uplink_close(struct uplink *uplink)
+{
+    if (!uplink)
+        return;
+    tm_fetch_free(uplink->fetch);
+    free(uplink->push_url);
+    free(uplink->probe_url);
+    free(uplink->source_header);
+    free(uplink->token);
+    free(uplink);
+}
+
+/* A wrong token or address will be mended, so those answers keep the batch. */
+static enum push_result result_of(int status)
+{
+    if (status >= 200 && status < 300)
+        return PUSH_DELIVERED;
+    if (status == 400 || status == 409 || status == 413 || status == 415 || status == 422)
+        return PUSH_REFUSED;
+    return status == 500 ? PUSH_CHOKED : PUSH_FAILED;
+}
+
+static struct push_reply exchange(struct uplink *uplink, struct tm_fetch_request request)
+{
+    request.token = uplink->token;
+    request.ca_file = uplink->options.ca_file;
+    request.timeout_ms = TIMEOUT_MS;
+    request.max_reply_bytes = MAX_REPLY_BYTES;
+    request.cancel = uplink->options.cancel;
+
+    struct push_reply outcome = {.result = PUSH_FAILED};
+    struct tm_fetch_reply reply;
+    if (tm_fetch(uplink->fetch, &request, &reply, &outcome.cause) != TM_OK)
+        return outcome;
+
+    outcome.result = result_of(reply.status);
+    outcome.status = reply.status;
+    outcome.retry_after_ms = reply.retry_after_ms;
+    outcome.date_ms = reply.date_ms;
+    if (outcome.result != PUSH_DELIVERED) {
+        struct tm_slice line = tm_slice_trim(tm_slice_take_until(&reply.body, '\n'));
+        tm_error_set(&outcome.cause, "HTTP %d %s", reply.status, name_of(line).text);
+    }
+    if (reply.status == 401 || reply.status == 403)
+        uplink_reread_token(uplink, NULL);
+    return outcome;
+}
+
+struct push_reply uplink_ask_time(struct uplink *uplink)
+{
+    return exchange(uplink, (struct tm_fetch_request){.url = uplink->probe_url});
+}
+
+struct push_reply uplink_push(struct uplink *uplink, struct tm_slice gzipped)
+{
+    const char *const headers[] = {"Content-Encoding: gzip", uplink->source_header};
+    const struct tm_fetch_request request = {
+        .url = uplink->push_url,
+        .content_type = PROMTEXT_CONTENT_TYPE,
+        .body = gzipped,
+        .headers = headers,
+        .header_count = TM_COUNT(headers),
+    };
+    return exchange(uplink, request);
+}

@@ -1,0 +1,11 @@
+/* handover.h: lets a reporter end the series that vanished while it was stopped, as a program's old version does when
+ * both are upgraded together. Its last set of series waits as Prometheus text in the spool's folder. This is best
+ * effort: without it, such a series stays live for five minutes. */
+#pragma once
+
+#include "reporter/samples.h"
+
+void handover_save(const char *dir, const struct samples *last);
+
+/* Appends to `text`, which is a new run's first batch, a staleness marker for each saved series that it lacks. */
+void handover_apply(const char *dir, int64_t time_ms, struct tm_buffer *text);

@@ -1,0 +1,9 @@
+/* relay.h: takes an application's own Prometheus text or OpenMetrics into a set of samples. */
+#pragma once
+
+#include "reporter/samples.h"
+
+/* Adds all of it, or nothing if a line is wrong. Times in the text are dropped: a sample is as old as its reading.
+ * content_type may be empty. */
+enum tm_status relay_text(struct tm_slice text, struct tm_slice content_type, struct samples *samples,
+                          struct tm_error *err);

@@ -1,0 +1,101 @@
+#include "reporter/processes/table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+bool process_table_init(struct process_table *table, struct proc_root *root, const struct rules *rules,
+                        size_t max_programs)
+{
+    *table =
+        (struct process_table){.root = root, .identifier = identifier_new(root, rules), .listed_at_forks = PROC_ABSENT};
+    return table->identifier && programs_init(&table->programs, max_programs);
+}
+
+void process_table_free(struct process_table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        free(table->items[i].cgroup);
+    free(table->items);
+    free(table->listed.items);
+    programs_free(&table->programs);
+    identifier_free(table->identifier);
+}
+
+void process_table_drop(struct process_table *table, struct process *process)
+{
+    struct program *program = process->program;
+    if (!program)
+        return;
+    program->exits++;
+    program->mappings.stirred = true;
+    if (--program->members == 0) {
+        program->emptied_pass = table->pass;
+        tm_buffer_free(&program->mappings.list);
+        program->mappings = (struct program_mappings){0};
+    }
+    family_set_add(process->forked ? &table->bereaved : &table->orphaned, process->family);
+    free(process->cgroup);
+    process->cgroup = NULL;
+    process->program = NULL;
+    process->watched = 0;
+}
+
+static void remove_unlisted(struct process_table *table)
+{
+    const struct pid_list *listed = &table->listed;
+    size_t kept = 0;
+    size_t at = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        struct process *process = &table->items[i];
+        while (at < listed->count && listed->items[at] < process->pid)
+            at++;
+        if (at == listed->count || listed->items[at] != process->pid)
+            process_table_drop(table, process);
+        else if (kept++ != i)
+            table->items[kept - 1] = *process;
+    }
+    table->count = kept;
+}
+
+/* From the back, so that each process moves once, and those before the first new pid not at all. */
+static void insert_new(struct process_table *table)
+{
+    size_t old = table->count;
+    table->count = table->listed.count;
+    for (size_t to = table->count; to > old; to--) {
+        int32_t pid = table->listed.items[to - 1];
+        if (old && table->items[old - 1].pid == pid)
+            table->items[to - 1] = table->items[--old];
+        else
+            table->items[to - 1] = (struct process){.pid = pid};
+    }
+}
+
+static enum tm_status relist(struct process_table *table, struct tm_error *err)
+{
+    if (!proc_list(table->root, ".", &table->listed))
+        return tm_fail(err, TM_IO, "cannot list the processes: %s", strerror(errno));
+    if (!TM_RESERVE(table->items, table->capacity, table->listed.count))
+        return tm_fail_memory(err);
+    remove_unlisted(table);
+    insert_new(table);
+    return TM_OK;
+}
+
+enum tm_status process_table_scan(struct process_table *table, const struct host_facts *host, int64_t now_ms,
+                                  struct tm_error *err)
+{
+    /* Without a fork there is no new process, and one that has ended shows in its clock. */
+    bool unchanged = table->root->native && host->forks != PROC_ABSENT && host->forks == table->listed_at_forks;
+    if (!unchanged || table->pass % REFRESH_PASSES == 0)
+        TM_TRY(relist(table, err));
+    table->listed_at_forks = host->forks;
+
+    table->elapsed_ms = table->pass ? now_ms - table->pass_ms : 0;
+    table->pass_ms = now_ms;
+    table->pass++;
+    table->swap_in_use = host->swap_used_bytes != 0;
+    for (size_t i = 0; i < table->count; i++)
+        process_update(table, &table->items[i]);
+    return TM_OK;
+}

@@ -1,0 +1,61 @@
+/* samples.h: one set of samples, gathered in any order and written as Prometheus text, metric by metric.
+ *
+ *     SAMPLES_LABEL(samples, label_of("cgroup", path));
+ *     samples_add(samples, CGROUP_USAGE, usage);      both get that label
+ *     samples_add(samples, CGROUP_LIMIT, limit);
+ *
+ * Of two samples of one series the first stays. Adding cannot fail: check samples_failed() once, at the end.
+ * Threads: one at a time. */
+#pragma once
+
+#include "common/promtext.h"
+#include "reporter/metrics.h"
+
+struct samples;
+
+/* The time of a sample that is still live but has been sent. It is not written. */
+#define SAMPLES_ALREADY_SENT INT64_MAX
+
+/* Every series gets common_labels, which are packed and borrowed. NULL without memory. */
+struct samples *samples_new(struct tm_slice common_labels, size_t max_series);
+void samples_free(struct samples *samples); /* Accepts NULL. */
+void samples_clear(struct samples *samples);
+struct tm_slice samples_common_labels(const struct samples *samples);
+
+static inline struct label label_of(const char *name, struct tm_slice value)
+{
+    return (struct label){tm_slice_of(name), value};
+}
+
+/* Sets the labels of the samples that follow. Empty ones are left out. As in Prometheus, one that contradicts a common
+ * label is renamed to exported_NAME. */
+void samples_label(struct samples *samples, const struct label *labels, size_t count);
+#define SAMPLES_LABEL(samples, ...)                               \
+    samples_label((samples), (const struct label[]){__VA_ARGS__}, \
+                  sizeof((const struct label[]){__VA_ARGS__}) / sizeof(struct label))
+
+void samples_add(struct samples *samples, enum metric_id id, double value);
+/* Adds nothing for PROC_ABSENT. */
+void samples_add_known(struct samples *samples, enum metric_id id, uint64_t value);
+
+/* For other programs' metrics. The first description of a name stays. */
+void samples_add_named(struct samples *samples, struct tm_slice name, double value);
+void samples_set_help(struct samples *samples, struct tm_slice name, struct tm_slice help);
+void samples_set_type(struct samples *samples, struct tm_slice name, enum promtext_type type);
+
+/* Adds all of `from`, with a time of their own. */
+void samples_merge(struct samples *samples, const struct samples *from, int64_t time_ms);
+
+size_t samples_count(const struct samples *samples);
+/* How many came after max_series was reached. */
+size_t samples_omitted(const struct samples *samples);
+/* Counts series that a source left out by itself. */
+void samples_omit(struct samples *samples, size_t count);
+/* Whether memory ran out, so that some are missing. */
+bool samples_failed(const struct samples *samples);
+
+/* With PROMTEXT_NO_TIME, every sample is written, and none with a time. */
+void samples_write(const struct samples *samples, int64_t time_ms, struct tm_buffer *out);
+/* A staleness marker for each series of `previous` that `current` lacks. */
+void samples_write_stale(const struct samples *previous, const struct samples *current, int64_t time_ms,
+                         struct tm_buffer *out);

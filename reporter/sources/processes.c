@@ -1,0 +1,188 @@
+#include "reporter/sources/processes.h"
+
+#include <stdlib.h>
+
+#include "common/number.h"
+#include "reporter/processes/mappings.h"
+#include "reporter/processes/rollups.h"
+#include "reporter/processes/watchlist.h"
+
+enum { REMEMBERED_PASSES = 64 };
+
+struct processes {
+    struct processes_options options;
+    struct process_table table;
+    struct budget rollup_budget;
+    struct budget mapping_budget; /* its own, so that neither starves the other */
+    struct process_census census;
+    int64_t pass_ms[REMEMBERED_PASSES];
+    uint64_t boot_time_seconds;
+};
+
+struct processes *processes_new(const struct processes_options *options)
+{
+    struct processes *processes = calloc(1, sizeof *processes);
+    if (!processes)
+        return NULL;
+    processes->options = *options;
+    processes->rollup_budget = budget_of(options->detail_share * 0.75);
+    processes->mapping_budget = budget_of(options->detail_share * 0.25);
+    if (!process_table_init(&processes->table, options->root, options->rules, options->max_programs)) {
+        processes_free(processes);
+        return NULL;
+    }
+    return processes;
+}
+
+void processes_free(struct processes *processes)
+{
+    if (processes)
+        process_table_free(&processes->table);
+    free(processes);
+}
+
+struct process_census processes_census(const struct processes *processes)
+{
+    return processes->census;
+}
+
+static void add_member(struct program_sums *sums, const struct process *process)
+{
+    sums->resident_bytes = proc_add(sums->resident_bytes, process->resident_bytes);
+    sums->anonymous_bytes = proc_add(sums->anonymous_bytes, process->anonymous_bytes);
+    sums->proportional_bytes = proc_add(sums->proportional_bytes, process->proportional_bytes);
+    sums->private_bytes = proc_add(sums->private_bytes, process->private_bytes);
+    sums->swap_bytes = proc_add(sums->swap_bytes, process->swap_bytes);
+    sums->virtual_bytes = proc_add(sums->virtual_bytes, process->virtual_bytes);
+    sums->largest_anonymous_bytes = TM_MAX(sums->largest_anonymous_bytes, process->anonymous_bytes);
+    sums->forked += process->forked;
+    sums->oldest_start_ticks = TM_MIN(sums->oldest_start_ticks, process->start_ticks);
+    sums->newest_start_ticks = TM_MAX(sums->newest_start_ticks, process->start_ticks);
+}
+
+static struct process_census sum_programs(struct process_table *table)
+{
+    for (size_t i = 0; i < table->programs.count; i++)
+        table->programs.items[i]->sums = (struct program_sums){.oldest_start_ticks = UINT64_MAX};
+
+    struct process_census census = {0};
+    for (const struct process *process = table->items; process < table->items + table->count; process++) {
+        census.denied += process->denied;
+        if (process->program) {
+            census.running++;
+            add_member(&process->program->sums, process);
+        }
+    }
+    return census;
+}
+
+static double seconds_of(const struct processes *processes, uint64_t ticks)
+{
+    return (double)ticks / (double)processes->options.root->ticks_per_second;
+}
+
+static void add_start_time(const struct processes *processes, enum metric_id id, uint64_t ticks,
+                           struct samples *samples)
+{
+    uint64_t boot_ticks = proc_multiply(processes->boot_time_seconds, processes->options.root->ticks_per_second);
+    if (boot_ticks != PROC_ABSENT)
+        samples_add(samples, id, seconds_of(processes, boot_ticks + ticks));
+}
+
+static void report_program(const struct processes *processes, const struct program *program, struct samples *samples)
+{
+    const struct program_sums *sums = &program->sums;
+    program_label(program, NULL, 0, samples);
+    samples_add_known(samples, PROGRAM_RESIDENT, sums->resident_bytes);
+    samples_add_known(samples, PROGRAM_ANONYMOUS, sums->anonymous_bytes);
+    samples_add_known(samples, PROGRAM_PROPORTIONAL, sums->proportional_bytes);
+    samples_add_known(samples, PROGRAM_PRIVATE, sums->private_bytes);
+    samples_add_known(samples, PROGRAM_SWAP, sums->swap_bytes);
+    samples_add_known(samples, PROGRAM_VIRTUAL, sums->virtual_bytes);
+    samples_add_known(samples, PROGRAM_LARGEST_ANONYMOUS, sums->largest_anonymous_bytes);
+    samples_add_known(samples, PROGRAM_PROCESSES, program->members);
+    samples_add_known(samples, PROGRAM_FORKED_PROCESSES, sums->forked);
+    add_start_time(processes, PROGRAM_OLDEST_START_TIME, sums->oldest_start_ticks, samples);
+    add_start_time(processes, PROGRAM_NEWEST_START_TIME, sums->newest_start_ticks, samples);
+    samples_add(samples, PROGRAM_CPU, seconds_of(processes, program->cpu_ticks));
+    samples_add_known(samples, PROGRAM_PAGE_FAULTS, program->faults);
+    samples_add_known(samples, PROGRAM_STARTS, program->starts);
+    samples_add_known(samples, PROGRAM_EXITS, program->exits);
+}
+
+static void report_process(const struct processes *processes, const struct process *process, struct samples *samples)
+{
+    char pid[TM_NUMBER_SIZE];
+    tm_format_i64(process->pid, pid);
+    const struct label labels[] = {label_of("pid", tm_slice_of(pid)), label_of("cgroup", tm_slice_of(process->cgroup))};
+
+    program_label(process->program, labels, 1, samples);
+    samples_add_known(samples, PROCESS_ANONYMOUS, process->anonymous_bytes);
+    samples_add_known(samples, PROCESS_RESIDENT, process->resident_bytes);
+    samples_add_known(samples, PROCESS_PEAK_RESIDENT, process->peak_resident_bytes);
+    samples_add_known(samples, PROCESS_VIRTUAL, process->virtual_bytes);
+    samples_add_known(samples, PROCESS_PEAK_VIRTUAL, process->peak_virtual_bytes);
+    samples_add_known(samples, PROCESS_ADDRESS_LIMIT, process->address_limit_bytes);
+    samples_add(samples, PROCESS_CPU, seconds_of(processes, process->cpu_ticks));
+    samples_add_known(samples, PROCESS_PAGE_FAULTS, process->faults);
+    samples_add(samples, PROCESS_RUNNABLE, process->runnable);
+    add_start_time(processes, PROCESS_START_TIME, process->start_ticks, samples);
+    program_label(process->program, labels, 2, samples);
+    samples_add(samples, PROCESS_INFO, 1);
+}
+
+static double oldest_value_age_seconds(const struct processes *processes)
+{
+    const struct process_table *table = &processes->table;
+    uint32_t oldest = table->pass;
+    for (const struct process *process = table->items; process < table->items + table->count; process++) {
+        if (process->program)
+            oldest = TM_MIN(oldest, TM_MAX(process->rollup_pass, process->first_pass));
+    }
+    for (size_t i = 0; i < table->programs.count; i++) {
+        if (table->programs.items[i]->mappings.count)
+            oldest = TM_MIN(oldest, table->programs.items[i]->mappings.read_pass);
+    }
+
+    /* Passes before the remembered ones are taken to have come at the same pace. */
+    uint32_t age = table->pass - oldest;
+    uint32_t known = TM_MIN(age, (uint32_t)REMEMBERED_PASSES - 1);
+    int64_t known_ms = table->pass_ms - processes->pass_ms[(table->pass - known) % REMEMBERED_PASSES];
+    return known ? (double)(known_ms * age / known) / 1000 : 0;
+}
+
+/* The kernel derives the boot time from the wall clock, so it can waver by a second. Start times must not. */
+static void note_boot_time(struct processes *processes, uint64_t seconds)
+{
+    uint64_t known = processes->boot_time_seconds;
+    if (TM_MAX(seconds, known) - TM_MIN(seconds, known) > 2)
+        processes->boot_time_seconds = seconds;
+}
+
+enum tm_status processes_sample(struct processes *processes, const struct host_facts *host, int64_t now_ms,
+                                struct samples *samples, struct tm_error *err)
+{
+    struct process_table *table = &processes->table;
+    TM_TRY(process_table_scan(table, host, now_ms, err));
+    processes->pass_ms[table->pass % REMEMBERED_PASSES] = now_ms;
+    note_boot_time(processes, host->boot_time_seconds);
+    rollups_refresh(table, &processes->rollup_budget);
+    mappings_refresh(table, &processes->mapping_budget);
+    watchlist_update(table, processes->options.max_watched);
+    processes->census = sum_programs(table);
+
+    samples_label(samples, NULL, 0);
+    samples_add_known(samples, HOST_PROCESSES, processes->census.running);
+    samples_add_known(samples, REPORTER_UNREADABLE_PROCESSES, processes->census.denied);
+    samples_add(samples, REPORTER_OLDEST_VALUE_AGE, oldest_value_age_seconds(processes));
+    for (size_t i = 0; i < table->programs.count; i++) {
+        if (table->programs.items[i]->members)
+            report_program(processes, table->programs.items[i], samples);
+    }
+    for (const struct process *process = table->items; process < table->items + table->count; process++) {
+        if (process->watched)
+            report_process(processes, process, samples);
+    }
+    mappings_report(&table->programs, processes->options.max_mapping_series, samples);
+    return TM_OK;
+}

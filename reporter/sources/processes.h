@@ -1,0 +1,31 @@
+/* processes.h: the series of programs, their mappings, and the watched processes. */
+#pragma once
+
+#include "reporter/processes/table.h"
+
+struct processes_options {
+    struct proc_root *root;    /* borrowed */
+    const struct rules *rules; /* borrowed */
+    size_t max_programs;
+    size_t max_watched;
+    size_t max_mapping_series;
+    double detail_share; /* of a core, for PSS, private memory and mappings; infinite for no limit */
+};
+
+struct processes;
+
+/* NULL without memory. */
+struct processes *processes_new(const struct processes_options *options);
+void processes_free(struct processes *processes); /* Accepts NULL. */
+
+/* One pass. now_ms is monotonic. */
+enum tm_status processes_sample(struct processes *processes, const struct host_facts *host, int64_t now_ms,
+                                struct samples *samples, struct tm_error *err);
+
+/* Of the latest pass. */
+struct process_census {
+    size_t running;
+    size_t denied; /* running or not, those with a file that may not be read */
+};
+
+struct process_census processes_census(const struct processes *processes);
