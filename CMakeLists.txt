@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(base REQUIRED IMPORTED_TARGET libcurl libdeflate libxxhash libpcre2-8 inih jansson)
+pkg_check_modules(base REQUIRED IMPORTED_TARGET libcurl>=7.87 libdeflate libxxhash libpcre2-8 inih jansson)
 
 tidemark_library(common common USES PkgConfig::base Threads::Threads m)
 tidemark_library(reporter reporter USES tm_common)
@@ -43,6 +43,8 @@ if(NOT TIDEMARK_REPORTER_ONLY)
     tidemark_program(tidemark-collector collector)
     tidemark_program(tidemark cli)
 endif()
+
+include(cmake/Install.cmake)
 
 if(TIDEMARK_TESTS)
     enable_testing()

@@ -58,6 +58,7 @@ END
 
 needs_test() {
     needs_harness
+    needs_package
     cat <<END
 libcmocka-dev library cmocka
 clang command clang
