@@ -6,8 +6,6 @@
 /* A body that inflates to more goes to a push worker, so that it does not hold up other connections. */
 enum { INLINE_BYTES = 512 * 1024 };
 
-_Static_assert(API_PUSH_THREADS <= INGEST_LANES, "each thread that handles pushes needs a lane");
-
 static void add_number_header(struct api_call *call, const char *name, uint64_t value)
 {
     char digits[TM_NUMBER_SIZE];

@@ -96,12 +96,11 @@ enum tm_status forward_new(const struct forward_options *options, struct forward
     if (!forward)
         return tm_fail_memory(err);
     enum tm_status status = add_targets(forward, options, err);
-    if (status != TM_OK) {
+    if (status == TM_OK)
+        *out = forward;
+    else
         forward_free(forward);
-        return tm_wrap(err, status, "--forward");
-    }
-    *out = forward;
-    return TM_OK;
+    return status;
 }
 
 const char *const *forward_feeds(const struct forward *forward)

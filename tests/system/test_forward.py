@@ -1,0 +1,136 @@
+"""--forward: to another collector, to Prometheus, and to targets that fail."""
+
+import os
+import signal
+
+from harness import now_ms, parse_text, wait_for
+
+WRITE = "/api/v1/write"
+
+
+def figure(edge, name, target):
+    return next(value for metric, labels, value in parse_text(edge.get("/metrics").text)
+                if metric == f"tidemark_collector_forward_{name}"
+                and labels["target"] == target.url + WRITE)
+
+
+def times(server, name):
+    """The times of a series' samples in any server with the query API."""
+    result = server.query(f"{name}[1d]")
+    return [round(time * 1000) for series in result for time, _ in series["values"]]
+
+
+def test_a_parent_gets_what_the_edge_stores(world):
+    parent = world.collector(min_interval=0)
+    edge = world.collector(
+        forward=parent.url + WRITE, fold="sum(slots)", fold_interval="200ms", source_series=4)
+    start = (now_ms() // 1000 - 10) * 1000
+    edge.push(f'slots{{n="1"}} 1\nslots{{n="2"}} 2\nended 1 {start}')
+    for first in range(0, 2000, 500):
+        edge.push("".join(f'fast{{Zone="é"}} {n * 37 % 1009 / 7} {start + n}\n'
+                          for n in range(first, first + 500)))
+    edge.push(f'over_the_limit 1\n# STALE ended {start + 1}\nfast{{Zone="é"}} 5 {start - 60_000}')
+
+    assert len(times(edge, "fast")) <= 7
+    wait_for(lambda: parent.export("fast") == edge.export("fast"), "the same samples")
+    wait_for(lambda: parent.value("slots") == 3)
+    assert times(parent, "ended") == [start] and parent.query("ended") == []
+    assert parent.query("over_the_limit") == []
+
+
+def test_a_crash_on_either_side_loses_nothing(world):
+    parent = world.collector()
+    edge = world.collector(forward=parent.url + WRITE)
+    sent = [now_ms() - 100_000 + n * 1000 for n in range(30)]
+    for number, time_ms in enumerate(sent):
+        edge.push(f"steady 1 {time_ms}")
+        if number == 9:
+            wait_for(lambda: times(parent, "steady"))
+            parent.kill()
+        if number == 14:
+            wait_for(lambda: figure(edge, "up", parent) == 0)
+            assert figure(edge, "lag_seconds", parent) > 0
+            edge.restart()
+        if number in (19, 29):
+            edge.kill()
+            edge.start()
+    parent.start()
+    wait_for(lambda: times(parent, "steady") == sent, "every sample")
+    wait_for(lambda: figure(edge, "lag_seconds", parent) == 0 and figure(edge, "up", parent) == 1)
+
+
+def test_a_clean_stop_sends_the_rest_and_nothing_twice(world):
+    parent = world.collector()
+    edge = world.collector(forward=parent.url + WRITE, upstream_header="X-Tidemark-Source: edge")
+    now = now_ms()
+    edge.push(f"parting 1 {now - 1000}")
+    assert edge.stop() == 0
+    assert times(parent, "parting") == [now - 1000]
+    edge.start().push(f"parting 2 {now}")
+    wait_for(lambda: len(times(parent, "parting")) == 2)
+    [row] = parent.api("sources")
+    assert (row["source"], row["refused"]) == ("edge", 0)
+
+
+def test_a_hung_target_holds_back_neither_pushes_nor_others_nor_a_stop(world):
+    hung, healthy = world.collector(), world.collector()
+    edge = world.collector(forward=[hung.url + WRITE, healthy.url + WRITE], min_interval=0)
+    hung.signal(signal.SIGSTOP)
+    sent = [now_ms() - 10_000 + n * 1000 for n in range(3)]
+    for time_ms in sent:
+        edge.push(f"both 1 {time_ms}")
+        wait_for(lambda: time_ms in times(healthy, "both"), timeout=20)
+    edge.signal(signal.SIGTERM)
+    assert edge.wait(timeout=20) == 0
+
+    hung.signal(signal.SIGCONT)
+    edge.start()
+    wait_for(lambda: times(hung, "both") == sent)
+
+
+def test_a_wrong_token_loses_nothing_and_is_not_shown(world, tmp_path):
+    right, ours = tmp_path / "right", tmp_path / "ours"
+    right.write_text("right-token-0123456789\n")
+    ours.write_text("wrong-token-0123456789\n")
+    parent = world.collector(write_token_file=right)
+    edge = world.collector(
+        forward=f"{parent.url}{WRITE}?key=url-secret", upstream_token_file=ours, min_interval=0)
+    edge.push("guarded 1")
+    wait_for(lambda: "401" in edge.log())
+
+    ours.write_text(right.read_text())
+    edge.signal(signal.SIGHUP)
+    wait_for(lambda: parent.value("guarded") == 1)
+    shown = edge.log() + edge.get("/metrics").text
+    assert "url-secret" not in shown and "-token-0123" not in shown
+
+
+def test_a_full_buffer_drops_the_oldest_and_counts_it(world):
+    parent = world.collector()
+    parent.stop()
+    edge = world.collector(forward=parent.url + WRITE, forward_buffer="64KiB", min_interval=0)
+    edge.push("first 1")
+    wait_for(lambda: figure(edge, "up", parent) == 0)
+    for _ in range(20):
+        edge.push("".join(f'noise{{id="{os.urandom(32).hex()}"}} 1\n' for _ in range(500)))
+    edge.push("last 1")
+
+    wait_for(lambda: figure(edge, "overflow_rows_total", parent) > 0)
+    parent.start()
+    wait_for(lambda: parent.value("last") == 1)
+    assert parent.value("count(noise) or vector(0)") < edge.value("count(noise)") == 10_000
+
+
+def test_what_prometheus_refuses_is_counted_and_the_rest_arrives(world):
+    prometheus = world.prometheus()
+    edge = world.collector(forward=prometheus.url + WRITE, min_interval=0)
+    now = now_ms()
+    # Prometheus is ahead in one series, of which the edge knows nothing.
+    prometheus.write([({"__name__": "ahead"}, [(now, 1)])])
+    edge.push(f'ordered{{Zone="a"}} 1 {now - 2000}\nahead 1 {now - 2000}')
+    wait_for(lambda: times(prometheus, "ordered") == [now - 2000])
+
+    edge.push(f'ordered{{Zone="a"}} 2 {now - 3000}\nancient 1 {now - 86_400_000}')
+    edge.push(f'ordered{{Zone="a"}} 3 {now - 1000}')
+    wait_for(lambda: times(prometheus, "ordered") == [now - 2000, now - 1000])
+    wait_for(lambda: figure(edge, "refused_samples_total", prometheus) == 3)
