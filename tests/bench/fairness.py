@@ -112,7 +112,8 @@ def measure(collector, seconds):
     calm = figures(fleet.run(seconds), collector)
     with concurrent.futures.ProcessPoolExecutor(FLOOD_CONNECTIONS + QUERY_CONNECTIONS) as pool:
         floods = [pool.submit(flood, collector.port, seconds + 1) for _ in range(FLOOD_CONNECTIONS)]
-        queries = [pool.submit(query, collector.port, seconds + 1) for _ in range(QUERY_CONNECTIONS)]
+        queries = [pool.submit(query, collector.port, seconds + 1)
+                   for _ in range(QUERY_CONNECTIONS)]
         time.sleep(1)
         durations = fleet.run(seconds / 2)
         halfway_mib = peak_mib(collector)

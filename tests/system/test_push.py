@@ -123,7 +123,8 @@ def test_values_come_back_bit_for_bit(archive):
 def test_every_spelling_is_one_series_and_the_first_sample_stays(collector):
     now = now_ms()
     collector.push(f'spelt{{a="1",b="2"}} 1 {now - 2}\n{{b="2",c="","spelt",a="1"}} 2 {now - 1}')
-    collector.write([({"__name__": "spelt", "a": "1", "b": "2", "d": ""}, [(now - 1, 9), (now, 3)])])
+    labels = {"__name__": "spelt", "a": "1", "b": "2", "d": ""}
+    collector.write([(labels, [(now - 1, 9), (now, 3)])])
     assert len(collector.export("spelt")) == 1
     assert samples(collector, "spelt") == [(now - 2, 1), (now - 1, 2), (now, 3)]
 
