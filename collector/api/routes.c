@@ -5,6 +5,10 @@
 const struct route *const api_route_groups[] = {
     api_push_routes,
     api_sources_routes,
+    api_query_routes,
+    api_series_routes,
+    api_export_routes,
+    api_metrics_routes,
     api_probe_routes,
     api_page_routes,
     NULL,

@@ -7,6 +7,10 @@ extern const struct route api_page_routes[];
 extern const struct route api_probe_routes[];
 extern const struct route api_push_routes[];
 extern const struct route api_sources_routes[];
+extern const struct route api_query_routes[];
+extern const struct route api_series_routes[];
+extern const struct route api_export_routes[];
+extern const struct route api_metrics_routes[];
 
 /* Every group, ended by NULL. */
 extern const struct route *const api_route_groups[];

@@ -46,6 +46,8 @@ static enum tm_status take_result(void *context, json_t *item, struct tm_error *
 static enum tm_status take_pair(struct query_reading *reading, struct tm_error *err)
 {
     struct history_result *result = reading->answer.result;
+    if (result->count && (result->type == HISTORY_SCALAR || result->type == HISTORY_STRING))
+        return reply_malformed(err);
     if (result->type == HISTORY_SCALAR)
         return add_series(&reading->answer, TM_SLICE(""), NULL, reading->pair, err);
     if (result->type != HISTORY_STRING)
