@@ -90,7 +90,7 @@ function sourcesPanel(signal) {
 function healthPanel(signal) {
   const tiles = tileRow();
   const expressions = [
-    own("database_bytes"), own("disk_free_bytes"), own("resident_memory_bytes"), `irate(${own("cpu_seconds_total")}[5m])`,
+    own("database_bytes"), own("disk_free_bytes"), own("resident_bytes"), `irate(${own("cpu_seconds_total")}[5m])`,
     own("head_series"), own("queries_waiting"), own("queries_shed_total"),
   ];
   return panel({ bare: true }, tiles, signal, async (range, run) => {
@@ -136,7 +136,7 @@ export function mount(root, _params, signal) {
     sourcesPanel(signal),
     el("h2", { class: "section" }, "The collector's health"),
     healthPanel(signal),
-    columns(sizeChart("Database size", "database_bytes"), sizeChart("Resident memory", "resident_memory_bytes")),
+    columns(sizeChart("Database size", "database_bytes"), sizeChart("Resident memory", "resident_bytes")),
     forwardingPanel(signal),
   );
 }
