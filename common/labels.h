@@ -19,6 +19,7 @@ struct label {
 /* Takes the next label from packed labels. False at their end. */
 static inline bool labels_next(struct tm_slice *rest, struct label *out)
 {
+    *out = (struct label){0};
     return tm_slice_take_sized(rest, &out->name) && tm_slice_take_sized(rest, &out->value);
 }
 
