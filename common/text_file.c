@@ -4,9 +4,10 @@
 #include <iconv.h>
 #include <stdio.h>
 
-static enum tm_status read_bytes(const char *path, size_t limit_bytes, struct tm_buffer *out, struct tm_error *err)
+/* Closes the file, unless it is standard input. */
+static enum tm_status read_bytes(FILE *file, const char *path, size_t limit_bytes, struct tm_buffer *out,
+                                 struct tm_error *err)
 {
-    FILE *file = fopen(path, "rbe");
     if (!file)
         return tm_fail(err, TM_IO, "cannot read %s: %s", path, strerror(errno));
     char part[4096];
@@ -16,7 +17,8 @@ static enum tm_status read_bytes(const char *path, size_t limit_bytes, struct tm
         tm_buffer_add(out, part, count);
     }
     int cause = ferror(file) ? errno : 0;
-    fclose(file);
+    if (file != stdin)
+        fclose(file);
     if (cause)
         return tm_fail(err, TM_IO, "cannot read %s: %s", path, strerror(cause));
     if (out->len > limit_bytes)
@@ -44,7 +46,10 @@ static bool decode_utf16(struct tm_buffer *text)
 
 enum tm_status text_file_read(const char *path, size_t limit_bytes, struct tm_buffer *out, struct tm_error *err)
 {
-    TM_TRY(read_bytes(path, limit_bytes, out, err));
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    if (file == stdin)
+        path = "standard input";
+    TM_TRY(read_bytes(file, path, limit_bytes, out, err));
     struct tm_slice text = tm_buffer_slice(out);
     if ((tm_slice_starts_with(text, "\xff\xfe") || tm_slice_starts_with(text, "\xfe\xff")) && !decode_utf16(out))
         return tm_fail(err, TM_INVALID, "%s cannot be decoded as UTF-16; save it as UTF-8", path);
