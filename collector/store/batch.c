@@ -1,0 +1,133 @@
+#include "collector/store/batch.h"
+
+#include <stdlib.h>
+
+#include "collector/store/journal.h"
+#include "collector/store/tidy.h"
+
+enum { FIRST_CAPACITY = 256 };
+
+struct waiter {
+    pthread_mutex_t lock;
+    pthread_cond_t ended;
+    bool has_ended;
+    enum tm_status status;
+    struct store_outcome outcome;
+    struct tm_error *err;
+};
+
+struct store_batch *store_batch_new(struct store *store)
+{
+    struct store_batch *batch = store->journal ? malloc(sizeof *batch) : NULL;
+    if (!batch)
+        return NULL;
+    int64_t now_ms = TM_MAX(tm_wall_ms(store->options.clock), (int64_t)store->trusted_now_ms);
+    *batch = (struct store_batch){.store = store, .accepted = {store_cutoff_ms(store), now_ms + STORE_MAX_FUTURE_MS}};
+    pthread_mutex_lock(&store->lock);
+    batch->head = store->view->heads[store->view->head_count - 1];
+    batch->head->open_batches++;
+    pthread_mutex_unlock(&store->lock);
+    return batch;
+}
+
+void store_batch_free(struct store_batch *batch)
+{
+    if (!batch)
+        return;
+    struct store *store = batch->store;
+    pthread_mutex_lock(&store->lock);
+    if (--batch->head->open_batches == 0 && batch->head != store->view->heads[store->view->head_count - 1])
+        pthread_cond_broadcast(&store->changed);
+    pthread_mutex_unlock(&store->lock);
+    free(batch->samples);
+    tm_buffer_free(&batch->encoded);
+    free(batch);
+}
+
+struct store_series *store_batch_find(struct store_batch *batch, unsigned format, struct tm_slice spelling)
+{
+    struct store_series *series = catalog_find(batch->head->catalog, batch->previous, format, spelling);
+    if (series)
+        batch->previous = series;
+    return series;
+}
+
+struct store_series *store_batch_intern(struct store_batch *batch, unsigned format, struct tm_slice spelling,
+                                        struct tm_slice labels)
+{
+    batch->previous = catalog_intern(batch->head->catalog, batch->previous, format, spelling, labels);
+    batch->failed |= !batch->previous;
+    return batch->previous;
+}
+
+uint64_t store_series_hash(const struct store_series *series)
+{
+    return series->labels_hash;
+}
+
+void store_batch_add(struct store_batch *batch, struct store_series *series, int64_t time_ms, double value)
+{
+    if (time_ms < batch->accepted.from_ms) {
+        batch->outcome.too_old++;
+    } else if (time_ms > batch->accepted.to_ms) {
+        batch->outcome.too_new++;
+    } else if (TM_RESERVE(batch->samples, batch->capacity, TM_MAX(batch->count + 1, (size_t)FIRST_CAPACITY))) {
+        batch->samples[batch->count++] = (struct row_sample){.series = series->number, .sample = {time_ms, value}};
+        batch->series_end = TM_MAX(batch->series_end, (size_t)series->number + 1);
+    } else {
+        batch->failed = true;
+    }
+}
+
+void batch_end(struct store_batch *batch, enum tm_status status, const struct tm_error *err)
+{
+    struct store_batch ended = *batch;
+    store_batch_free(batch);
+    ended.done(ended.context, status, &ended.outcome, err);
+}
+
+void store_batch_submit(struct store_batch *batch, store_done *done, void *context)
+{
+    batch->done = done;
+    batch->context = context;
+    if (batch->count && !batch->failed) {
+        batch->count = tidy_push(batch->samples, batch->count, batch->store->options.min_interval_ms, &batch->outcome);
+        row_put_push(batch->samples, batch->count, &batch->encoded);
+    }
+    struct tm_error err = {0};
+    if (batch->failed || batch->encoded.failed)
+        batch_end(batch, tm_fail_memory(&err), &err);
+    else if (batch->count == 0)
+        batch_end(batch, TM_OK, &err);
+    else
+        journal_add(batch->store->journal, batch);
+}
+
+static void wake_waiter(void *context, enum tm_status status, const struct store_outcome *outcome,
+                        const struct tm_error *err)
+{
+    struct waiter *waiter = context;
+    pthread_mutex_lock(&waiter->lock);
+    waiter->status = status;
+    waiter->outcome = *outcome;
+    if (status != TM_OK && waiter->err)
+        *waiter->err = *err;
+    waiter->has_ended = true;
+    pthread_cond_signal(&waiter->ended);
+    pthread_mutex_unlock(&waiter->lock);
+}
+
+enum tm_status store_batch_commit(struct store_batch *batch, struct store_outcome *outcome, struct tm_error *err)
+{
+    struct waiter waiter = {.lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER, .err = err};
+    store_batch_submit(batch, wake_waiter, &waiter);
+    pthread_mutex_lock(&waiter.lock);
+    while (!waiter.has_ended)
+        pthread_cond_wait(&waiter.ended, &waiter.lock);
+    pthread_mutex_unlock(&waiter.lock);
+    pthread_cond_destroy(&waiter.ended);
+    pthread_mutex_destroy(&waiter.lock);
+    if (outcome)
+        *outcome = waiter.outcome;
+    return waiter.status;
+}

@@ -1,0 +1,15 @@
+/* deltas.h: a list of integers as the differences between neighbours. Times and values are both stored this way.
+ *
+ *     | rising:1 sparse:1 k:6 | usual difference | if sparse, 6 bits: the k of the gaps | Rice codes |
+ *
+ * A code is a difference less the usual one, zigzagged unless none is negative ("rising"). A dense list has a code for
+ * each difference. A sparse one has, in turn, the length of a gap of usual differences and the next code less 1.
+ * All arithmetic wraps, so any integers will do. */
+#pragma once
+
+#include "common/buffer.h"
+
+/* The first number is the caller's to store. */
+void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out);
+/* Given numbers[0], fills in the rest. `count` may be less than what was encoded. False when damaged. */
+bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count);

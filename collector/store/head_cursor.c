@@ -1,0 +1,134 @@
+/* head_cursor.c: reads a head's series as they were at one moment. */
+#include <stdlib.h>
+
+#include "collector/store/head.h"
+#include "common/arena.h"
+
+/* All that is needed of a track to read it later. */
+struct capture {
+    struct stream_snapshot settled;
+    struct tm_sample newest;
+    int64_t oldest_ms;
+    const struct track_extra *extra;
+    bool has_newest;
+};
+
+struct head_cursor {
+    struct cursor cursor;
+    struct head *head;
+    struct reading *reading;
+    catalog_entry *entries;
+    size_t count;
+    size_t next;
+    struct capture *captures; /* beside the entries; NULL for a finished head */
+    struct tm_arena arena;
+    struct capture present;
+};
+
+static struct capture capture_of(const struct head *head, catalog_entry entry)
+{
+    size_t number = catalog_number(head->catalog, entry);
+    if (number >= head->size.series)
+        return (struct capture){.oldest_ms = INT64_MAX};
+    const struct track *track = head_track(head, number);
+    return (struct capture){track->settled.content, track->newest, track->oldest_ms,
+                            track->extra ? pool_at(&head->pieces, track->extra) : NULL, track->has_newest};
+}
+
+static bool capture_all(struct head_cursor *self)
+{
+    bool copied = (self->captures = TM_NEW(&self->arena, struct capture, self->count));
+    pthread_mutex_lock(&self->head->lock);
+    for (size_t i = 0; copied && i < self->count; i++) {
+        self->captures[i] = capture_of(self->head, self->entries[i]);
+        if (!self->captures[i].extra)
+            continue;
+        struct track_extra *extra = TM_NEW(&self->arena, struct track_extra, 1);
+        if ((copied = extra))
+            *extra = *self->captures[i].extra;
+        self->captures[i].extra = extra;
+    }
+    pthread_mutex_unlock(&self->head->lock);
+    return copied;
+}
+
+static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    for (; self->next < self->count; self->next++) {
+        struct capture *present = &self->present;
+        *present = self->captures ? self->captures[self->next] : capture_of(self->head, self->entries[self->next]);
+        cursor->span =
+            (struct store_range){present->oldest_ms, present->has_newest ? present->newest.time_ms : INT64_MIN};
+        if (present->extra)
+            cursor->span.to_ms = TM_MAX(cursor->span.to_ms, present->extra->latest_late_ms);
+        if (!range_overlaps(cursor->span, self->reading->range))
+            continue;
+        tm_buffer_clear(&cursor->labels);
+        catalog_labels(self->head->catalog, self->entries[self->next++], &cursor->labels);
+        return cursor->labels.failed ? tm_fail_memory(err) : TM_OK;
+    }
+    return TM_NOT_FOUND;
+}
+
+static bool read_all(const struct head_cursor *self, struct run *out)
+{
+    const struct capture *present = &self->present;
+    const struct pool *pieces = &self->head->pieces;
+    size_t start = out->count;
+    bool read = stream_read(present->settled, pieces, &self->reading->scratch, out);
+    for (size_t i = 0; present->extra && i < present->extra->earlier_count; i++)
+        read = read && run_add(out, present->extra->earlier[i]);
+    if (present->has_newest)
+        read = read && run_add(out, present->newest);
+    if (present->extra && present->extra->late.content.length)
+        read = read && stream_read(present->extra->late.content, pieces, &self->reading->scratch, out) &&
+               run_sort(out, start);
+    return read;
+}
+
+static enum tm_status read_series(struct cursor *cursor, const struct store_need *need, struct run *out,
+                                  struct tm_error *err)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    const struct capture *present = &self->present;
+    struct store_range range = self->reading->range;
+    bool newest_serves = need && need->kind == STORE_NEED_LAST && present->has_newest &&
+                         present->newest.time_ms == cursor->span.to_ms &&
+                         cursor->span.to_ms <= TM_MIN(need->first_end_ms, range.to_ms);
+    size_t start = out->count;
+    if (!(newest_serves ? run_add(out, present->newest) : read_all(self, out)))
+        return tm_fail_memory(err);
+    run_clip(out, start, range.from_ms, range.to_ms);
+    return TM_OK;
+}
+
+static void close_cursor(struct cursor *cursor)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    free(self->entries);
+    tm_arena_free(&self->arena);
+    tm_buffer_free(&cursor->labels);
+    free(self);
+}
+
+enum tm_status head_cursor_open(struct head *head, bool finished, struct reading *reading, struct cursor **out,
+                                struct tm_error *err)
+{
+    struct head_cursor *self = malloc(sizeof *self);
+    if (!self)
+        return tm_fail_memory(err);
+    *self = (struct head_cursor){
+        .cursor = {.next = next_series, .read = read_series, .close = close_cursor}, .head = head, .reading = reading};
+    enum tm_status status = TM_OK;
+    if (range_overlaps(head_size(head).span, reading->range))
+        status = catalog_select(head->catalog, &reading->filter, head->number, &self->entries, &self->count, err);
+    if (status == TM_OK && !finished && !capture_all(self))
+        status = tm_fail_memory(err);
+    if (status != TM_OK) {
+        close_cursor(&self->cursor);
+        return status;
+    }
+    *out = &self->cursor;
+    return TM_OK;
+}

@@ -1,0 +1,178 @@
+#include "collector/store/index.h"
+
+#include <stdlib.h>
+
+#include "collector/store/pair.h"
+
+enum { PAGE_BYTES = 8 * 1024 };
+
+struct index_list {
+    size_t last_block;
+    struct tm_buffer steps;
+};
+
+typedef enum tm_status visit_pair(void *context, struct label label, struct tm_slice steps, struct tm_error *err);
+
+bool index_add_block(struct index_builder *builder, size_t block, const struct tm_map *pairs)
+{
+    for (size_t i = 0; i < pairs->count; i++) {
+        size_t known = builder->pairs.count;
+        if (!TM_RESERVE(builder->lists, builder->list_capacity, known + 1))
+            return false;
+        builder->lists[known] = (struct index_list){0};
+        size_t number = tm_map_add(&builder->pairs, pairs->keys[i]);
+        if (number == TM_MAP_NONE)
+            return false;
+        struct index_list *list = &builder->lists[number];
+        tm_buffer_add_varint(&list->steps, block - list->last_block);
+        list->last_block = block;
+        if (list->steps.failed)
+            return false;
+    }
+    return true;
+}
+
+static int by_pair(const void *a, const void *b, void *context)
+{
+    const struct tm_slice *pairs = context;
+    return tm_slice_compare(pairs[*(const size_t *)a], pairs[*(const size_t *)b]);
+}
+
+void index_next_page(struct index_builder *builder, struct tm_buffer *page, struct tm_buffer *keys)
+{
+    size_t count = builder->pairs.count;
+    if (builder->written == count)
+        return;
+    if (!builder->order) {
+        if (!(builder->order = calloc(count, sizeof *builder->order))) {
+            page->failed = true;
+            return;
+        }
+        for (size_t i = 0; i < count; i++)
+            builder->order[i] = i;
+        qsort_r(builder->order, count, sizeof *builder->order, by_pair, builder->pairs.keys);
+    }
+    tm_buffer_add_slice(keys, builder->pairs.keys[builder->order[builder->written]]);
+    while (builder->written < count && page->len < PAGE_BYTES) {
+        size_t number = builder->order[builder->written++];
+        tm_buffer_add_slice(page, builder->pairs.keys[number]);
+        tm_buffer_add_sized(page, tm_buffer_slice(&builder->lists[number].steps));
+    }
+}
+
+void index_builder_free(struct index_builder *builder)
+{
+    for (size_t i = 0; i < builder->pairs.count; i++)
+        tm_buffer_free(&builder->lists[i].steps);
+    free(builder->lists);
+    free(builder->order);
+    tm_map_free(&builder->pairs);
+}
+
+static int compare_prefix(struct tm_slice pair, struct tm_slice prefix)
+{
+    return tm_slice_compare(tm_slice_take(&pair, prefix.len), prefix);
+}
+
+static enum tm_status visit_page(struct segment *segment, struct reading *reading, size_t page, struct tm_slice prefix,
+                                 visit_pair *visit, void *context, struct tm_error *err)
+{
+    struct tm_buffer plain = {0};
+    size_t part = segment_page_part(segment, page);
+    enum tm_status status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
+    struct tm_slice rest = tm_buffer_slice(&reading->scratch);
+    if (status == TM_OK && !unsqueeze(reading->zstd, &rest, &plain))
+        status = plain.failed ? tm_fail_memory(err) : TM_CORRUPT;
+    for (rest = tm_buffer_slice(&plain); status == TM_OK && rest.len;) {
+        struct tm_slice pair;
+        struct tm_slice steps;
+        if (!pair_take(&rest, &pair) || !tm_slice_take_sized(&rest, &steps))
+            status = TM_CORRUPT;
+        else if (compare_prefix(pair, prefix) == 0)
+            status = visit(context, pair_split(pair), steps, err);
+    }
+    tm_buffer_free(&plain);
+    if (status == TM_CORRUPT)
+        segment_note_damage(segment, reading, part);
+    return status;
+}
+
+/* Visits the pairs with this name, and with this value unless that is empty. */
+static enum tm_status visit_label(struct segment *segment, struct reading *reading, struct label label,
+                                  visit_pair *visit, void *context, struct tm_error *err)
+{
+    struct tm_buffer packed = {0};
+    tm_buffer_add_sized(&packed, label.name);
+    if (label.value.len)
+        tm_buffer_add_sized(&packed, label.value);
+    struct tm_slice prefix = tm_buffer_slice(&packed);
+    enum tm_status status = packed.failed ? tm_fail_memory(err) : TM_OK;
+
+    size_t page = 0;
+    for (size_t count = segment->page_count; count > 1; count -= count / 2)
+        page += tm_slice_compare(segment->page_keys[page + count / 2], prefix) <= 0 ? count / 2 : 0;
+    for (; status == TM_OK && page < segment->page_count && compare_prefix(segment->page_keys[page], prefix) <= 0;
+         page++)
+        status = visit_page(segment, reading, page, prefix, visit, context, err);
+    tm_buffer_free(&packed);
+    return status;
+}
+
+struct narrowing {
+    const struct matcher *matcher;
+    bool *found;
+    size_t block_count;
+};
+
+static enum tm_status mark_blocks(void *context, struct label label, struct tm_slice steps, struct tm_error *err)
+{
+    const struct narrowing *narrowing = context;
+    bool matches = false;
+    TM_TRY(matcher_test(narrowing->matcher, label.value, &matches, err));
+    for (uint64_t block = 0, step; matches && tm_slice_take_varint(&steps, &step);) {
+        if ((block += step) >= narrowing->block_count)
+            return TM_CORRUPT;
+        narrowing->found[block] = true;
+    }
+    return TM_OK;
+}
+
+enum tm_status index_narrow(struct segment *segment, struct reading *reading, const struct matcher *matcher,
+                            bool *wanted, struct tm_error *err)
+{
+    size_t count = (size_t)segment->blocks;
+    struct narrowing narrowing = {matcher, calloc(count + 1, sizeof(bool)), count};
+    if (!narrowing.found)
+        return tm_fail_memory(err);
+    struct label label = {matcher->name, matcher->op == MATCH_EQUAL ? matcher->value : TM_SLICE("")};
+    enum tm_status status = visit_label(segment, reading, label, mark_blocks, &narrowing, err);
+    for (size_t i = 0; status == TM_OK && i < count; i++)
+        wanted[i] &= narrowing.found[i];
+    free(narrowing.found);
+    return status;
+}
+
+static enum tm_status collect_value(void *found, struct label label, struct tm_slice steps, struct tm_error *err)
+{
+    (void)steps;
+    return tm_map_add(found, label.value) == TM_MAP_NONE ? tm_fail_memory(err) : TM_OK;
+}
+
+static enum tm_status collect_name(void *found, struct label label, struct tm_slice steps, struct tm_error *err)
+{
+    return collect_value(found, (struct label){.value = label.name}, steps, err);
+}
+
+enum tm_status index_labels(struct segment *segment, struct reading *reading, struct tm_slice name,
+                            struct tm_map *found, struct tm_error *err)
+{
+    if (name.len)
+        return visit_label(segment, reading, (struct label){.name = name}, collect_value, found, err);
+    for (size_t page = 0; page < segment->page_count; page++) {
+        const struct tm_slice *keys = segment->page_keys + page;
+        /* If the next page starts with the same name, this one has no other. */
+        if (page + 1 == segment->page_count || !tm_slice_equal(pair_split(keys[0]).name, pair_split(keys[1]).name))
+            TM_TRY(visit_page(segment, reading, page, TM_SLICE(""), collect_name, found, err));
+    }
+    return TM_OK;
+}

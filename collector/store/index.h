@@ -1,0 +1,34 @@
+/* index.h: for each pair in a segment, the blocks that have it.
+ *
+ * Pairs are in bytewise order, which keeps one name's together, and are cut into zstd pages:
+ *
+ *     | pair | length of the list | block numbers, each as a step from the one before | pair | ...
+ *
+ * Only each page's first pair stays in memory, so the index costs next to none however much the labels churn. */
+#pragma once
+
+#include "collector/store/segment.h"
+
+/* A zeroed struct is an empty one. */
+struct index_builder {
+    struct tm_map pairs;
+    struct index_list *lists;
+    size_t list_capacity;
+    size_t *order;
+    size_t written;
+};
+
+/* Blocks come in order. */
+bool index_add_block(struct index_builder *builder, size_t block, const struct tm_map *pairs);
+/* Appends the next page, not yet compressed, and its first pair. Nothing when none is left. */
+void index_next_page(struct index_builder *builder, struct tm_buffer *page, struct tm_buffer *keys);
+void index_builder_free(struct index_builder *builder);
+
+/* These two return TM_CORRUPT for a damaged page, which they have noted. */
+
+/* Clears wanted[n] for each block n in which no series can satisfy this required matcher. */
+enum tm_status index_narrow(struct segment *segment, struct reading *reading, const struct matcher *matcher,
+                            bool *wanted, struct tm_error *err);
+/* Adds the label's values to `found`; with an empty name, all names. */
+enum tm_status index_labels(struct segment *segment, struct reading *reading, struct tm_slice name,
+                            struct tm_map *found, struct tm_error *err);

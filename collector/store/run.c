@@ -1,0 +1,100 @@
+#include "collector/store/run.h"
+
+#include <stdlib.h>
+
+#include "common/buffer.h"
+
+bool run_grow(struct run *run, size_t extra)
+{
+    size_t time_capacity = run->capacity;
+    return TM_RESERVE(run->times_ms, time_capacity, run->count + extra) &&
+           TM_RESERVE(run->values, run->capacity, run->count + extra);
+}
+
+static size_t end_of_rise(const struct run *run, size_t at)
+{
+    while (at + 1 < run->count && run->times_ms[at] < run->times_ms[at + 1])
+        at++;
+    return TM_MIN(at + 1, run->count);
+}
+
+/* Merges each two neighbouring rises into one. Returns how many there are then. */
+static size_t merge_rises(const struct run *from, size_t start, struct run *to)
+{
+    size_t rises = 0;
+    for (size_t left = start; left < from->count; rises++) {
+        size_t middle = end_of_rise(from, left);
+        size_t end = end_of_rise(from, middle);
+        for (size_t right = middle; left < middle || right < end;) {
+            bool both = left < middle && right < end;
+            if (both && from->times_ms[left] == from->times_ms[right]) {
+                right++;
+                continue;
+            }
+            size_t next = (both ? from->times_ms[left] < from->times_ms[right] : left < middle) ? left++ : right++;
+            to->times_ms[to->count] = from->times_ms[next];
+            to->values[to->count++] = from->values[next];
+        }
+        left = end;
+    }
+    return rises;
+}
+
+static void copy_samples(struct run *to, size_t at, const struct run *from, size_t start, size_t count)
+{
+    memmove(to->times_ms + at, from->times_ms + start, count * sizeof *to->times_ms);
+    memmove(to->values + at, from->values + start, count * sizeof *to->values);
+    to->count = at + count;
+}
+
+bool run_sort(struct run *run, size_t start)
+{
+    if (end_of_rise(run, start) == run->count)
+        return true;
+    struct run merged = {0};
+    bool reserved = run_grow(&merged, run->count - start);
+    for (size_t rises = 2; reserved && rises > 1;) {
+        merged.count = 0;
+        rises = merge_rises(run, start, &merged);
+        copy_samples(run, start, &merged, 0, merged.count);
+    }
+    run_free(&merged);
+    return reserved;
+}
+
+void run_clip(struct run *run, size_t start, int64_t from_ms, int64_t to_ms)
+{
+    size_t count = run->count - start;
+    if (count == 0)
+        return;
+    size_t end = times_through(run->times_ms + start, count, to_ms);
+    size_t first = times_before(run->times_ms + start, end, from_ms);
+    if (first == 0)
+        run->count = start + end;
+    else
+        copy_samples(run, start, run, start + first, end - first);
+}
+
+void run_free(struct run *run)
+{
+    free(run->times_ms);
+    free(run->values);
+    *run = (struct run){0};
+}
+
+size_t times_before(const int64_t *times_ms, size_t count, int64_t time_ms)
+{
+    if (count == 0 || times_ms[0] >= time_ms)
+        return 0;
+    if (times_ms[count - 1] < time_ms)
+        return count;
+    size_t low = 0;
+    for (; count > 1; count -= count / 2)
+        low += times_ms[low + count / 2] < time_ms ? count / 2 : 0;
+    return low + 1;
+}
+
+size_t times_through(const int64_t *times_ms, size_t count, int64_t time_ms)
+{
+    return time_ms == INT64_MAX ? count : times_before(times_ms, count, time_ms + 1);
+}

@@ -1,0 +1,37 @@
+/* run.h: a growable list of one series' samples. A zeroed struct is an empty one. */
+#pragma once
+
+#include "common/sample.h"
+
+struct run {
+    int64_t *times_ms;
+    double *values;
+    size_t count;
+    size_t capacity;
+};
+
+bool run_grow(struct run *run, size_t extra);
+
+static inline bool run_reserve(struct run *run, size_t extra)
+{
+    return run->capacity - run->count >= extra || run_grow(run, extra);
+}
+
+static inline bool run_add(struct run *run, struct tm_sample sample)
+{
+    if (!run_reserve(run, 1))
+        return false;
+    run->times_ms[run->count] = sample.time_ms;
+    run->values[run->count++] = sample.value;
+    return true;
+}
+
+/* Sorts the samples from `start` on by time. Of those with one time, the first stays. False without memory. */
+bool run_sort(struct run *run, size_t start);
+/* Of the sorted samples from `start` on, keeps those from from_ms to to_ms. */
+void run_clip(struct run *run, size_t start, int64_t from_ms, int64_t to_ms);
+void run_free(struct run *run);
+
+/* How many of the rising times lie before time_ms; how many lie at or before it. */
+size_t times_before(const int64_t *times_ms, size_t count, int64_t time_ms);
+size_t times_through(const int64_t *times_ms, size_t count, int64_t time_ms);

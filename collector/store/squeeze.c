@@ -1,0 +1,57 @@
+#include "collector/store/squeeze.h"
+
+#include <endian.h>
+
+#include "common/map.h"
+#include "common/varint.h"
+
+enum { MAX_PLAIN_BYTES = 1 << 30 };
+
+void squeeze(ZSTD_CCtx *context, struct tm_slice plain, int level, struct tm_buffer *out)
+{
+    size_t bound = ZSTD_compressBound(plain.len);
+    char *start = tm_buffer_reserve(out, TM_VARINT_MAX_BYTES + bound);
+    if (!start)
+        return;
+    char *frame = start + TM_VARINT_MAX_BYTES;
+    size_t length = ZSTD_compressCCtx(context, frame, bound, plain.ptr, plain.len, level);
+    if (ZSTD_isError(length) || plain.len > MAX_PLAIN_BYTES) {
+        out->failed = true;
+        return;
+    }
+    char *after_length = tm_varint_put(start, length);
+    memmove(after_length, frame, length);
+    out->len += (size_t)(after_length - start) + length;
+}
+
+bool unsqueeze(ZSTD_DCtx *context, struct tm_slice *rest, struct tm_buffer *plain)
+{
+    tm_buffer_clear(plain);
+    struct tm_slice frame;
+    if (!tm_slice_take_sized(rest, &frame))
+        return false;
+    unsigned long long length = ZSTD_getFrameContentSize(frame.ptr, frame.len);
+    if (length > MAX_PLAIN_BYTES || !tm_buffer_reserve(plain, length))
+        return false;
+    if (ZSTD_decompressDCtx(context, plain->data, length, frame.ptr, frame.len) != length)
+        return false;
+    plain->len = length;
+    return true;
+}
+
+void checksum_add(struct tm_buffer *blob, size_t start, int64_t id)
+{
+    struct tm_slice content = tm_buffer_slice(blob);
+    tm_slice_take(&content, start);
+    uint64_t sum = htole64(tm_hash(content, (uint64_t)id));
+    tm_buffer_add(blob, &sum, sizeof sum);
+}
+
+bool checksum_strip(struct tm_slice *blob, int64_t id)
+{
+    if (blob->len < CHECKSUM_BYTES)
+        return false;
+    blob->len -= CHECKSUM_BYTES;
+    uint64_t sum = htole64(tm_hash(*blob, (uint64_t)id));
+    return memcmp(&sum, blob->ptr + blob->len, sizeof sum) == 0;
+}
