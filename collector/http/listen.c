@@ -15,7 +15,7 @@ static enum tm_status resolve(struct tm_slice host, const char *port, struct htt
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *found = NULL;
     int result = getaddrinfo(name, port, &hints, &found);
-    if (result != 0)
+    if (result != 0 || !found)
         return tm_fail(err, TM_INVALID, "cannot resolve \"%s\": %s", name, gai_strerror(result));
 
     /* Clients that are given a name such as localhost fall back to IPv4, but not all of them to IPv6. */
