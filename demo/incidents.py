@@ -149,7 +149,7 @@ def night_export(peak_time):
     def program(time):
         if not start <= time < peak_time + 4 * MINUTE:
             return None
-        size = 40 * MIB + 16 * GIB * ramp(time, start, 10 * MINUTE)
+        size = 40 * MIB + 19 * GIB * ramp(time, start, 10 * MINUTE)
         return Program("export_orders.py", "reports", "3.11", size, time - start, size / 4096)
 
     return program

@@ -46,12 +46,13 @@ export function makeGrid(range, interval, points = DEFAULT_POINTS) {
 }
 
 /**
- * Leaves out a last step that is still filling, over which a rate would seem to fall.
+ * Asks for no step that has yet to end, over which a rate would seem to fall.
  * @param {Grid} grid
  * @returns {Grid}
  */
 export function settled(grid) {
-  return grid.end > now() ? { ...grid, end: Math.max(grid.start, grid.end - grid.step) } : grid;
+  const lastEnded = Math.floor(now() / grid.step) * grid.step;
+  return { ...grid, end: Math.max(grid.start, Math.min(grid.end, lastEnded)) };
 }
 
 /** @param {Range} range A window over all of it, for an instant query at its end. */

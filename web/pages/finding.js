@@ -55,6 +55,28 @@ function trendLine([[start, first], [end, last]], times) {
 }
 
 /**
+ * When the trend meets the limit, if that is near enough to draw: no further ahead than the curve reaches back.
+ * @param {FindingDetail} finding
+ */
+function impactTime({ chart, resolved_at: resolved }) {
+  if (resolved || !chart?.trend || chart.limit === undefined) return null;
+  const [[start, first], [end, last]] = chart.trend;
+  const time = start + ((chart.limit - first) * (end - start)) / (last - first);
+  return time > now() && time - now() < now() - chart.start ? time : null;
+}
+
+/**
+ * @param {FindingDetail} finding
+ * @param {number} start
+ * @returns {import("../lib/time.js").Range} The whole story: up to the present, the recovery or the limit.
+ */
+function ownRange(finding, start) {
+  const { resolved_at: resolved } = finding;
+  const end = resolved ? Math.min(now(), resolved + (resolved - start) / 4) : (impactTime(finding) ?? now());
+  return { start: Math.min(start, end - 10), end, live: false };
+}
+
+/**
  * @param {FindingDetail} finding
  * @param {import("../lib/time.js").Range} chosenRange
  * @param {HTMLElement} note
@@ -62,10 +84,9 @@ function trendLine([[start, first], [end, last]], times) {
  * @returns {Promise<import("../chart/plot.js").Plot | string>}
  */
 async function plotOf(finding, chosenRange, note, signal) {
-  const { chart, labels: { host = "", program }, resolved_at: resolved } = finding;
+  const { chart, labels: { host = "", program } } = finding;
   if (!chart) return "This finding has no curve.";
-  const end = resolved ? Math.min(now(), resolved + (resolved - chart.start) / 4) : now();
-  const range = isZoomed() ? chosenRange : { start: Math.min(chart.start, end - 10), end, live: !resolved };
+  const range = isZoomed() ? chosenRange : ownRange(finding, chart.start);
   const grid = await gridFor(range, host, signal);
   const [all, marks] = await Promise.all([
     curves(peakOf(() => `topk(${MOST_CURVES}, ${chart.query})`, grid), settled(grid), signal, 2 * MOST_CURVES),
@@ -80,7 +101,11 @@ async function plotOf(finding, chosenRange, note, signal) {
   if (chart.trend) lines.push(trendLine(chart.trend, grid.times));
   if (limit !== undefined && !isFar) lines.push({ name: "Limit", values: grid.times.map(() => limit), color: "critical", style: "dashed" });
   fill(note, isFar && `The limit, ${inUnit(limit, unit)}, is far above this chart`);
-  return { grid, unit, lines, query: chart.query, events: [{ time: finding.since, text: "Onset", color: "warning" }, ...marks] };
+
+  const events = [{ time: finding.since, text: "Onset", color: "warning" }, ...marks];
+  const impact = impactTime(finding);
+  if (impact) events.push({ time: impact, text: "At the limit, at this rate", color: "critical" });
+  return { grid, unit, lines, events, query: chart.query };
 }
 
 /** @param {FindingDetail} finding */
@@ -147,8 +172,8 @@ export function mount(root, [id], signal) {
   const chart = chartPanel({ title: "Curve", note: limitNote, actions: [reset], height: 260 }, signal,
     async (range, run) => plotOf(await fetchFinding(id, run), range, limitNote, run));
   const content = el("div", { class: "stack" }, summary, chart, columns(
-    el("div", { class: "stack" }, adviceSlot, card({ title: "Hosts affected", note: hostCount }, affected.node), historySlot),
-    evidenceSlot));
+    el("div", { class: "stack" }, adviceSlot, card({ title: "Hosts affected", note: hostCount }, affected.node)),
+    el("div", { class: "stack" }, evidenceSlot, historySlot)));
 
   fill(top, pageHeading({ title: "Finding", parent: "Findings" }));
   root.append(top, panel({ bare: true }, content, signal, async (_range, run) => {

@@ -90,15 +90,15 @@ function sourcesPanel(signal) {
 function healthPanel(signal) {
   const tiles = tileRow();
   const expressions = [
-    own("database_bytes"), own("disk_free_bytes"), own("resident_bytes"), `irate(${own("cpu_seconds_total")}[5m])`,
+    own("database_bytes"), own("stored_samples"), own("resident_bytes"), `irate(${own("cpu_seconds_total")}[5m])`,
     own("head_series"), own("queries_waiting"), own("queries_shed_total"),
   ];
   return panel({ bare: true }, tiles, signal, async (range, run) => {
     const results = await Promise.all(expressions.map((expression) => query(`sum(${expression})`, range.end, run)));
     if (!results.flat().length) return "The collector had stored no figures of its own by the end of this range.";
-    const [size, free, resident, cpu, series, waiting, shed] = results.map(([sample]) => sample?.value);
+    const [size, samples, resident, cpu, series, waiting, shed] = results.map(([sample]) => sample?.value);
     fill(tiles,
-      tile("Database", bytes(size), `${bytes(free)} free on its disk`),
+      tile("Database", bytes(size), `holding ${number(samples)} samples`),
       tile("Memory", bytes(resident), `for ${number(series)} recent series`),
       tile("CPU", inUnit(cpu, "cores", 2), "of one core"),
       tile("Queries waiting", number(waiting), `${number(shed)} turned away since it started`));
