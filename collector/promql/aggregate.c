@@ -92,7 +92,7 @@ static enum tm_status emit_groups(struct stage *stage, enum aggregate kind)
     return TM_OK;
 }
 
-enum tm_status run_aggregate(struct stage *stage)
+enum tm_status eval_aggregate(struct stage *stage)
 {
     TM_TRY(stage_read(stage, 0, (struct sink){take_member, stage, true}));
     return emit_groups(stage, stage->node->function->variant);
@@ -134,7 +134,7 @@ static enum tm_status take_counted(void *context, const struct series *series)
     return TM_OK;
 }
 
-enum tm_status run_count_values(struct stage *stage)
+enum tm_status eval_count_values(struct stage *stage)
 {
     TM_TRY(check_label_name(stage, 0));
     TM_TRY(stage_read(stage, 1, (struct sink){take_counted, stage, true}));

@@ -168,7 +168,7 @@ static enum tm_status take_matched(void *context, const struct series *series)
     return query_work(stage->query, partners->shelf.count);
 }
 
-enum tm_status run_binary(struct stage *stage)
+enum tm_status eval_binary(struct stage *stage)
 {
     const struct node *node = stage->node;
     struct pairing pairing = {.stage = stage};

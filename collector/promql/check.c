@@ -75,7 +75,7 @@ static enum tm_status check_arguments(struct scanner *scanner, const struct node
 static enum tm_status check_call(struct scanner *scanner, struct node *node)
 {
     const struct function *function = node->function;
-    bool negates_scalar = function->run == run_map && function->map == negate && node->args[0]->type == PROMQL_SCALAR;
+    bool negates_scalar = function->run == eval_map && function->map == negate && node->args[0]->type == PROMQL_SCALAR;
     if (!negates_scalar)
         TM_TRY(check_arguments(scanner, node));
     node->type = negates_scalar || function->flags & GIVES_SCALAR ? PROMQL_SCALAR : PROMQL_VECTOR;
@@ -89,7 +89,7 @@ static enum tm_status check_call(struct scanner *scanner, struct node *node)
     if (function->flags & AGGREGATES) {
         bool keeps_name = function->flags & KEEPS_NAME ||
                           (!node->grouping.excludes && grouping_lists(&node->grouping, TM_SLICE(LABEL_METRIC_NAME)));
-        node->one_name = function->run != run_count_values && (takes_one_name || !keeps_name);
+        node->one_name = function->run != eval_count_values && (takes_one_name || !keeps_name);
     } else {
         node->drops_name = !(function->flags & KEEPS_NAME);
         node->one_name = takes_one_name || node->drops_name;

@@ -36,26 +36,26 @@ enum tm_status stage_read_scalar(struct stage *stage, size_t arg, const double *
     return copy ? stage_read(stage, arg, (struct sink){copy_values, copy, false}) : stage->query->failure;
 }
 
-static enum tm_status run_stage(struct stage *stage)
+static enum tm_status eval_stage(struct stage *stage)
 {
     switch (stage->node->kind) {
     case NODE_SELECTOR:
-        return run_selector(stage);
+        return eval_selector(stage);
     case NODE_CALL:
         return stage->node->function->run(stage);
     case NODE_BINARY:
-        return stage->node->binary.op->apply ? run_binary(stage) : run_set_operator(stage);
+        return stage->node->binary.op->apply ? eval_binary(stage) : eval_set_operator(stage);
     default:
         return emit_constant(stage, stage->node->number);
     }
 }
 
-static enum tm_status run_node(struct query *query, const struct node *node, struct grid grid, struct sink out)
+static enum tm_status eval_node(struct query *query, const struct node *node, struct grid grid, struct sink out)
 {
     struct stage stage = {.query = query, .node = node, .grid = grid, .out = out};
     enum tm_status status = stage_open(&stage);
     if (status == TM_OK)
-        status = run_stage(&stage);
+        status = eval_stage(&stage);
     stage_close(&stage);
     return status;
 }
@@ -108,12 +108,12 @@ static enum tm_status emit_joined(struct stage *stage)
 enum tm_status evaluate(struct query *query, const struct node *node, struct grid grid, struct sink out)
 {
     if (!node->may_collide)
-        return run_node(query, node, grid, out);
+        return eval_node(query, node, grid, out);
 
     /* Series with the same labels are one series if they take turns, and an error if they meet at a step. */
     struct stage joiner = {.query = query, .node = node, .grid = grid, .out = out};
     struct sink sink = {out.takes_pieces ? pass_piece : join_piece, &joiner, true};
-    enum tm_status status = run_node(query, node, grid, sink);
+    enum tm_status status = eval_node(query, node, grid, sink);
     if (status == TM_OK && !out.takes_pieces)
         status = emit_joined(&joiner);
     stage_close(&joiner);

@@ -128,7 +128,7 @@ static double estimate_at(struct bucket *buckets, size_t count, estimator estima
     return buckets[count - 1].bound == INFINITY ? estimate(buckets, count, first, second) : NAN;
 }
 
-static enum tm_status run_histogram(struct stage *stage, estimator estimate)
+static enum tm_status eval_histogram(struct stage *stage, estimator estimate)
 {
     size_t last_arg = stage->node->arg_count - 1;
     const double *first = NULL;
@@ -158,12 +158,12 @@ static enum tm_status run_histogram(struct stage *stage, estimator estimate)
     return TM_OK;
 }
 
-enum tm_status run_histogram_quantile(struct stage *stage)
+enum tm_status eval_histogram_quantile(struct stage *stage)
 {
-    return run_histogram(stage, estimate_quantile);
+    return eval_histogram(stage, estimate_quantile);
 }
 
-enum tm_status run_histogram_fraction(struct stage *stage)
+enum tm_status eval_histogram_fraction(struct stage *stage)
 {
-    return run_histogram(stage, estimate_fraction);
+    return eval_histogram(stage, estimate_fraction);
 }

@@ -176,7 +176,7 @@ static enum tm_status parse_suffixes(struct scanner *scanner, struct node **node
 
 static enum tm_status parse_unary(struct scanner *scanner, size_t depth, struct node **out)
 {
-    static const struct function negation = {"unary minus", "v", run_map, 0, {.map = negate}};
+    static const struct function negation = {"unary minus", "v", eval_map, 0, {.map = negate}};
     const char *position = scanner_position(scanner);
     bool negative = scanner_take(scanner, "-");
     if (!negative && !scanner_take(scanner, "+")) {

@@ -21,7 +21,7 @@ enum tm_status emit_constant(struct stage *stage, double value)
     return emit_all_steps(stage, TM_SLICE(""));
 }
 
-enum tm_status run_pi(struct stage *stage)
+enum tm_status eval_pi(struct stage *stage)
 {
     return emit_constant(stage, M_PI);
 }
@@ -32,13 +32,13 @@ static void fill_with_times(struct stage *stage)
         stage->values[step] = (double)grid_time(stage->grid, step) / 1000;
 }
 
-enum tm_status run_time(struct stage *stage)
+enum tm_status eval_time(struct stage *stage)
 {
     fill_with_times(stage);
     return emit_all_steps(stage, TM_SLICE(""));
 }
 
-enum tm_status run_unchanged(struct stage *stage)
+enum tm_status eval_unchanged(struct stage *stage)
 {
     return stage_read(stage, 0, stage->out);
 }
@@ -57,7 +57,7 @@ static enum tm_status take_mapped(void *context, const struct series *series)
     return stage_emit(stage, (struct series){series->labels, stage->values, series->first, series->count});
 }
 
-enum tm_status run_map(struct stage *stage)
+enum tm_status eval_map(struct stage *stage)
 {
     if (stage->node->arg_count)
         return stage_read(stage, 0, (struct sink){take_mapped, stage, stage->out.takes_pieces});
@@ -83,7 +83,7 @@ static enum tm_status take_mapped_with(void *context, const struct series *serie
     return stage_emit(stage, (struct series){series->labels, stage->values, series->first, series->count});
 }
 
-enum tm_status run_map_with(struct stage *stage)
+enum tm_status eval_map_with(struct stage *stage)
 {
     struct mapping mapping = {.stage = stage};
     for (size_t arg = 1; arg < stage->node->arg_count; arg++)
@@ -100,7 +100,7 @@ static enum tm_status take_only_value(void *context, const struct series *series
     return TM_OK;
 }
 
-enum tm_status run_scalar(struct stage *stage)
+enum tm_status eval_scalar(struct stage *stage)
 {
     fill(stage, no_value());
     TM_TRY(stage_read(stage, 0, (struct sink){take_only_value, stage->values, true}));
@@ -136,9 +136,9 @@ static enum tm_status labels_of_absent(struct stage *stage, struct selector sele
     return labels_pack(labels, count, packed, stage->query->err);
 }
 
-enum tm_status run_absent(struct stage *stage)
+enum tm_status eval_absent(struct stage *stage)
 {
-    static const struct function presence = {"", "r", run_over_time, ONLY_LAST, {.over_time = present_over_time}};
+    static const struct function presence = {"", "r", eval_over_time, ONLY_LAST, {.over_time = present_over_time}};
     const struct node *arg = stage->node->args[0];
     const struct node present = {.kind = NODE_CALL, .args = stage->node->args, .arg_count = 1, .function = &presence};
     fill(stage, 1);

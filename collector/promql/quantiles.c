@@ -83,7 +83,7 @@ static enum tm_status take_member(void *context, const struct series *series)
     return group ? shelf_add(stage, group, &unlabelled) : stage->query->failure;
 }
 
-enum tm_status run_quantile(struct stage *stage)
+enum tm_status eval_quantile(struct stage *stage)
 {
     const double *fractions = NULL;
     TM_TRY(stage_read_scalar(stage, 0, &fractions));

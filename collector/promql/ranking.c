@@ -144,7 +144,7 @@ static enum tm_status list_winners(struct contest *contest, const struct span *g
     return TM_OK;
 }
 
-static enum tm_status run_contest(struct stage *stage, size_t arg, const double *sizes)
+static enum tm_status eval_contest(struct stage *stage, size_t arg, const double *sizes)
 {
     struct contest contest = {
         .stage = stage, .sizes = sizes, .negates = stage->node->function->variant == LOWEST_FIRST};
@@ -162,7 +162,7 @@ static enum tm_status run_contest(struct stage *stage, size_t arg, const double 
     return TM_OK;
 }
 
-enum tm_status run_top(struct stage *stage)
+enum tm_status eval_top(struct stage *stage)
 {
     const double *sizes = NULL;
     TM_TRY(stage_read_scalar(stage, 0, &sizes));
@@ -172,12 +172,12 @@ enum tm_status run_top(struct stage *stage)
         if (sizes[step] >= 0x1p63)
             return stage_fail(stage, "Scalar value %g overflows int64 in %s", sizes[step], stage->node->function->name);
     }
-    return run_contest(stage, 1, sizes);
+    return eval_contest(stage, 1, sizes);
 }
 
 /* Series have an order only at a single instant. */
-enum tm_status run_sort(struct stage *stage)
+enum tm_status eval_sort(struct stage *stage)
 {
     static const double everything = INFINITY;
-    return stage->grid.count == 1 ? run_contest(stage, 0, &everything) : run_unchanged(stage);
+    return stage->grid.count == 1 ? eval_contest(stage, 0, &everything) : eval_unchanged(stage);
 }

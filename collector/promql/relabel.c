@@ -51,7 +51,7 @@ static enum tm_status take_replaced(void *context, const struct series *series)
     return matches ? emit_relabelled(stage, *series) : stage_emit(stage, *series);
 }
 
-enum tm_status run_label_replace(struct stage *stage)
+enum tm_status eval_label_replace(struct stage *stage)
 {
     struct query *query = stage->query;
     struct replacing replacing = {.stage = stage};
@@ -76,7 +76,7 @@ static enum tm_status take_joined(void *context, const struct series *series)
     return emit_relabelled(stage, *series);
 }
 
-enum tm_status run_label_join(struct stage *stage)
+enum tm_status eval_label_join(struct stage *stage)
 {
     TM_TRY(check_label_name(stage, ARG_TARGET));
     for (size_t arg = ARG_SOURCE; arg < stage->node->arg_count; arg++)

@@ -29,7 +29,7 @@ static enum tm_status take_filtered(void *context, const struct series *series)
     return stage_emit(stage, (struct series){series->labels, stage->values, series->first, series->count});
 }
 
-enum tm_status run_set_operator(struct stage *stage)
+enum tm_status eval_set_operator(struct stage *stage)
 {
     size_t marked = stage->node->binary.op->kind != OPERATOR_OR;
     TM_TRY(stage_read(stage, marked, (struct sink){take_marked, stage, true}));

@@ -252,12 +252,12 @@ static enum tm_status apply_to_windows(struct stage *stage, const struct node *r
     return read_range(stage, range, (struct range_sink){take_windows, &windowing});
 }
 
-enum tm_status run_selector(struct stage *stage)
+enum tm_status eval_selector(struct stage *stage)
 {
     return apply_to_windows(stage, stage->node, NULL, last_over_time);
 }
 
-enum tm_status run_over_time(struct stage *stage)
+enum tm_status eval_over_time(struct stage *stage)
 {
     const struct node *node = stage->node;
     size_t range = node->args[0]->type == PROMQL_MATRIX ? 0 : 1;
@@ -286,7 +286,7 @@ static enum tm_status take_step_times(void *context, const struct series *series
 }
 
 /* Only a selector's values have times of their own. */
-enum tm_status run_timestamp(struct stage *stage)
+enum tm_status eval_timestamp(struct stage *stage)
 {
     const struct node *arg = stage->node->args[0];
     if (arg->kind == NODE_SELECTOR)
