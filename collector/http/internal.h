@@ -48,6 +48,7 @@ enum http_hold {
 struct http_request {
     struct http_connection *connection;
     enum http_method method;
+    bool is_head;
     struct tm_slice path;
     size_t declared_bytes; /* 0 when chunked */
     size_t received_bytes;

@@ -156,8 +156,12 @@ void http_reply_stream(struct http_request *request, const char *content_type, s
 {
     take_part(request, first_part);
     describe_content(request, content_type);
-    reply_with(request, 200,
-               MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, request, NULL));
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, request, NULL);
+    /* libmicrohttpd 0.9.75 sends a final chunk even after HEAD, which would pass for the next reply. */
+    if (response && request->is_head)
+        MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
+    reply_with(request, 200, response);
 }
 
 void http_stream_next(struct http_request *request, struct tm_buffer *part, enum http_stream_state state)

@@ -58,6 +58,7 @@ static enum MHD_Result begin(struct http_connection *connection, const char *pat
     struct http_request *request = &connection->request;
     *request =
         (struct http_request){.connection = connection, .method = parse_method(method), .path = tm_slice_of(path)};
+    request->is_head = request->method == HTTP_GET && method[0] == 'H';
     memset(connection->state, 0, server->options.handlers.state_bytes);
     http_connection_wait(connection, &server->for_body);
 
