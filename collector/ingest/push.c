@@ -75,10 +75,12 @@ static enum tm_status route_sample(struct push *push, struct target *target, str
                                    struct tm_error *err)
 {
     struct accounts *accounts = &push->outcome.accounts;
-    /* The store checks this too, but a wild time must not take a place in the live set or pin a member's value. */
-    if (sample.time_ms > push->now_ms + STORE_MAX_FUTURE_MS) {
+    /* A wild time must not pin a member's value or take a place in the live set. Whether it can be stored is for the
+     * store to say, which knows when our own clock has stepped back. */
+    bool is_wild = sample.time_ms > push->now_ms + STORE_MAX_FUTURE_MS;
+    if (is_wild && target->rule) {
         accounts->refused[REFUSED_TOO_NEW]++;
-    } else if (push->live && !is_within_series_limit(push, target, sample)) {
+    } else if (push->live && !is_wild && !is_within_series_limit(push, target, sample)) {
         accounts->refused[REFUSED_SERIES_LIMIT]++;
     } else if (target->rule) {
         struct member_sample member = {target->rule, target->labels_at, labels_of(push, target).len, sample};
