@@ -139,9 +139,10 @@ static double whole_growth(const struct run *run)
     return run->level.bytes[run->last] - run->cells.bytes[0];
 }
 
+/* A process that is small between large jobs is not measured by its smallest. */
 static double size_of(const struct run *run)
 {
-    return fabs(run->level.bytes[run->last]);
+    return fmax(fabs(run->level.bytes[run->last]), curve_highest(&run->cells, run->late, run->cells.count - 1) / 2);
 }
 
 /* What the later half's rate adds up to since the onset, unless the floor rose less. */

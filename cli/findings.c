@@ -1,0 +1,221 @@
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/listing.h"
+#include "cli/reply.h"
+#include "cli/scope.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct findings_config {
+    struct client_config client;
+    struct scope scope;
+    const char *kind;
+    int state;
+    bool each;
+};
+
+static const char *const states[] = {"open", "resolved", "muted", "all"};
+
+static const struct flag findings_flags[] = {
+    {.name = "state",
+     .type = FLAG_CHOICE,
+     .offset = offsetof(struct findings_config, state),
+     .fallback = "open",
+     .choices = "open|resolved|muted|all",
+     .help = "Which findings to list."},
+    {.name = "kind",
+     .type = FLAG_TEXT,
+     .offset = offsetof(struct findings_config, kind),
+     .value_name = "KIND",
+     .help = "Only this kind, such as leak."},
+    SCOPE_FLAGS(struct findings_config),
+    {.name = "each",
+     .type = FLAG_SWITCH,
+     .offset = offsetof(struct findings_config, each),
+     .help = "List findings singly, instead of one row for each cause across hosts."},
+    CLIENT_FLAGS(struct findings_config),
+    {0},
+};
+
+static enum colour colour_of(const json_t *finding)
+{
+    struct tm_slice severity = reply_slice(json_object_get(finding, "severity"));
+    return tm_slice_is(severity, "critical")  ? COLOUR_RED
+           : tm_slice_is(severity, "warning") ? COLOUR_YELLOW
+                                              : COLOUR_NONE;
+}
+
+static struct tm_text duration_text(double seconds)
+{
+    return fabs(seconds) < 1e15 ? tm_human_duration((int64_t)(seconds * 1000)) : (struct tm_text){""};
+}
+
+static void write_labels(const json_t *labels, bool with_host, struct tm_buffer *out)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)labels, name, value)
+    {
+        if (with_host || strcmp(name, "host") != 0)
+            tm_buffer_printf(out, "%s%s=%.*s", out->len ? " " : "", name, TM_SLICE_ARG(reply_slice(value)));
+    }
+}
+
+static void add_buffer(struct listing *listing, struct tm_buffer *text)
+{
+    listing_cell(listing, tm_buffer_text(text));
+    listing->failed |= text->failed;
+    tm_buffer_free(text);
+}
+
+static void add_finding(struct listing *listing, const json_t *finding, bool with_state)
+{
+    const json_t *labels = json_object_get(finding, "labels"), *hosts = json_object_get(finding, "hosts");
+    struct tm_buffer text = {0};
+    listing_cell(listing, reply_text(finding, "id"));
+    if (with_state)
+        listing_cell(listing, reply_text(finding, "state"));
+    listing_coloured_cell(listing, colour_of(finding), reply_text(finding, "severity"));
+    listing_cell(listing, reply_text(finding, "kind"));
+    if (reply_number(finding, "host_count") > 1)
+        tm_buffer_printf(&text, "%.0f hosts", reply_number(finding, "host_count"));
+    else
+        tm_buffer_add_slice(&text, reply_slice(hosts ? json_array_get(hosts, 0) : json_object_get(labels, "host")));
+    add_buffer(listing, &text);
+    listing_cell(listing, reply_time(finding, "since").text);
+    listing_cell(listing, duration_text(reply_number(json_object_get(finding, "evidence"), "seconds_to_limit")).text);
+    write_labels(labels, false, &text);
+    add_buffer(listing, &text);
+    listing_note(listing, reply_text(finding, "summary"));
+}
+
+static enum tm_status list_findings(struct client *client, const struct findings_config *config, struct tm_error *err)
+{
+    static const char *const titles[] = {"SEVERITY", "KIND", "WHERE", "SINCE", "LIMIT IN", "WHAT"};
+    char *match;
+    json_t *findings;
+    TM_TRY(scope_selector(config->scope, config->kind, &match, err));
+    client_parameter(client, "match[]", match);
+    free(match);
+    client_parameter(client, "state", states[config->state]);
+    client_parameter(client, "group_by", config->each ? NULL : "cause");
+    TM_TRY(client_get(client, "findings", &findings, err));
+    if (config->client.json)
+        return reply_print(findings, err);
+
+    bool all = strcmp(states[config->state], "all") == 0;
+    if (json_array_size(findings) == 0) {
+        printf("No %s%sfindings.\n", all ? "" : states[config->state], all ? "" : " ");
+        return TM_OK;
+    }
+    struct listing listing = {0};
+    listing_column(&listing, "ID", LISTING_LEFT);
+    if (all)
+        listing_column(&listing, "STATE", LISTING_LEFT);
+    for (size_t i = 0; i < TM_COUNT(titles); i++)
+        listing_column(&listing, titles[i], LISTING_LEFT);
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        add_finding(&listing, json_array_get(findings, i), all);
+    TM_TRY(listing_print(&listing, stdout, err));
+    puts("\nFor evidence and advice: tidemark findings ID");
+    return TM_OK;
+}
+
+/* The keys of evidence end in their unit. */
+static void write_fact(struct tm_slice key, const json_t *value, struct tm_buffer *out)
+{
+    double number = json_number_value(value);
+    if (!json_is_number(value))
+        tm_buffer_add_slice(out, json_is_boolean(value) ? tm_slice_of(json_is_true(value) ? "yes" : "no")
+                                                        : reply_slice(value));
+    else if (tm_slice_contains(key, "bytes_per_second"))
+        tm_buffer_add_text(out, tm_human_byte_rate(number).text);
+    else if (tm_slice_contains(key, "bytes"))
+        tm_buffer_add_text(out, tm_human_bytes(number).text);
+    else if (tm_slice_contains(key, "seconds"))
+        tm_buffer_add_text(out, duration_text(number).text);
+    else if (tm_slice_ends_with(key, "_time") && fabs(number) < 1e15)
+        tm_buffer_add_text(out, tm_format_time((int64_t)number * TM_SECOND_MS).text);
+    else if (tm_slice_ends_with(key, "share"))
+        tm_buffer_printf(out, "%.3g%%", 100 * number);
+    else
+        tm_buffer_printf(out, "%.*g", number == trunc(number) ? 15 : 4, number);
+}
+
+/* A plain value, or a list of them, or a list of flat objects. */
+static void write_evidence(struct tm_slice key, const json_t *value, struct tm_buffer *out)
+{
+    write_fact(key, value, out);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const char *name, *separator = "";
+        json_t *item = json_array_get(value, i), *member;
+        tm_buffer_add_text(out, i == 0 ? "" : json_is_object(item) ? "; " : ", ");
+        write_fact(key, item, out);
+        json_object_foreach(item, name, member)
+        {
+            tm_buffer_printf(out, "%s%s ", separator, name);
+            write_fact(tm_slice_of(name), member, out);
+            separator = ", ";
+        }
+    }
+}
+
+static enum tm_status show_finding(const json_t *finding, struct tm_error *err)
+{
+    struct listing listing = {0};
+    struct tm_buffer text = {0};
+    terminal_write(stdout, colour_of(finding), reply_slice(json_object_get(finding, "severity")));
+    terminal_line(stdout, " %.*s, %.*s, since %s", TM_SLICE_ARG(reply_slice(json_object_get(finding, "kind"))),
+                  TM_SLICE_ARG(reply_slice(json_object_get(finding, "state"))), reply_time(finding, "since").text);
+    terminal_paragraph(stdout, 0, reply_slice(json_object_get(finding, "summary")));
+    putchar('\n');
+    terminal_paragraph(stdout, 0, reply_slice(json_object_get(finding, "advice")));
+    if (reply_text(finding, "command"))
+        terminal_line(stdout, "    %s", reply_text(finding, "command")); /* in one piece, to be copied */
+    putchar('\n');
+
+    listing_column(&listing, "EVIDENCE", LISTING_LEFT);
+    listing_column(&listing, "VALUE", LISTING_LEFT);
+    listing_cell(&listing, "labels");
+    write_labels(json_object_get(finding, "labels"), true, &text);
+    add_buffer(&listing, &text);
+    listing_cell(&listing, "hosts affected");
+    write_evidence(TM_SLICE(""), json_object_get(finding, "hosts"), &text);
+    add_buffer(&listing, &text);
+    const char *key;
+    json_t *value;
+    json_object_foreach(json_object_get(finding, "evidence"), key, value)
+    {
+        listing_cell(&listing, key);
+        write_evidence(tm_slice_of(key), value, &text);
+        add_buffer(&listing, &text);
+    }
+    return listing_print(&listing, stdout, err);
+}
+
+static enum tm_status ask(struct client *client, const struct flags *flags, struct tm_error *err)
+{
+    const struct findings_config *config = flags->config;
+    json_t *finding;
+    if (flags->argument_count == 0)
+        return list_findings(client, config, err);
+    TM_TRY(client_get_item(client, "findings", flags->arguments[0], &finding, err));
+    return config->client.json ? reply_print(finding, err) : show_finding(finding, err);
+}
+
+static int run_findings(const struct flags *flags)
+{
+    const struct findings_config *config = flags->config;
+    return client_run(&config->client, flags, ask);
+}
+
+const struct flag_command findings_command = {
+    .name = "findings",
+    .summary = "List what the collector has found, or show one finding in full",
+    .flags = findings_flags,
+    .config_size = sizeof(struct findings_config),
+    .arguments = "[ID]",
+    .max_arguments = 1,
+    .run = run_findings,
+};

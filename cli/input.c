@@ -1,0 +1,72 @@
+#include "cli/input.h"
+
+#include "cli/formats/massif.h"
+#include "common/text_file.h"
+
+enum { MAX_INPUT_BYTES = 1 << 30 };
+
+enum tm_status input_check_where(const char *value, struct tm_error *err)
+{
+    return strchr(value, '=') ? TM_OK : tm_fail(err, TM_INVALID, "\"%s\" is not COLUMN=TEXT", value);
+}
+
+enum tm_status input_check_time_unit(const char *value, struct tm_error *err)
+{
+    if (amount_time_unit(tm_slice_of(value)) > 0 || strcmp(value, TABLE_SERIAL_DATES) == 0)
+        return TM_OK;
+    return tm_fail(err, TM_INVALID, "\"%s\" is none of ns, us, ms, s, min, h, d and serial", value);
+}
+
+enum tm_status input_check_unit(const char *value, struct tm_error *err)
+{
+    if (amount_size_unit(tm_slice_of(value)) > 0)
+        return TM_OK;
+    return tm_fail(err, TM_INVALID, "\"%s\" is not a unit such as B, KiB or MB", value);
+}
+
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+enum tm_status input_read(const char *path, struct tm_buffer *out, struct tm_error *err)
+{
+    return text_file_read(strcmp(path, "-") == 0 ? "/dev/stdin" : path, MAX_INPUT_BYTES, out, err);
+}
+
+enum tm_status input_parse_recording(struct tm_slice text, const struct table_options *options, struct recording *out,
+                                     struct tm_error *err)
+{
+    /* Choosing a column of ms_print's rows, such as useful-heap, makes them a table like any other. */
+    bool chosen = options->value_column || options->time_column;
+    return massif_recognises(text) && !chosen ? massif_read(text, out, err) : table_read(text, options, out, err);
+}
+
+enum tm_status input_read_recording(const char *path, const struct table_options *options, struct recording *out,
+                                    struct tm_error *err)
+{
+    struct tm_buffer text = {0};
+    enum tm_status status = input_read(path, &text, err);
+    if (status == TM_OK) {
+        status = maps_recognises(tm_buffer_slice(&text))
+                     ? tm_fail(err, TM_INVALID, "a memory map shows one moment only; give two to `tidemark compare`")
+                     : input_parse_recording(tm_buffer_slice(&text), options, out, err);
+        if (status != TM_OK)
+            tm_error_prepend(err, "%s", input_name(path));
+    }
+    tm_buffer_free(&text);
+    return status;
+}
+
+enum tm_status input_read_maps(const char *path, struct maps *out, struct tm_error *err)
+{
+    struct tm_buffer text = {0};
+    enum tm_status status = input_read(path, &text, err);
+    if (status == TM_OK) {
+        status = maps_read(tm_buffer_slice(&text), out, err);
+        if (status != TM_OK)
+            tm_error_prepend(err, "%s", input_name(path));
+    }
+    tm_buffer_free(&text);
+    return status;
+}
