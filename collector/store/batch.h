@@ -23,6 +23,8 @@ struct store_outcome {
     uint64_t too_old;
     uint64_t too_new;
     uint64_t duplicate;
+    /* Apart from that sum: samples counted as stored before, which went because one sample displaced two. */
+    uint64_t displaced;
 };
 
 /* NULL without memory. Submit or free it soon: the head that it writes to cannot be sealed meanwhile. */

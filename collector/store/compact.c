@@ -6,7 +6,9 @@
 
 enum {
     MERGE_WIDTH = 8,
-    LEAST_MERGE_WIDTH = 3, /* where the limits below allow no more */
+    MAX_MERGE_WIDTH = 32,
+    LEAST_GAIN = 4,
+    LEAST_GAIN_AT_A_LIMIT = 2,
     /* A reader decodes a series' whole column of times, so these bound the cost of a short query. */
     MAX_USUAL_SAMPLES = 20000,
     MAX_LONGEST_SAMPLES = 2000000,
@@ -156,8 +158,8 @@ enum tm_status compact_rewrite(struct upkeep *upkeep, size_t first, size_t count
     return status;
 }
 
-/* How many segments from `first` on to merge, or 0. None may be more than half of the result, so each sample is
- * rewritten only a few times in its life. */
+/* How many segments from `first` on to merge, or 0. The result must be several times its largest source, so that each
+ * sample is rewritten only a few times in its life. */
 static size_t merge_width(const struct store *store, const struct view *view, size_t first)
 {
     int64_t max_bytes =
@@ -166,20 +168,19 @@ static size_t merge_width(const struct store *store, const struct view *view, si
     int64_t largest = 0;
     int64_t usual = 0;
     int64_t longest = 0;
-    size_t width = 0;
-    for (; width < MERGE_WIDTH; width++) {
-        if (first + width == view->segment_count)
-            return 0;
+    for (size_t width = 0; first + width < view->segment_count; width++) {
         const struct segment *segment = view->segments[first + width];
         usual += segment->samples / TM_MAX(segment->series, 1);
         longest += segment->longest;
-        if (bytes + segment->bytes > max_bytes || usual > MAX_USUAL_SAMPLES || longest > MAX_LONGEST_SAMPLES)
-            break;
+        if (bytes + segment->bytes > max_bytes || usual > MAX_USUAL_SAMPLES || longest > MAX_LONGEST_SAMPLES ||
+            width == MAX_MERGE_WIDTH)
+            return width > 1 && largest * LEAST_GAIN_AT_A_LIMIT <= bytes ? width : 0;
         bytes += segment->bytes;
         largest = TM_MAX(largest, segment->bytes);
+        if (width + 1 >= MERGE_WIDTH && largest * LEAST_GAIN <= bytes)
+            return width + 1;
     }
-    /* One much larger than the rest was merged before, and waits for its like. */
-    return width >= LEAST_MERGE_WIDTH && largest * (width < MERGE_WIDTH ? 2 : 3) <= bytes ? width : 0;
+    return 0;
 }
 
 enum tm_status compact_merge(struct upkeep *upkeep, struct tm_error *err)

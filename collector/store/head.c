@@ -13,7 +13,7 @@ enum {
 
 static_assert(POOL_PAGE_BYTES % sizeof(struct track) == 0, "head_track counts on tracks that leave no gap in a page");
 
-enum fate { STORED, COALESCED, DUPLICATE, LATE };
+enum fate { STORED, COALESCED, DISPLACED_TWO, DUPLICATE, LATE };
 
 struct head *head_new(int64_t number)
 {
@@ -81,12 +81,11 @@ static enum fate join_window(struct head *head, struct track *track, struct tm_s
     window.kept[extra->earlier_count] = track->newest;
     if (!coalesce_add(&window, sample))
         return DUPLICATE;
-    /* What was the lowest or the highest may be neither now, but then the new sample is kept in its place. */
-    bool grew = window.count > extra->earlier_count + 1;
+    size_t before = extra->earlier_count + 1;
     extra->earlier_count = window.count - 1;
     memcpy(extra->earlier, window.kept, extra->earlier_count * sizeof *window.kept);
     track->newest = window.kept[window.count - 1];
-    return grew ? STORED : COALESCED;
+    return window.count > before ? STORED : window.count == before ? COALESCED : DISPLACED_TWO;
 }
 
 static void close_window(struct head *head, struct track *track)
@@ -200,13 +199,14 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         span = range_join(span, (struct store_range){sample.time_ms, sample.time_ms});
     }
     size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
-    head->size.samples += fates[STORED] + late_stored;
+    head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
     head->size.sample_bytes = pool_bytes(&head->pieces);
     head->size.span = span;
     pthread_mutex_unlock(&head->lock);
     run_free(&known);
     outcome->stored += fates[STORED] + late_stored;
-    outcome->coalesced += fates[COALESCED];
+    outcome->coalesced += fates[COALESCED] + fates[DISPLACED_TWO];
+    outcome->displaced += fates[DISPLACED_TWO];
     outcome->duplicate += fates[DUPLICATE] + fates[LATE] - late_stored;
 }
 

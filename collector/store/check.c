@@ -1,0 +1,164 @@
+#include "collector/store/check.h"
+
+#include <inttypes.h>
+
+#include "collector/store/block.h"
+#include "collector/store/state.h"
+
+struct checker {
+    struct db *db;
+    check_report *report;
+    void *context;
+    struct check_totals *totals;
+
+    ZSTD_DCtx *zstd;
+    struct tm_buffer bytes;
+    struct tm_buffer labels;
+    struct tm_buffer previous_labels;
+    struct block block;
+    struct run run;
+    struct row_reader reader;
+};
+
+/* Turns damage into a report, so that the check goes on. */
+static enum tm_status note(struct checker *checker, enum tm_status status, const struct tm_error *fault)
+{
+    if (status != TM_CORRUPT)
+        return status;
+    checker->totals->faults++;
+    checker->report(checker->context, fault->message);
+    return TM_OK;
+}
+
+static enum tm_status check_pages(sqlite3 *sql, struct checker *checker, struct tm_error *err)
+{
+    sqlite3_stmt *stmt = NULL;
+    enum tm_status status = db_prepare(sql, &stmt, err, "PRAGMA integrity_check(20)", "");
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK)
+        if (!tm_slice_is(db_column(stmt, 0), "ok"))
+            note(checker, tm_fail(err, TM_CORRUPT, "SQLite: %.*s", TM_SLICE_ARG(db_column(stmt, 0))), err);
+    return db_finish(stmt, status);
+}
+
+static enum tm_status decode_block(struct checker *checker, struct store_range span, int64_t *samples)
+{
+    struct block *block = &checker->block;
+    TM_TRY(block_parse(block, tm_buffer_slice(&checker->bytes), checker->zstd));
+    for (size_t i = 0; i < block->series_count; i++) {
+        struct tm_buffer previous = checker->labels;
+        checker->labels = checker->previous_labels;
+        checker->previous_labels = previous;
+        tm_buffer_clear(&checker->labels);
+        block_labels(block, &block->series[i], &checker->labels);
+        if (checker->labels.failed)
+            return TM_NO_MEMORY;
+        checker->run.count = 0;
+        TM_TRY(block_read(block, &block->series[i], span, NULL, &checker->run));
+        struct tm_slice labels = tm_buffer_slice(&checker->labels);
+        if (!labels_valid(labels) || (previous.len && tm_slice_compare(tm_buffer_slice(&previous), labels) >= 0))
+            return TM_CORRUPT;
+        *samples += (int64_t)checker->run.count;
+    }
+    return TM_OK;
+}
+
+static enum tm_status check_part(struct checker *checker, const struct segment *segment, size_t part, int64_t *samples,
+                                 struct tm_error *err)
+{
+    TM_TRY(segment_read_part(checker->db, segment, part, &checker->bytes, err));
+    enum tm_status status = part < (size_t)segment->blocks ? decode_block(checker, segment->span, samples) : TM_OK;
+    if (status == TM_CORRUPT)
+        return tm_fail(err, status, "block %zu of segment %" PRId64 " is damaged: it does not decode", part,
+                       segment->id);
+    return status == TM_OK ? TM_OK : tm_fail_memory(err);
+}
+
+static enum tm_status check_segment(struct checker *checker, const struct segment *segment, struct tm_error *err)
+{
+    int64_t faults = checker->totals->faults;
+    int64_t samples = 0;
+    tm_buffer_clear(&checker->labels);
+    for (size_t part = 0; part < segment_page_part(segment, segment->page_count); part++)
+        TM_TRY(note(checker, check_part(checker, segment, part, &samples, err), err));
+    checker->totals->segments++;
+    checker->totals->blocks += segment->blocks;
+    checker->totals->samples += samples;
+    if (faults == checker->totals->faults && samples != segment->samples)
+        note(checker,
+             tm_fail(err, TM_CORRUPT,
+                     "segment %" PRId64 " has %" PRId64 " samples in its span, and should have %" PRId64, segment->id,
+                     samples, segment->samples),
+             err);
+    return TM_OK;
+}
+
+static enum tm_status check_segments(sqlite3 *sql, struct checker *checker, struct tm_error *err)
+{
+    sqlite3_stmt *stmt = NULL;
+    enum tm_status status = db_prepare(sql, &stmt, err, "SELECT " SEGMENT_COLUMNS " FROM segment", "");
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
+        struct segment *segment = NULL;
+        if ((status = segment_from_row(stmt, &segment, err)) == TM_OK)
+            status = check_segment(checker, segment, err);
+        segment_release(segment);
+    }
+    return db_finish(stmt, status);
+}
+
+static enum tm_status decode_row(struct row_reader *reader, int64_t number, struct tm_slice blob, int64_t *samples)
+{
+    if (!checksum_strip(&blob, number))
+        return TM_CORRUPT;
+    TM_TRY(row_open(reader, blob));
+    for (size_t i = 0; i < reader->header.new_series; i++)
+        TM_TRY(row_next_labels(reader, &(struct tm_slice){0}));
+    enum tm_status status;
+    while ((status = row_next_push(reader)) == TM_OK)
+        *samples += (int64_t)reader->sample_count;
+    return status == TM_NOT_FOUND ? TM_OK : status;
+}
+
+static enum tm_status check_journal(sqlite3 *sql, struct checker *checker, struct tm_error *err)
+{
+    int64_t sealed_head = 0;
+    TM_TRY(setting_get(sql, SETTING_SEALED_HEAD, &sealed_head, err));
+    sqlite3_stmt *stmt = NULL;
+    enum tm_status status = db_prepare(sql, &stmt, err, "SELECT number, head, data FROM journal", "");
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
+        int64_t number = sqlite3_column_int64(stmt, 0);
+        int64_t samples = 0;
+        status = decode_row(&checker->reader, number, db_column(stmt, 2), &samples);
+        if (status == TM_CORRUPT)
+            status = note(checker, tm_fail(err, status, "row %" PRId64 " of the journal is damaged", number), err);
+        else if (status != TM_OK)
+            status = tm_fail_memory(err);
+        checker->totals->journal_rows++;
+        checker->totals->samples += sqlite3_column_int64(stmt, 1) > sealed_head ? samples : 0;
+    }
+    return db_finish(stmt, status);
+}
+
+static enum tm_status check_all(sqlite3 *sql, void *context, struct tm_error *err)
+{
+    struct checker *checker = context;
+    TM_TRY(note(checker, check_pages(sql, checker, err), err));
+    TM_TRY(note(checker, check_segments(sql, checker, err), err));
+    return note(checker, check_journal(sql, checker, err), err);
+}
+
+enum tm_status store_check(struct db *db, check_report *report, void *context, struct check_totals *totals,
+                           struct tm_error *err)
+{
+    *totals = (struct check_totals){0};
+    struct checker checker = {
+        .db = db, .report = report, .context = context, .totals = totals, .zstd = ZSTD_createDCtx()};
+    enum tm_status status = checker.zstd ? db_read(db, check_all, &checker, err) : tm_fail_memory(err);
+    ZSTD_freeDCtx(checker.zstd);
+    tm_buffer_free(&checker.bytes);
+    tm_buffer_free(&checker.labels);
+    tm_buffer_free(&checker.previous_labels);
+    block_free(&checker.block);
+    run_free(&checker.run);
+    row_reader_free(&checker.reader);
+    return status;
+}
