@@ -131,10 +131,10 @@ static enum tm_status read_refusal(int code, struct tm_slice body, struct tm_err
                             : code == 422 ? TM_UNSUPPORTED
                             : timed_out   ? TM_TIMEOUT
                                           : TM_BUSY;
-    if (cause)
-        tm_error_set(err, "%s", cause);
-    else if (code == 401 || code == 403)
+    if (code == 401 || code == 403)
         tm_error_set(err, "it answered %d: check --upstream-token-file and --upstream-header", code);
+    else if (cause && code != 404)
+        tm_error_set(err, "%s", cause);
     else
         tm_error_set(err, "it answered %d%s", code,
                      code == 404 || code == 400 ? ": --engine takes the address before /api/v1/query" : "");
