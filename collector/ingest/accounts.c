@@ -43,8 +43,10 @@ uint64_t accounts_received(const struct accounts *accounts)
 
 void accounts_add(struct accounts *sum, const struct accounts *more)
 {
-    sum->stored += more->stored;
-    sum->coalesced += more->coalesced;
+    uint64_t displaced = TM_MIN(more->displaced, sum->stored + more->stored);
+    sum->stored = sum->stored + more->stored - displaced;
+    sum->most_stored = TM_MAX(sum->most_stored, sum->stored);
+    sum->coalesced += more->coalesced + displaced;
     sum->folded += more->folded;
     for (size_t reason = 0; reason < REFUSALS; reason++)
         sum->refused[reason] += more->refused[reason];
@@ -64,7 +66,7 @@ static void report_if_any(const struct metric_sink *sink, const struct metric *m
 void accounts_report(const struct accounts *accounts, struct tm_slice source, const struct metric_sink *sink)
 {
     metric_add_by(sink, &received, "source", source, (double)accounts_received(accounts));
-    metric_add_by(sink, &stored, "source", source, (double)accounts->stored);
+    metric_add_by(sink, &stored, "source", source, (double)accounts->most_stored);
     /* Always, since a replay is over before a second sample could show its increase. */
     metric_add_by(sink, &backlog, "source", source, (double)accounts->backlog);
     report_if_any(sink, &coalesced, source, accounts->coalesced);

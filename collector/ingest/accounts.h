@@ -8,13 +8,18 @@ enum { BACKLOG_AGE_MS = 10 * 1000 };
 
 enum refusal { REFUSED_TOO_OLD, REFUSED_TOO_NEW, REFUSED_DUPLICATE, REFUSED_SERIES_LIMIT, REFUSED_HISTOGRAM, REFUSALS };
 
-/* All count samples, but for the last three, which count pushes. */
 struct accounts {
+    /* Each sample received is in one of these. */
     uint64_t stored;
     uint64_t coalesced;
     uint64_t folded;
     uint64_t refused[REFUSALS];
-    uint64_t backlog; /* not a fate: of those received, the ones that were over BACKLOG_AGE_MS old on arrival */
+
+    uint64_t backlog;     /* samples that were over BACKLOG_AGE_MS old on arrival */
+    uint64_t displaced;   /* of one push: earlier samples that adding it moves from stored to coalesced */
+    uint64_t most_stored; /* of a sum: `stored` at its highest, since a counter must not fall */
+
+    /* Pushes. */
     uint64_t accepted;
     uint64_t deferred;
     uint64_t rejected;

@@ -150,15 +150,14 @@ static void on_commit(void *context, enum tm_status status, const struct store_o
 {
     struct pending *pending = context;
     if (status == TM_OK) {
-        struct accounts more = {
-            .accepted = 1,
-            .stored = stored->stored,
-            .coalesced = stored->coalesced,
-            .refused = {[REFUSED_TOO_OLD] = stored->too_old,
-                        [REFUSED_TOO_NEW] = stored->too_new,
-                        [REFUSED_DUPLICATE] = stored->duplicate},
-        };
-        accounts_add(&pending->outcome.accounts, &more);
+        struct accounts *accounts = &pending->outcome.accounts;
+        accounts->accepted = 1;
+        accounts->stored = stored->stored;
+        accounts->coalesced = stored->coalesced;
+        accounts->displaced = stored->displaced;
+        accounts->refused[REFUSED_TOO_OLD] += stored->too_old;
+        accounts->refused[REFUSED_TOO_NEW] += stored->too_new;
+        accounts->refused[REFUSED_DUPLICATE] += stored->duplicate;
     }
     /* Whatever kept the store from writing, it was not the body. */
     conclude(pending, status == TM_OK ? TM_OK : TM_BUSY, err);
