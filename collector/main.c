@@ -3,8 +3,10 @@
 
 #include "common/log.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
@@ -22,6 +24,16 @@ static sigset_t take_signals(void)
     /* A file size limit is then a full disk, which the store survives. */
     signal(SIGXFSZ, SIG_IGN);
     return signals;
+}
+
+/* glibc reserves 64 MiB of addresses for each thread's heap, which would soon use up a `ulimit -v`. */
+static void fit_address_limit(void)
+{
+#ifdef M_ARENA_MAX
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+#endif
 }
 
 static void reload(struct collector *collector, int argc, char **argv)
@@ -50,6 +62,7 @@ static void serve(struct collector *collector, const sigset_t *signals, int argc
 int main(int argc, char **argv)
 {
     sigset_t signals = take_signals();
+    fit_address_limit();
     struct tm_error err = {""};
     struct flags flags;
     struct collector *collector = NULL;

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import now_ms, run, wait_for
+from harness import free_port, now_ms, program, run, wait_for
 
 PUSH = "/api/v1/import/prometheus"
 GZIP = {"Accept-Encoding": "gzip"}
@@ -222,6 +222,33 @@ def test_uploads_share_one_budget_and_small_pushes_need_none_of_it(world):
     assert {status for status, _ in replies} == {204, 503}
     assert all("--max-buffered" in text for status, text in replies if status == 503)
     wait_for(lambda: own(collector, "http_buffered_bytes") == 0, "the budget to come back")
+
+
+def test_under_a_memory_cap_a_storm_of_oversized_requests_is_refused_by_name(world):
+    port = free_port()
+    collector = world.serve("prlimit", f"--as={512 * MIB}", program("tidemark-collector"),
+                            f"--listen=127.0.0.1:{port}", "--query-workers=8", port=port)
+    bomb = gzip.compress(bytes(100 * MIB), 1)
+    many_labels = ",".join(f'l{n}="v"' for n in range(100_000))
+    cases = [
+        (bomb, {"Content-Encoding": "gzip"}, "64 MiB"),
+        (bomb * 20, {"Content-Encoding": "gzip"}, "64 MiB"),
+        (bytes(33 * MIB), {}, "32 MiB"),
+        (f"a{{{many_labels}}} 1", {}, "128"),
+        (f'a{{b="{"c" * 20 * MIB}"}} 1', {}, "16"),
+    ]
+
+    def send(case):
+        body, headers, limit = case
+        collector.get("/api/v1/query", query="max_over_time(vector(1)[1d:1s])").expect(200)
+        reply = collector.push(body, headers=headers, expect=None)
+        assert reply.status in (400, 413, 503)
+        assert ("--max-buffered" if reply.status == 503 else limit) in reply.json()["error"]
+
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(send, cases * 4))
+    collector.push("a 1\n")
+    assert collector.value("a") == 1 and collector.stop() == 0
 
 
 def test_a_slow_upload_gives_way_to_one_that_needs_its_memory(world):
