@@ -45,7 +45,7 @@ static enum tm_status parse_arguments(struct scanner *scanner, size_t depth, str
             struct node **args = TM_NEW(scanner->arena, struct node *, capacity);
             if (!args)
                 return tm_fail_memory(scanner->err);
-            call->args = memcpy(args, call->args, call->arg_count * sizeof *args);
+            call->args = memcpy(args, call->args, call->arg_count * sizeof(struct node *));
         }
         TM_TRY(parse_binary(scanner, 0, depth, &call->args[call->arg_count++]));
     } while (scanner_take(scanner, ","));

@@ -57,7 +57,8 @@ def test_series_and_labels_come_from_the_engine(front):
 
 
 def test_bad_syntax_is_a_bad_request(front):
-    assert "1:5: parse error" in front.get("/api/v1/query", query="sum(").expect(400).json()["error"]
+    reply = front.get("/api/v1/query", query="sum(").expect(400)
+    assert "1:5: parse error" in reply.json()["error"]
 
 
 def test_an_engine_that_is_down_gives_a_clear_error_until_it_is_back(world):

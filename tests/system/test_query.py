@@ -113,7 +113,8 @@ def test_a_limit_cuts_the_answer_and_says_so(server, route, params):
 
 def test_the_lookback_can_be_changed(server):
     assert server.query("rss_bytes", 600) == []
-    assert len(server.api("query", query="rss_bytes", time=600, lookback_delta="10m")["result"]) == 2
+    data = server.api("query", query="rss_bytes", time=600, lookback_delta="10m")
+    assert len(data["result"]) == 2
 
 
 @pytest.mark.parametrize("route, params, status, cause", [
