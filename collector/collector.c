@@ -18,6 +18,8 @@
 
 _Static_assert(API_PUSH_THREADS <= (int)INGEST_LANES, "each push thread needs a lane");
 
+enum { URL_SIZE = 320 };
+
 struct collector {
     const struct collector_config *config;
     struct http_address address;
@@ -26,7 +28,7 @@ struct collector {
     struct http_tls *tls;
     char *upstream_token;
     char name[SOURCE_MAX_NAME_BYTES + 1];
-    char url[320];
+    char url[URL_SIZE];
     struct api api;
     atomic_bool stopping;
     int64_t reported_ms; /* monotonic */
@@ -67,12 +69,9 @@ static enum tm_status read_upstream_token(struct collector *collector, struct tm
 
 static void choose_name(struct collector *collector)
 {
-    char host[200] = "";
-    gethostname(host, sizeof host - 1);
-    if (collector->config->name)
-        snprintf(collector->name, sizeof collector->name, "%s", collector->config->name);
-    else
-        snprintf(collector->name, sizeof collector->name, "%s:%u", host, http_address_port(&collector->address));
+    const char *name = collector->config->name;
+    struct http_address_text host = http_address_by_host_name(&collector->address);
+    snprintf(collector->name, sizeof collector->name, "%s", name ? name : host.text);
 }
 
 static enum tm_status make_forwarder(struct collector *collector, struct tm_error *err)
@@ -172,9 +171,21 @@ static enum tm_status open_history(struct collector *collector, struct tm_error 
     return history_open(collector->api.store, &options, &collector->api.history, err);
 }
 
+static void write_url(const struct collector *collector, struct http_address_text host, char url[URL_SIZE])
+{
+    struct tm_slice prefix = dispatch_bare_prefix(collector->config->url_prefix);
+    snprintf(url, URL_SIZE, "%s://%s%s%.*s", collector->tls ? "https" : "http", host.text, prefix.len ? "/" : "",
+             TM_SLICE_ARG(prefix));
+}
+
 static enum tm_status open_findings(struct collector *collector, struct tm_error *err)
 {
     const struct collector_config *config = collector->config;
+    /* A link to 0.0.0.0 would lead nowhere. */
+    const struct http_address *address = &collector->address;
+    char link[URL_SIZE];
+    write_url(collector,
+              http_address_is_any(address) ? http_address_by_host_name(address) : http_address_format(address), link);
     struct findings_options options = {
         .db = collector->api.db,
         .history = collector->api.history,
@@ -182,7 +193,7 @@ static enum tm_status open_findings(struct collector *collector, struct tm_error
         .detect_after_ms = config->detect_after_ms,
         .webhooks = config->webhooks,
         .alertmanagers = config->alertmanagers,
-        .public_url = config->public_url ? config->public_url : collector->url,
+        .public_url = config->public_url ? config->public_url : link,
         .rules = config->detect_rules,
     };
     return findings_open(&options, &collector->api.findings, err);
@@ -217,9 +228,7 @@ enum tm_status collector_start(struct collector *collector, struct tm_error *err
 {
     /* The port first: a busy one then leaves no new file behind, and early clients wait instead of failing. */
     TM_TRY(http_listen(&collector->address, &collector->socket, err));
-    struct tm_slice prefix = dispatch_bare_prefix(collector->config->url_prefix);
-    snprintf(collector->url, sizeof collector->url, "%s://%s%s%.*s", collector->tls ? "https" : "http",
-             http_address_format(&collector->address).text, prefix.len ? "/" : "", TM_SLICE_ARG(prefix));
+    write_url(collector, http_address_format(&collector->address), collector->url);
     TM_TRY(open_store(collector, err));
     TM_TRY(open_ingest(collector, err));
     TM_TRY(open_history(collector, err));

@@ -140,6 +140,14 @@ static char *give_line(char *out, int size, void *context)
     return out;
 }
 
+/* Text that was copied from a web page has no-break spaces, which nobody can see. */
+static void make_spaces_plain(struct tm_buffer *text)
+{
+    struct tm_slice rest = tm_buffer_slice(text);
+    for (text->len = 0; rest.len; text->len++)
+        text->data[text->len] = tm_slice_take_prefix(&rest, "\xc2\xa0") ? ' ' : *tm_slice_take(&rest, 1).ptr;
+}
+
 enum tm_status flags_read_file(const struct flag_command *program, const char *path, const bool *given,
                                struct flags *parsed, struct tm_error *err)
 {
@@ -150,6 +158,7 @@ enum tm_status flags_read_file(const struct flag_command *program, const char *p
         tm_buffer_free(&text);
         return tm_wrap(err, reader.status, "--config");
     }
+    make_spaces_plain(&text);
     reader.rest = tm_buffer_slice(&text);
     int bad_line = ini_parse_stream(give_line, &reader, take_setting, &reader);
     tm_buffer_free(&text);

@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <limits.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -50,7 +51,14 @@ bool http_address_is_loopback(const struct http_address *address)
     return IN6_IS_ADDR_LOOPBACK(six) || (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-unsigned http_address_port(const struct http_address *address)
+bool http_address_is_any(const struct http_address *address)
+{
+    if (address->any.sa_family == AF_INET)
+        return address->four.sin_addr.s_addr == htonl(INADDR_ANY);
+    return IN6_IS_ADDR_UNSPECIFIED(&address->six.sin6_addr);
+}
+
+static unsigned port_of(const struct http_address *address)
 {
     return ntohs(address->any.sa_family == AF_INET ? address->four.sin_port : address->six.sin6_port);
 }
@@ -62,7 +70,16 @@ struct http_address_text http_address_format(const struct http_address *address)
     inet_ntop(address->any.sa_family, is_six ? (const void *)&address->six.sin6_addr : &address->four.sin_addr, host,
               sizeof host);
     struct http_address_text out;
-    snprintf(out.text, sizeof out.text, is_six ? "[%s]:%u" : "%s:%u", host, http_address_port(address));
+    snprintf(out.text, sizeof out.text, is_six ? "[%s]:%u" : "%s:%u", host, port_of(address));
+    return out;
+}
+
+struct http_address_text http_address_by_host_name(const struct http_address *address)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    struct http_address_text out;
+    snprintf(out.text, sizeof out.text, "%s:%u", host, port_of(address));
     return out;
 }
 
