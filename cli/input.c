@@ -31,7 +31,7 @@ const char *input_name(const char *path)
 
 enum tm_status input_read(const char *path, struct tm_buffer *out, struct tm_error *err)
 {
-    return text_file_read(strcmp(path, "-") == 0 ? "/dev/stdin" : path, MAX_INPUT_BYTES, out, err);
+    return text_file_read(path, MAX_INPUT_BYTES, out, err);
 }
 
 enum tm_status input_parse_recording(struct tm_slice text, const struct table_options *options, struct recording *out,

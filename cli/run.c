@@ -58,7 +58,7 @@ struct job {
     sigset_t signals; /* that we wait for */
     bool ended;
     int exit_status;
-    double largest_resident_bytes; /* the kernel's own high-water mark, which sees between samples */
+    double largest_resident_bytes; /* the kernel's high-water mark, which sees between samples; 0 if unknown */
     struct recording recording;
 };
 
@@ -86,9 +86,11 @@ static int start_job(char **command, struct job *job)
 static void reap(struct job *job)
 {
     int status;
-    struct rusage usage;
+    struct rusage own, usage;
+    getrusage(RUSAGE_SELF, &own);
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        job->largest_resident_bytes = TM_MAX(job->largest_resident_bytes, (double)usage.ru_maxrss * 1024);
+        if (usage.ru_maxrss > own.ru_maxrss) /* a child starts with our mark, so a lower peak cannot be seen */
+            job->largest_resident_bytes = TM_MAX(job->largest_resident_bytes, (double)usage.ru_maxrss * 1024);
         if (pid == job->pid) {
             job->ended = true;
             job->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
@@ -150,7 +152,8 @@ static enum tm_status print_json(const struct job *job, const struct analysis *a
     struct tm_json json = {.out = &text};
     tm_json_open(&json, '{');
     analysis_write_json(analysis, &json);
-    tm_json_number(tm_json_key(&json, "largest_resident_bytes"), job->largest_resident_bytes);
+    if (job->largest_resident_bytes > 0)
+        tm_json_number(tm_json_key(&json, "largest_resident_bytes"), job->largest_resident_bytes);
     tm_json_int(tm_json_key(&json, "exit_status"), job->exit_status);
     tm_json_close(&json, '}');
     return terminal_print_json(stderr, &text, err);
@@ -167,8 +170,9 @@ static enum tm_status report(struct job *job, const struct run_config *config, b
     if (config->json)
         return print_json(job, &analysis, err);
     TM_TRY(analysis_print(&analysis, stderr, err));
-    terminal_line(stderr, "  resident  peak %s in its largest process",
-                  tm_human_bytes(job->largest_resident_bytes).text);
+    if (job->largest_resident_bytes > 0)
+        terminal_line(stderr, "  resident  peak %s in its largest process",
+                      tm_human_bytes(job->largest_resident_bytes).text);
     return TM_OK;
 }
 

@@ -82,7 +82,7 @@ static enum tm_status fail_cell(const struct reader *reader, size_t row, size_t 
 {
     struct tm_slice cell = grid_cell(&reader->grid, row, column);
     return tm_fail(err, TM_INVALID, "line %u, column %zu: \"%.*s\" is not %s", reader->grid.rows[row].line, column + 1,
-                   TM_SLICE_ARG(tm_slice_take(&cell, 60)), expected);
+                   (int)TM_MIN(cell.len, (size_t)60), cell.ptr, expected);
 }
 
 static enum tm_status read_row(struct reader *reader, size_t row, struct tm_error *err)
