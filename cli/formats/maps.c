@@ -144,7 +144,8 @@ static enum tm_status read_wide_row(struct reader *reader, struct pmap_row row, 
     }
     if (count == 0)
         return tm_fail(err, TM_INVALID, "this mapping has no size, or pmap -X's header is missing");
-    for (after = row.rest; tm_slice_take_word(&after).len == 2;) /* VmFlags are pairs of letters */
+    bool has_flags = tm_slice_contains(reader->wide_header, "VmFlags"); /* pairs of letters */
+    for (after = row.rest; has_flags && tm_slice_take_word(&after).len == 2;)
         row.rest = after;
 
     TM_TRY(begin_mapping(reader, mapping_name(row.rest), err));

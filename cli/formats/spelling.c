@@ -44,8 +44,8 @@ static enum decimal_mark proven_mark(struct evidence evidence)
 }
 
 /* "1,234" is settled by the flag, its own column, another column, or else what the table cannot well mean. */
-static enum tm_status find_mark(struct table table, size_t column, bool whole_numbers, enum decimal_mark *out,
-                                struct tm_error *err)
+static enum tm_status find_mark(struct table table, size_t column, bool whole_numbers, enum decimal_mark fallback,
+                                enum decimal_mark *out, struct tm_error *err)
 {
     *out = table.options->decimal;
     struct evidence own = weigh_marks(table, column);
@@ -55,6 +55,8 @@ static enum tm_status find_mark(struct table table, size_t column, bool whole_nu
     for (size_t other = 0; other < table.layout->width && !*out; other++)
         if (table.layout->columns[other].kind == CELL_AMOUNT)
             *out = proven_mark(weigh_marks(table, other));
+    if (!*out)
+        *out = fallback;
     if (!*out && whole_numbers)
         *out = own.doubtful == '.' ? DECIMAL_COMMA : DECIMAL_POINT;
     if (!*out && (table.grid->separator == ',' || (table.grid->separator == ' ' && own.doubtful == '.')))
@@ -156,7 +158,7 @@ static enum tm_status read_numeric_times(struct table table, struct spelling *ou
     out->time_unit_ms = flag.len ? amount_time_unit(flag) : name_unit(name, amount_time_unit);
     bool unstated = !flag.len && out->time_unit_ms == 0;
     out->axis = unstated ? axis_named(name) : AXIS_ELAPSED_MS;
-    TM_TRY(find_mark(table, table.layout->time, out->axis != AXIS_ELAPSED_MS, &out->time_mark, err));
+    TM_TRY(find_mark(table, table.layout->time, out->axis != AXIS_ELAPSED_MS, out->value_mark, &out->time_mark, err));
     if (out->axis != AXIS_ELAPSED_MS) {
         out->time_unit_ms = 1;
         return TM_OK;
@@ -186,7 +188,7 @@ enum tm_status spelling_find(const struct grid *grid, const struct layout *layou
     *out = (struct spelling){.date_order = options->date_order, .clock_scale = 1};
     out->unit_bytes = options->unit ? amount_size_unit(tm_slice_of(options->unit))
                                     : name_unit(layout->columns[layout->value].name, amount_size_unit);
-    TM_TRY(find_mark(table, layout->value, out->unit_bytes == 1, &out->value_mark, err));
+    TM_TRY(find_mark(table, layout->value, out->unit_bytes == 1, DECIMAL_UNKNOWN, &out->value_mark, err));
     if (layout->time == LAYOUT_NONE)
         return TM_OK;
     if (layout->columns[layout->time].kind == CELL_MOMENT)

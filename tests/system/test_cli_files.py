@@ -27,16 +27,16 @@ def analyze(*arguments, **options):
     return json.loads(result.stdout)
 
 
-@pytest.mark.parametrize("text, flags, status, first_line", [
-    (LEAK, [], 1, "leak: 48.8 KiB/s"),
+@pytest.mark.parametrize("text, flags, status, verdict", [
+    (LEAK, [], 1, "leak:"),
     (LEAK, ["--min-growth", "1GiB"], 0, "steady"),
     (table(lambda second: 5), ["--strict"], 0, "steady"),
     (table(lambda second: second, 3), [], 0, "inconclusive"),
     (table(lambda second: second, 3), ["--strict"], 1, "inconclusive"),
 ], ids=["leak", "small", "level", "short", "strict"])
-def test_analyze_exits_by_its_verdict(text, flags, status, first_line):
+def test_analyze_exits_by_its_verdict(text, flags, status, verdict):
     result = run("tidemark", "analyze", *flags, "-", input=text)
-    assert (result.returncode, result.stdout.splitlines()[0]) == (status, first_line)
+    assert (result.returncode, result.stdout.split()[0]) == (status, verdict)
 
 
 def test_analyze_gives_the_rate_and_the_time_to_a_limit():
