@@ -1,0 +1,106 @@
+/* A range query takes shortcuts: its windows slide, and the store may give summaries in place of samples. Whatever
+ * the samples and the steps, it must agree with one instant query for each step on samples that are not yet sealed. */
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "tests/unit/collector/promql/query_world.h"
+
+enum { SAMPLE_COUNT = 3000, INTERVAL_MS = 10000, CASE_COUNT = 400, STEP_COUNT = 12 };
+
+struct trial {
+    char expression[64];
+    struct promql_request range;
+    struct tm_buffer wanted;
+};
+
+static int64_t pick(unsigned *seed, int64_t below)
+{
+    return rand_r(seed) % below;
+}
+
+/* Runs of plain values, long enough to fill whole chunks, between runs of everything awkward. */
+static void given_a_series(struct query_world *world, unsigned *seed)
+{
+    static const char *const awkward[] = {"NaN", "stale", "_", "+Inf", "-Inf", "0", "7"};
+    struct tm_buffer values = {0};
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        if (i % 1000 >= 900)
+            tm_buffer_printf(&values, "%s ", i % 1000 >= 960 ? "_" : awkward[pick(seed, TM_COUNT(awkward))]);
+        else
+            tm_buffer_printf(&values, "%" PRId64 " ", i + pick(seed, 20));
+    }
+    query_world_load(world, TM_SLICE("x"), tm_buffer_slice(&values), INTERVAL_MS);
+    tm_buffer_free(&values);
+}
+
+static void make_trial(struct trial *trial, unsigned *seed)
+{
+    static const char *const functions[] = {"max_over_time",     "min_over_time", "last_over_time",
+                                            "present_over_time", "sum_over_time", "avg_over_time",
+                                            "increase",          "changes",       "resets"};
+    /* Multiples of half an interval, so that edges often fall on a sample. */
+    int64_t width_ms = (1 + pick(seed, 4 << pick(seed, 11))) * INTERVAL_MS / 2;
+    trial->range.step_ms = (1 + pick(seed, 2 << pick(seed, 11))) * INTERVAL_MS / 2;
+    trial->range.start_ms = pick(seed, 2 * SAMPLE_COUNT) * INTERVAL_MS / 2 - trial->range.step_ms;
+    trial->range.end_ms = trial->range.start_ms + (STEP_COUNT - 1) * trial->range.step_ms;
+    size_t function = (size_t)pick(seed, TM_COUNT(functions) + 1);
+    if (function == TM_COUNT(functions))
+        snprintf(trial->expression, sizeof trial->expression, "sum(x + timestamp(x))");
+    else
+        snprintf(trial->expression, sizeof trial->expression, "sum(%s(x[%" PRId64 "ms]))", functions[function],
+                 width_ms);
+}
+
+static void ask_step_by_step(struct query_world *world, struct trial *trial)
+{
+    bool has_any = false;
+    struct tm_buffer line = {0};
+    tm_buffer_add_text(&trial->wanted, "{}");
+    for (int64_t ms = trial->range.start_ms; ms <= trial->range.end_ms; ms += trial->range.step_ms) {
+        struct promql_request instant = {.start_ms = ms, .end_ms = ms};
+        tm_buffer_clear(&line);
+        assert_int_equal(query_world_ask(world, tm_slice_of(trial->expression), instant, &line, NULL), TM_OK);
+        struct tm_slice answer = tm_slice_trim(tm_buffer_slice(&line));
+        has_any |= tm_slice_take_prefix(&answer, "{}");
+        tm_buffer_add_slice(&trial->wanted, answer.len ? answer : TM_SLICE(" _"));
+    }
+    tm_buffer_add_char(&trial->wanted, '\n');
+    if (!has_any)
+        tm_buffer_clear(&trial->wanted);
+    tm_buffer_free(&line);
+}
+
+static void a_range_query_agrees_with_its_instants(void **state)
+{
+    struct query_world *world = *state;
+    unsigned seed = 1;
+    struct trial trials[CASE_COUNT] = {0};
+    given_a_series(world, &seed);
+    for (size_t i = 0; i < CASE_COUNT; i++) {
+        make_trial(&trials[i], &seed);
+        ask_step_by_step(world, &trials[i]);
+    }
+
+    assert_int_equal(store_maintain(world->store, true, NULL), TM_OK);
+    for (size_t i = 0; i < CASE_COUNT; i++) {
+        struct tm_buffer got = {0};
+        assert_int_equal(query_world_ask(world, tm_slice_of(trials[i].expression), trials[i].range, &got, NULL), TM_OK);
+        assert_string_equal(tm_buffer_text(&got), tm_buffer_text(&trials[i].wanted));
+        tm_buffer_free(&got);
+        tm_buffer_free(&trials[i].wanted);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_range_query_agrees_with_its_instants, query_world_setup,
+                                        query_world_teardown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
