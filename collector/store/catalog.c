@@ -70,8 +70,8 @@ void catalog_free(struct catalog *catalog)
     free(catalog->series.slots);
     free(catalog->spellings.slots);
     free(catalog->new_labels);
-    pool_free(&catalog->pool);
-    pool_free(&catalog->spelling_pool);
+    slab_free(&catalog->slab);
+    slab_free(&catalog->spelling_slab);
     pthread_mutex_destroy(&catalog->lock);
     free(catalog);
 }
@@ -83,7 +83,7 @@ struct catalog_size catalog_size(struct catalog *catalog)
     struct catalog_size size = {
         .series = catalog->series.count,
         .spellings = catalog->spellings.count,
-        .bytes = pool_bytes(&catalog->pool) + pool_bytes(&catalog->spelling_pool) + slots * sizeof(struct table_slot),
+        .bytes = slab_bytes(&catalog->slab) + slab_bytes(&catalog->spelling_slab) + slots * sizeof(struct table_slot),
     };
     pthread_mutex_unlock(&catalog->lock);
     return size;
@@ -107,7 +107,7 @@ static uint32_t intern_pair(struct catalog *catalog, struct tm_slice pair)
         return 0;
     uint32_t hash = (uint32_t)tm_hash(pair, catalog->seed);
     struct table_slot *slot = table_slot(catalog, &catalog->pairs, hash, is_pair, &pair);
-    if (!slot->reference && (slot->reference = pool_alloc(&catalog->pool, sizeof(struct pair_record) + pair.len))) {
+    if (!slot->reference && (slot->reference = slab_alloc(&catalog->slab, sizeof(struct pair_record) + pair.len))) {
         slot->hash = hash;
         struct pair_record *record = catalog_pair(catalog, slot->reference);
         record->number = (uint32_t)catalog->pairs.count++;
@@ -153,7 +153,7 @@ static catalog_entry intern_series(struct catalog *catalog, struct tm_slice labe
             return 0;
     struct table_slot *slot = table_slot(catalog, &catalog->series, hash, has_new_labels, &count);
     size_t bytes = sizeof(struct series_record) + count * sizeof(struct label_link);
-    if (!slot->reference && (slot->reference = pool_alloc(&catalog->pool, bytes))) {
+    if (!slot->reference && (slot->reference = slab_alloc(&catalog->slab, bytes))) {
         slot->hash = hash;
         link_series(catalog, slot->reference, count);
     }
@@ -178,7 +178,7 @@ static XXH128_hash_t hash_spelling(const struct catalog *catalog, unsigned forma
 static bool is_spelling(const struct catalog *catalog, uint32_t reference, const void *key)
 {
     const XXH128_hash_t *hash = key;
-    const struct store_series *known = pool_at(&catalog->spelling_pool, reference);
+    const struct store_series *known = slab_at(&catalog->spelling_slab, reference);
     return known->hash_low == hash->low64 && known->hash_high == (uint32_t)hash->high64;
 }
 
@@ -191,7 +191,7 @@ static struct store_series *follow(struct catalog *catalog, struct store_series 
 {
     if (previous && reference)
         atomic_store_explicit(&previous->successor, reference, memory_order_release);
-    return reference ? pool_at(&catalog->spelling_pool, reference) : NULL;
+    return reference ? slab_at(&catalog->spelling_slab, reference) : NULL;
 }
 
 struct store_series *catalog_find(struct catalog *catalog, struct store_series *previous, unsigned format,
@@ -200,10 +200,10 @@ struct store_series *catalog_find(struct catalog *catalog, struct store_series *
     /* Senders repeat their order, so the guess mostly saves the lock and a cache miss in the table. */
     uint32_t guess = previous ? atomic_load_explicit(&previous->successor, memory_order_acquire) : 0;
     if (guess)
-        __builtin_prefetch(pool_at(&catalog->spelling_pool, guess));
+        __builtin_prefetch(slab_at(&catalog->spelling_slab, guess));
     XXH128_hash_t hash = hash_spelling(catalog, format, spelling);
     if (guess && is_spelling(catalog, guess, &hash))
-        return pool_at(&catalog->spelling_pool, guess);
+        return slab_at(&catalog->spelling_slab, guess);
 
     pthread_mutex_lock(&catalog->lock);
     uint32_t reference = spelling_slot(catalog, &hash)->reference;
@@ -217,10 +217,10 @@ static uint32_t intern_spelling(struct catalog *catalog, XXH128_hash_t hash, str
         return 0;
     struct table_slot *slot = spelling_slot(catalog, &hash);
     catalog_entry entry = slot->reference ? 0 : intern_series(catalog, labels);
-    if (entry && (slot->reference = pool_alloc(&catalog->spelling_pool, sizeof(struct store_series)))) {
+    if (entry && (slot->reference = slab_alloc(&catalog->spelling_slab, sizeof(struct store_series)))) {
         slot->hash = (uint32_t)(hash.high64 >> 32);
         catalog->spellings.count++;
-        struct store_series *spelling = pool_at(&catalog->spelling_pool, slot->reference);
+        struct store_series *spelling = slab_at(&catalog->spelling_slab, slot->reference);
         spelling->hash_low = hash.low64;
         spelling->hash_high = (uint32_t)hash.high64;
         spelling->labels_hash = tm_hash(labels, 0);

@@ -1,10 +1,10 @@
-/* catalog_records.h: what catalog.c writes and catalog_select.c reads. References are into the catalog's pool. */
+/* catalog_records.h: what catalog.c writes and catalog_select.c reads. References are into the catalog's slab. */
 #pragma once
 
 #include <pthread.h>
 
 #include "collector/store/catalog.h"
-#include "collector/store/pool.h"
+#include "collector/store/slab.h"
 
 struct pair_record {
     uint32_t number;
@@ -42,18 +42,18 @@ struct catalog {
     catalog_entry last_series;
     struct label_link *new_labels;
     size_t new_label_capacity;
-    struct pool spelling_pool; /* apart, as every sample reads one, mostly in order */
-    struct pool pool;
+    struct slab spelling_slab; /* apart, as every sample reads one, mostly in order */
+    struct slab slab;
 };
 
 static inline struct series_record *catalog_series(const struct catalog *catalog, catalog_entry entry)
 {
-    return pool_at(&catalog->pool, entry);
+    return slab_at(&catalog->slab, entry);
 }
 
 static inline struct pair_record *catalog_pair(const struct catalog *catalog, uint32_t reference)
 {
-    return pool_at(&catalog->pool, reference);
+    return slab_at(&catalog->slab, reference);
 }
 
 static inline struct tm_slice pair_record_bytes(const struct pair_record *pair)

@@ -11,7 +11,7 @@ enum {
     PREFETCH_DISTANCE = 8,
 };
 
-static_assert(POOL_PAGE_BYTES % sizeof(struct track) == 0, "head_track counts on tracks that leave no gap in a page");
+static_assert(SLAB_PAGE_BYTES % sizeof(struct track) == 0, "head_track counts on tracks that leave no gap in a page");
 
 enum fate { STORED, COALESCED, DISPLACED_TWO, DUPLICATE, LATE };
 
@@ -34,8 +34,8 @@ void head_release(struct head *head)
     if (!head || atomic_fetch_sub(&head->references, 1) > 1)
         return;
     catalog_free(head->catalog);
-    pool_free(&head->tracks);
-    pool_free(&head->pieces);
+    slab_free(&head->tracks);
+    slab_free(&head->pieces);
     pthread_mutex_destroy(&head->lock);
     free(head);
 }
@@ -51,11 +51,11 @@ struct head_size head_size(struct head *head)
 bool head_reserve(struct head *head, size_t series, size_t samples)
 {
     pthread_mutex_lock(&head->lock);
-    while (head->size.series < series && pool_alloc(&head->tracks, sizeof(struct track)))
+    while (head->size.series < series && slab_alloc(&head->tracks, sizeof(struct track)))
         head_track(head, head->size.series++)->oldest_ms = INT64_MAX;
     /* Only a series' first sample of a push can cost the worst; the rest cost their records. */
     size_t bytes = TM_MIN(samples, series) * WORST_BYTES_A_SAMPLE + samples * STREAM_PIECE_BYTES / 2;
-    bool reserved = head->size.series >= series && pool_reserve(&head->pieces, bytes);
+    bool reserved = head->size.series >= series && slab_reserve(&head->pieces, bytes);
     pthread_mutex_unlock(&head->lock);
     return reserved;
 }
@@ -65,10 +65,10 @@ static struct track_extra *extra_of(struct head *head, struct track *track)
     if (!track->extra) {
         /* Whole pieces, so that those after it stay on one cache line each. */
         size_t pieces = (sizeof(struct track_extra) + STREAM_PIECE_BYTES - 1) / STREAM_PIECE_BYTES;
-        track->extra = pool_alloc(&head->pieces, pieces * STREAM_PIECE_BYTES);
-        ((struct track_extra *)pool_at(&head->pieces, track->extra))->latest_late_ms = INT64_MIN;
+        track->extra = slab_alloc(&head->pieces, pieces * STREAM_PIECE_BYTES);
+        ((struct track_extra *)slab_at(&head->pieces, track->extra))->latest_late_ms = INT64_MIN;
     }
-    return pool_at(&head->pieces, track->extra);
+    return slab_at(&head->pieces, track->extra);
 }
 
 static enum fate join_window(struct head *head, struct track *track, struct tm_sample sample)
@@ -91,7 +91,7 @@ static enum fate join_window(struct head *head, struct track *track, struct tm_s
 static void close_window(struct head *head, struct track *track)
 {
     if (track->extra) {
-        struct track_extra *extra = pool_at(&head->pieces, track->extra);
+        struct track_extra *extra = slab_at(&head->pieces, track->extra);
         for (size_t i = 0; i < extra->earlier_count; i++)
             stream_append(&track->settled, &head->pieces, extra->earlier[i]);
         extra->earlier_count = 0;
@@ -183,7 +183,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         if (i + 2 * PREFETCH_DISTANCE < count) {
             __builtin_prefetch(head_track(head, samples[i + 2 * PREFETCH_DISTANCE].series));
             uint32_t piece = head_track(head, samples[i + PREFETCH_DISTANCE].series)->settled.last_piece;
-            __builtin_prefetch(pool_at(&head->pieces, piece));
+            __builtin_prefetch(slab_at(&head->pieces, piece));
         }
         struct tm_sample sample = samples[i].sample;
         struct track *track = head_track(head, samples[i].series);
@@ -200,7 +200,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
     }
     size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
     head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
-    head->size.sample_bytes = pool_bytes(&head->pieces);
+    head->size.sample_bytes = slab_bytes(&head->pieces);
     head->size.span = span;
     pthread_mutex_unlock(&head->lock);
     run_free(&known);
@@ -221,7 +221,7 @@ size_t head_count_live(struct head *head)
             continue;
         if (live == 0)
             present_ms = track->newest.time_ms;
-        bool ended = track->extra && ((struct track_extra *)pool_at(&head->pieces, track->extra))->latest_late_ms >
+        bool ended = track->extra && ((struct track_extra *)slab_at(&head->pieces, track->extra))->latest_late_ms >
                                          track->newest.time_ms;
         live += !ended && (double)track->newest.time_ms > (double)present_ms - TM_LOOKBACK_MS;
     }

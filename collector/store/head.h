@@ -49,8 +49,8 @@ struct head {
 
     pthread_mutex_t lock;
     struct head_size size;
-    struct pool tracks; /* by series number */
-    struct pool pieces;
+    struct slab tracks; /* by series number */
+    struct slab pieces;
 };
 
 /* With one reference. */
@@ -70,7 +70,7 @@ size_t head_count_live(struct head *head);
 
 static inline struct track *head_track(const struct head *head, size_t number)
 {
-    return pool_at(&head->tracks, (uint32_t)((number + 1) * (sizeof(struct track) / POOL_UNIT)));
+    return slab_at(&head->tracks, (uint32_t)((number + 1) * (sizeof(struct track) / SLAB_UNIT)));
 }
 
 /* `finished` promises that nothing more is added, which saves the snapshot. */

@@ -32,7 +32,7 @@ static struct capture capture_of(const struct head *head, catalog_entry entry)
         return (struct capture){.oldest_ms = INT64_MAX};
     const struct track *track = head_track(head, number);
     return (struct capture){track->settled.content, track->newest, track->oldest_ms,
-                            track->extra ? pool_at(&head->pieces, track->extra) : NULL, track->has_newest};
+                            track->extra ? slab_at(&head->pieces, track->extra) : NULL, track->has_newest};
 }
 
 static bool capture_all(struct head_cursor *self)
@@ -74,7 +74,7 @@ static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
 static bool read_all(const struct head_cursor *self, struct run *out)
 {
     const struct capture *present = &self->present;
-    const struct pool *pieces = &self->head->pieces;
+    const struct slab *pieces = &self->head->pieces;
     size_t start = out->count;
     bool read = stream_read(present->settled, pieces, &self->reading->scratch, out);
     for (size_t i = 0; present->extra && i < present->extra->earlier_count; i++)

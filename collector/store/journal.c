@@ -6,6 +6,7 @@
 
 enum {
     GROUP_BYTES = 1 << 20, /* a larger batch gets a row to itself */
+    LINGER_NS = 1000000,
     KEPT_BUFFER_BYTES = 256 * 1024,
 };
 
@@ -15,9 +16,12 @@ struct journal {
 
     pthread_mutex_t lock;
     pthread_cond_t idle;
+    pthread_cond_t gathered;
     struct store_batch *first;
     struct store_batch **last_link;
     bool posted;
+    size_t waiting;
+    size_t expected; /* how many batches were under way during the last commit */
 
     /* The writer thread's. */
     sqlite3_stmt *insert;
@@ -46,15 +50,21 @@ void journal_note_row(struct store *store, int64_t head, int64_t row, int64_t by
     store->journal_bytes += bytes;
 }
 
-/* The waiting batches of one head, from the front. */
-static struct store_batch *take_group(struct journal *journal)
+/* The waiting batches of one head, from the front. A commit costs far more than a small batch, so where several
+ * senders were busy just now, it waits a moment for as many again. A lone sender never waits. */
+static struct store_batch *take_group(struct journal *journal, size_t *count)
 {
     pthread_mutex_lock(&journal->lock);
+    if (journal->waiting < journal->expected)
+        tm_cond_wait_ns(&journal->gathered, &journal->lock, LINGER_NS);
+    journal->expected = 0;
     struct store_batch *first = journal->first;
     struct store_batch *last = first;
     size_t bytes = first->encoded.len;
-    while (last->next && last->next->head == first->head && (bytes += last->next->encoded.len) <= GROUP_BYTES)
+    for (*count = 1; last->next && last->next->head == first->head && (bytes += last->next->encoded.len) <= GROUP_BYTES;
+         ++*count)
         last = last->next;
+    journal->waiting -= *count;
     if (!(journal->first = last->next))
         journal->last_link = &journal->first;
     last->next = NULL;
@@ -133,7 +143,8 @@ static void flush(sqlite3 *sql, void *context)
 {
     struct journal *journal = context;
     struct store *store = journal->store;
-    struct store_batch *group = take_group(journal);
+    size_t count = 0;
+    struct store_batch *group = take_group(journal, &count);
     struct tm_error err = {0};
     enum tm_status status = commit_group(journal, sql, group, &err);
     *(status == TM_OK ? &store->counters.commits : &store->counters.commit_failures) += 1;
@@ -143,6 +154,9 @@ static void flush(sqlite3 *sql, void *context)
     for (struct store_batch *batch = group; status == TM_OK && batch; batch = batch->next)
         head_add(batch->head, batch->samples, batch->count, store->options.min_interval_ms, &batch->outcome);
     upkeep_note_growth(store, group->head);
+    pthread_mutex_lock(&journal->lock);
+    journal->expected = count + journal->waiting;
+    pthread_mutex_unlock(&journal->lock);
     for (struct store_batch *batch = group, *next; batch; batch = next) {
         next = batch->next;
         batch_end(batch, status, &err);
@@ -165,6 +179,8 @@ void journal_add(struct journal *journal, struct store_batch *batch)
     journal->last_link = &batch->next;
     bool was_posted = journal->posted;
     journal->posted = true;
+    if (++journal->waiting == journal->expected)
+        pthread_cond_signal(&journal->gathered);
     pthread_mutex_unlock(&journal->lock);
     if (!was_posted)
         db_post(journal->store->db, &journal->job);
@@ -181,6 +197,7 @@ struct journal *journal_new(struct store *store)
                                 .zstd = ZSTD_createCCtx()};
     pthread_mutex_init(&journal->lock, NULL);
     pthread_cond_init(&journal->idle, NULL);
+    tm_cond_init(&journal->gathered);
     if (journal->zstd)
         return journal;
     journal_free(journal);
@@ -207,6 +224,7 @@ void journal_free(struct journal *journal)
     tm_buffer_free(&journal->labels);
     tm_buffer_free(&journal->row);
     pthread_cond_destroy(&journal->idle);
+    pthread_cond_destroy(&journal->gathered);
     pthread_mutex_destroy(&journal->lock);
     free(journal);
 }

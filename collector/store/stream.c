@@ -18,15 +18,15 @@ static int32_t gap_to_expect(uint64_t gap_ms)
     return gap_ms <= INT32_MAX ? (int32_t)gap_ms : 0;
 }
 
-static void append_bytes(struct stream *stream, struct pool *pool, const char *bytes, size_t count)
+static void append_bytes(struct stream *stream, struct slab *slab, const char *bytes, size_t count)
 {
     size_t used = stream->content.length % PIECE_DATA_BYTES;
-    struct piece *piece = stream->last_piece ? pool_at(pool, stream->last_piece) : NULL;
+    struct piece *piece = stream->last_piece ? slab_at(slab, stream->last_piece) : NULL;
     for (size_t i = 0; i < count; i++) {
         if (used == 0 || used == PIECE_DATA_BYTES) {
-            stream->last_piece = pool_alloc(pool, sizeof *piece);
+            stream->last_piece = slab_alloc(slab, sizeof *piece);
             *(piece ? &piece->next : &stream->content.first_piece) = stream->last_piece;
-            piece = pool_at(pool, stream->last_piece);
+            piece = slab_at(slab, stream->last_piece);
             used = 0;
         }
         piece->data[used++] = bytes[i];
@@ -34,27 +34,27 @@ static void append_bytes(struct stream *stream, struct pool *pool, const char *b
     stream->content.length += (uint32_t)count;
 }
 
-void stream_append(struct stream *stream, struct pool *pool, struct tm_sample sample)
+void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sample)
 {
     uint64_t gap_ms = (uint64_t)sample.time_ms - (uint64_t)stream->last.time_ms;
     uint64_t wobble = tm_zigzag((int64_t)(gap_ms - (uint64_t)stream->gap_ms));
     char record[RECORD_MAX_BYTES];
     char *end = wobble < WOBBLE_ESCAPE ? record + 1 : tm_varint_put(record + 1, wobble);
     record[0] = (char)(TM_MIN(wobble, WOBBLE_ESCAPE) * STEP_KINDS + step_put(&end, stream->last.value, sample.value));
-    append_bytes(stream, pool, record, (size_t)(end - record));
+    append_bytes(stream, slab, record, (size_t)(end - record));
     stream->gap_ms = gap_to_expect(gap_ms);
     stream->last = sample;
 }
 
-bool stream_read(struct stream_snapshot snapshot, const struct pool *pool, struct tm_buffer *scratch, struct run *out)
+bool stream_read(struct stream_snapshot snapshot, const struct slab *slab, struct tm_buffer *scratch, struct run *out)
 {
     tm_buffer_clear(scratch);
     char *records = tm_buffer_reserve(scratch, snapshot.length);
     if (!records || !run_reserve(out, snapshot.length))
         return false;
-    const struct piece *piece = snapshot.length ? pool_at(pool, snapshot.first_piece) : NULL;
+    const struct piece *piece = snapshot.length ? slab_at(slab, snapshot.first_piece) : NULL;
     size_t copied = 0;
-    for (; snapshot.length - copied > PIECE_DATA_BYTES; copied += PIECE_DATA_BYTES, piece = pool_at(pool, piece->next))
+    for (; snapshot.length - copied > PIECE_DATA_BYTES; copied += PIECE_DATA_BYTES, piece = slab_at(slab, piece->next))
         memcpy(records + copied, piece->data, PIECE_DATA_BYTES);
     if (piece)
         memcpy(records + copied, piece->data, snapshot.length - copied);

@@ -7,8 +7,8 @@
  * The wobble is how far the time is from one more gap like the last, zigzagged. */
 #pragma once
 
-#include "collector/store/pool.h"
 #include "collector/store/run.h"
+#include "collector/store/slab.h"
 #include "common/buffer.h"
 
 enum { STREAM_PIECE_BYTES = 64 };
@@ -26,7 +26,7 @@ struct stream {
     struct tm_sample last;
 };
 
-/* The pool must have a piece in reserve. */
-void stream_append(struct stream *stream, struct pool *pool, struct tm_sample sample);
+/* The slab must have a piece in reserve. */
+void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sample);
 /* Appends its samples, in the order they came. False without memory. */
-bool stream_read(struct stream_snapshot snapshot, const struct pool *pool, struct tm_buffer *scratch, struct run *out);
+bool stream_read(struct stream_snapshot snapshot, const struct slab *slab, struct tm_buffer *scratch, struct run *out);

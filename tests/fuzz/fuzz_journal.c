@@ -1,0 +1,50 @@
+/* Any bytes are read as a journal row without a fault; its pushes encode again to the same, and a head takes them. */
+#include <stdlib.h>
+
+#include "collector/store/head.h"
+#include "collector/store/tidy.h"
+
+enum { SERIES = 8 };
+
+static void check_round_trip(const struct row_reader *given)
+{
+    struct tm_buffer bytes = {0};
+    struct row_reader again = {0};
+    row_put_header((struct row_header){0}, TM_SLICE(""), NULL, &bytes);
+    row_put_push(given->samples, given->sample_count, &bytes);
+    if (row_open(&again, tm_buffer_slice(&bytes)) != TM_OK || row_next_push(&again) != TM_OK ||
+        again.sample_count != given->sample_count ||
+        (again.sample_count && memcmp(again.samples, given->samples, again.sample_count * sizeof *again.samples) != 0))
+        abort();
+    row_reader_free(&again);
+    tm_buffer_free(&bytes);
+}
+
+static void add_to_head(struct head *head, struct row_reader *reader)
+{
+    for (size_t i = 0; i < reader->sample_count; i++)
+        reader->samples[i].series %= SERIES;
+    struct store_outcome outcome = {0};
+    size_t count = tidy_push(reader->samples, reader->sample_count, reader->header.interval_ms, &outcome);
+    if (head_reserve(head, SERIES, count))
+        head_add(head, reader->samples, count, reader->header.interval_ms, &outcome);
+    if (outcome.stored + outcome.coalesced + outcome.duplicate != reader->sample_count)
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct row_reader reader = {0};
+    if (row_open(&reader, (struct tm_slice){(const char *)data, size}) == TM_OK) {
+        for (size_t i = 0; i < reader.header.new_series; i++)
+            row_next_labels(&reader, &(struct tm_slice){0});
+        struct head *head = head_new(1);
+        while (row_next_push(&reader) == TM_OK) {
+            check_round_trip(&reader);
+            add_to_head(head, &reader);
+        }
+        head_release(head);
+    }
+    row_reader_free(&reader);
+    return 0;
+}

@@ -1,0 +1,251 @@
+/* Retention, the size limit, purges, the index, damage and feeds. */
+#include <stdio.h>
+
+#include "collector/store/feed.h"
+#include "tests/unit/collector/store/stored.h"
+
+/* Noise, which takes some eight bytes a sample. */
+static void push_noise(struct stored *stored, size_t first_series, size_t series, int64_t from_ms, int64_t step_ms,
+                       int64_t rounds)
+{
+    uint64_t random = (uint64_t)from_ms;
+    struct store_batch *batch = store_batch_new(stored->store);
+    for (int64_t round = 0; round < rounds; round++)
+        for (size_t n = first_series; n < first_series + series; n++)
+            stored_add(stored, batch, n, from_ms + round * step_ms, tm_from_bits(next_random(&random) >> 2));
+    assert_ok(store_batch_commit(batch, NULL, &err));
+}
+
+static size_t count_values(struct stored *stored, const char *name, struct store_range range)
+{
+    struct tm_map found = {0};
+    assert_ok(store_labels(stored->store, (struct selector){0}, range, tm_slice_of(name), &found, &err));
+    size_t count = found.count;
+    tm_map_free(&found);
+    return count;
+}
+
+static void retention_shrinks_the_file_and_forgets_series(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.retention_ms = TM_DAYS(10);
+    stored_open(stored);
+    push_noise(stored, 0, 100, STORED_NOW_MS - TM_DAYS(9), 1000, 1000);
+    push_noise(stored, 100, 5, STORED_NOW_MS - TM_DAYS(1), 1000, 100);
+    stored_open(stored);
+    int64_t before = stored_file_bytes(stored);
+
+    tm_clock_advance(&stored->clock, TM_DAYS(3));
+    stored_maintain(stored, false);
+    assert_true(stored_file_bytes(stored) < before / 5);
+    assert_int_equal(stored_count(stored, EVER), 500);
+    assert_int_equal(count_values(stored, "host", EVER), 1);
+}
+
+static void a_clock_step_expires_nothing_and_refuses_nothing(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.retention_ms = TM_DAYS(1);
+    stored_open(stored);
+    PUSH(stored, 0, {STORED_NOW_MS, 1});
+    const int64_t steps_ms[] = {TM_DAYS(3650), -TM_DAYS(3650)};
+    for (size_t i = 0; i < TM_COUNT(steps_ms); i++) {
+        stored->clock.wall_ms = STORED_NOW_MS + steps_ms[i];
+        tm_clock_advance(&stored->clock, TM_HOURS(1));
+        stored_maintain(stored, true);
+        stored_open(stored);
+        stored_maintain(stored, false);
+        assert_int_equal(PUSH(stored, 1 + i, {STORED_NOW_MS + TM_HOURS(1), 1}).stored, 1);
+        assert_int_equal(stored_count(stored, EVER), 2 + i);
+    }
+}
+
+static void the_size_limit_drops_the_oldest_first(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.max_bytes = 1 << 20;
+    stored_open(stored);
+    for (int64_t hour = 0; hour < 60; hour++) {
+        push_noise(stored, 0, 50, TM_HOURS(hour), TM_MINUTES(1) / 2, 120);
+        stored_maintain(stored, false);
+        assert_true(stored_file_bytes(stored) <= stored->options.max_bytes);
+    }
+    struct tm_points kept = stored_read(stored, 0, EVER, NULL);
+    assert_in_range(kept.count, 10 * 120, 22 * 120);
+    assert_int_equal(kept.times_ms[0], TM_HOURS(60) - (int64_t)kept.count * TM_MINUTES(1) / 2);
+}
+
+static void a_purge_frees_its_space_and_spares_later_pushes(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 5, 0, 1000, 20000);
+    push_noise(stored, 5, 5, 0, 1000, 10);
+    stored_open(stored);
+    int64_t before = stored_file_bytes(stored);
+
+    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h0")}, &err));
+    assert_int_equal(count_values(stored, "host", EVER), 1);
+    PUSH(stored, 0, {0, 42});
+    stored_maintain(stored, true);
+    EXPECT(stored, 0, {0, 42});
+    assert_int_equal(stored_count(stored, EVER), 51);
+    assert_true(stored_file_bytes(stored) < before / 5);
+    assert_int_equal(stored_integer(stored, "SELECT count(*) FROM purge"), 0);
+}
+
+static void series_that_have_ended_do_not_pile_up_in_memory(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    for (size_t hour = 0; hour < 3; hour++) {
+        push_noise(stored, hour * 20000, 20000, TM_HOURS(hour), 1000, 1);
+        stored_maintain(stored, false);
+        assert_int_equal(stored_integer(stored, "SELECT count(*) FROM segment"), hour == 2);
+    }
+    assert_int_equal(count_values(stored, "n", EVER), 60000);
+    assert_int_equal(count_values(stored, "", EVER), 4);
+    assert_int_equal(count_values(stored, "host", (struct store_range){TM_HOURS(1), TM_HOURS(1)}), 4000);
+    for (size_t n = 0; n < 60000; n += 997)
+        assert_int_equal(stored_read(stored, n, EVER, NULL).count, 1);
+}
+
+static size_t count_matches(struct stored *stored, const char *text)
+{
+    struct tm_arena arena = {0};
+    struct selector selector;
+    struct tm_map found = {0};
+    assert_ok(selector_parse(tm_slice_of(text), &arena, &selector, &err));
+    assert_ok(store_labels(stored->store, selector, EVER, TM_SLICE("n"), &found, &err));
+    size_t count = found.count;
+    tm_map_free(&found);
+    tm_arena_free(&arena);
+    return count;
+}
+
+static void selectors_match_alike_in_the_head_and_in_blocks(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 3000, 0, 1000, 1);
+    for (int life = 0; life < 2; life++) {
+        assert_int_equal(count_matches(stored, "m1"), 1000);
+        assert_int_equal(count_matches(stored, "m1{odd=\"\"}"), 500);
+        assert_int_equal(count_matches(stored, "{odd!=\"\",host=~\"h1.\",host!=\"h10\"}"), 23);
+        assert_int_equal(count_matches(stored, "{n=~\"1|2999\",odd=~\"yes|\"}"), 2);
+        assert_int_equal(count_matches(stored, "m0{host!~\"h.?.\"}"), 833);
+        assert_int_equal(count_matches(stored, "m0{absent=\"x\"}"), 0);
+        stored_open(stored);
+    }
+}
+
+static void damage_is_found_and_costs_only_its_block(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 1024, 0, 1000, 2);
+    stored_open(stored);
+    assert_int_equal(stored_faults(stored), 0);
+
+    stored_execute(stored, "UPDATE part SET data = zeroblob(100) WHERE id & 255 >= 2");
+    assert_int_equal(stored_read(stored, 0, (struct store_range){0, 0}, NULL).count, 1);
+    assert_int_equal(count_values(stored, "n", EVER), 1024);
+    int64_t index_faults = stored_faults(stored);
+    assert_true(index_faults >= 2);
+
+    stored_execute(stored, "UPDATE part SET data = (SELECT data FROM part WHERE id & 255 = 1) WHERE id & 255 = 0");
+    assert_int_equal(stored_count(stored, EVER), 512 * 2);
+    assert_int_equal(stored_faults(stored), index_faults + 1);
+}
+
+static void a_damaged_journal_row_costs_only_what_it_described(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    for (size_t push = 0; push < 6; push++)
+        PUSH(stored, push % 3, {(int64_t)push, 1});
+    stored_execute(stored, "UPDATE journal SET data = zeroblob(20) WHERE number = 2");
+    assert_int_equal(stored_faults(stored), 1);
+    stored_crash(stored);
+    EXPECT(stored, 0, {0, 1}, {3, 1});
+    EXPECT(stored, 2, {2, 1}, {5, 1});
+}
+
+static struct store_feed *open_feed(struct stored *stored)
+{
+    struct store_feed *feed = NULL;
+    assert_ok(store_feed_open(stored->store, "parent", &feed, &err));
+    return feed;
+}
+
+static int64_t expect_row(struct stored *stored, struct store_feed *feed, size_t n, int64_t time_ms)
+{
+    struct store_feed_row row;
+    assert_ok(store_feed_next(feed, &row, &err));
+    assert_int_equal(row.count, 1);
+    assert_true(tm_slice_equal(row.samples[0].labels, stored_labels(stored, n)));
+    assert_int_equal(row.samples[0].time_ms, time_ms);
+    return row.number;
+}
+
+static void a_feed_resumes_after_its_cursor_through_seals_and_restarts(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.feeds = (const char *[]){"parent"};
+    stored->options.feed_count = 1;
+    stored->options.feed_buffer_bytes = 1 << 20;
+    for (int64_t life = 0; life < 2; life++) {
+        stored_open(stored);
+        for (int64_t i = 0; i < 3; i++)
+            PUSH(stored, 4, {life * 10 + i, 1});
+        struct store_feed *feed = open_feed(stored);
+        assert_ok(store_feed_confirm(feed, expect_row(stored, feed, 4, life * 10), &err));
+        store_feed_close(feed);
+
+        stored_open(stored);
+        feed = open_feed(stored);
+        expect_row(stored, feed, 4, life * 10 + 1);
+        assert_ok(store_feed_confirm(feed, expect_row(stored, feed, 4, life * 10 + 2), &err));
+        assert_int_equal(store_feed_next(feed, &(struct store_feed_row){0}, NULL), TM_NOT_FOUND);
+        assert_int_equal(store_feed_state(feed).waiting_bytes, 0);
+        store_feed_close(feed);
+        stored_maintain(stored, false);
+        assert_int_equal(stored_integer(stored, "SELECT count(*) FROM journal"), 0);
+    }
+}
+
+static void a_full_feed_buffer_loses_the_oldest_rows_and_counts_them(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.feeds = (const char *[]){"parent"};
+    stored->options.feed_count = 1;
+    stored->options.feed_buffer_bytes = 200;
+    stored_open(stored);
+    struct store_feed *feed = open_feed(stored);
+    for (int64_t i = 0; i < 100; i++)
+        PUSH(stored, 4, {i, 1});
+    stored_maintain(stored, true);
+
+    struct store_feed_state after = store_feed_state(feed);
+    assert_in_range(after.waiting_bytes, 150, 200);
+    assert_in_range(after.lost_rows, 80, 95);
+    expect_row(stored, feed, 4, after.lost_rows);
+    store_feed_close(feed);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        stored_test(retention_shrinks_the_file_and_forgets_series),
+        stored_test(a_clock_step_expires_nothing_and_refuses_nothing),
+        stored_test(the_size_limit_drops_the_oldest_first),
+        stored_test(a_purge_frees_its_space_and_spares_later_pushes),
+        stored_test(series_that_have_ended_do_not_pile_up_in_memory),
+        stored_test(selectors_match_alike_in_the_head_and_in_blocks),
+        stored_test(damage_is_found_and_costs_only_its_block),
+        stored_test(a_damaged_journal_row_costs_only_what_it_described),
+        stored_test(a_feed_resumes_after_its_cursor_through_seals_and_restarts),
+        stored_test(a_full_feed_buffer_loses_the_oldest_rows_and_counts_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
