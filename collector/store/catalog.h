@@ -43,8 +43,17 @@ bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *numb
 /* Appends the labels of the series from number `first` up to `end`, each after its length. */
 void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct tm_buffer *out);
 
-/* The series that pass the filter, in label order. The caller frees *entries, also after a failure. */
+/* A zeroed struct is an empty one. The caller frees the entries. */
+struct catalog_selection {
+    catalog_entry *entries;
+    size_t count, capacity;
+    size_t considered; /* how many series the catalog had */
+};
+
+/* Adds the series that pass the filter, of those that the selection has not considered yet. */
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
-                              catalog_entry **entries, size_t *count, struct tm_error *err);
+                              struct catalog_selection *selection, struct tm_error *err);
+/* For qsort_r, with the catalog as context: label order, of anything that begins with a catalog_entry. */
+int catalog_order(const void *a, const void *b, void *context);
 uint32_t catalog_number(const struct catalog *catalog, catalog_entry entry);
 void catalog_labels(const struct catalog *catalog, catalog_entry entry, struct tm_buffer *out);

@@ -1,4 +1,4 @@
-/* catalog_select.c: finds and sorts a head's matching series, without holding up those who add to it. */
+/* catalog_select.c: finds and orders a head's matching series, without holding up those who add to it. */
 #include <stdlib.h>
 
 #include "collector/store/catalog_records.h"
@@ -8,7 +8,8 @@ struct chain {
     const struct pair_record *pair;
     catalog_entry last;
     size_t length;
-    size_t pair_count; /* of the whole catalog then */
+    size_t pair_count; /* this and the next: of the whole catalog then */
+    size_t series_count;
 };
 
 static enum tm_status shortest_chain(struct catalog *catalog, const struct filter *filter, struct chain *chain,
@@ -16,7 +17,8 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
 {
     struct tm_buffer packed = {0};
     pthread_mutex_lock(&catalog->lock);
-    *chain = (struct chain){NULL, catalog->last_series, catalog->series.count, catalog->pairs.count};
+    *chain =
+        (struct chain){NULL, catalog->last_series, catalog->series.count, catalog->pairs.count, catalog->series.count};
     for (size_t i = 0; i < filter->selector.count && !packed.failed; i++) {
         const struct matcher *matcher = &filter->selector.matchers[i];
         if (matcher->op != MATCH_EQUAL || !filter->required[i])
@@ -24,9 +26,11 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
         packed.len = 0;
         labels_add(&packed, (struct label){matcher->name, matcher->value});
         const struct pair_record *pair = catalog_find_pair(catalog, tm_buffer_slice(&packed));
-        if (!pair || pair->series_count < chain->length)
-            *chain =
-                (struct chain){pair, pair ? pair->last_series : 0, pair ? pair->series_count : 0, chain->pair_count};
+        if (pair && pair->series_count >= chain->length)
+            continue;
+        chain->pair = pair;
+        chain->last = pair ? pair->last_series : 0;
+        chain->length = pair ? pair->series_count : 0;
     }
     pthread_mutex_unlock(&catalog->lock);
     bool failed = packed.failed;
@@ -35,9 +39,9 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
 }
 
 static enum tm_status walk(const struct catalog *catalog, const struct filter *filter, int64_t head, struct chain chain,
-                           filter_verdict *verdicts, catalog_entry *entries, size_t *count, struct tm_error *err)
+                           filter_verdict *verdicts, struct catalog_selection *selection, struct tm_error *err)
 {
-    for (catalog_entry entry = chain.last; entry;) {
+    for (catalog_entry entry = chain.last; entry && catalog_number(catalog, entry) >= selection->considered;) {
         const struct series_record *series = catalog_series(catalog, entry);
         catalog_entry earlier = series->earlier;
         bool rejected = false;
@@ -53,13 +57,13 @@ static enum tm_status walk(const struct catalog *catalog, const struct filter *f
             score += *verdict - FILTER_SCORE_ZERO;
         }
         if (!rejected && score == filter->required_count)
-            entries[(*count)++] = entry;
+            selection->entries[selection->count++] = entry;
         entry = earlier;
     }
     return TM_OK;
 }
 
-static int by_labels(const void *a, const void *b, void *context)
+int catalog_order(const void *a, const void *b, void *context)
 {
     const struct catalog *catalog = context;
     const struct series_record *left = catalog_series(catalog, *(const catalog_entry *)a);
@@ -72,17 +76,16 @@ static int by_labels(const void *a, const void *b, void *context)
 }
 
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
-                              catalog_entry **entries, size_t *count, struct tm_error *err)
+                              struct catalog_selection *selection, struct tm_error *err)
 {
     struct chain chain;
     TM_TRY(shortest_chain(catalog, filter, &chain, err));
-    *count = 0;
-    *entries = malloc((chain.length + 1) * sizeof **entries);
+    size_t most = selection->count + TM_MIN(chain.length, chain.series_count - selection->considered);
     filter_verdict *verdicts = calloc(chain.pair_count + 1, sizeof *verdicts);
-    enum tm_status status =
-        *entries && verdicts ? walk(catalog, filter, head, chain, verdicts, *entries, count, err) : tm_fail_memory(err);
+    enum tm_status status = verdicts && TM_RESERVE(selection->entries, selection->capacity, most + 1)
+                                ? walk(catalog, filter, head, chain, verdicts, selection, err)
+                                : tm_fail_memory(err);
     free(verdicts);
-    if (status == TM_OK)
-        qsort_r(*entries, *count, sizeof **entries, by_labels, catalog);
+    selection->considered = chain.series_count;
     return status;
 }

@@ -46,7 +46,7 @@ static enum tm_status write_parts(struct upkeep *upkeep, const struct replacemen
     struct store *store = upkeep->store;
     struct store_scan *scan = NULL;
     struct segment_writer *writer = segment_writer_new(store->db, replacement->segment);
-    enum tm_status status = writer ? scan_view(store, replacement->sources, true, (struct selector){0},
+    enum tm_status status = writer ? scan_view(store, replacement->sources, (struct selector){0},
                                                (struct store_range){floor_ms, INT64_MAX}, &scan, err)
                                    : tm_fail_memory(err);
     if (status == TM_OK)

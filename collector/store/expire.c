@@ -68,8 +68,8 @@ static enum tm_status has_purged(struct store *store, struct segment *segment, c
     struct view *alone = view_new(&(struct view){.segments = &segment, .segment_count = 1});
     struct store_scan *scan = NULL;
     struct tm_slice labels;
-    enum tm_status status = alone ? scan_view(store, alone, true, (struct selector){&matcher, 1}, RANGE_ALL, &scan, err)
-                                  : tm_fail_memory(err);
+    enum tm_status status =
+        alone ? scan_view(store, alone, (struct selector){&matcher, 1}, RANGE_ALL, &scan, err) : tm_fail_memory(err);
     if (status == TM_OK)
         status = store_scan_next(scan, &labels, err);
     /* The scan does not see what has expired, which a longer retention would bring back. */

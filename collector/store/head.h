@@ -73,6 +73,7 @@ static inline struct track *head_track(const struct head *head, size_t number)
     return slab_at(&head->tracks, (uint32_t)((number + 1) * (sizeof(struct track) / SLAB_UNIT)));
 }
 
-/* `finished` promises that nothing more is added, which saves the snapshot. */
-enum tm_status head_cursor_open(struct head *head, bool finished, struct reading *reading, struct cursor **out,
-                                struct tm_error *err);
+enum tm_status head_cursor_open(struct head *head, struct reading *reading, struct cursor **out, struct tm_error *err);
+/* Under the head's lock: fixes the moment that the cursor reads. It must come before the first move, unless nothing
+ * more is added to the head. */
+enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err);

@@ -6,21 +6,22 @@
 
 /* All that is needed of a track to read it later. */
 struct capture {
+    catalog_entry entry;
+    bool has_newest;
     struct stream_snapshot settled;
     struct tm_sample newest;
     int64_t oldest_ms;
     const struct track_extra *extra;
-    bool has_newest;
 };
 
 struct head_cursor {
     struct cursor cursor;
     struct head *head;
     struct reading *reading;
-    catalog_entry *entries;
-    size_t count;
+    struct catalog_selection selection;
+    size_t sorted; /* how many of it are in label order */
     size_t next;
-    struct capture *captures; /* beside the entries; NULL for a finished head */
+    struct capture *captures; /* in place of its entries, unless the head is finished */
     struct tm_arena arena;
     struct capture present;
 };
@@ -29,35 +30,47 @@ static struct capture capture_of(const struct head *head, catalog_entry entry)
 {
     size_t number = catalog_number(head->catalog, entry);
     if (number >= head->size.series)
-        return (struct capture){.oldest_ms = INT64_MAX};
+        return (struct capture){.entry = entry, .oldest_ms = INT64_MAX};
     const struct track *track = head_track(head, number);
-    return (struct capture){track->settled.content, track->newest, track->oldest_ms,
-                            track->extra ? slab_at(&head->pieces, track->extra) : NULL, track->has_newest};
+    return (struct capture){
+        entry,         track->has_newest, track->settled.content,
+        track->newest, track->oldest_ms,  track->extra ? slab_at(&head->pieces, track->extra) : NULL};
 }
 
-static bool capture_all(struct head_cursor *self)
+enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
 {
-    bool copied = (self->captures = TM_NEW(&self->arena, struct capture, self->count));
-    pthread_mutex_lock(&self->head->lock);
-    for (size_t i = 0; copied && i < self->count; i++) {
-        self->captures[i] = capture_of(self->head, self->entries[i]);
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    struct head *head = self->head;
+    struct catalog_selection *selection = &self->selection;
+    /* A push since the cursor opened may have brought new series, and must be seen whole. */
+    if (head->size.series > selection->considered && range_overlaps(head->size.span, self->reading->range))
+        TM_TRY(catalog_select(head->catalog, &self->reading->filter, head->number, selection, err));
+    if (!(self->captures = TM_NEW(&self->arena, struct capture, selection->count)))
+        return tm_fail_memory(err);
+    for (size_t i = 0; i < selection->count; i++) {
+        self->captures[i] = capture_of(head, selection->entries[i]);
         if (!self->captures[i].extra)
             continue;
         struct track_extra *extra = TM_NEW(&self->arena, struct track_extra, 1);
-        if ((copied = extra))
-            *extra = *self->captures[i].extra;
+        if (!extra)
+            return tm_fail_memory(err);
+        *extra = *self->captures[i].extra;
         self->captures[i].extra = extra;
     }
-    pthread_mutex_unlock(&self->head->lock);
-    return copied;
+    return TM_OK;
 }
 
 static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
-    for (; self->next < self->count; self->next++) {
+    size_t count = self->selection.count;
+    if (self->sorted < count)
+        qsort_r(self->captures, self->sorted = count, sizeof *self->captures, catalog_order, self->head->catalog);
+    while (self->next < count) {
         struct capture *present = &self->present;
-        *present = self->captures ? self->captures[self->next] : capture_of(self->head, self->entries[self->next]);
+        *present =
+            self->captures ? self->captures[self->next] : capture_of(self->head, self->selection.entries[self->next]);
+        self->next++;
         cursor->span =
             (struct store_range){present->oldest_ms, present->has_newest ? present->newest.time_ms : INT64_MIN};
         if (present->extra)
@@ -65,7 +78,7 @@ static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
         if (!range_overlaps(cursor->span, self->reading->range))
             continue;
         tm_buffer_clear(&cursor->labels);
-        catalog_labels(self->head->catalog, self->entries[self->next++], &cursor->labels);
+        catalog_labels(self->head->catalog, present->entry, &cursor->labels);
         return cursor->labels.failed ? tm_fail_memory(err) : TM_OK;
     }
     return TM_NOT_FOUND;
@@ -106,14 +119,13 @@ static enum tm_status read_series(struct cursor *cursor, const struct store_need
 static void close_cursor(struct cursor *cursor)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
-    free(self->entries);
+    free(self->selection.entries);
     tm_arena_free(&self->arena);
     tm_buffer_free(&cursor->labels);
     free(self);
 }
 
-enum tm_status head_cursor_open(struct head *head, bool finished, struct reading *reading, struct cursor **out,
-                                struct tm_error *err)
+enum tm_status head_cursor_open(struct head *head, struct reading *reading, struct cursor **out, struct tm_error *err)
 {
     struct head_cursor *self = malloc(sizeof *self);
     if (!self)
@@ -122,13 +134,13 @@ enum tm_status head_cursor_open(struct head *head, bool finished, struct reading
         .cursor = {.next = next_series, .read = read_series, .close = close_cursor}, .head = head, .reading = reading};
     enum tm_status status = TM_OK;
     if (range_overlaps(head_size(head).span, reading->range))
-        status = catalog_select(head->catalog, &reading->filter, head->number, &self->entries, &self->count, err);
-    if (status == TM_OK && !finished && !capture_all(self))
-        status = tm_fail_memory(err);
+        status = catalog_select(head->catalog, &reading->filter, head->number, &self->selection, err);
     if (status != TM_OK) {
         close_cursor(&self->cursor);
         return status;
     }
+    if ((self->sorted = self->selection.count))
+        qsort_r(self->selection.entries, self->sorted, sizeof(catalog_entry), catalog_order, head->catalog);
     *out = &self->cursor;
     return TM_OK;
 }

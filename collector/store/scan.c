@@ -51,18 +51,32 @@ static enum tm_status add_segment(struct store_scan *scan, struct segment *segme
     return TM_OK;
 }
 
-static enum tm_status add_heads(struct store_scan *scan, bool finished, struct tm_error *err)
+static enum tm_status add_heads(struct store_scan *scan, struct tm_error *err)
 {
     for (size_t i = 0; i < scan->view->head_count; i++) {
         struct cursor *cursor = NULL;
-        TM_TRY(head_cursor_open(scan->view->heads[i], finished, &scan->reading, &cursor, err));
+        TM_TRY(head_cursor_open(scan->view->heads[i], &scan->reading, &cursor, err));
         add_cursor(scan, cursor);
     }
     return TM_OK;
 }
 
-enum tm_status scan_view(struct store *store, struct view *view, bool heads_finished, struct selector selector,
-                         struct store_range range, struct store_scan **out, struct tm_error *err)
+/* The scans have one view, and have not moved, so their last cursors are the heads'. */
+static enum tm_status capture_heads(struct store_scan *const *scans, size_t count, struct tm_error *err)
+{
+    enum tm_status status = TM_OK;
+    for (size_t i = 0; count && i < scans[0]->view->head_count; i++) {
+        const struct view *view = scans[0]->view;
+        pthread_mutex_lock(&view->heads[i]->lock);
+        for (size_t n = 0; n < count && status == TM_OK; n++)
+            status = head_cursor_capture(scans[n]->cursors[scans[n]->cursor_count - view->head_count + i], err);
+        pthread_mutex_unlock(&view->heads[i]->lock);
+    }
+    return status;
+}
+
+enum tm_status scan_view(struct store *store, struct view *view, struct selector selector, struct store_range range,
+                         struct store_scan **out, struct tm_error *err)
 {
     struct store_scan *scan = malloc(sizeof *scan);
     if (!scan)
@@ -71,7 +85,7 @@ enum tm_status scan_view(struct store *store, struct view *view, bool heads_fini
     for (size_t i = 0; status == TM_OK && i < view->segment_count; i++)
         status = add_segment(scan, view->segments[i], err);
     if (status == TM_OK)
-        status = add_heads(scan, heads_finished, err);
+        status = add_heads(scan, err);
     if (status != TM_OK) {
         store_scan_close(scan);
         return status;
@@ -80,13 +94,30 @@ enum tm_status scan_view(struct store *store, struct view *view, bool heads_fini
     return TM_OK;
 }
 
+enum tm_status store_scans_open(struct store *store, const struct store_selection *selections, size_t count,
+                                struct store_scan **out, struct tm_error *err)
+{
+    struct view *view = view_acquire(store);
+    enum tm_status status = TM_OK;
+    for (size_t i = 0; i < count; i++) {
+        out[i] = NULL;
+        if (status == TM_OK)
+            status = scan_view(store, view, selections[i].selector, selections[i].range, &out[i], err);
+    }
+    view_release(view);
+    if (status == TM_OK)
+        status = capture_heads(out, count, err);
+    for (size_t i = 0; status != TM_OK && i < count; i++) {
+        store_scan_close(out[i]);
+        out[i] = NULL;
+    }
+    return status;
+}
+
 enum tm_status store_scan_open(struct store *store, struct selector selector, struct store_range range,
                                struct store_scan **out, struct tm_error *err)
 {
-    struct view *view = view_acquire(store);
-    enum tm_status status = scan_view(store, view, !store->journal, selector, range, out, err);
-    view_release(view);
-    return status;
+    return store_scans_open(store, &(struct store_selection){selector, range}, 1, out, err);
 }
 
 void store_scan_close(struct store_scan *scan)
@@ -203,7 +234,9 @@ enum tm_status store_labels(struct store *store, struct selector selector, struc
             status = add_segment(scan, segment, err);
     }
     if (status == TM_OK)
-        status = add_heads(scan, !store->journal, err);
+        status = add_heads(scan, err);
+    if (status == TM_OK)
+        status = capture_heads(&scan, 1, err);
     if (status == TM_OK)
         status = collect_labels(scan, name, found, err);
     store_scan_close(scan);

@@ -32,6 +32,15 @@ struct store_need {
 /* The selector must outlive the scan. */
 enum tm_status store_scan_open(struct store *store, struct selector selector, struct store_range range,
                                struct store_scan **out, struct tm_error *err);
+
+struct store_selection {
+    struct selector selector;
+    struct store_range range;
+};
+
+/* Opens a scan for each, all of one moment. After a failure they are all NULL. */
+enum tm_status store_scans_open(struct store *store, const struct store_selection *selections, size_t count,
+                                struct store_scan **out, struct tm_error *err);
 void store_scan_close(struct store_scan *scan); /* Accepts NULL. */
 
 /* Moves to the next series whose span of time overlaps the range; TM_NOT_FOUND after the last. Each comes once, in

@@ -86,9 +86,9 @@ bool view_publish(struct store *store, const struct view_change *change);
 
 /* scan.c */
 
-/* Scans just the sources in `view`, of which it takes a reference. */
-enum tm_status scan_view(struct store *store, struct view *view, bool heads_finished, struct selector selector,
-                         struct store_range range, struct store_scan **out, struct tm_error *err);
+/* Scans just the sources in `view`, of which it takes a reference. Its heads must be finished. */
+enum tm_status scan_view(struct store *store, struct view *view, struct selector selector, struct store_range range,
+                         struct store_scan **out, struct tm_error *err);
 
 /* store.c */
 
