@@ -1,7 +1,7 @@
 #include "cli/client.h"
 
+#include "cli/answer.h"
 #include "cli/commands.h"
-#include "cli/reply.h"
 #include "cli/terminal.h"
 #include "common/fetch.h"
 #include "common/gzip.h"
@@ -102,7 +102,7 @@ static enum tm_status open_envelope(struct client *client, struct tm_fetch_reply
     json_t *envelope = json_loadb(reply.body.ptr, reply.body.len, JSON_ALLOW_NUL, NULL);
     if (envelope && json_array_append_new(client->replies, envelope) != 0)
         return tm_fail_memory(err);
-    const char *cause = reply_text(envelope, "error");
+    const char *cause = answer_text(envelope, "error");
     if (reply.status == 401 || reply.status == 403)
         return tm_fail(err, TM_DENIED, "%s (see --token-file)", cause ? cause : "access is denied");
     if (cause)
@@ -114,7 +114,7 @@ static enum tm_status open_envelope(struct client *client, struct tm_fetch_reply
 
     json_t *warnings = json_object_get(envelope, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        terminal_line(stderr, "warning: %.*s", TM_SLICE_ARG(reply_slice(json_array_get(warnings, i))));
+        terminal_line(stderr, "warning: %.*s", TM_SLICE_ARG(answer_slice(json_array_get(warnings, i))));
     return TM_OK;
 }
 

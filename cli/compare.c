@@ -1,8 +1,8 @@
+#include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/listing.h"
-#include "cli/reply.h"
 #include "common/json.h"
 #include "common/number.h"
 
@@ -110,8 +110,8 @@ static const char *measure_in_words(struct tm_slice measure)
 /* In pmap's own unit, so that the figures can be found in its output. */
 static void add_sizes(struct listing *listing, const json_t *row)
 {
-    double a = reply_number(row, "a_bytes") / 1024, b = reply_number(row, "b_bytes") / 1024;
-    struct tm_slice only_in = reply_slice(json_object_get(row, "only_in"));
+    double a = answer_number(row, "a_bytes") / 1024, b = answer_number(row, "b_bytes") / 1024;
+    struct tm_slice only_in = answer_slice(json_object_get(row, "only_in"));
     char text[TM_PLAIN_NUMBER_SIZE];
     (void)snprintf(text, sizeof text, "%.0fK", a);
     listing_cell(listing, tm_slice_is(only_in, "b") ? "absent" : text);
@@ -124,11 +124,11 @@ static void add_sizes(struct listing *listing, const json_t *row)
 static enum tm_status print_comparison(const json_t *data, const struct compare_config *config, struct tm_error *err)
 {
     if (config->client.json)
-        return reply_print(data, err);
-    terminal_line(stdout, "A        %.*s", TM_SLICE_ARG(reply_slice(json_object_get(data, "a"))));
-    terminal_line(stdout, "B        %.*s", TM_SLICE_ARG(reply_slice(json_object_get(data, "b"))));
-    terminal_line(stdout, "measure  %s", measure_in_words(reply_slice(json_object_get(data, "measure"))));
-    double copies = reply_number(data, "b_processes"), cost = reply_number(data, "total_change_bytes");
+        return answer_print(data, err);
+    terminal_line(stdout, "A        %.*s", TM_SLICE_ARG(answer_slice(json_object_get(data, "a"))));
+    terminal_line(stdout, "B        %.*s", TM_SLICE_ARG(answer_slice(json_object_get(data, "b"))));
+    terminal_line(stdout, "measure  %s", measure_in_words(answer_slice(json_object_get(data, "measure"))));
+    double copies = answer_number(data, "b_processes"), cost = answer_number(data, "total_change_bytes");
     if (copies > 0)
         terminal_line(stdout, "in all   %s %s over the running copies of B (%.0f)", tm_human_bytes(fabs(cost)).text,
                       cost < 0 ? "less" : "more", copies);
@@ -142,8 +142,9 @@ static enum tm_status print_comparison(const json_t *data, const struct compare_
     const json_t *mappings = json_object_get(data, "mappings");
     for (size_t i = 0; i < json_array_size(mappings); i++) {
         const json_t *row = json_array_get(mappings, i);
-        if (config->all || reply_text(row, "only_in") || reply_number(row, "a_bytes") != reply_number(row, "b_bytes")) {
-            listing_cell(&listing, reply_text(row, "mapping"));
+        if (config->all || answer_text(row, "only_in") ||
+            answer_number(row, "a_bytes") != answer_number(row, "b_bytes")) {
+            listing_cell(&listing, answer_text(row, "mapping"));
             add_sizes(&listing, row);
         }
     }

@@ -1,7 +1,7 @@
+#include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/reply.h"
 #include "cli/scope.h"
 
 #include <math.h>
@@ -40,7 +40,7 @@ static const struct flag findings_flags[] = {
 
 static enum colour colour_of(const json_t *finding)
 {
-    struct tm_slice severity = reply_slice(json_object_get(finding, "severity"));
+    struct tm_slice severity = answer_slice(json_object_get(finding, "severity"));
     return tm_slice_is(severity, "critical")  ? COLOUR_RED
            : tm_slice_is(severity, "warning") ? COLOUR_YELLOW
                                               : COLOUR_NONE;
@@ -58,7 +58,7 @@ static void write_labels(const json_t *labels, bool with_host, struct tm_buffer 
     json_object_foreach((json_t *)labels, name, value)
     {
         if (with_host || strcmp(name, "host") != 0)
-            tm_buffer_printf(out, "%s%s=%.*s", out->len ? " " : "", name, TM_SLICE_ARG(reply_slice(value)));
+            tm_buffer_printf(out, "%s%s=%.*s", out->len ? " " : "", name, TM_SLICE_ARG(answer_slice(value)));
     }
 }
 
@@ -73,21 +73,21 @@ static void add_finding(struct listing *listing, const json_t *finding, bool wit
 {
     const json_t *labels = json_object_get(finding, "labels"), *hosts = json_object_get(finding, "hosts");
     struct tm_buffer text = {0};
-    listing_cell(listing, reply_text(finding, "id"));
+    listing_cell(listing, answer_text(finding, "id"));
     if (with_state)
-        listing_cell(listing, reply_text(finding, "state"));
-    listing_coloured_cell(listing, colour_of(finding), reply_text(finding, "severity"));
-    listing_cell(listing, reply_text(finding, "kind"));
-    if (reply_number(finding, "host_count") > 1)
-        tm_buffer_printf(&text, "%.0f hosts", reply_number(finding, "host_count"));
+        listing_cell(listing, answer_text(finding, "state"));
+    listing_coloured_cell(listing, colour_of(finding), answer_text(finding, "severity"));
+    listing_cell(listing, answer_text(finding, "kind"));
+    if (answer_number(finding, "host_count") > 1)
+        tm_buffer_printf(&text, "%.0f hosts", answer_number(finding, "host_count"));
     else
-        tm_buffer_add_slice(&text, reply_slice(hosts ? json_array_get(hosts, 0) : json_object_get(labels, "host")));
+        tm_buffer_add_slice(&text, answer_slice(hosts ? json_array_get(hosts, 0) : json_object_get(labels, "host")));
     add_buffer(listing, &text);
-    listing_cell(listing, reply_time(finding, "since").text);
-    listing_cell(listing, duration_text(reply_number(json_object_get(finding, "evidence"), "seconds_to_limit")).text);
+    listing_cell(listing, answer_time(finding, "since").text);
+    listing_cell(listing, duration_text(answer_number(json_object_get(finding, "evidence"), "seconds_to_limit")).text);
     write_labels(labels, false, &text);
     add_buffer(listing, &text);
-    listing_note(listing, reply_text(finding, "summary"));
+    listing_note(listing, answer_text(finding, "summary"));
 }
 
 static enum tm_status list_findings(struct client *client, const struct findings_config *config, struct tm_error *err)
@@ -102,7 +102,7 @@ static enum tm_status list_findings(struct client *client, const struct findings
     client_parameter(client, "group_by", config->each ? NULL : "cause");
     TM_TRY(client_get(client, "findings", &findings, err));
     if (config->client.json)
-        return reply_print(findings, err);
+        return answer_print(findings, err);
 
     bool all = strcmp(states[config->state], "all") == 0;
     if (json_array_size(findings) == 0) {
@@ -128,7 +128,7 @@ static void write_fact(struct tm_slice key, const json_t *value, struct tm_buffe
     double number = json_number_value(value);
     if (!json_is_number(value))
         tm_buffer_add_slice(out, json_is_boolean(value) ? tm_slice_of(json_is_true(value) ? "yes" : "no")
-                                                        : reply_slice(value));
+                                                        : answer_slice(value));
     else if (tm_slice_contains(key, "bytes_per_second"))
         tm_buffer_add_text(out, tm_human_byte_rate(number).text);
     else if (tm_slice_contains(key, "bytes"))
@@ -165,14 +165,14 @@ static enum tm_status show_finding(const json_t *finding, struct tm_error *err)
 {
     struct listing listing = {0};
     struct tm_buffer text = {0};
-    terminal_write(stdout, colour_of(finding), reply_slice(json_object_get(finding, "severity")));
-    terminal_line(stdout, " %.*s, %.*s, since %s", TM_SLICE_ARG(reply_slice(json_object_get(finding, "kind"))),
-                  TM_SLICE_ARG(reply_slice(json_object_get(finding, "state"))), reply_time(finding, "since").text);
-    terminal_paragraph(stdout, 0, reply_slice(json_object_get(finding, "summary")));
+    terminal_write(stdout, colour_of(finding), answer_slice(json_object_get(finding, "severity")));
+    terminal_line(stdout, " %.*s, %.*s, since %s", TM_SLICE_ARG(answer_slice(json_object_get(finding, "kind"))),
+                  TM_SLICE_ARG(answer_slice(json_object_get(finding, "state"))), answer_time(finding, "since").text);
+    terminal_paragraph(stdout, 0, answer_slice(json_object_get(finding, "summary")));
     putchar('\n');
-    terminal_paragraph(stdout, 0, reply_slice(json_object_get(finding, "advice")));
-    if (reply_text(finding, "command"))
-        terminal_line(stdout, "    %s", reply_text(finding, "command")); /* in one piece, to be copied */
+    terminal_paragraph(stdout, 0, answer_slice(json_object_get(finding, "advice")));
+    if (answer_text(finding, "command"))
+        terminal_line(stdout, "    %s", answer_text(finding, "command")); /* in one piece, to be copied */
     putchar('\n');
 
     listing_column(&listing, "EVIDENCE", LISTING_LEFT);
@@ -201,7 +201,7 @@ static enum tm_status ask(struct client *client, const struct flags *flags, stru
     if (flags->argument_count == 0)
         return list_findings(client, config, err);
     TM_TRY(client_get_item(client, "findings", flags->arguments[0], &finding, err));
-    return config->client.json ? reply_print(finding, err) : show_finding(finding, err);
+    return config->client.json ? answer_print(finding, err) : show_finding(finding, err);
 }
 
 static int run_findings(const struct flags *flags)

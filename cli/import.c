@@ -1,10 +1,10 @@
 /* The whole file is converted before any of it is sent, so that a fault in its last line leaves nothing half loaded. */
+#include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/formats/convert.h"
 #include "cli/formats/massif.h"
 #include "cli/input.h"
-#include "cli/reply.h"
 #include "cli/when.h"
 #include "common/series.h"
 #include "reporter/procfs/smaps.h"
@@ -194,7 +194,7 @@ static const json_t *read_refusals(struct client *client)
     if (client_get(client, "sources", &sources, NULL) != TM_OK)
         return NULL;
     for (size_t i = 0; i < json_array_size(sources); i++)
-        if (tm_slice_is(reply_slice(json_object_get(json_array_get(sources, i), "source")), SOURCE))
+        if (tm_slice_is(answer_slice(json_object_get(json_array_get(sources, i), "source")), SOURCE))
             return json_object_get(json_array_get(sources, i), "refused_by_reason");
     return NULL;
 }
@@ -205,7 +205,7 @@ static enum tm_status check_refusals(const json_t *before, const json_t *after, 
     json_t *count;
     json_object_foreach((json_t *)after, reason, count)
     {
-        double refused = json_number_value(count) - fmax(reply_number(before, reason), 0);
+        double refused = json_number_value(count) - fmax(answer_number(before, reason), 0);
         if (refused > 0 && strcmp(reason, "duplicate") != 0)
             return tm_fail(
                 err, TM_LIMIT,

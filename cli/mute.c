@@ -1,6 +1,6 @@
+#include "cli/answer.h"
 #include "cli/commands.h"
 #include "cli/notes.h"
-#include "cli/reply.h"
 #include "cli/scope.h"
 #include "cli/when.h"
 
@@ -56,7 +56,7 @@ static enum tm_status read_argument(struct client *client, const char *argument,
     if (strchr(argument, '{'))
         return TM_OK;
     TM_TRY(client_get_item(client, "findings", argument, &finding, err));
-    scope->match = reply_text(finding, "match");
+    scope->match = answer_text(finding, "match");
     return scope->match ? TM_OK : tm_fail(err, TM_IO, "the collector gave no selector for finding %s", argument);
 }
 

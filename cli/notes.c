@@ -1,7 +1,7 @@
 #include "cli/notes.h"
 
+#include "cli/answer.h"
 #include "cli/listing.h"
-#include "cli/reply.h"
 #include "common/json.h"
 
 /* Takes one note, or a list of them. */
@@ -19,10 +19,10 @@ static enum tm_status print_notes(const struct note_kind *kind, const json_t *no
     listing_column(&listing, kind->text_title, LISTING_LEFT);
     for (size_t i = 0; i < count; i++) {
         const json_t *note = json_is_array(notes) ? json_array_get(notes, i) : notes;
-        listing_count(&listing, reply_number(note, "id"));
-        listing_cell(&listing, reply_time(note, kind->time_key).text);
-        listing_cell(&listing, reply_text(note, "match"));
-        listing_cell(&listing, reply_text(note, kind->text_key));
+        listing_count(&listing, answer_number(note, "id"));
+        listing_cell(&listing, answer_time(note, kind->time_key).text);
+        listing_cell(&listing, answer_text(note, "match"));
+        listing_cell(&listing, answer_text(note, kind->text_key));
     }
     return listing_print(&listing, stdout, err);
 }
@@ -43,14 +43,14 @@ enum tm_status notes_add(struct client *client, const struct note_kind *kind, co
     enum tm_status status = client_post(client, kind->route, &body, &note, err);
     tm_buffer_free(&body);
     TM_TRY(status);
-    return json ? reply_print(note, err) : print_notes(kind, note, err);
+    return json ? answer_print(note, err) : print_notes(kind, note, err);
 }
 
 enum tm_status notes_list(struct client *client, const struct note_kind *kind, bool json, struct tm_error *err)
 {
     json_t *notes;
     TM_TRY(client_get(client, kind->route, &notes, err));
-    return json ? reply_print(notes, err) : print_notes(kind, notes, err);
+    return json ? answer_print(notes, err) : print_notes(kind, notes, err);
 }
 
 enum tm_status notes_remove(struct client *client, const struct note_kind *kind, const char *id, bool json,
@@ -59,7 +59,7 @@ enum tm_status notes_remove(struct client *client, const struct note_kind *kind,
     json_t *removed;
     TM_TRY(client_delete(client, kind->route, id, &removed, err));
     if (json)
-        return reply_print(removed, err);
+        return answer_print(removed, err);
     terminal_line(stdout, "Removed %s.", id);
     return TM_OK;
 }

@@ -1,7 +1,7 @@
+#include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/reply.h"
 #include "cli/when.h"
 #include "common/map.h"
 #include "common/number.h"
@@ -102,20 +102,20 @@ static void add_history(struct listing *listing, const json_t *points, enum unit
     size_t count = json_array_size(points);
     double least = NAN, most = NAN;
     for (size_t i = 0; i < count; i++) {
-        least = fmin(least, reply_point_value(json_array_get(points, i)));
-        most = fmax(most, reply_point_value(json_array_get(points, i)));
+        least = fmin(least, answer_point_value(json_array_get(points, i)));
+        most = fmax(most, answer_point_value(json_array_get(points, i)));
     }
     const json_t *last = json_array_get(points, count - 1);
     listing_cell(listing, value_text(least, unit).text);
     listing_cell(listing, value_text(most, unit).text);
-    listing_cell(listing, value_text(reply_point_value(last), unit).text);
+    listing_cell(listing, value_text(answer_point_value(last), unit).text);
     /* A range selector has no steps, and is drawn over its own samples. */
     if (start_ms == end_ms)
-        listing_cell(listing, reply_sparkline(points, point_time_ms(json_array_get(points, 0)), point_time_ms(last),
-                                              TM_MIN(TM_MAX(count, (size_t)1), (size_t)RANGE_POINTS))
+        listing_cell(listing, answer_sparkline(points, point_time_ms(json_array_get(points, 0)), point_time_ms(last),
+                                               TM_MIN(TM_MAX(count, (size_t)1), (size_t)RANGE_POINTS))
                                   .text);
     else
-        listing_cell(listing, reply_sparkline(points, start_ms, end_ms, RANGE_POINTS).text);
+        listing_cell(listing, answer_sparkline(points, start_ms, end_ms, RANGE_POINTS).text);
 }
 
 static enum tm_status print_series(const json_t *result, const struct flags *flags, int64_t start_ms, int64_t end_ms,
@@ -137,14 +137,14 @@ static enum tm_status print_series(const json_t *result, const struct flags *fla
 
     for (size_t i = 0; i < json_array_size(result); i++) {
         const json_t *series = json_array_get(result, i), *labels = json_object_get(series, "metric");
-        struct tm_slice metric = tm_slice_of(reply_text(labels, "__name__"));
+        struct tm_slice metric = tm_slice_of(answer_text(labels, "__name__"));
         enum unit unit = config->raw ? UNIT_EXACT : unit_of(tm_slice_of(flags->arguments[0]), metric);
         for (size_t j = 0; j < names.count; j++)
-            listing_cell(&listing, reply_text(labels, names.keys[j].ptr));
+            listing_cell(&listing, answer_text(labels, names.keys[j].ptr));
         if (has_history)
             add_history(&listing, json_object_get(series, "values"), unit, start_ms, end_ms);
         else
-            listing_cell(&listing, value_text(reply_point_value(json_object_get(series, "value")), unit).text);
+            listing_cell(&listing, value_text(answer_point_value(json_object_get(series, "value")), unit).text);
     }
     tm_map_free(&names);
     return listing_print(&listing, stdout, err);
@@ -169,13 +169,13 @@ static enum tm_status ask(struct client *client, const struct flags *flags, stru
     TM_TRY(client_query(client, step_ms ? "query_range" : "query", &data, err));
     const json_t *result = json_object_get(data, "result");
     if (config->client.json)
-        return reply_print(data, err);
+        return answer_print(data, err);
     if (json_is_object(json_array_get(result, 0)))
         return print_series(result, flags, start_ms, end_ms, err);
     if (json_array_size(result) == 0)
         puts("No series match.");
     else
-        terminal_line(stdout, "%.*s", TM_SLICE_ARG(reply_slice(json_array_get(result, 1))));
+        terminal_line(stdout, "%.*s", TM_SLICE_ARG(answer_slice(json_array_get(result, 1))));
     return TM_OK;
 }
 

@@ -1,7 +1,7 @@
+#include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/reply.h"
 #include "cli/when.h"
 #include "common/matchers.h"
 #include "common/number.h"
@@ -57,7 +57,7 @@ static void write_history_query(const json_t *programs, const char *host, struct
 {
     struct tm_buffer names = {0};
     for (size_t i = 0; i < TM_MIN(json_array_size(programs), (size_t)MAX_DRAWN_ROWS); i++) {
-        struct tm_slice name = reply_slice(json_object_get(json_array_get(programs, i), "program"));
+        struct tm_slice name = answer_slice(json_object_get(json_array_get(programs, i), "program"));
         tm_buffer_add_text(&names, i ? "|" : "");
         for (size_t at = 0; at < name.len; at++) {
             tm_buffer_add_text(&names, ispunct((unsigned char)name.ptr[at]) ? "\\" : "");
@@ -107,8 +107,8 @@ static struct sparkline_text draw_history(const struct histories *histories, con
     for (size_t i = 0; i < json_array_size(histories->series); i++) {
         const json_t *series = json_array_get(histories->series, i);
         if (json_equal(json_object_get(json_object_get(series, "metric"), "program"), program))
-            return reply_sparkline(json_object_get(series, "values"), histories->start_ms, histories->end_ms,
-                                   HISTORY_POINTS);
+            return answer_sparkline(json_object_get(series, "values"), histories->start_ms, histories->end_ms,
+                                    HISTORY_POINTS);
     }
     return (struct sparkline_text){""};
 }
@@ -123,14 +123,14 @@ static enum tm_status print_programs(const json_t *programs, const struct histor
     listing_column(&listing, "HISTORY", LISTING_LEFT);
     for (size_t i = 0; i < json_array_size(programs); i++) {
         const json_t *row = json_array_get(programs, i);
-        listing_coloured_cell(&listing, reply_number(row, "findings") > 0 ? COLOUR_YELLOW : COLOUR_NONE,
-                              reply_text(row, "program"));
-        listing_count(&listing, reply_number(row, "hosts"));
-        listing_count(&listing, reply_number(row, "processes"));
-        listing_bytes(&listing, reply_number(row, "anonymous_bytes"));
-        listing_bytes(&listing, reply_number(row, "resident_bytes"));
-        listing_change(&listing, reply_number(row, "change_bytes"));
-        listing_count(&listing, reply_number(row, "findings"));
+        listing_coloured_cell(&listing, answer_number(row, "findings") > 0 ? COLOUR_YELLOW : COLOUR_NONE,
+                              answer_text(row, "program"));
+        listing_count(&listing, answer_number(row, "hosts"));
+        listing_count(&listing, answer_number(row, "processes"));
+        listing_bytes(&listing, answer_number(row, "anonymous_bytes"));
+        listing_bytes(&listing, answer_number(row, "resident_bytes"));
+        listing_change(&listing, answer_number(row, "change_bytes"));
+        listing_count(&listing, answer_number(row, "findings"));
         listing_cell(&listing, draw_history(histories, json_object_get(row, "program")).text);
     }
     return listing_print(&listing, stdout, err);
@@ -153,7 +153,7 @@ static enum tm_status show_top(struct client *client, const struct flags *flags,
     json_t *programs;
     TM_TRY(client_get(client, "programs", &programs, err));
     if (config->client.json)
-        return reply_print(programs, err);
+        return answer_print(programs, err);
     if (json_array_size(programs) == 0) {
         terminal_line(stdout, "No programs were reported%s%s in the five minutes up to %s.", config->host ? " by " : "",
                       config->host ? config->host : "", tm_format_time(histories.end_ms / 1000 * 1000).text);

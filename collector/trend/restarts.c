@@ -24,9 +24,10 @@ static bool warms_up_again(struct trend_series series, size_t drop, size_t run_l
     return regained > (series.bytes[drop - 1] - series.bytes[drop]) / 3;
 }
 
-size_t restarts_find(struct trend_series series, size_t starts[RESTARTS_MAX])
+struct restarts restarts_find(struct trend_series series)
 {
-    size_t count = 0, run_start = 0, hold = series.count / RESTARTS_MAX + 1;
+    struct restarts found = {0};
+    size_t run_start = 0, hold = series.count / RESTARTS_MAX + 1;
     double run_lowest = series.bytes[0];
     for (size_t i = 1; i < series.count; i++) {
         double bytes = series.bytes[i], new_size = run_lowest;
@@ -41,11 +42,11 @@ size_t restarts_find(struct trend_series series, size_t starts[RESTARTS_MAX])
         if (since > i - hold)
             continue;
         held = lowest(series.bytes + since, hold);
-        bool plain = count > 0 || bytes <= held / 2; /* a habit, or deeper than collections go */
+        bool plain = found.count > 0 || bytes <= held / 2; /* a habit, or deeper than collections go */
         if (bytes > (new_size + held) / 2 || !(plain || warms_up_again(series, i, i - run_start)))
             continue;
-        starts[count++] = run_start = i;
+        found.starts[found.count++] = run_start = i;
         run_lowest = bytes;
     }
-    return count;
+    return found;
 }

@@ -6,5 +6,9 @@
 /* Only memory held for a twelfth of the history can be told from a tooth, which bounds the count. */
 enum { RESTARTS_MAX = 12 };
 
-/* Fills starts with the index of each new run's first sample, in order, and returns how many. */
-size_t restarts_find(struct trend_series series, size_t starts[RESTARTS_MAX]);
+struct restarts {
+    size_t starts[RESTARTS_MAX]; /* the index of each new run's first sample, in order */
+    size_t count;
+};
+
+struct restarts restarts_find(struct trend_series series);

@@ -1,5 +1,6 @@
 #include "collector/trend/trend.h"
 
+#include "collector/trend/curve.h"
 #include "collector/trend/restarts.h"
 #include "collector/trend/run.h"
 #include "common/slice.h"
@@ -68,55 +69,100 @@ static struct trend level_trend(struct trend_series series)
                           .peak_bytes = bytes};
 }
 
-/* A young run is mostly warm-up, so it takes the rate of the run before. */
-static void inherit_rate(const struct trend *earlier, double bytes_now, struct trend *trend)
+static struct trend_series run_of(struct trend_series series, const struct restarts *restarts, size_t run)
 {
-    trend->bytes_per_second = earlier->bytes_per_second;
-    trend->bytes_per_second_low = earlier->bytes_per_second_low;
-    trend->bytes_per_second_high = earlier->bytes_per_second_high;
+    return part_of(series, run ? restarts->starts[run - 1] : 0,
+                   run < restarts->count ? restarts->starts[run] : series.count);
+}
+
+/* Lowers each cell to the run's samples since the cell before or, in a gap, to the line across it. */
+static void lower_to(struct trend_series run, const int64_t ages_ms[CURVE_CELLS], double lowest[CURVE_CELLS])
+{
+    size_t next = 0;
+    for (size_t cell = 0; cell < CURVE_CELLS; cell++) {
+        int64_t time_ms = run.times_ms[0] + ages_ms[cell];
+        for (; next < run.count && run.times_ms[next] <= time_ms; next++)
+            lowest[cell] = TM_MIN(lowest[cell], run.bytes[next]);
+        double bytes = run.bytes[next - 1];
+        if (next < run.count)
+            bytes += (run.bytes[next] - bytes) * (double)(time_ms - run.times_ms[next - 1]) /
+                     (double)(run.times_ms[next] - run.times_ms[next - 1]);
+        lowest[cell] = TM_MIN(lowest[cell], bytes);
+    }
+}
+
+/* Lays the runs that lasted least_ms over one another, and judges the lowest at each age. What they share remains, and
+ * the spikes and swings of each drop out. */
+static struct trend judge_overlay(struct trend_series series, const struct restarts *restarts, int64_t least_ms,
+                                  struct trend_options options)
+{
+    int64_t ages_ms[CURVE_CELLS], shared_ms = INT64_MAX;
+    double lowest[CURVE_CELLS];
+    for (size_t i = 0; i <= restarts->count; i++)
+        if (duration_ms(run_of(series, restarts, i)) >= least_ms)
+            shared_ms = TM_MIN(shared_ms, duration_ms(run_of(series, restarts, i)));
+    for (size_t cell = 0; cell < CURVE_CELLS; cell++) {
+        ages_ms[cell] = (int64_t)((double)shared_ms * (double)cell / (CURVE_CELLS - 1));
+        lowest[cell] = INFINITY;
+    }
+
+    for (size_t i = 0; i <= restarts->count; i++) {
+        struct trend_series run = run_of(series, restarts, i);
+        if (duration_ms(run) < least_ms)
+            continue;
+        if (run.count < TREND_MIN_SAMPLES)
+            return (struct trend){.shape = TREND_TOO_SHORT};
+        lower_to(run, ages_ms, lowest);
+    }
+    return run_judge((struct trend_series){ages_ms, lowest, CURVE_CELLS}, options);
+}
+
+static void take_rate(const struct trend *overlay, double bytes_now, struct trend *trend)
+{
+    trend->bytes_per_second = overlay->bytes_per_second;
+    trend->bytes_per_second_low = overlay->bytes_per_second_low;
+    trend->bytes_per_second_high = overlay->bytes_per_second_high;
     trend->onset_ms = trend->run_start_ms;
     trend->floor_bytes = bytes_now;
     trend->onset_bytes = bytes_now - trend->bytes_per_second * (double)(trend->end_ms - trend->onset_ms) / 1000;
 }
 
-/* Weighs the latest run, judged in *trend, against the earlier ones. */
-static void consult_earlier_runs(struct trend_series series, const size_t *starts, struct trend_options options,
-                                 struct trend *trend)
+/* Growth that only brings a new process back to the old one's size may be all warm-up. */
+static bool is_catching_up(struct trend_series series, const struct restarts *restarts, const struct trend *trend)
 {
-    struct trend leaking = {0};
-    unsigned leaks = 0;
-    int64_t longest_ms = 0;
-    for (size_t i = 0; i < trend->restarts; i++) {
-        struct trend_series run = part_of(series, i ? starts[i - 1] : 0, starts[i]);
-        struct trend earlier = run_judge(run, options);
-        longest_ms = TM_MAX(longest_ms, duration_ms(run));
-        if (earlier.shape == TREND_GROWING) {
-            leaking = earlier;
-            leaks++;
-        }
-    }
+    double highest = 0;
+    for (size_t i = 0; i < restarts->starts[restarts->count - 1]; i++)
+        highest = TM_MAX(highest, series.bytes[i]);
+    return trend->shape == TREND_GROWING && fmin(trend->floor_bytes, trend->peak_bytes) <= 1.05 * highest;
+}
 
-    bool usual = 2 * leaks > trend->restarts, growing = trend->shape == TREND_GROWING;
-    int64_t age_ms = trend->end_ms - trend->run_start_ms;
-    bool young = age_ms < longest_ms / 2, settled = shapes[trend->shape].verdict == TREND_STEADY && !young;
-    if (usual && (growing || (leaks >= 2 && !settled))) {
-        if (!growing || young)
-            inherit_rate(&leaking, series.bytes[series.count - 1], trend);
+/* Weighs the latest run, judged in *trend, against the earlier ones. */
+static void consult_earlier_runs(struct trend_series series, const struct restarts *restarts,
+                                 struct trend_options options, struct trend *trend)
+{
+    int64_t age_ms = trend->end_ms - trend->run_start_ms, longest_ms = 0, second_ms = 0;
+    for (size_t i = 0; i <= restarts->count; i++) {
+        int64_t run_ms = duration_ms(run_of(series, restarts, i));
+        second_ms = TM_MAX(second_ms, TM_MIN(run_ms, longest_ms));
+        longest_ms = TM_MAX(longest_ms, run_ms);
+    }
+    struct trend overlay = {.shape = TREND_TOO_SHORT};
+    if (second_ms >= longest_ms / 3)
+        overlay = judge_overlay(series, restarts, second_ms - second_ms / 4, options);
+
+    bool young = age_ms < second_ms / 2 || age_ms < longest_ms / 3, growing = trend->shape == TREND_GROWING;
+    bool mended = !young && shapes[trend->shape].verdict == TREND_STEADY &&
+                  trend->bytes_per_second_high < overlay.bytes_per_second / 2;
+    if (overlay.shape == TREND_GROWING && (restarts->count == 1 ? growing : !mended)) {
+        if (young || !growing)
+            take_rate(&overlay, series.bytes[series.count - 1], trend);
         trend->shape = TREND_GROWING_EACH_RUN;
-        /* A cache that no run lives long enough to fill looks the same, but twice over it is worth knowing. */
-        trend->may_be_warmup = trend->may_be_warmup && leaks < 2;
-    } else if (age_ms < longest_ms / 8 || trend->shape == TREND_TOO_SHORT) {
+        /* A cache that no run lives long enough to fill looks the same, but a third time it is worth knowing. */
+        trend->may_be_warmup = overlay.may_be_warmup && restarts->count == 1;
+    } else if (age_ms < longest_ms / 8 || trend->shape == TREND_TOO_SHORT ||
+               (age_ms / 2 < second_ms && is_catching_up(series, restarts, trend))) {
         trend->shape = TREND_JUST_RESTARTED;
         trend->may_be_warmup = false;
-    } else if (growing && leaks == 0 && age_ms / 2 < longest_ms) {
-        /* Earlier runs grew too at this age, or this one would stand above them. */
-        double highest = 0;
-        for (size_t i = 0; i < starts[trend->restarts - 1]; i++)
-            highest = TM_MAX(highest, series.bytes[i]);
-        if (fmin(trend->floor_bytes, trend->peak_bytes) <= 1.05 * highest) {
-            trend->shape = TREND_JUST_RESTARTED;
-            trend->may_be_warmup = false;
-        }
     }
 }
 
@@ -129,12 +175,11 @@ struct trend trend_analyze(struct trend_series series, struct trend_options opti
         return level_trend(series);
 
     series = after_long_gap(series);
-    size_t starts[RESTARTS_MAX];
-    size_t restarts = options.single_run ? 0 : restarts_find(series, starts);
-    struct trend trend = run_judge(part_of(series, restarts ? starts[restarts - 1] : 0, series.count), options);
-    trend.restarts = (unsigned)restarts;
-    if (restarts)
-        consult_earlier_runs(series, starts, options, &trend);
+    struct restarts restarts = options.single_run ? (struct restarts){0} : restarts_find(series);
+    struct trend trend = run_judge(run_of(series, &restarts, restarts.count), options);
+    trend.restarts = (unsigned)restarts.count;
+    if (restarts.count)
+        consult_earlier_runs(series, &restarts, options, &trend);
     trend.verdict = shapes[trend.shape].verdict;
     return trend;
 }

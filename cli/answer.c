@@ -1,50 +1,50 @@
-#include "cli/reply.h"
+#include "cli/answer.h"
 
 #include "common/number.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-struct tm_slice reply_slice(const json_t *value)
+struct tm_slice answer_slice(const json_t *value)
 {
     return json_is_string(value) ? (struct tm_slice){json_string_value(value), json_string_length(value)}
                                  : TM_SLICE("");
 }
 
-const char *reply_text(const json_t *object, const char *key)
+const char *answer_text(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
 
-double reply_number(const json_t *object, const char *key)
+double answer_number(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-struct tm_text reply_time(const json_t *object, const char *key)
+struct tm_text answer_time(const json_t *object, const char *key)
 {
-    double seconds = reply_number(object, key);
+    double seconds = answer_number(object, key);
     return fabs(seconds) < 1e15 ? tm_format_time((int64_t)seconds * TM_SECOND_MS) : (struct tm_text){""};
 }
 
-double reply_point_value(const json_t *point)
+double answer_point_value(const json_t *point)
 {
     double value;
-    return tm_parse_double(reply_slice(json_array_get(point, 1)), &value) ? value : NAN;
+    return tm_parse_double(answer_slice(json_array_get(point, 1)), &value) ? value : NAN;
 }
 
-struct sparkline_text reply_sparkline(const json_t *points, int64_t start_ms, int64_t end_ms, size_t width)
+struct sparkline_text answer_sparkline(const json_t *points, int64_t start_ms, int64_t end_ms, size_t width)
 {
     struct sparkline line = {.start = (double)start_ms, .end = (double)end_ms, .width = width};
     for (size_t i = 0; i < json_array_size(points); i++) {
         const json_t *point = json_array_get(points, i);
-        sparkline_add(&line, round(json_number_value(json_array_get(point, 0)) * 1000), reply_point_value(point));
+        sparkline_add(&line, round(json_number_value(json_array_get(point, 0)) * 1000), answer_point_value(point));
     }
     return sparkline_draw(&line);
 }
 
-enum tm_status reply_print(const json_t *data, struct tm_error *err)
+enum tm_status answer_print(const json_t *data, struct tm_error *err)
 {
     /* Jansson would print 0.1 as 0.10000000000000001. */
     char *text = json_dumps(data, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
