@@ -52,6 +52,10 @@ struct promtext_reader {
     struct tm_slice rest;
     enum promtext_format format;
     size_t line_number; /* of the line last read, from 1 */
+
+    /* A body's lines mostly share one timestamp, and comparing it is quicker than reading it. */
+    struct tm_slice last_time;
+    int64_t last_time_ms;
 };
 
 /* By the content type. If that names neither format, as for a file, a final "# EOF" means OpenMetrics. */

@@ -109,19 +109,30 @@ static enum tm_status check_exemplar(struct tm_slice rest, struct tm_error *err)
 }
 
 /* What follows the series. */
-static enum tm_status read_numbers(struct tm_slice rest, enum promtext_format format, struct promtext_line *line,
+static enum tm_status read_numbers(struct promtext_reader *reader, struct tm_slice rest, struct promtext_line *line,
                                    struct tm_error *err)
 {
     if (!end_word(&rest) && line->series.ptr[line->series.len - 1] != '}')
         return promtext_fail(err, "'{' or a space after the metric name", rest);
     TM_TRY(take_value(&rest, &line->value, err));
     line->has_time = rest.len && *rest.ptr != '#';
+    if (line->has_time && tm_slice_equal(rest, reader->last_time)) {
+        line->time_ms = reader->last_time_ms;
+        return TM_OK;
+    }
+    struct tm_slice time = rest;
     if (line->has_time)
-        TM_TRY(take_time(&rest, format, &line->time_ms, err));
-    return rest.len ? check_exemplar(rest, err) : TM_OK;
+        TM_TRY(take_time(&rest, reader->format, &line->time_ms, err));
+    if (rest.len)
+        return check_exemplar(rest, err);
+    if (line->has_time) {
+        reader->last_time = time;
+        reader->last_time_ms = line->time_ms;
+    }
+    return TM_OK;
 }
 
-static enum tm_status read_sample(struct tm_slice text, enum promtext_format format, struct promtext_line *line,
+static enum tm_status read_sample(struct promtext_reader *reader, struct tm_slice text, struct promtext_line *line,
                                   struct tm_error *err)
 {
     line->kind = PROMTEXT_SAMPLE;
@@ -130,11 +141,11 @@ static enum tm_status read_sample(struct tm_slice text, enum promtext_format for
     if (brace && !memchr(text.ptr, '#', text.len)) {
         struct tm_slice rest = text;
         line->series = tm_slice_take(&rest, (size_t)(brace - text.ptr) + 1);
-        if (read_numbers(rest, format, line, NULL) == TM_OK)
+        if (read_numbers(reader, rest, line, NULL) == TM_OK)
             return TM_OK;
     }
     TM_TRY(take_checked_series(&text, &line->series, err));
-    return read_numbers(text, format, line, err);
+    return read_numbers(reader, text, line, err);
 }
 
 static enum tm_status read_stale(struct tm_slice rest, struct promtext_line *line, struct tm_error *err)
@@ -210,7 +221,7 @@ static enum tm_status check_first_line(struct tm_slice text, bool is_last, struc
     return TM_OK;
 }
 
-static enum tm_status read_line(const struct promtext_reader *reader, struct tm_slice text, struct promtext_line *line,
+static enum tm_status read_line(struct promtext_reader *reader, struct tm_slice text, struct promtext_line *line,
                                 struct tm_error *err)
 {
     if (reader->line_number == 1)
@@ -218,7 +229,7 @@ static enum tm_status read_line(const struct promtext_reader *reader, struct tm_
     end_word(&text);
     if (text.len == 0)
         return TM_NOT_FOUND;
-    return *text.ptr == '#' ? read_comment(text, line, err) : read_sample(text, reader->format, line, err);
+    return *text.ptr == '#' ? read_comment(text, line, err) : read_sample(reader, text, line, err);
 }
 
 enum tm_status promtext_next(struct promtext_reader *reader, struct promtext_line *line, struct tm_error *err)

@@ -159,19 +159,40 @@ static enum tm_status add_series(struct push *push, struct remote_write_item *it
     return TM_OK;
 }
 
+/* Goes on for as long as the series are known and of the usual shape. */
+static enum tm_status add_usual_series(struct push *push, struct remote_write_reader *reader, struct tm_error *err)
+{
+    struct target target = {0};
+    struct remote_write_guess guess;
+    while (remote_write_guess(reader, &guess) &&
+           (target.series = store_batch_find(push->batch, SPELLED_IN_PROTOBUF, guess.spelling))) {
+        TM_TRY(add_sample(push, &target, guess.sample, err));
+        reader->rest = guess.rest;
+        push->series_read++;
+    }
+    return TM_OK;
+}
+
+static enum tm_status add_items(struct push *push, struct remote_write_reader *reader, struct tm_error *err)
+{
+    for (struct remote_write_item item;;) {
+        TM_TRY(add_usual_series(push, reader, err));
+        TM_TRY(remote_write_next(reader, &item, err));
+        if (item.has_metadata)
+            add_metadata(push, item.metadata);
+        push->series_read += item.has_series;
+        enum tm_status status = item.has_series ? add_series(push, &item, err) : TM_OK;
+        if (status != TM_OK)
+            return tm_wrap(err, status, "series %zu", push->series_read);
+    }
+}
+
 static enum tm_status read_remote_write(struct push *push, struct tm_slice body, bool version_2, struct tm_error *err)
 {
     struct remote_write_reader reader;
-    struct remote_write_item item;
-    size_t series_number = 0;
     enum tm_status status = remote_write_open(&reader, body, version_2, err);
-    while (status == TM_OK && (status = remote_write_next(&reader, &item, err)) == TM_OK) {
-        if (item.has_metadata)
-            add_metadata(push, item.metadata);
-        series_number += item.has_series;
-        if (item.has_series && (status = add_series(push, &item, err)) != TM_OK)
-            tm_error_prepend(err, "series %zu", series_number);
-    }
+    if (status == TM_OK)
+        status = add_items(push, &reader, err);
     push->samples += reader.histograms;
     push->outcome.accounts.refused[REFUSED_HISTOGRAM] = reader.histograms;
     push->outcome.exemplars = reader.exemplars;

@@ -23,6 +23,7 @@ struct push {
     int64_t now_ms;
 
     uint64_t samples;
+    size_t series_read;            /* of remote write, for errors to say where */
     struct ingest_outcome outcome; /* without what the store will decide */
 };
 

@@ -26,6 +26,8 @@ enum {
     V2_METADATA_UNIT = PROTOBUF_TAG(4, PROTOBUF_VARINT),
 };
 
+enum { USUAL_SAMPLE_BYTES = 16 };
+
 struct remote_write_symbol {
     struct tm_slice text;
     bool described; /* each series of 2.0 repeats its metric's metadata, and once is enough */
@@ -247,9 +249,10 @@ static double double_at(const char *bytes)
 }
 
 /* A value and a time of six bytes, as from 1971 to 2109: nearly every sample. */
-static bool read_usual_sample(struct tm_slice bytes, struct tm_sample *sample)
+static inline bool read_usual_sample(struct tm_slice bytes, struct tm_sample *sample)
 {
-    if (bytes.len != 16 || bytes.ptr[0] != REMOTE_WRITE_SAMPLE_VALUE || bytes.ptr[9] != REMOTE_WRITE_SAMPLE_TIME)
+    if (bytes.len != USUAL_SAMPLE_BYTES || bytes.ptr[0] != REMOTE_WRITE_SAMPLE_VALUE ||
+        bytes.ptr[9] != REMOTE_WRITE_SAMPLE_TIME)
         return false;
     uint64_t groups;
     memcpy(&groups, bytes.ptr + 8, sizeof groups);
@@ -261,6 +264,19 @@ static bool read_usual_sample(struct tm_slice bytes, struct tm_sample *sample)
     groups = (groups & 0x3FFF) | (groups & 0x3FFF0000) >> 2 | (groups & 0x3FFF00000000) >> 4;
     *sample = (struct tm_sample){(int64_t)groups, double_at(bytes.ptr + 1)};
     return true;
+}
+
+bool remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guess)
+{
+    struct tm_slice rest = reader->rest;
+    struct tm_slice series;
+    if (reader->version_2 || rest.len == 0 || *tm_slice_take(&rest, 1).ptr != REMOTE_WRITE_SERIES ||
+        !tm_slice_take_sized(&rest, &series) || series.len <= 2 + USUAL_SAMPLE_BYTES)
+        return false;
+    guess->spelling = tm_slice_take(&series, series.len - 2 - USUAL_SAMPLE_BYTES);
+    guess->rest = rest;
+    const char *head = tm_slice_take(&series, 2).ptr;
+    return head[0] == REMOTE_WRITE_SAMPLE && head[1] == USUAL_SAMPLE_BYTES && read_usual_sample(series, &guess->sample);
 }
 
 static enum tm_status read_any_sample(struct tm_slice rest, struct tm_sample *sample, struct tm_error *err)
@@ -308,7 +324,7 @@ enum tm_status remote_write_labels(struct tm_slice spelling, struct tm_buffer *p
     draft.count = 0;
     for (struct protobuf_field field; spelling.len;) {
         struct label label;
-        if (!protobuf_take(&spelling, &field))
+        if (!protobuf_take(&spelling, &field) || field.tag != REMOTE_WRITE_LABEL)
             return malformed(err, "a series");
         TM_TRY(read_label(field.bytes, &label, err));
         TM_TRY(series_add(&draft, label, err));

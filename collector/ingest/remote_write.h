@@ -61,6 +61,18 @@ void remote_write_close(struct remote_write_reader *reader);
 enum tm_status remote_write_next(struct remote_write_reader *reader, struct remote_write_item *item,
                                  struct tm_error *err);
 enum tm_status remote_write_next_sample(struct tm_slice *samples, struct tm_sample *sample, struct tm_error *err);
+
+struct remote_write_guess {
+    struct tm_slice spelling;
+    struct tm_sample sample;
+    struct tm_slice rest; /* the reader's, once the series is taken */
+};
+
+/* A short cut for 1.0, where a series is nearly always its labels and then one sample of 18 bytes: takes the next
+ * series for that, without walking through its labels. The guess is right if remote_write_labels() has accepted that
+ * spelling before. False if the series looks otherwise. */
+bool remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guess);
+
 /* Appends the packed labels of a spelling, within the limits of series.h. */
 enum tm_status remote_write_labels(struct tm_slice spelling, struct tm_buffer *packed, struct tm_error *err);
 

@@ -24,6 +24,23 @@ static void check_round_trip(struct tm_slice labels, struct tm_sample sample)
     tm_buffer_free(&again);
 }
 
+/* A guess whose spelling is a valid one must be what the long way reads. */
+static void check_guess(struct tm_slice body)
+{
+    struct remote_write_reader reader = {.rest = body};
+    struct remote_write_guess guess;
+    struct remote_write_item item;
+    struct tm_sample sample;
+    struct tm_buffer labels = {0};
+    if (remote_write_guess(&reader, &guess) && remote_write_labels(guess.spelling, &labels, NULL) == TM_OK &&
+        (remote_write_next(&reader, &item, NULL) != TM_OK || reader.rest.len != guess.rest.len ||
+         remote_write_next_sample(&item.samples, &sample, NULL) != TM_OK || sample.time_ms != guess.sample.time_ms ||
+         tm_bits_of(sample.value) != tm_bits_of(guess.sample.value)))
+        abort();
+    remote_write_close(&reader);
+    tm_buffer_free(&labels);
+}
+
 static void read_request(struct tm_slice body, bool version_2)
 {
     struct remote_write_reader reader;
@@ -46,5 +63,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_request((struct tm_slice){(const char *)data, size}, false);
     read_request((struct tm_slice){(const char *)data, size}, true);
+    check_guess((struct tm_slice){(const char *)data, size});
     return 0;
 }

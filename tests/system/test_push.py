@@ -129,6 +129,15 @@ def test_every_spelling_is_one_series_and_the_first_sample_stays(collector):
     assert samples(collector, "spelt") == [(now - 2, 1), (now - 1, 2), (now, 3)]
 
 
+def test_a_known_series_is_not_mistaken_for_one_with_more_after_its_labels(collector):
+    now, labels = now_ms(), {"__name__": "shaped"}
+    collector.write([(labels, [(now - 4, 1)])])
+    collector.write([(labels, [(now - 3, 2)]), (labels, [(now - 2, 3), (now - 1, 4)]),
+                     (labels | {"z": "more"}, [(now, 9)]), (labels, [(now, 5)])])
+    assert [value for _, value in samples(collector, 'shaped{z=""}')] == [1, 2, 3, 4, 5]
+    assert samples(collector, 'shaped{z="more"}') == [(now, 9)]
+
+
 def test_a_staleness_marker_ends_a_series(collector):
     now = now_ms()
     collector.push("".join(f'ended{{by="{by}"}} 1 {now - 9}\n' for by in ("text", "write", "none")))

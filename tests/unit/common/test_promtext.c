@@ -97,6 +97,12 @@ static void special_values_and_times_are_read(void **state)
     assert_reads("m NaN 0\nm +Inf -5\nm -inf\nm -0\nm 5e-324", "m NaN 0\nm +Inf -5\nm -Inf\nm -0\nm 5e-324\n");
 }
 
+static void a_repeated_timestamp_is_the_same_time(void **state)
+{
+    (void)state;
+    assert_reads("a 1 12\nb 2 12\nc 3\nd 4 12\ne 5 123\nf 6 1\n", "a 1 12\nb 2 12\nc 3\nd 4 12\ne 5 123\nf 6 1\n");
+}
+
 static void openmetrics_times_are_seconds_and_exemplars_are_dropped(void **state)
 {
     (void)state;
@@ -198,6 +204,7 @@ int main(void)
         cmocka_unit_test(braces_and_hashes_in_a_value_are_text),
         cmocka_unit_test(any_utf8_name_works_in_quotes),
         cmocka_unit_test(special_values_and_times_are_read),
+        cmocka_unit_test(a_repeated_timestamp_is_the_same_time),
         cmocka_unit_test(openmetrics_times_are_seconds_and_exemplars_are_dropped),
         cmocka_unit_test(the_content_type_decides_the_format_and_else_a_final_eof),
         cmocka_unit_test(stale_lines_are_markers_but_prose_is_a_comment),
