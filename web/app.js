@@ -35,7 +35,7 @@ const ROUTES = [
   { name: "explore", title: "Explore", list: explore },
 ];
 
-const LONGEST_DEFAULT_RANGE = 86400;
+const YOUNG_SECONDS = 6 * 3600;
 const PROBE_STEP = 300;
 const BOOT_PATIENCE_MS = 1500;
 
@@ -89,10 +89,11 @@ function carryTimeIntoLinks() {
 
 /** A collector that is a minute old should not open on a day of blank chart. */
 async function fitRangeToHistory() {
-  const end = now();
-  const grid = { start: end - 7 * 3600, end, step: PROBE_STEP };
-  const [history] = await queryRange("count(tidemark_host_memory_total_bytes)", grid, new AbortController().signal);
-  fitDefaultRange(Math.min(end - (history?.values[0][0] ?? end) + PROBE_STEP - 1, LONGEST_DEFAULT_RANGE));
+  const reporting = "count(tidemark_host_memory_total_bytes)";
+  const grid = { start: now() - YOUNG_SECONDS, end: now(), step: PROBE_STEP };
+  if ((await query(reporting, grid.start)).length) return; // The usual case, and the cheap one.
+  const [history] = await queryRange(reporting, grid, new AbortController().signal);
+  fitDefaultRange(grid.end - (history?.values[0][0] ?? grid.end) + PROBE_STEP - 1);
 }
 
 async function showIfDemo() {

@@ -58,6 +58,26 @@ export function settled(grid) {
 /** @param {Range} range A window over all of it, for an instant query at its end. */
 export const whole = (range) => ({ window: range.end - range.start });
 
+/** @type {Map<string, Promise<number>>} Look-ups under way, which the charts of a page share. */
+const intervalLookups = new Map();
+
+/**
+ * @param {Range} range
+ * @param {string} host
+ * @returns {Promise<number>} The longest time between reports in and around the range; zero when unknown.
+ */
+function longestInterval(range, host) {
+  const intervals = selector("tidemark_reporter_interval_seconds", { host });
+  const expression = `max(${peak(intervals, { window: Math.round(whole(range).window) + 300 })})`;
+  const time = Math.ceil(range.end / 60) * 60;
+  const key = `${expression} ${time}`;
+  const lookup = intervalLookups.get(key) ?? query(expression, time)
+    .then(([slowest]) => (slowest?.value > 0 && slowest.value < DAY ? slowest.value : 0))
+    .finally(() => intervalLookups.delete(key));
+  intervalLookups.set(key, lookup);
+  return lookup;
+}
+
 /**
  * A grid that suits how often the host, or the slowest of the fleet, reported during the range.
  * @param {Range} range
@@ -66,10 +86,9 @@ export const whole = (range) => ({ window: range.end - range.start });
  * @param {number} [points]
  */
 export async function gridFor(range, host, signal, points) {
-  const intervals = selector("tidemark_reporter_interval_seconds", { host });
-  const around = { window: whole(range).window + 300 };
-  const [slowest] = await query(`max(${peak(intervals, around)})`, range.end, signal);
-  return makeGrid(range, slowest?.value > 0 && slowest.value < DAY ? slowest.value : 0, points);
+  const interval = await longestInterval(range, host);
+  signal.throwIfAborted();
+  return makeGrid(range, interval, points);
 }
 
 /**
