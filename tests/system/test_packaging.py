@@ -85,7 +85,7 @@ def test_each_program_has_a_man_page_and_completion(prefix, name):
 def test_systemd_accepts_the_unit(prefix, service):
     unit = prefix / f"lib/systemd/system/tidemark-{service}.service"
     assert f'--config "{prefix}/etc/tidemark/{service}.ini"' in unit.read_text()
-    assert "tidemark" not in output_of("systemd-analyze", "verify", "--man=no", unit)
+    assert "tidemark" not in output_of("systemd-analyze", "verify", unit)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can grant a capability")
