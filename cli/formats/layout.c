@@ -1,5 +1,7 @@
 #include "cli/formats/layout.h"
 
+#include "cli/formats/characters.h"
+
 #include <ctype.h>
 #include <strings.h>
 
@@ -39,7 +41,7 @@ double name_unit(struct tm_slice name, double (*unit_of)(struct tm_slice word))
     const char *start = name.ptr;
     for (struct tm_slice word; (word = take_name_word(&name)).len;) {
         /* A lone letter is a unit in "size (K)" and "time_s", but not in "t", "Plan B" or "app's". */
-        bool marked = word.len > 1 || (word.ptr > start && memchr("([_/", word.ptr[-1], 4));
+        bool marked = word.len > 1 || (word.ptr > start && is_one_of(word.ptr[-1], "([_/"));
         if (marked && unit_of(word) > 0)
             unit = unit_of(word);
     }

@@ -7,6 +7,7 @@
  * People cut the addresses, and other columns, off what they paste. */
 #include "cli/formats/maps.h"
 
+#include "cli/formats/characters.h"
 #include "common/buffer.h"
 #include "reporter/procfs/smaps.h"
 
@@ -22,8 +23,8 @@ struct reader {
 
 static bool is_mode(struct tm_slice word)
 {
-    return (word.len == 4 || word.len == 5) && memchr("r-", word.ptr[0], 2) && memchr("w-", word.ptr[1], 2) &&
-           memchr("x-", word.ptr[2], 2) && memchr("ps-", word.ptr[3], 3);
+    return (word.len == 4 || word.len == 5) && is_one_of(word.ptr[0], "r-") && is_one_of(word.ptr[1], "w-") &&
+           is_one_of(word.ptr[2], "x-") && is_one_of(word.ptr[3], "ps-");
 }
 
 static bool is_writable_private(struct tm_slice mode)

@@ -1,5 +1,6 @@
 #include "cli/formats/moment.h"
 
+#include "cli/formats/characters.h"
 #include "common/units.h"
 
 #include <ctype.h>
@@ -107,7 +108,7 @@ static bool take_part(struct tm_slice *rest, struct parts *parts, struct moment 
     if (!isdigit((unsigned char)first)) {
         parts->dotted |= first == '.' && parts->count < 3;
         tm_slice_take(rest, 1);
-        return memchr(" ,./-_", first, 6) != NULL;
+        return is_one_of(first, " ,./-_");
     }
 
     int number;

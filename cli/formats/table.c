@@ -42,8 +42,7 @@ static bool read_moment(struct reader *reader, size_t row, double *time)
     *time = (double)(ms + clock.clock_ms) * (moment.short_clock ? reader->spelling.clock_scale : 1);
     if (moment.has_date)
         return true;
-    if (reader->count &&
-        *time + (double)reader->days_ms < (double)(reader->samples[reader->count - 1].time - TM_DAY_MS / 2))
+    if (reader->count && llround(*time) + reader->days_ms < reader->samples[reader->count - 1].time - TM_DAY_MS / 2)
         reader->days_ms += TM_DAY_MS;
     *time += (double)reader->days_ms;
     return true;

@@ -4,4 +4,4 @@
 #include "collector/trend/trend.h"
 
 /* Fills all but verdict and restarts. The series is not empty. */
-struct trend run_judge(struct trend_series run, struct trend_options options);
+struct trend run_judge(struct trend_series series, struct trend_options options);

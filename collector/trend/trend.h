@@ -49,8 +49,9 @@ enum trend_shape {
 struct trend {
     enum trend_verdict verdict;
     enum trend_shape shape;
-    /* A leak that a young process warming up, or a cache not yet full, would also explain: it began with the run, has
-     * lasted less than warmup_ms, and no earlier run shows the same. Worth showing, not worth waking anyone. */
+    /* A leak that a young process warming up, or a cache not yet full, would also explain: it followed no level
+     * stretch, has lasted less than warmup_ms or is bending, and no two earlier runs show the same. Worth showing, not
+     * worth waking anyone. */
     bool may_be_warmup;
 
     /* The floor's rate since the onset, with an interval of about 95%. If nothing grows, its recent rate. */
