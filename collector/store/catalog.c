@@ -62,16 +62,25 @@ struct catalog *catalog_new(void)
     return NULL;
 }
 
+void catalog_finish(struct catalog *catalog)
+{
+    pthread_mutex_lock(&catalog->lock);
+    free(catalog->series.slots);
+    free(catalog->spellings.slots);
+    catalog->series = (struct table){.count = catalog->series.count};
+    catalog->spellings = (struct table){0};
+    slab_free(&catalog->spelling_slab);
+    pthread_mutex_unlock(&catalog->lock);
+}
+
 void catalog_free(struct catalog *catalog)
 {
     if (!catalog)
         return;
+    catalog_finish(catalog);
     free(catalog->pairs.slots);
-    free(catalog->series.slots);
-    free(catalog->spellings.slots);
     free(catalog->new_labels);
     slab_free(&catalog->slab);
-    slab_free(&catalog->spelling_slab);
     pthread_mutex_destroy(&catalog->lock);
     free(catalog);
 }

@@ -31,6 +31,8 @@ struct catalog_size {
 struct catalog *catalog_new(void);
 void catalog_free(struct catalog *catalog); /* Accepts NULL. */
 struct catalog_size catalog_size(struct catalog *catalog);
+/* Frees what only finding and adding need, neither of which may follow. */
+void catalog_finish(struct catalog *catalog);
 
 /* `previous` is what this sender named last, or NULL. Series are numbered from 0, in order of arrival. */
 struct store_series *catalog_find(struct catalog *catalog, struct store_series *previous, unsigned format,

@@ -131,6 +131,7 @@ enum tm_status compact_seal(struct upkeep *upkeep, bool wait, struct tm_error *e
     struct store *store = upkeep->store;
     while (oldest_head_is_finished(store, wait)) {
         struct view *view = view_acquire(store);
+        catalog_finish(view->heads[0]->catalog);
         struct view sources = {
             .heads = view->heads, .head_count = 1, .purges = view->purges, .purge_count = view->purge_count};
         enum tm_status status = replace(upkeep, &sources, view->segment_count, INT64_MIN, err);

@@ -74,16 +74,27 @@ static int compare_prefix(struct tm_slice pair, struct tm_slice prefix)
     return tm_slice_compare(tm_slice_take(&pair, prefix.len), prefix);
 }
 
+/* Sets *out to the part's content, unpacked into `plain`. */
+static enum tm_status unpack_part(struct segment *segment, struct reading *reading, size_t part,
+                                  struct tm_buffer *plain, struct tm_slice *out, struct tm_error *err)
+{
+    enum tm_status status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
+    struct tm_slice packed = tm_buffer_slice(&reading->scratch);
+    if (status == TM_OK && !unsqueeze(reading->zstd, &packed, plain))
+        status = plain->failed ? tm_fail_memory(err) : TM_CORRUPT;
+    if (status == TM_CORRUPT)
+        segment_note_damage(segment, reading, part);
+    *out = tm_buffer_slice(plain);
+    return status;
+}
+
 static enum tm_status visit_page(struct segment *segment, struct reading *reading, size_t page, struct tm_slice prefix,
                                  visit_pair *visit, void *context, struct tm_error *err)
 {
     struct tm_buffer plain = {0};
-    size_t part = segment_page_part(segment, page);
-    enum tm_status status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
-    struct tm_slice rest = tm_buffer_slice(&reading->scratch);
-    if (status == TM_OK && !unsqueeze(reading->zstd, &rest, &plain))
-        status = plain.failed ? tm_fail_memory(err) : TM_CORRUPT;
-    for (rest = tm_buffer_slice(&plain); status == TM_OK && rest.len;) {
+    struct tm_slice rest;
+    enum tm_status status = unpack_part(segment, reading, segment_page_part(segment, page), &plain, &rest, err);
+    while (status == TM_OK && rest.len) {
         struct tm_slice pair;
         struct tm_slice steps;
         if (!pair_take(&rest, &pair) || !tm_slice_take_sized(&rest, &steps))
@@ -92,8 +103,6 @@ static enum tm_status visit_page(struct segment *segment, struct reading *readin
             status = visit(context, pair_split(pair), steps, err);
     }
     tm_buffer_free(&plain);
-    if (status == TM_CORRUPT)
-        segment_note_damage(segment, reading, part);
     return status;
 }
 
@@ -152,27 +161,53 @@ enum tm_status index_narrow(struct segment *segment, struct reading *reading, co
     return status;
 }
 
-static enum tm_status collect_value(void *found, struct label label, struct tm_slice steps, struct tm_error *err)
+enum tm_status index_narrow_by_time(struct segment *segment, struct reading *reading,
+                                    bool (*test)(struct store_range range, struct store_range span), bool *wanted,
+                                    struct tm_error *err)
 {
-    (void)steps;
-    return tm_map_add(found, label.value) == TM_MAP_NONE ? tm_fail_memory(err) : TM_OK;
+    if (range_covers(reading->range, segment->span))
+        return TM_OK;
+    struct tm_buffer plain = {0};
+    struct tm_slice rest;
+    enum tm_status status = unpack_part(segment, reading, segment_spans_part(segment), &plain, &rest, err);
+    struct store_range span;
+    for (int64_t i = 0; i < segment->blocks && range_take(&rest, &span); i++)
+        wanted[i] &= test(reading->range, span);
+    tm_buffer_free(&plain);
+    return status;
 }
 
-static enum tm_status collect_name(void *found, struct label label, struct tm_slice steps, struct tm_error *err)
+struct collecting {
+    bool names;
+    const bool *wanted;
+    size_t block_count;
+    struct tm_map *found;
+};
+
+static enum tm_status collect(void *context, struct label label, struct tm_slice steps, struct tm_error *err)
 {
-    return collect_value(found, (struct label){.value = label.name}, steps, err);
+    const struct collecting *collecting = context;
+    for (uint64_t block = 0, step; tm_slice_take_varint(&steps, &step) && (block += step) < collecting->block_count;)
+        if (collecting->wanted[block])
+            return tm_map_add(collecting->found, collecting->names ? label.name : label.value) == TM_MAP_NONE
+                       ? tm_fail_memory(err)
+                       : TM_OK;
+    return TM_OK;
 }
 
-enum tm_status index_labels(struct segment *segment, struct reading *reading, struct tm_slice name,
+enum tm_status index_labels(struct segment *segment, struct reading *reading, struct tm_slice name, const bool *wanted,
                             struct tm_map *found, struct tm_error *err)
 {
+    struct collecting collecting = {!name.len, wanted, (size_t)segment->blocks, found};
     if (name.len)
-        return visit_label(segment, reading, (struct label){.name = name}, collect_value, found, err);
+        return visit_label(segment, reading, (struct label){.name = name}, collect, &collecting, err);
     for (size_t page = 0; page < segment->page_count; page++) {
-        const struct tm_slice *keys = segment->page_keys + page;
         /* If the next page starts with the same name, this one has no other. */
-        if (page + 1 == segment->page_count || !tm_slice_equal(pair_split(keys[0]).name, pair_split(keys[1]).name))
-            TM_TRY(visit_page(segment, reading, page, TM_SLICE(""), collect_name, found, err));
+        struct tm_slice first = pair_split(segment->page_keys[page]).name;
+        bool one_name =
+            page + 1 < segment->page_count && tm_slice_equal(first, pair_split(segment->page_keys[page + 1]).name);
+        if (!one_name || tm_map_find(found, first) == TM_MAP_NONE)
+            TM_TRY(visit_page(segment, reading, page, TM_SLICE(""), collect, &collecting, err));
     }
     return TM_OK;
 }

@@ -24,11 +24,16 @@ bool index_add_block(struct index_builder *builder, size_t block, const struct t
 void index_next_page(struct index_builder *builder, struct tm_buffer *page, struct tm_buffer *keys);
 void index_builder_free(struct index_builder *builder);
 
-/* These two return TM_CORRUPT for a damaged page, which they have noted. */
+/* These return TM_CORRUPT for a damaged part, which they have noted. */
 
 /* Clears wanted[n] for each block n in which no series can satisfy this required matcher. */
 enum tm_status index_narrow(struct segment *segment, struct reading *reading, const struct matcher *matcher,
                             bool *wanted, struct tm_error *err);
-/* Adds the label's values to `found`; with an empty name, all names. */
-enum tm_status index_labels(struct segment *segment, struct reading *reading, struct tm_slice name,
+/* Clears wanted[n] for each block n whose span fails `test` against the reading's range. One sender with a wrong
+ * clock stretches the whole segment's span, but only a few blocks'. */
+enum tm_status index_narrow_by_time(struct segment *segment, struct reading *reading,
+                                    bool (*test)(struct store_range range, struct store_range span), bool *wanted,
+                                    struct tm_error *err);
+/* Adds to `found` the label's values in the wanted blocks; with an empty name, all names. */
+enum tm_status index_labels(struct segment *segment, struct reading *reading, struct tm_slice name, const bool *wanted,
                             struct tm_map *found, struct tm_error *err);

@@ -41,12 +41,13 @@ static void add_cursor(struct store_scan *scan, struct cursor *cursor)
     scan->cursors[scan->cursor_count++] = scan->present[scan->present_count++] = cursor;
 }
 
-static enum tm_status add_segment(struct store_scan *scan, struct segment *segment, struct tm_error *err)
+static enum tm_status add_segment(struct store_scan *scan, struct segment *segment, const bool *passed_over,
+                                  struct tm_error *err)
 {
     if (!range_overlaps(segment->span, scan->reading.range))
         return TM_OK;
     struct cursor *cursor = NULL;
-    TM_TRY(segment_cursor_open(segment, &scan->reading, &cursor, err));
+    TM_TRY(segment_cursor_open(segment, &scan->reading, passed_over, &cursor, err));
     add_cursor(scan, cursor);
     return TM_OK;
 }
@@ -83,7 +84,7 @@ enum tm_status scan_view(struct store *store, struct view *view, struct selector
         return tm_fail_memory(err);
     enum tm_status status = scan_new(store, view, selector, range, scan, err);
     for (size_t i = 0; status == TM_OK && i < view->segment_count; i++)
-        status = add_segment(scan, view->segments[i], err);
+        status = add_segment(scan, view->segments[i], NULL, err);
     if (status == TM_OK)
         status = add_heads(scan, err);
     if (status != TM_OK) {
@@ -216,6 +217,27 @@ static enum tm_status collect_labels(struct store_scan *scan, struct tm_slice na
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
 
+/* Where every series counts, the index answers for the blocks within the range, and leaves the rest to the scan. */
+static enum tm_status add_segment_labels(struct store_scan *scan, struct segment *segment, struct tm_slice name,
+                                         struct tm_map *found, struct tm_error *err)
+{
+    struct reading *reading = &scan->reading;
+    if (reading->filter.selector.count || filter_has_purges(&reading->filter, segment->last_head) ||
+        !range_overlaps(reading->range, segment->span))
+        return add_segment(scan, segment, NULL, err);
+    bool *within = malloc((size_t)segment->blocks + 1);
+    if (!within)
+        return tm_fail_memory(err);
+    memset(within, true, (size_t)segment->blocks);
+    enum tm_status status = index_narrow_by_time(segment, reading, range_covers, within, err);
+    if (status == TM_OK)
+        status = index_labels(segment, reading, name, within, found, err);
+    if (status == TM_OK || status == TM_CORRUPT)
+        status = add_segment(scan, segment, status == TM_OK ? within : NULL, err);
+    free(within);
+    return status;
+}
+
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
                             struct tm_slice name, struct tm_map *found, struct tm_error *err)
 {
@@ -224,15 +246,8 @@ enum tm_status store_labels(struct store *store, struct selector selector, struc
         return tm_fail_memory(err);
     struct view *view = view_acquire(store);
     enum tm_status status = scan_new(store, view, selector, range, scan, err);
-    for (size_t i = 0; status == TM_OK && i < view->segment_count; i++) {
-        struct segment *segment = view->segments[i];
-        bool all_count = !selector.count && range_covers(scan->reading.range, segment->span) &&
-                         !filter_has_purges(&scan->reading.filter, segment->last_head);
-        if (all_count)
-            status = index_labels(segment, &scan->reading, name, found, err);
-        if (!all_count || status == TM_CORRUPT)
-            status = add_segment(scan, segment, err);
-    }
+    for (size_t i = 0; status == TM_OK && i < view->segment_count; i++)
+        status = add_segment_labels(scan, view->segments[i], name, found, err);
     if (status == TM_OK)
         status = add_heads(scan, err);
     if (status == TM_OK)

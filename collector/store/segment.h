@@ -56,8 +56,9 @@ enum tm_status segment_read_part(struct db *db, const struct segment *segment, s
 /* Counts a part that a reader must do without, and logs the first of each segment. */
 void segment_note_damage(struct segment *segment, struct reading *reading, size_t part);
 
-enum tm_status segment_cursor_open(struct segment *segment, struct reading *reading, struct cursor **out,
-                                   struct tm_error *err);
+/* `passed_over` has a flag for each block, or is NULL. */
+enum tm_status segment_cursor_open(struct segment *segment, struct reading *reading, const bool *passed_over,
+                                   struct cursor **out, struct tm_error *err);
 
 /* Writes a segment's parts in slices, between which pushes get their turn. They are garbage until its row is there. */
 struct segment_writer;

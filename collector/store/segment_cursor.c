@@ -101,25 +101,6 @@ static void close_cursor(struct cursor *cursor)
     free(self);
 }
 
-/* One sender with a wrong clock stretches the whole segment's span, but only a few blocks'. */
-static enum tm_status narrow_by_time(struct segment_cursor *self, struct tm_error *err)
-{
-    struct segment *segment = self->segment;
-    struct reading *reading = self->reading;
-    enum tm_status status =
-        segment_read_part(reading->db, segment, segment_spans_part(segment), &reading->scratch, err);
-    if (status == TM_CORRUPT)
-        segment_note_damage(segment, reading, segment_spans_part(segment));
-    struct tm_slice rest = tm_buffer_slice(&reading->scratch);
-    if (status != TM_OK || !unsqueeze(reading->zstd, &rest, &self->bytes))
-        return status;
-    rest = tm_buffer_slice(&self->bytes);
-    struct store_range span;
-    for (int64_t i = 0; i < segment->blocks && range_take(&rest, &span); i++)
-        self->wanted[i] &= range_overlaps(span, reading->range);
-    return TM_OK;
-}
-
 static size_t count_wanted(const struct segment_cursor *self)
 {
     size_t count = 0;
@@ -129,10 +110,11 @@ static size_t count_wanted(const struct segment_cursor *self)
 }
 
 /* The index only saves work, so a damaged one is done without. Exact values go first, as they are cheap to look up. */
-static enum tm_status choose_blocks(struct segment_cursor *self, struct tm_error *err)
+static enum tm_status choose_blocks(struct segment_cursor *self, const bool *passed_over, struct tm_error *err)
 {
     const struct filter *filter = &self->reading->filter;
-    memset(self->wanted, true, (size_t)self->segment->blocks);
+    for (int64_t i = 0; i < self->segment->blocks; i++)
+        self->wanted[i] = !passed_over || !passed_over[i];
     for (int exact = 1; exact >= 0; exact--) {
         for (size_t i = 0; i < filter->selector.count; i++) {
             const struct matcher *matcher = &filter->selector.matchers[i];
@@ -143,14 +125,14 @@ static enum tm_status choose_blocks(struct segment_cursor *self, struct tm_error
                 return status;
         }
     }
-    if (range_covers(self->reading->range, self->segment->span) || count_wanted(self) <= 1)
+    if (count_wanted(self) <= 1)
         return TM_OK;
-    enum tm_status status = narrow_by_time(self, err);
+    enum tm_status status = index_narrow_by_time(self->segment, self->reading, range_overlaps, self->wanted, err);
     return status == TM_CORRUPT ? TM_OK : status;
 }
 
-enum tm_status segment_cursor_open(struct segment *segment, struct reading *reading, struct cursor **out,
-                                   struct tm_error *err)
+enum tm_status segment_cursor_open(struct segment *segment, struct reading *reading, const bool *passed_over,
+                                   struct cursor **out, struct tm_error *err)
 {
     struct segment_cursor *self = malloc(sizeof *self);
     if (!self)
@@ -159,7 +141,7 @@ enum tm_status segment_cursor_open(struct segment *segment, struct reading *read
                                     .segment = segment,
                                     .reading = reading,
                                     .wanted = malloc((size_t)segment->blocks + 1)};
-    enum tm_status status = self->wanted ? choose_blocks(self, err) : tm_fail_memory(err);
+    enum tm_status status = self->wanted ? choose_blocks(self, passed_over, err) : tm_fail_memory(err);
     if (status != TM_OK) {
         close_cursor(&self->cursor);
         return status;
