@@ -50,6 +50,20 @@ enum tm_status selection_search(struct api_call *call, struct history_search *se
     return selection_timeout(call, &search->timeout_ms, err);
 }
 
+static enum tm_status open_scans(struct selection *selection, struct store_range range, struct tm_error *err)
+{
+    struct store_selection wanted[HISTORY_MAX_SELECTORS] = {0};
+    struct store_scan *scans[HISTORY_MAX_SELECTORS];
+    for (size_t i = 0; i < selection->count; i++)
+        wanted[i] = (struct store_selection){selection->branches[i].selector, range};
+    TM_TRY(store_scans_open(selection->api->store, wanted, selection->count, scans, err));
+    for (size_t i = 0; i < selection->count; i++) {
+        selection->branches[i].scan = scans[i];
+        selection->branches[i].must_move = true;
+    }
+    return TM_OK;
+}
+
 enum tm_status selection_open(struct api_call *call, struct store_range range, struct selection **out,
                               struct tm_error *err)
 {
@@ -68,15 +82,9 @@ enum tm_status selection_open(struct api_call *call, struct store_range range, s
         status = selector_parse_until(texts[i], &selection->deadline, call->arena, &branches[i].selector, err);
     if (status != TM_OK)
         return tm_wrap(err, status, "match[]");
-    for (size_t i = 0; i < selection->count && status == TM_OK; i++) {
-        branches[i].must_move = true;
-        status = store_scan_open(call->api->store, branches[i].selector, range, &branches[i].scan, err);
-    }
-    if (status == TM_OK)
-        *out = selection;
-    else
-        selection_close(selection);
-    return status;
+    TM_TRY(open_scans(selection, range, err));
+    *out = selection;
+    return TM_OK;
 }
 
 void selection_close(struct selection *selection)

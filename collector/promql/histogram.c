@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/promql/operations.h"
-#include "collector/promql/windows.h"
+#include "collector/promql/stage.h"
 #include "common/number.h"
 
 #define BOUND_LABEL TM_SLICE("le")

@@ -1,6 +1,6 @@
 #include "collector/promql/promql.h"
 
-#include "collector/promql/windows.h"
+#include "collector/promql/samples.h"
 
 static enum tm_status give_series(void *context, struct tm_slice labels, struct tm_points points)
 {
@@ -22,6 +22,7 @@ static enum tm_status answer(struct query *query, const struct node *root)
     if (root->type == PROMQL_STRING)
         return give_series(query, root->string, (struct tm_points){0});
 
+    TM_TRY(snapshot_open(query, root, grid));
     struct stage stage = {.query = query, .node = root, .grid = grid};
     struct range_sink sink = {give_series, query};
     enum tm_status status =
@@ -40,6 +41,7 @@ enum tm_status promql_run(struct store *store, struct tm_slice expression, const
     enum tm_status status = parse_expression(&scanner, &root);
     if (status == TM_OK)
         status = answer(&query, root);
+    snapshot_close(&query);
     if (status == TM_OK)
         *outcome = (struct promql_outcome){root->type, root->ordered, query.damaged_blocks};
     else if (arena.over_limit)

@@ -14,6 +14,9 @@ enum {
     PROMQL_MAX_DEPTH = 512,
     PROMQL_MAX_SUBQUERY_STEPS = 5 * 1000 * 1000,
     PROMQL_MAX_MEMORY_MIB = 256,
+    /* This many selectors read the store as of one moment. An open scan holds memory, so any further one is opened
+     * when its turn comes. */
+    PROMQL_SNAPSHOT_SELECTORS = 32,
 };
 
 /* Times must lie this close to 0, which leaves room for any offsets without an overflow. */

@@ -5,6 +5,7 @@
 static bool ever_falls(struct tm_points points)
 {
     uint64_t signs = 0;
+#pragma GCC unroll 4
     for (size_t i = 1; i < points.count; i++)
         signs |= tm_bits_of(points.values[i] - points.values[i - 1]);
     return signs >> 63;
@@ -17,19 +18,38 @@ static void fold_lost_counts(struct tm_points points, struct window part, struct
             total_add(&summary->total, points.values[i - 1]);
 }
 
+/* A window's samples, in milliseconds. */
+struct coverage {
+    int64_t before; /* from the start of the window to the first */
+    int64_t sampled;
+    int64_t after;
+    int64_t intervals;
+};
+
 /* The factor that stretches a change to the edges of its window: by only half an interval towards an edge that is too
- * far for the series to have reached it, and never to before a counter would have been zero. */
-static inline double stretch_factor(double change, double first_value, double sampled_ms, double intervals,
-                                    double before_ms, double after_ms, bool is_counter)
+ * far for the series to have reached it, and never to before a counter would have been zero. In seconds, as Prometheus
+ * has it, so that an edge at exactly the threshold falls on the same side. */
+static double stretch_factor(struct coverage coverage, double change, double first_value, bool is_counter)
 {
-    double interval_ms = sampled_ms / intervals;
-    if (before_ms >= interval_ms * 1.1)
-        before_ms = interval_ms / 2;
-    if (after_ms >= interval_ms * 1.1)
-        after_ms = interval_ms / 2;
-    if (is_counter && sampled_ms * first_value < before_ms * change && change > 0 && first_value >= 0)
-        before_ms = sampled_ms * (first_value / change);
-    return (sampled_ms + before_ms + after_ms) / sampled_ms;
+    double before = (double)coverage.before / 1000;
+    double sampled = (double)coverage.sampled / 1000;
+    double after = (double)coverage.after / 1000;
+    double interval = sampled / (double)coverage.intervals;
+    if (before >= interval * 1.1)
+        before = interval / 2;
+    if (after >= interval * 1.1)
+        after = interval / 2;
+    if (is_counter && change > 0 && first_value >= 0 && sampled * (first_value / change) < before)
+        before = sampled * (first_value / change);
+    return (sampled + before + after) / sampled;
+}
+
+/* The usual case, told without a division: the change stretches to both edges. */
+static inline bool fills_window(struct coverage coverage, double change, double first_value)
+{
+    double sampled = (double)coverage.sampled;
+    return (double)TM_MAX(coverage.before, coverage.after) * (double)coverage.intervals < sampled * 1.09 &&
+           (double)coverage.before * change <= sampled * first_value;
 }
 
 static enum tm_status change_in_windows(const struct windows *windows, bool is_counter, double per_seconds, double *out)
@@ -41,6 +61,7 @@ static enum tm_status change_in_windows(const struct windows *windows, bool is_c
     if (has_resets)
         TM_TRY(summarize_windows(windows, &lost_counts, out));
 
+    double whole = (double)windows->width_ms / per_seconds;
     int64_t end_ms = grid_time(windows->ends, windows->first_step);
     for (size_t i = 0; i < windows->count; i++, end_ms += windows->ends.step_ms) {
         size_t first = windows->each[i].from;
@@ -50,10 +71,11 @@ static enum tm_status change_in_windows(const struct windows *windows, bool is_c
             continue;
         }
         double change = values[last] - values[first] + (has_resets ? out[i] : 0);
-        double stretch = stretch_factor(
-            change, values[first], (double)(times_ms[last] - times_ms[first]), (double)(int64_t)(last - first),
-            (double)(times_ms[first] - end_ms + windows->width_ms), (double)(end_ms - times_ms[last]), is_counter);
-        out[i] = change * (stretch / per_seconds);
+        struct coverage coverage = {times_ms[first] - (end_ms - windows->width_ms), times_ms[last] - times_ms[first],
+                                    end_ms - times_ms[last], (int64_t)(last - first)};
+        out[i] = change * (fills_window(coverage, change, values[first])
+                               ? whole / (double)coverage.sampled
+                               : stretch_factor(coverage, change, values[first], is_counter) / per_seconds);
     }
     return TM_OK;
 }

@@ -93,6 +93,16 @@ void stage_close(struct stage *stage)
     refund(stage, stage->held_bytes);
 }
 
+void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count, size_t size)
+{
+    if (!scratch->memory || count * size > scratch->bytes) {
+        stage_release(stage, scratch->memory);
+        count += count / 8;
+        *scratch = (struct scratch){stage_resize(stage, NULL, count, size), count * size};
+    }
+    return scratch->memory;
+}
+
 void *stage_row(struct stage *stage, struct tm_slice key, size_t row_size)
 {
     size_t known = stage->row_keys.count;

@@ -62,6 +62,11 @@ struct query {
     size_t held_bytes;
     size_t unchecked_work;
     size_t damaged_blocks;
+
+    /* The snapshot: a scan for each selector, until its stage takes it. */
+    const struct node *scan_nodes[PROMQL_SNAPSHOT_SELECTORS];
+    struct store_scan *scans[PROMQL_SNAPSHOT_SELECTORS];
+    size_t scan_count;
 };
 
 /* Start with the first four fields. stage_close() frees everything that the functions below allocate. */
@@ -88,6 +93,15 @@ void stage_close(struct stage *stage);
 void *stage_resize(struct stage *stage, void *old, size_t count, size_t size);
 #define STAGE_NEW(stage, type, count) ((type *)stage_resize((stage), NULL, (count), sizeof(type)))
 void stage_release(struct stage *stage, void *memory);
+
+/* Memory that is used again from one series to the next. */
+struct scratch {
+    void *memory;
+    size_t bytes;
+};
+
+/* Not zeroed, and good until the next call. NULL as for stage_resize. */
+void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count, size_t size);
 
 /* A stage has one table, of rows of one size. Gives the key's row, which is zeroed if it is new, and stays where it
  * is until the next new key. NULL as for stage_resize. */

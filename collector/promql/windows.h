@@ -3,27 +3,10 @@
 
 #include "collector/promql/stage.h"
 
-struct range_sink {
-    /* Both are borrowed for the call. There is at least one point, and no staleness marker. */
-    enum tm_status (*take)(void *context, struct tm_slice labels, struct tm_points points);
-    void *context;
-};
-
-/* Pushes, for each series of a range selector or a subquery, the samples in any window of the stage's grid. */
-enum tm_status read_range(struct stage *stage, const struct node *range, struct range_sink sink);
-/* Pushes the values that a scalar or an instant vector has on a grid, as samples. */
-enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct grid grid, struct range_sink sink);
-
 /* The samples from `from` up to but not including `to`. Neither edge ever moves back from one window to the next. */
 struct window {
     size_t from;
     size_t to;
-};
-
-/* Memory that a function keeps from one series to the next. */
-struct scratch {
-    void *memory;
-    size_t bytes;
 };
 
 struct windows {
@@ -37,9 +20,6 @@ struct windows {
     const double *parameter; /* the scalar argument at each step of the stage, if there is one */
     struct scratch *scratch;
 };
-
-/* Not zeroed, and good until the next call. NULL as for stage_resize. */
-void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count, size_t size);
 
 /* Each of the following writes one value, or no_value(), for each window. */
 

@@ -8,11 +8,12 @@ import math
 import struct
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import pytest
 
-from harness import STALE, require
+from harness import STALE, now_ms, require
 from harness.process import environment
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -146,6 +147,26 @@ def test_a_timeout_frees_the_worker(world):
     reply = collector.get("/api/v1/query_range", query=endless, start=0, end=10, step=0.001)
     assert reply.expect(503).json()["errorType"] == "timeout"
     assert collector.value("vector(1)") == 1
+
+
+def test_a_push_shows_in_all_selectors_of_a_query_or_in_none(world):
+    collector = world.collector(min_interval=0)
+    start_ms = now_ms() - 60_000
+
+    def push(number):
+        collector.push("".join(f'{name}{{n="{n}"}} {number} {start_ms + number}\n'
+                               for name in ("left", "right") for n in range(100)))
+
+    push(0)
+    with ThreadPoolExecutor(1) as pool:
+        pushes = [pool.submit(push, number) for number in range(1, 100)]
+        # The subquery takes some time between the two selectors.
+        query = "sum(left) + 0 * sum_over_time(vector(1)[5m:1ms]) - sum(right)"
+        differences = {collector.value(query)}
+        while not pushes[-1].done():
+            differences.add(collector.value(query))
+    assert not any(done.exception() for done in pushes)
+    assert differences == {0}
 
 
 def test_promtool_gets_right_answers(server):
