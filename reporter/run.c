@@ -1,10 +1,12 @@
 /* The reporter's loop: a pass, a batch, a wait. */
 #include "reporter/modes.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <time.h>
 
 #include "common/clock.h"
+#include "common/gzip.h"
 #include "common/log.h"
 #include "reporter/delivery/sender.h"
 #include "reporter/handover.h"
@@ -18,52 +20,65 @@ struct run {
     sigset_t signals;
     struct sampler *sampler;
     struct sender *sender;
-    struct samples *current;
-    struct samples *previous; /* the last set that was sent */
-    struct tm_buffer text;
+    struct samples *previous; /* the last set that was sent; NULL at first */
     uint64_t failed_passes;
     bool failing;
 };
 
-static void report_passes(struct run *run)
+static void report_passes(const struct run *run, struct samples *samples)
 {
-    samples_label(run->current, NULL, 0);
-    samples_add_known(run->current, REPORTER_FAILED_PASSES, run->failed_passes);
-    if (samples_count(run->previous)) {
-        samples_add_known(run->current, REPORTER_SERIES, samples_count(run->previous));
-        samples_add_known(run->current, REPORTER_OMITTED_SERIES, samples_omitted(run->previous));
+    samples_label(samples, NULL, 0);
+    samples_add_known(samples, REPORTER_FAILED_PASSES, run->failed_passes);
+    if (run->previous) {
+        samples_add_known(samples, REPORTER_SERIES, samples_count(run->previous));
+        samples_add_known(samples, REPORTER_OMITTED_SERIES, samples_omitted(run->previous));
     }
 }
 
-static enum tm_status make_pass(struct run *run, struct tm_error *err)
+static enum tm_status pack(const struct run *run, const struct samples *samples, int64_t time_ms,
+                           struct tm_buffer *gzipped, struct tm_error *err)
 {
-    struct stamp stamp = sender_stamp(run->sender);
-    samples_clear(run->current);
-    report_passes(run);
-    sender_report(run->sender, run->current);
-    TM_TRY(sampler_sample(run->sampler, stamp.time_ms, run->current, err));
+    struct tm_buffer text = {0};
+    samples_write(samples, time_ms, &text);
+    if (run->previous)
+        samples_write_stale(run->previous, samples, time_ms, &text);
+    else if (run->config->spool_dir)
+        handover_apply(run->config->spool_dir, time_ms, &text);
+    enum tm_status status = text.failed ? tm_fail_memory(err) : tm_gzip(tm_buffer_slice(&text), gzipped, err);
+    tm_buffer_free(&text);
+    return status;
+}
 
-    tm_buffer_clear(&run->text);
-    samples_write(run->current, stamp.time_ms, &run->text);
-    samples_write_stale(run->previous, run->current, stamp.time_ms, &run->text);
-    if (run->config->spool_dir && !samples_count(run->previous))
-        handover_apply(run->config->spool_dir, stamp.time_ms, &run->text);
-    if (run->text.failed)
+/* On success, the new set takes the place of the previous one. */
+static enum tm_status make_batch(struct run *run, int64_t time_ms, struct tm_buffer *gzipped, struct tm_error *err)
+{
+    struct samples *samples = samples_new(run->config->common_labels, run->config->max_series);
+    if (!samples)
         return tm_fail_memory(err);
-    TM_TRY(sender_submit(run->sender, tm_buffer_slice(&run->text), stamp, err));
+    report_passes(run, samples);
+    sender_report(run->sender, samples);
+    enum tm_status status = sampler_sample(run->sampler, time_ms, samples, err);
+    if (status == TM_OK)
+        status = pack(run, samples, time_ms, gzipped, err);
 
-    struct samples *sent = run->current;
-    run->current = run->previous;
-    run->previous = sent;
-    return TM_OK;
+    samples_free(status == TM_OK ? run->previous : samples);
+    if (status == TM_OK)
+        run->previous = samples;
+    return status;
 }
 
 /* A pass that fails is a gap, and the next one starts afresh. */
-static void try_pass(struct run *run)
+static void make_pass(struct run *run)
 {
+    struct stamp stamp = sender_stamp(run->sender);
+    struct tm_buffer gzipped = {0};
     struct tm_error err;
-    bool failed = make_pass(run, &err) != TM_OK;
-    if (failed && !run->failing)
+    bool failed = make_batch(run, stamp.time_ms, &gzipped, &err) != TM_OK;
+    /* The text and the compressor are needed for a millisecond of each interval: give their pages back. */
+    malloc_trim(0);
+    if (!failed)
+        sender_submit(run->sender, gzipped, stamp);
+    else if (!run->failing)
         tm_log("a sample was skipped: %s", err.message);
     run->failing = failed;
     run->failed_passes += failed;
@@ -92,7 +107,7 @@ static void loop(struct run *run)
     sampler_kick_probes(run->sampler);
 
     for (int64_t pass_ms = tm_monotonic_ms(NULL);;) {
-        try_pass(run);
+        make_pass(run);
         /* Passes that are overdue, as after a stop or a long stall, are skipped and not made up for. */
         pass_ms += ((tm_monotonic_ms(NULL) - pass_ms) / interval_ms + 1) * interval_ms;
         if (probe_count && !wait_until(run, pass_ms - TM_MIN(interval_ms / 2, PROBE_LEAD_MS)))
@@ -112,10 +127,6 @@ static enum tm_status set_up(struct run *run, struct tm_error *err)
     sigaddset(&run->signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &run->signals, NULL);
 
-    run->current = samples_new(config->common_labels, config->max_series);
-    run->previous = samples_new(config->common_labels, config->max_series);
-    if (!run->current || !run->previous)
-        return tm_fail_memory(err);
     TM_TRY(sampler_open(config, &run->sampler, err));
 
     const struct sender_options options = {
@@ -133,13 +144,11 @@ enum tm_status reporter_run(const struct reporter_config *config, struct tm_erro
     enum tm_status status = set_up(&run, err);
     if (status == TM_OK) {
         loop(&run);
-        if (config->spool_dir)
+        if (config->spool_dir && run.previous)
             handover_save(config->spool_dir, run.previous);
     }
     sampler_close(run.sampler);
     sender_close(run.sender);
-    samples_free(run.current);
     samples_free(run.previous);
-    tm_buffer_free(&run.text);
     return status;
 }

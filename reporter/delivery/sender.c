@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/gzip.h"
 #include "common/log.h"
 #include "common/map.h"
 #include "reporter/delivery/pacing.h"
@@ -248,16 +247,13 @@ struct stamp sender_stamp(struct sender *sender)
     return stamp;
 }
 
-enum tm_status sender_submit(struct sender *sender, struct tm_slice text, struct stamp stamp, struct tm_error *err)
+void sender_submit(struct sender *sender, struct tm_buffer gzipped, struct stamp stamp)
 {
-    struct batch batch = {.unchecked_base_ms = stamp.unchecked_base_ms};
-    TM_TRY(tm_gzip(text, &batch.body, err));
     pthread_mutex_lock(&sender->mutex);
     spool_fresh(sender);
-    sender->fresh = batch;
+    sender->fresh = (struct batch){gzipped, stamp.unchecked_base_ms};
     pthread_cond_broadcast(&sender->changed);
     pthread_mutex_unlock(&sender->mutex);
-    return TM_OK;
 }
 
 void sender_reread_token(struct sender *sender)

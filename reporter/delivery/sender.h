@@ -29,8 +29,8 @@ struct stamp {
 
 /* The time for samples taken now: the collector's, if ours is far from it. */
 struct stamp sender_stamp(struct sender *sender);
-/* Compresses a batch whose times come from that stamp, and queues it. */
-enum tm_status sender_submit(struct sender *sender, struct tm_slice text, struct stamp stamp, struct tm_error *err);
+/* Queues a gzipped batch whose times come from that stamp. Takes over its memory. */
+void sender_submit(struct sender *sender, struct tm_buffer gzipped, struct stamp stamp);
 
 /* Before the next push. */
 void sender_reread_token(struct sender *sender);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "common/map.h"
@@ -52,34 +53,35 @@ static int32_t find_memory_pid(struct process_table *table, int32_t pid, const s
 }
 
 /* statm costs a third of status, and says as much while nothing is swapped out. */
-static bool read_sizes(struct process_table *table, int32_t pid, const struct proc_stat *stat, bool in_full,
-                       struct proc_status *out)
+static bool read_sizes(struct process_table *table, int32_t pid, bool in_full, struct proc_status *out)
 {
     struct proc_root *root = table->root;
     struct tm_slice text;
     struct proc_statm statm;
-    if (!in_full && root->native && !table->swap_in_use && stat->virtual_bytes &&
-        proc_read_pid(root, pid, "statm", &text) && proc_parse_statm(text, &statm) && statm.resident_pages) {
+    if (!in_full && root->native && !table->swap_in_use && proc_read_pid(root, pid, "statm", &text) &&
+        proc_parse_statm(text, &statm) && statm.resident_pages) {
         *out = (struct proc_status){.resident_bytes = statm.resident_pages * root->page_bytes,
                                     .anonymous_bytes = statm.anonymous_pages * root->page_bytes,
-                                    .virtual_bytes = stat->virtual_bytes};
+                                    .virtual_bytes = statm.virtual_pages * root->page_bytes};
         return true;
     }
 
     if (!proc_read_pid(root, pid, "status", &text))
         return false;
     *out = proc_parse_status(text);
-    if (out->virtual_bytes == PROC_ABSENT)
-        out->virtual_bytes = stat->virtual_bytes;
     /* A process gives up its memory a moment before it ends. */
     errno = out->uid == PROC_ABSENT ? EINVAL : ESRCH;
     return out->uid != PROC_ABSENT && out->resident_bytes != PROC_ABSENT;
 }
 
+/* The system call is far cheaper than the file, but needs CAP_SYS_RESOURCE for another user's process. */
 static void read_address_limit(struct process_table *table, struct process *process)
 {
+    struct rlimit limit;
     struct tm_slice text;
-    if (proc_read_pid(table->root, process->memory_pid, "limits", &text))
+    if (table->root->native && prlimit(process->memory_pid, RLIMIT_AS, NULL, &limit) == 0)
+        process->address_limit_bytes = limit.rlim_cur == RLIM_INFINITY ? PROC_ABSENT : limit.rlim_cur;
+    else if (proc_read_pid(table->root, process->memory_pid, "limits", &text))
         process->address_limit_bytes = proc_parse_address_limit(text);
 }
 
@@ -145,8 +147,6 @@ static void begin(struct process_table *table, struct process *process, const st
         .address_limit_bytes = PROC_ABSENT,
         .proportional_bytes = PROC_ABSENT,
         .private_bytes = PROC_ABSENT,
-        .peak_resident_bytes = PROC_ABSENT,
-        .peak_virtual_bytes = PROC_ABSENT,
     };
 }
 
@@ -167,37 +167,41 @@ static bool note_image(struct process_table *table, struct process *process, con
     return changed;
 }
 
-static void note_sizes(const struct process_table *table, struct process *process, const struct proc_stat *stat,
-                       const struct proc_status *sizes)
+static void note_sizes(struct process *process, const struct proc_status *sizes)
 {
-    process->moved_bytes +=
-        fabsf((float)sizes->resident_bytes - (float)process->resident_bytes) +
-        (float)(stat->faults - TM_MIN(stat->faults, process->faults)) * (float)table->root->page_bytes;
+    process->moved_bytes += fabsf((float)sizes->resident_bytes - (float)process->resident_bytes);
     process->virtual_bytes = sizes->virtual_bytes;
     process->resident_bytes = sizes->resident_bytes;
     process->anonymous_bytes = sizes->anonymous_bytes;
     process->swap_bytes = sizes->swap_bytes;
-    process->runnable = stat->state == 'R';
     process->read_now = true;
+}
+
+/* A name can also change with no exec: through setuid, a move to another cgroup, or a place coming free. */
+static bool may_be_renamed(const struct process_table *table, const struct process *process)
+{
+    return process->ran_since_named || programs_is_overflow(&table->programs, process->program) ||
+           identifier_reads_cgroups(table->identifier);
 }
 
 static void read_live(struct process_table *table, struct process *process, const struct proc_stat *stat, bool its_turn)
 {
     process->busy = is_busy(table, process, stat);
+    process->runnable = stat->state == 'R';
     bool young = process->first_pass > 1 && table->pass - process->first_pass < YOUNG_PASSES;
-    /* A name can also change with no exec: through setuid, a move to another cgroup, or a place coming free. */
-    bool may_be_renamed = process->ran_since_named || process->program == table->programs.items[0] ||
-                          identifier_reads_cgroups(table->identifier);
-    bool needs_name = note_image(table, process, stat) || !process->program || young || (its_turn && may_be_renamed);
+    bool needs_name =
+        note_image(table, process, stat) || !process->program || young || (its_turn && may_be_renamed(table, process));
 
     struct proc_status sizes;
-    if (!read_sizes(table, process->memory_pid, stat, needs_name, &sizes)) {
+    if (!read_sizes(table, process->memory_pid, needs_name, &sizes)) {
         if (needs_name)
             process->comm_hash = 0;
         give_up(table, process, errno);
         return;
     }
-    note_sizes(table, process, stat, &sizes);
+    note_sizes(process, &sizes);
+    /* Copy-on-write moves no size: it shows only as faults. */
+    process->moved_bytes += (float)proc_subtract(stat->faults, process->faults) * (float)table->root->page_bytes;
     if (needs_name)
         name(table, process, stat, &sizes);
     if (needs_name || its_turn || process->busy)
@@ -205,15 +209,35 @@ static void read_live(struct process_table *table, struct process *process, cons
     count_work(process, stat);
 }
 
+/* Only what others can do to it has changed. */
+static void read_sleeper(struct process_table *table, struct process *process)
+{
+    struct proc_status sizes;
+    if (!read_sizes(table, process->memory_pid, false, &sizes)) {
+        give_up(table, process, errno);
+        return;
+    }
+    note_sizes(process, &sizes);
+    read_address_limit(table, process);
+}
+
+static bool has_turn(const struct process_table *table, const struct process *process)
+{
+    return process->program && ((uint32_t)process->pid + table->pass) % REFRESH_PASSES == 0;
+}
+
 void process_update(struct process_table *table, struct process *process)
 {
     /* The clock comes first: what the process does while we read its files then shows in the next pass. */
     uint64_t clock_ns = cpu_clock_ns(table->root, process->pid);
     bool ran = !clock_ns || clock_ns != process->clock_ns;
-    bool its_turn = process->program && ((uint32_t)process->pid + table->pass) % REFRESH_PASSES == 0;
+    bool its_turn = has_turn(table, process);
     process->read_now = process->busy = false;
-    if (!ran && !its_turn)
+    if (!ran && !(its_turn && may_be_renamed(table, process))) {
+        if (its_turn)
+            read_sleeper(table, process);
         return;
+    }
     process->clock_ns = clock_ns;
     process->ran_since_named |= ran;
 
@@ -241,21 +265,31 @@ void process_update(struct process_table *table, struct process *process)
     }
 }
 
-void process_inspect(struct process_table *table, struct process *process)
+static void read_cgroup(struct process_table *table, struct process *process)
 {
     struct tm_slice text;
-    if (proc_read_pid(table->root, process->memory_pid, "status", &text)) {
+    if (!proc_read_pid(table->root, process->memory_pid, "cgroup", &text) && (process->inspection || errno == ENOMEM))
+        return;
+    struct tm_slice path = proc_parse_cgroup(text);
+    size_t len = TM_MIN(path.len, MAX_CGROUP_BYTES);
+    struct inspection *inspection = calloc(1, sizeof *inspection + len + 1);
+    if (!inspection)
+        return;
+    inspection->peak_resident_bytes = inspection->peak_virtual_bytes = PROC_ABSENT;
+    memcpy(inspection->cgroup, path.ptr, len);
+    free(process->inspection);
+    process->inspection = inspection;
+}
+
+void process_inspect(struct process_table *table, struct process *process)
+{
+    if (!process->inspection || has_turn(table, process))
+        read_cgroup(table, process);
+    struct tm_slice text;
+    if (process->inspection && proc_read_pid(table->root, process->memory_pid, "status", &text)) {
         struct proc_status status = proc_parse_status(text);
-        process->peak_resident_bytes = status.peak_resident_bytes;
-        process->peak_virtual_bytes = status.peak_virtual_bytes;
-    }
-    if (proc_read_pid(table->root, process->memory_pid, "cgroup", &text)) {
-        struct tm_slice path = proc_parse_cgroup(text);
-        path = tm_slice_take(&path, MAX_CGROUP_BYTES);
-        if (!process->cgroup || !tm_slice_is(path, process->cgroup)) {
-            free(process->cgroup);
-            process->cgroup = tm_slice_copy(path);
-        }
+        process->inspection->peak_resident_bytes = status.peak_resident_bytes;
+        process->inspection->peak_virtual_bytes = status.peak_virtual_bytes;
     }
     read_address_limit(table, process);
 }

@@ -14,7 +14,7 @@ bool process_table_init(struct process_table *table, struct proc_root *root, con
 void process_table_free(struct process_table *table)
 {
     for (size_t i = 0; i < table->count; i++)
-        free(table->items[i].cgroup);
+        free(table->items[i].inspection);
     free(table->items);
     free(table->listed.items);
     programs_free(&table->programs);
@@ -34,8 +34,8 @@ void process_table_drop(struct process_table *table, struct process *process)
         program->mappings = (struct program_mappings){0};
     }
     family_set_add(process->forked ? &table->bereaved : &table->orphaned, process->family);
-    free(process->cgroup);
-    process->cgroup = NULL;
+    free(process->inspection);
+    process->inspection = NULL;
     process->program = NULL;
     process->watched = 0;
 }

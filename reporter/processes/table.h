@@ -13,10 +13,17 @@ enum {
     FAMILY_BITS = 4096,
 };
 
+/* What only watched processes report. One allocation. */
+struct inspection {
+    uint64_t peak_resident_bytes;
+    uint64_t peak_virtual_bytes;
+    char cgroup[];
+};
+
 /* There is one for each of up to tens of thousands of processes: keep it small. */
 struct process {
-    struct program *program; /* NULL for a kernel thread, and for one that has ended or cannot be read */
-    char *cgroup;            /* only while it is watched */
+    struct program *program;       /* NULL for a kernel thread, and for one that has ended or cannot be read */
+    struct inspection *inspection; /* NULL unless it is watched */
     int32_t pid;
     int32_t memory_pid; /* a thread that stands in for a main thread that has ended, else pid */
     uint32_t family;    /* the same for relatives by fork, which share pages */
@@ -35,8 +42,6 @@ struct process {
     uint64_t address_limit_bytes;
     uint64_t proportional_bytes;
     uint64_t private_bytes;
-    uint64_t peak_resident_bytes; /* these two only while it is watched */
-    uint64_t peak_virtual_bytes;
 
     float moved_bytes;    /* by faults and changes in size, since the rollup was read */
     float envelope_bytes; /* anonymous memory's recent peak */
@@ -100,5 +105,5 @@ void process_table_drop(struct process_table *table, struct process *process);
 
 /* Reads a process's files, if it ran or its turn has come. The scan calls it for each. */
 void process_update(struct process_table *table, struct process *process);
-/* Reads what only watched processes report: the peaks and the cgroup. Also rereads the address limit. */
+/* Makes or renews its inspection, and rereads its address limit. */
 void process_inspect(struct process_table *table, struct process *process);

@@ -97,11 +97,11 @@ void watchlist_update(struct process_table *table, size_t max_processes)
         fill_places(table, reason, reasons[reason].places * max_processes / WATCHLIST_MAX_PROCESSES);
 
     for (struct process *process = table->items; process < end; process++) {
-        if (process->watched && (process->read_now || !process->cgroup)) {
+        if (process->watched && (process->read_now || !process->inspection)) {
             process_inspect(table, process);
-        } else if (!process->watched && process->cgroup) {
-            free(process->cgroup);
-            process->cgroup = NULL;
+        } else if (!process->watched && process->inspection) {
+            free(process->inspection);
+            process->inspection = NULL;
         }
     }
 }

@@ -68,6 +68,7 @@ bool proc_parse_statm(struct tm_slice text, struct proc_statm *out)
         if (!tm_slice_take_u64(&text, &pages[i]))
             return false;
     }
+    out->virtual_pages = pages[SIZE];
     out->resident_pages = pages[RESIDENT];
     out->anonymous_pages = proc_subtract(pages[RESIDENT], pages[FILE_AND_SHARED]);
     return true;

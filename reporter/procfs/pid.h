@@ -29,6 +29,7 @@ struct proc_status {
 };
 
 struct proc_statm {
+    uint64_t virtual_pages;
     uint64_t resident_pages;
     uint64_t anonymous_pages; /* those in memory: statm knows nothing of swap */
 };

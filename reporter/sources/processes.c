@@ -114,14 +114,15 @@ static void report_process(const struct processes *processes, const struct proce
 {
     char pid[TM_NUMBER_SIZE];
     tm_format_i64(process->pid, pid);
-    const struct label labels[] = {label_of("pid", tm_slice_of(pid)), label_of("cgroup", tm_slice_of(process->cgroup))};
+    const struct label labels[] = {label_of("pid", tm_slice_of(pid)),
+                                   label_of("cgroup", tm_slice_of(process->inspection->cgroup))};
 
     program_label(process->program, labels, 1, samples);
     samples_add_known(samples, PROCESS_ANONYMOUS, process->anonymous_bytes);
     samples_add_known(samples, PROCESS_RESIDENT, process->resident_bytes);
-    samples_add_known(samples, PROCESS_PEAK_RESIDENT, process->peak_resident_bytes);
+    samples_add_known(samples, PROCESS_PEAK_RESIDENT, process->inspection->peak_resident_bytes);
     samples_add_known(samples, PROCESS_VIRTUAL, process->virtual_bytes);
-    samples_add_known(samples, PROCESS_PEAK_VIRTUAL, process->peak_virtual_bytes);
+    samples_add_known(samples, PROCESS_PEAK_VIRTUAL, process->inspection->peak_virtual_bytes);
     samples_add_known(samples, PROCESS_ADDRESS_LIMIT, process->address_limit_bytes);
     samples_add(samples, PROCESS_CPU, seconds_of(processes, process->cpu_ticks));
     samples_add_known(samples, PROCESS_PAGE_FAULTS, process->faults);
@@ -180,7 +181,7 @@ enum tm_status processes_sample(struct processes *processes, const struct host_f
             report_program(processes, table->programs.items[i], samples);
     }
     for (const struct process *process = table->items; process < table->items + table->count; process++) {
-        if (process->watched)
+        if (process->inspection)
             report_process(processes, process, samples);
     }
     mappings_report(&table->programs, processes->options.max_mapping_series, samples);

@@ -1,0 +1,37 @@
+/* Any bytes are safe as a file of the spool, any body comes back from its record, and no changed record is taken. */
+#include <stdlib.h>
+
+#include "common/gzip.h"
+#include "reporter/delivery/record.h"
+#include "reporter/delivery/skew.h"
+
+static void check_record_of(struct tm_slice body)
+{
+    struct record_header header = record_header_for(body);
+    struct tm_buffer file = {0};
+    struct tm_slice found;
+    tm_buffer_add(&file, header.bytes, sizeof header);
+    tm_buffer_add_slice(&file, body);
+    if (record_open(tm_buffer_slice(&file), &found, NULL) != TM_OK || !tm_slice_equal(found, body))
+        abort();
+    file.data[(body.len ? (unsigned char)body.ptr[0] : 0) % file.len] ^= 1;
+    if (record_open(tm_buffer_slice(&file), &found, NULL) == TM_OK)
+        abort();
+    tm_buffer_free(&file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct tm_slice input = {(const char *)data, size};
+    check_record_of(input);
+
+    struct tm_buffer batch = {0};
+    struct tm_slice body;
+    if (record_open(input, &body, NULL) == TM_OK)
+        tm_buffer_add_slice(&batch, body);
+    else
+        tm_gzip(input, &batch, NULL);
+    skew_restamp(&batch, 3600000, NULL);
+    tm_buffer_free(&batch);
+    return 0;
+}

@@ -1,0 +1,125 @@
+#include "reporter/processes/naming.h"
+#include "reporter/processes/rules.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+struct example {
+    const char *exe;
+    const char *comm;
+    const char *cmdline; /* with | for each NUL */
+    const char *program;
+    const char *version;
+};
+
+static void check(const struct example *examples, size_t count)
+{
+    for (const struct example *example = examples; example < examples + count; example++) {
+        char cmdline[256];
+        size_t len = strlen(example->cmdline);
+        for (size_t i = 0; i < len; i++)
+            cmdline[i] = example->cmdline[i] == '|' ? '\0' : example->cmdline[i];
+        struct naming naming =
+            naming_of(tm_slice_of(example->exe), tm_slice_of(example->comm), (struct tm_slice){cmdline, len});
+        assert_string_equal(name_of(naming.program).text, example->program);
+        assert_string_equal(name_of(naming.version).text, example->version);
+    }
+}
+
+static void an_interpreter_is_named_by_what_it_runs(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"/usr/bin/python3.11", "python3", "python3|-u|-W|ignore|-Xdev|/srv/app.py|--port|1|", "app.py", "3.11"},
+        {"/usr/bin/python3.11", "python3", "python3|-um|http.server|", "http.server", "3.11"},
+        {"/usr/bin/python3.11", "python3", "python3|-mcelery|worker|", "celery", "3.11"},
+        {"/usr/bin/python3.11", "run", "/usr/bin/python3|/opt/shop-2.4.1/run|", "run", "2.4.1"},
+        {"/usr/bin/perl", "perl", "perl|-wT|-Mfeature=say|-I|lib|bot.pl|", "bot.pl", ""},
+        {"/usr/bin/ruby3.1", "ruby", "ruby|-r|json|-W0|bin/rails|", "rails", "3.1"},
+        {"/usr/bin/node", "node", "node|--max-old-space-size=90|-r|dotenv|server.js|", "server.js", ""},
+        {"/usr/bin/bash", "bash", "bash|-eo|pipefail|--|backup.sh|", "backup.sh", ""},
+        {"/usr/bin/dash", "job", "/bin/sh|-e|/etc/cron.daily/job|", "job", ""},
+        {"/jdk-17.0.2/bin/java", "java", "java|-Xmx1g|-Dkey=secret|-jar|/srv/shop.jar|", "shop.jar", "17.0.2"},
+        {"/jdk/bin/java", "java", "java|-cp|a.jar:b.jar|@options|kafka.Kafka|x|", "kafka.Kafka", ""},
+        {"/jdk/bin/java", "java", "java|-p|mods|--module=com.shop/com.shop.Main|", "com.shop", ""},
+        {"/usr/bin/mono-sgen", "mono", "mono|--debug|/home/a/Bot.exe|heap|", "Bot.exe", ""},
+        {"/erts-13.1.5/bin/beam.smp", "beam.smp", "/e/beam.smp|--|-root|/e|-setcookie|s|-sname|rabbit@db1|", "rabbit",
+         "13.1.5"},
+        {"/erts/bin/beam.smp", "beam.smp", "/e/beam.smp|--|-root|/e|", "beam.smp", ""},
+        {"/usr/bin/sha256sum", "sha256sum", "sha256sum|file|", "sha256sum", ""},
+    };
+    check(examples, TM_COUNT(examples));
+}
+
+static void no_argument_that_could_be_a_secret_becomes_a_name(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"/bin/python3", "python3", "python3|-Ic|secret|secret|", "python3", ""},
+        {"/bin/python3", "python3", "python3|-|secret|", "python3", ""},
+        {"/bin/python3", "python3", "python3|cut-short-secr", "python3", ""},
+        {"/bin/perl", "perl", "perl|-lne|secret|", "perl", ""},
+        {"/bin/ruby", "ruby", "ruby|-e|secret|", "ruby", ""},
+        {"/bin/node", "node", "node|--eval=secret|secret|", "node", ""},
+        {"/bin/bash", "bash", "bash|-lc|secret|", "bash", ""},
+        {"/bin/bash", "bash", "bash|-s|secret|", "bash", ""},
+        {"/bin/bash", "bash", "bash|/dev/fd/63|", "bash", ""},
+        {"/bin/bash", "bash", "-bash|", "bash", ""},
+        {"/bin/python3", "gunicorn: worke", "gunicorn: worker [secret]|||", "gunicorn", ""},
+        {"", "postgres", "postgres: alice secret idle|", "postgres", ""},
+        {"", "python3", "python3: secret/1.2|", "python3", ""},
+    };
+    check(examples, TM_COUNT(examples));
+}
+
+static void without_the_exe_link_the_first_argument_serves_if_it_agrees(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"", "prometheus-node", "/opt/1.9/prometheus-node-exporter|-x|", "prometheus-node-exporter", "1.9"},
+        {"", "app", "/opt/app-3.0/app|", "app", "3.0"},
+        {"", "job.py", "/usr/bin/python3|./job.py|", "job.py", ""},
+        {"", "app", "/opt/9.9/pretence|", "app", ""},
+    };
+    check(examples, TM_COUNT(examples));
+}
+
+static void a_version_is_the_last_dotted_number_in_the_path(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"/opt/condor-23.9.6/sbin/shadow", "", "", "shadow", "23.9.6"},
+        {"/opt/1.0/app/v2.10./bin/app", "", "", "app", "2.10"},
+        {"/opt/app/v2/app", "", "", "app", "2"},
+        {"/run/user/1000/x86_64/md5sum", "", "", "md5sum", ""},
+    };
+    check(examples, TM_COUNT(examples));
+}
+
+static void a_pattern_that_would_be_misread_is_refused(void **state)
+{
+    (void)state;
+    struct tm_error err;
+    struct rules *rules = NULL;
+    assert_int_equal(rules_check_pattern("*.jar", &err), TM_INVALID);
+    assert_int_equal(rules_check_pattern("v\\d+", &err), TM_INVALID);
+    assert_non_null(strstr(err.message, "[0-9]"));
+    assert_int_equal(rules_compile(&(struct rule_text){.name = "all"}, 1, &rules, &err), TM_INVALID);
+    assert_non_null(strstr(err.message, "[program all]"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_interpreter_is_named_by_what_it_runs),
+        cmocka_unit_test(no_argument_that_could_be_a_secret_becomes_a_name),
+        cmocka_unit_test(without_the_exe_link_the_first_argument_serves_if_it_agrees),
+        cmocka_unit_test(a_version_is_the_last_dotted_number_in_the_path),
+        cmocka_unit_test(a_pattern_that_would_be_misread_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
