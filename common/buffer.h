@@ -64,4 +64,4 @@ bool tm_array_grow(void *items_address, size_t *capacity, size_t wanted, size_t 
 
 /* Makes the malloc'd array `items` hold at least `wanted`. When false, it is unchanged. */
 #define TM_RESERVE(items, capacity, wanted) \
-    ((wanted) <= (capacity) || tm_array_grow(&(items), &(capacity), (wanted), sizeof *(items)))
+    ((wanted) <= (capacity) || tm_array_grow(&(items), &(capacity), (wanted), sizeof(__typeof__(*(items)))))

@@ -52,7 +52,7 @@ bool run_sort(struct run *run, size_t start)
     if (end_of_rise(run, start) == run->count)
         return true;
     struct run merged = {0};
-    bool reserved = run_grow(&merged, run->count - start);
+    bool reserved = run_grow(&merged, run->count - start) && merged.times_ms && merged.values;
     for (size_t rises = 2; reserved && rises > 1;) {
         merged.count = 0;
         rises = merge_rises(run, start, &merged);

@@ -88,8 +88,9 @@ static int plan_walk(sqlite3_vtab *table, sqlite3_index_info *plan)
 static int open_walk(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 {
     (void)table;
-    *out = calloc(1, sizeof(struct walk));
-    return *out ? SQLITE_OK : SQLITE_NOMEM;
+    struct walk *walk = calloc(1, sizeof *walk);
+    *out = (sqlite3_vtab_cursor *)walk;
+    return walk ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int end_scan(struct walk *walk, enum tm_status status, const struct tm_error *err)

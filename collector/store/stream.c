@@ -23,7 +23,7 @@ static void append_bytes(struct stream *stream, struct slab *slab, const char *b
     size_t used = stream->content.length % PIECE_DATA_BYTES;
     struct piece *piece = stream->last_piece ? slab_at(slab, stream->last_piece) : NULL;
     for (size_t i = 0; i < count; i++) {
-        if (used == 0 || used == PIECE_DATA_BYTES) {
+        if (!piece || used == 0 || used == PIECE_DATA_BYTES) {
             stream->last_piece = slab_alloc(slab, sizeof *piece);
             *(piece ? &piece->next : &stream->content.first_piece) = stream->last_piece;
             piece = slab_at(slab, stream->last_piece);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved ones. */
 int fdatasync(int fd)
 {
     usleep(5000);
@@ -22,3 +23,4 @@ ssize_t pwrite64(int fd, const void *bytes, size_t count, off64_t offset)
     }
     return syscall(SYS_pwrite64, fd, bytes, count, offset);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
