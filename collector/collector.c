@@ -165,6 +165,7 @@ static enum tm_status open_history(struct collector *collector, struct tm_error 
     struct history_options options = {
         .engine_url = config->engine_url,
         .token = collector->upstream_token,
+        .ca_file = config->upstream_ca_path,
         .headers = config->upstream_headers.items,
         .header_count = config->upstream_headers.count,
     };
@@ -262,7 +263,7 @@ static enum tm_status reload_upstream_token(struct collector *collector, struct 
     TM_TRY(read_upstream_token(collector, err));
     if (collector->api.forward)
         TM_TRY(forward_set_token(collector->api.forward, collector->upstream_token, err));
-    return TM_OK;
+    return history_set_token(collector->api.history, collector->upstream_token, err);
 }
 
 static bool reloaded(enum tm_status status, const char *what, const struct tm_error *err)
