@@ -38,5 +38,5 @@ def busy_counter(time, since, rate, seed):
     """A counter whose rate follows the day, give or take a little. It never falls."""
     def total(at):
         day = -math.cos(2 * math.pi * (at - 8 * HOUR) / DAY) * DAY / (2 * math.pi)
-        return rate * (at + 0.3 * day + 40 * wobble(at, seed))
+        return rate * (at + 0.3 * day + 15 * wobble(at, seed))
     return total(time) - total(since)

@@ -7,7 +7,7 @@ import { downloadCsv } from "../lib/csv.js";
 import { el, fill, joined } from "../lib/dom.js";
 import { counted, inUnit, number } from "../lib/format.js";
 import { peak, seriesName } from "../lib/promql.js";
-import { curves, gridFor, settled } from "../lib/series.js";
+import { curves, gridFor, highest, settled } from "../lib/series.js";
 import { currentRange, moment, rfc3339 } from "../lib/time.js";
 import { address, follow, setting } from "../lib/view.js";
 import { button, chosen, segmented } from "../parts/controls.js";
@@ -69,7 +69,7 @@ function chartView(query, actions, signal) {
     const grid = await gridFor(range, "", run);
     const isPlain = PLAIN_SELECTOR.test(query);
     const all = await curves(isPlain ? peak(query, grid) : query, isPlain ? grid : settled(grid), run, MOST_CURVES + 1);
-    const shown = all.slice(0, MOST_CURVES);
+    const shown = all.slice(0, MOST_CURVES).sort((a, b) => highest(b.values) - highest(a.values) || 0);
     const count = all.length > MOST_CURVES ? `Only the first ${MOST_CURVES} series; topk() chooses which` : counted(all.length, "series", "series");
     fill(note, joined([count, isPlain && "each point is the highest sample of its step"], " · "));
     const lines = shortNames(shown).map((name, i) => ({ name, values: shown[i].values, color: seriesColor(i) }));

@@ -114,16 +114,18 @@ function changesPanel(host, signal) {
  * @param {AbortSignal} signal
  */
 function ratePanels(host, signal) {
+  /** @type {import("../chart/single.js").GridSource} */
+  const gridOf = (range, run) => gridFor(range, host, run, 240);
   /** @type {(title: string, name: string) => HTMLElement} */
-  const counter = (title, name) => singleChart({ title, name: "Highest rate", unit: "rate", host: () => host }, signal,
+  const counter = (title, name) => singleChart({ title, name: "Highest rate", unit: "rate", gridOf }, signal,
     (grid) => peakOf((fine) => rate(selector(name, { host }), fine), grid));
   const swap = selector("tidemark_host_swap_used_bytes", { host });
   return columns(
     counter("Forks", "tidemark_host_forks_total"),
     counter("Page faults", "tidemark_host_page_faults_total"),
     chartPanel({ title: "Updates", height: 140, optional: true }, signal, async (range, run) =>
-      rateBreakdown({ name: "tidemark_updates_total", labels: { host }, by: "type" }, await gridFor(range, host, run, 240), run)),
-    singleChart({ title: "Swap", name: "Used", unit: "bytes", optional: true, host: () => host }, signal,
+      rateBreakdown({ name: "tidemark_updates_total", labels: { host }, by: "type" }, await gridOf(range, run), run)),
+    singleChart({ title: "Swap", name: "Used", unit: "bytes", optional: true, gridOf }, signal,
       (grid) => `${peak(swap, grid)} and max_over_time(${swap}[${span(grid.end - grid.start)}] @ end()) > 0`),
   );
 }

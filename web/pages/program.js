@@ -8,7 +8,7 @@ import { el, fill } from "../lib/dom.js";
 import { bytes, counted, inUnit, number } from "../lib/format.js";
 import { MEASURES } from "../lib/memory.js";
 import { escapeRegex, peak, quote, rate, selector } from "../lib/promql.js";
-import { joinedRows } from "../lib/series.js";
+import { gridFor, joinedRows } from "../lib/series.js";
 import { describeRange } from "../lib/time.js";
 import { addressWith, follow, setting } from "../lib/view.js";
 import { markButton } from "../parts/actions.js";
@@ -114,6 +114,8 @@ export function mount(root, [program], signal) {
   const host = () => setting("host");
   const subject = () => ({ program, host: host() });
   const series = (/** @type {string} */ name) => selector(`tidemark_program_${name}`, subject());
+  /** @type {import("../chart/single.js").GridSource} */
+  const gridOf = (range, run) => gridFor(range, host(), run, 240);
   const note = el("span");
   follow(keys, () => fill(note, host()
     ? ["On ", hostLink(host()), " · ", el("a", { href: addressWith({ host: null }) }, "Show the whole fleet")]
@@ -128,9 +130,9 @@ export function mount(root, [program], signal) {
     findingsAbout(subject, signal),
     erlangTable((name) => ofItsNodes(name, subject()), signal),
     columns(
-      singleChart({ title: "Processes", name: "Running", unit: "count", keys, host }, signal, (grid) =>
+      singleChart({ title: "Processes", name: "Running", unit: "count", keys, gridOf }, signal, (grid) =>
         `sum(${peak(series("processes"), grid)} and ${series("processes")} > 0)`),
-      singleChart({ title: "CPU", name: "Of one core", unit: "cores", keys, host }, signal, (grid) =>
+      singleChart({ title: "CPU", name: "Of one core", unit: "cores", keys, gridOf }, signal, (grid) =>
         `sum(${rate(series("cpu_seconds_total"), grid)})`)),
     processesPanel(subject, signal),
     columns(versionsTable(program, signal), mappingsPanel(subject, signal)),

@@ -7,8 +7,8 @@ import { singleChart } from "../chart/single.js";
 import { query, sources } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { ABSENT, bytes, duration, inUnit, number } from "../lib/format.js";
-import { peak, rate } from "../lib/promql.js";
-import { curve, gridFor, highest, joinedRows, settled } from "../lib/series.js";
+import { peak, rate, trough } from "../lib/promql.js";
+import { curve, gridFor, highest, joinedRows, makeGrid, settled, whole } from "../lib/series.js";
 import { ago } from "../lib/time.js";
 import { filterBox } from "../parts/controls.js";
 import { hostAddress, hostLink } from "../parts/links.js";
@@ -18,13 +18,29 @@ import { rangePicker } from "../parts/range-picker.js";
 import { filteredTable, tablePanel } from "../parts/table.js";
 
 /** @typedef {import("../lib/api.js").Source} Source */
+/** @typedef {import("../chart/single.js").GridSource} GridSource */
 
 const POINTS = 160;
+const OWN_INTERVAL = 10;
+const TOO_YOUNG = "No samples in this range. The collector stores its own figures every ten seconds.";
 const OUTCOMES = { stored: "Stored", coalesced: "Coalesced", folded: "Folded", refused: "Refused" };
 const PEER_ADDRESS = /^[\d.]+$|[:[]/;
 
 /** @param {string} name */
 const own = (name) => `tidemark_collector_${name}`;
+
+/** @type {GridSource} */
+const fleetGrid = (range, signal) => gridFor(range, "", signal, POINTS);
+
+/**
+ * The collector's own series begin when it first ran, which may be long after the history that it holds.
+ * @type {GridSource}
+ */
+async function ownGrid(range, signal) {
+  const [first] = await query(`min(${trough(own("start_time_seconds"), whole(range))})`, range.end, signal);
+  const start = Math.max(range.start, Math.min(first?.value ?? 0, range.end - 6 * OWN_INTERVAL));
+  return makeGrid({ ...range, start }, OWN_INTERVAL, POINTS);
+}
 
 /** @param {number} count */
 const countCell = (count) => (count ? number(count) : el("span", { class: "muted" }, ABSENT));
@@ -54,17 +70,17 @@ const SOURCE_COLUMNS = [
 ];
 
 /**
- * @param {{title: string, note: string, empty?: string} & Parameters<typeof rateBreakdown>[0]} options
+ * @param {{title: string, note: string, empty: string, gridOf: GridSource} & Parameters<typeof rateBreakdown>[0]} options
  * @param {AbortSignal} signal
  */
 function ratePanel(options, signal) {
-  return chartPanel(options, signal, async (range, run) => rateBreakdown(options, await gridFor(range, "", run, POINTS), run));
+  return chartPanel(options, signal, async (range, run) => rateBreakdown(options, await options.gridOf(range, run), run));
 }
 
 /** @param {AbortSignal} signal */
 function outcomesPanel(signal) {
-  return chartPanel({ title: "What became of them", note: "Samples a second" }, signal, async (range, run) => {
-    const grid = await gridFor(range, "", run, POINTS);
+  return chartPanel({ title: "What became of them", note: "Samples a second", empty: TOO_YOUNG }, signal, async (range, run) => {
+    const grid = await ownGrid(range, run);
     const total = (/** @type {string} */ outcome) => `sum(${rate(own(`source_${outcome}_total`), grid)})`;
     const lines = await Promise.all(Object.entries(OUTCOMES).map(async ([outcome, name], i) => ({
       name, values: await curve(total(outcome), settled(grid), run), color: seriesColor(i), style: /** @type {const} */ ("stack"),
@@ -121,9 +137,10 @@ function forwardingPanel(signal) {
 
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
-  const updates = { name: "tidemark_updates_total", empty: "No application reports tidemark_updates_total in this range." };
+  const ownFigures = { gridOf: ownGrid, empty: TOO_YOUNG };
+  const updates = { name: "tidemark_updates_total", gridOf: fleetGrid, empty: "No application reports tidemark_updates_total in this range." };
   /** @type {(title: string, name: string) => HTMLElement} */
-  const sizeChart = (title, name) => singleChart({ title, name: "Size", unit: "bytes" }, signal, (grid) => `sum(${peak(own(name), grid)})`);
+  const sizeChart = (title, name) => singleChart({ ...ownFigures, title, name: "Size", unit: "bytes" }, signal, (grid) => `sum(${peak(own(name), grid)})`);
   root.append(
     pageHeading({ title: "Updates", note: "What applications handle, and what this collector takes in", actions: [rangePicker(signal)] }),
     columns(
@@ -131,7 +148,7 @@ export function mount(root, _params, signal) {
       ratePanel({ ...updates, title: "Updates by host", note: "Handled by applications", by: "host", href: hostAddress }, signal)),
     el("h2", { class: "section" }, "Samples into this collector"),
     columns(
-      ratePanel({ title: "Samples by source", note: "Samples a second", name: own("source_received_total"), by: "source" }, signal),
+      ratePanel({ ...ownFigures, title: "Samples by source", note: "Samples a second", name: own("source_received_total"), by: "source" }, signal),
       outcomesPanel(signal)),
     sourcesPanel(signal),
     el("h2", { class: "section" }, "The collector's health"),
