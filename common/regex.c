@@ -76,13 +76,20 @@ enum tm_status tm_regex_compile(struct tm_slice pattern, struct tm_arena *arena,
     return TM_OK;
 }
 
+/* One step may run over the whole text, so a long text gets fewer, though always enough for a few passes. */
+static uint32_t step_limit(size_t length)
+{
+    size_t affordable = ((size_t)1 << 30) / (length + 1);
+    return (uint32_t)TM_MIN(TM_MAX(affordable, 4 * length), TM_REGEX_MAX_STEPS);
+}
+
 static enum tm_status match(const struct tm_regex *regex, struct tm_slice text, pcre2_match_data *groups, bool *matches,
                             struct tm_error *err)
 {
     pcre2_match_context *limits = groups ? pcre2_match_context_create(NULL) : NULL;
     if (!limits)
         return tm_fail_memory(err);
-    pcre2_set_match_limit(limits, TM_REGEX_MAX_STEPS);
+    pcre2_set_match_limit(limits, step_limit(text.len));
     pcre2_set_heap_limit(limits, MAX_HEAP_KIB);
     int outcome = pcre2_match(regex->code, (PCRE2_SPTR)(text.len ? text.ptr : ""), text.len, 0, 0, groups, limits);
     pcre2_match_context_free(limits);
@@ -91,8 +98,8 @@ static enum tm_status match(const struct tm_regex *regex, struct tm_slice text, 
     if (outcome == PCRE2_ERROR_NOMEMORY)
         return tm_fail_memory(err);
     if (outcome == PCRE2_ERROR_MATCHLIMIT || outcome == PCRE2_ERROR_HEAPLIMIT || outcome == PCRE2_ERROR_DEPTHLIMIT)
-        return tm_fail(err, TM_LIMIT, "a regular expression passed the limit of %d steps on one value: %s",
-                       TM_REGEX_MAX_STEPS, regex->pattern.ptr);
+        return tm_fail(err, TM_LIMIT, "a regular expression passed the limit of %u steps on one value: %s",
+                       step_limit(text.len), regex->pattern.ptr);
     return TM_OK;
 }
 

@@ -7,7 +7,7 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
-enum { TM_REGEX_MAX_STEPS = 1000 * 1000 }; /* for one text */
+enum { TM_REGEX_MAX_STEPS = 1000 * 1000 }; /* for one text; fewer for one over 1 KiB */
 
 struct tm_regex;
 
@@ -15,7 +15,7 @@ struct tm_regex;
 enum tm_status tm_regex_compile(struct tm_slice pattern, struct tm_arena *arena, const struct tm_regex **out,
                                 struct tm_error *err);
 
-/* Both give TM_LIMIT past TM_REGEX_MAX_STEPS. */
+/* Both give TM_LIMIT past the limit on steps. */
 enum tm_status tm_regex_test(const struct tm_regex *regex, struct tm_slice text, bool *matches, struct tm_error *err);
 /* On a match, appends the template, with $1, ${1}, $name and ${name} replaced by their groups and $$ by $.
  * Stops early once `out` is longer than max_bytes. */

@@ -54,11 +54,9 @@ struct tm_slice scanner_take_name(struct scanner *scanner, bool of_metric)
 bool scanner_take_keyword(struct scanner *scanner, const char *keyword)
 {
     scanner_position(scanner);
-    struct tm_slice before = scanner->rest;
-    if (tm_slice_is_ignoring_case(scanner_take_name(scanner, true), keyword))
-        return true;
-    scanner->rest = before;
-    return false;
+    struct tm_slice word = {scanner->rest.ptr, TM_MIN(scanner->rest.len, strlen(keyword) + 1)};
+    word.len = promtext_plain_name_length(word, true);
+    return tm_slice_is_ignoring_case(word, keyword) && tm_slice_take(&scanner->rest, word.len).len;
 }
 
 enum tm_status scanner_require(struct scanner *scanner, const char *symbol)

@@ -7,6 +7,7 @@
 #include "common/label_escape.h"
 #include "common/matchers.h"
 #include "common/regex.h"
+#include "common/series.h"
 
 static struct selector parsed(struct tm_arena *arena, const char *text)
 {
@@ -96,6 +97,20 @@ static void a_list_of_ten_thousand_hosts_is_a_lookup(void **state)
     tm_arena_free(&arena);
 }
 
+static void the_longest_value_can_be_searched_but_not_over_and_over(void **state)
+{
+    (void)state;
+    struct tm_arena arena = {0};
+    char *value = memset(tm_arena_alloc(&arena, SERIES_MAX_VALUE_BYTES + 1, 1), 'a', SERIES_MAX_VALUE_BYTES);
+    value[0] = 'b';
+    assert_true(accepts(with_regex(&arena, TM_SLICE(".*(b|c)a.*")), value));
+
+    bool matches = false;
+    struct selector cubic = with_regex(&arena, TM_SLICE(".*.*a*[xy]"));
+    assert_int_equal(matcher_test(cubic.matchers, tm_slice_of(value), &matches, NULL), TM_LIMIT);
+    tm_arena_free(&arena);
+}
+
 static void a_regex_stops_matching_at_its_deadline(void **state)
 {
     (void)state;
@@ -139,6 +154,7 @@ int main(void)
         cmocka_unit_test(an_error_gives_the_line_and_the_column),
         cmocka_unit_test(the_shortcuts_agree_with_the_regex_engine),
         cmocka_unit_test(a_list_of_ten_thousand_hosts_is_a_lookup),
+        cmocka_unit_test(the_longest_value_can_be_searched_but_not_over_and_over),
         cmocka_unit_test(a_regex_stops_matching_at_its_deadline),
         cmocka_unit_test(any_label_name_fits_in_a_path),
     };
