@@ -1,0 +1,111 @@
+#include "collector/findings/pass.h"
+
+#include <stdlib.h>
+
+static int order_id_and_finding(const void *id, const void *finding)
+{
+    return strcmp(id, ((const struct finding *)finding)->id.text);
+}
+
+const struct finding *pass_find_open(const struct pass *pass, struct tm_slice labels)
+{
+    if (pass->open.count == 0)
+        return NULL;
+    struct finding_id id = finding_id_of(pass->kind, labels);
+    return bsearch(id.text, pass->open.items, pass->open.count, sizeof *pass->open.items, order_id_and_finding);
+}
+
+struct tuning pass_tuning(struct pass *pass, struct tm_slice labels, struct tuning defaults)
+{
+    struct tm_error err;
+    reader_check(pass->reader, rules_apply(pass->rules, pass->kind, labels, &defaults, &err), &err);
+    return defaults;
+}
+
+int64_t pass_horizon_ms(const struct pass *pass)
+{
+    return TM_MAX(PASS_HORIZON_MS, 8 * pass->after_ms);
+}
+
+void pass_keep(struct pass *pass, const struct finding *open)
+{
+    if (pass_tuning(pass, open->labels, (struct tuning){0}).off)
+        return;
+    if (TM_RESERVE(pass->seen, pass->seen_capacity, pass->seen_count + 1))
+        pass->seen[pass->seen_count++] = *open;
+    else
+        reader_check(pass->reader, TM_NO_MEMORY, NULL);
+}
+
+static const char *chart_json(struct pass *pass, struct chart chart, int64_t since_ms)
+{
+    struct tm_json json = {.out = &pass->reader->scratch};
+    tm_json_open(&json, '{');
+    tm_json_text(tm_json_key(&json, "query"), chart.query);
+    tm_json_text(tm_json_key(&json, "unit"), chart.unit ? chart.unit : "bytes");
+    tm_json_put_time(&json, "start", since_ms - TM_MAX((pass->now_ms - since_ms) / 2, pass->after_ms));
+    tm_json_put_number(&json, "limit", chart.limit > 0 ? chart.limit : NAN);
+    if (chart.trend[1].time_ms) {
+        tm_json_open(tm_json_key(&json, "trend"), '[');
+        for (size_t i = 0; i < TM_COUNT(chart.trend); i++) {
+            tm_json_open(&json, '[');
+            tm_json_time(&json, chart.trend[i].time_ms);
+            tm_json_number(&json, round(chart.trend[i].value));
+            tm_json_close(&json, ']');
+        }
+        tm_json_close(&json, ']');
+    }
+    tm_json_close(&json, '}');
+    return reader_take(pass->reader, json.out).ptr;
+}
+
+void pass_report(struct pass *pass, struct finding finding, struct chart chart)
+{
+    struct reader *reader = pass->reader;
+    finding.kind = pass->kind;
+    finding.labels = reader_copy(reader, finding.labels);
+    finding.id = finding_id_of(finding.kind, finding.labels);
+    finding.evidence = reader_text(reader, "{%s}", reader_take(reader, pass->evidence.out).ptr);
+    pass->evidence.after_value = false;
+    finding.updated_ms = pass->now_ms;
+    if (!isfinite(finding.seconds_to_limit))
+        finding.seconds_to_limit = 0;
+    finding.chart = chart_json(pass, chart, finding.since_ms);
+    pass_keep(pass, &finding);
+}
+
+void evidence_whole(struct pass *pass, const char *key, double value)
+{
+    tm_json_put_number(&pass->evidence, key, round(value));
+}
+
+void evidence_number(struct pass *pass, const char *key, double value)
+{
+    tm_json_put_number(&pass->evidence, key, round(value * 1000) / 1000);
+}
+
+void evidence_text(struct pass *pass, const char *key, const char *text)
+{
+    tm_json_put_text(&pass->evidence, key, tm_slice_of(text));
+}
+
+const char *pass_on_host(struct pass *pass, struct tm_slice labels)
+{
+    const char *host = reader_label(pass->reader, labels, "host");
+    return *host ? reader_text(pass->reader, " on %s", host) : "";
+}
+
+const char *pass_program_name(struct pass *pass, struct tm_slice labels)
+{
+    struct reader *reader = pass->reader;
+    const char *program = reader_label(reader, labels, "program"), *user = reader_label(reader, labels, "user");
+    return reader_text(reader, "%s%s%s", *program ? program : "A program",
+                       *user ? reader_text(reader, " (user %s)", user) : "", pass_on_host(pass, labels));
+}
+
+struct tm_text pass_since(const struct pass *pass, int64_t time_ms)
+{
+    int64_t age_ms = TM_MAX(pass->now_ms - time_ms, 0);
+    int64_t unit_ms = age_ms >= TM_MINUTES(10) ? TM_MINUTES(1) : TM_SECONDS(1);
+    return tm_human_duration(TM_MAX((age_ms + unit_ms / 2) / unit_ms, 1) * unit_ms);
+}

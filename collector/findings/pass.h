@@ -1,0 +1,71 @@
+/* pass.h: what a detector is given, and how it reports.
+ *
+ * A detector reads through pass->reader and describes the trouble that it sees now: it writes members into
+ * pass->evidence and then calls pass_report(). It keeps no state, and leaves opening and resolving to the lifecycle.
+ * If the reader has failed by the end, all that it reported is dropped. */
+#pragma once
+
+#include "collector/findings/points.h"
+#include "collector/findings/reader.h"
+#include "collector/findings/rules.h"
+#include "common/clock.h"
+#include "common/json_fields.h"
+#include "common/units.h"
+
+#define MIB (1024.0 * 1024.0)
+
+/* No detector looks further back, unless --detect-after is a large part of this. */
+#define PASS_HORIZON_MS TM_DAYS(32)
+
+/* A window this long holds a few samples of any live series, however short --detect-after is. */
+#define PASS_SPARSE_MS (3 * (int64_t)TM_LOOKBACK_MS)
+
+struct pass {
+    struct reader *reader;
+    struct db *db;
+    const struct rules *rules;
+    int64_t now_ms;
+    int64_t after_ms;      /* --detect-after */
+    int64_t previous_ms;   /* when the pass before this one ran, even before a restart; 0 without one */
+    int64_t started_ms;    /* when this collector started */
+    int64_t away_since_ms; /* its last pass before that; 0 without one */
+
+    enum finding_kind kind;
+    struct finding_list open; /* of this kind, by id, as the pass began */
+    struct tm_json evidence;
+
+    /* What has been reported in this pass, by this detector and by those before it. */
+    struct finding *seen;
+    size_t seen_count, seen_capacity;
+};
+
+struct chart {
+    const char *query;
+    const char *unit;          /* NULL: bytes */
+    double limit;              /* 0: none */
+    struct tm_sample trend[2]; /* both at time 0: none */
+};
+
+/* Takes labels, severity, since_ms, summary and advice, and any of command, seconds_to_limit and processes. */
+void pass_report(struct pass *pass, struct finding finding, struct chart chart);
+
+/* The open finding of this kind with these labels, or NULL. Lets a detector ask less for staying than for opening. */
+const struct finding *pass_find_open(const struct pass *pass, struct tm_slice labels);
+/* Reports an open finding again as it stands. */
+void pass_keep(struct pass *pass, const struct finding *open);
+
+/* The defaults, after any [detect] sections. */
+struct tuning pass_tuning(struct pass *pass, struct tm_slice labels, struct tuning defaults);
+int64_t pass_horizon_ms(const struct pass *pass);
+
+/* Evidence, rounded to the digits that mean something. Unknown values are left out. */
+void evidence_whole(struct pass *pass, const char *key, double value);
+void evidence_number(struct pass *pass, const char *key, double value);
+void evidence_text(struct pass *pass, const char *key, const char *text);
+
+/* "java (user app) on db1" */
+const char *pass_program_name(struct pass *pass, struct tm_slice labels);
+/* " on db1", or nothing without a host. */
+const char *pass_on_host(struct pass *pass, struct tm_slice labels);
+/* How long ago, for a sentence. */
+struct tm_text pass_since(const struct pass *pass, int64_t time_ms);
