@@ -9,6 +9,8 @@ enum {
     FLAG_RISING = 0x80,
     MEDIAN_PROBES = 11,
     LENGTHS = 65,
+    USUAL_EXTRA_BITS = 3, /* few codes are longer than k by more */
+    FILL_AT_ONCE = 16,
 };
 
 /* How many codes have each bit length. */
@@ -161,6 +163,53 @@ static inline uint64_t difference_of(uint64_t code, struct plan plan)
     return plan.centre + (plan.rising ? code : (uint64_t)tm_unzigzag(code));
 }
 
+/* Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
+ * keeps the load out of it, and a fixed number of them keeps the branch predictable. */
+static inline void decode_dense(struct bit_reader *reader, struct plan plan, int64_t *numbers, size_t count)
+{
+    uint64_t number = (uint64_t)numbers[0];
+    uint64_t mask = low_bits(UINT64_MAX, plan.k);
+    size_t group = BITS_AT_ONCE / (plan.k + USUAL_EXTRA_BITS);
+    for (size_t i = 1; i < count;) {
+        uint64_t word = bits_peek(reader);
+        unsigned used = 0;
+        size_t start = i;
+        for (size_t end = TM_MIN(i + group, count); i < end; i++) {
+            unsigned zeros = (unsigned)__builtin_ctzll(word | UINT64_C(1) << RICE_ESCAPE);
+            unsigned length = zeros + 1 + plan.k;
+            if (zeros == RICE_ESCAPE || used + length > BITS_AT_ONCE)
+                break;
+            numbers[i] =
+                (int64_t)(number += difference_of((uint64_t)zeros << plan.k | (word >> (zeros + 1) & mask), plan));
+            word >>= length;
+            used += length;
+        }
+        reader->position += used;
+        if (i == start)
+            numbers[i++] = (int64_t)(number += difference_of(rice_take(reader, plan.k), plan));
+    }
+}
+
+static inline void decode_sparse(struct bit_reader *reader, struct plan plan, int64_t *numbers, size_t count)
+{
+    uint64_t number = (uint64_t)numbers[0];
+    unsigned gap_k = (unsigned)bits_take_wide(reader, RICE_LENGTH_BITS);
+    for (size_t i = 1; i < count;) {
+        uint64_t gap = rice_take(reader, gap_k);
+        size_t end = i + TM_MIN(gap, count - i);
+        /* Gaps vary, so filling past the end of one costs less than a mispredicted loop. */
+        for (; i < end && i + FILL_AT_ONCE <= count; i += TM_MIN(end - i, (size_t)FILL_AT_ONCE)) {
+            for (size_t n = 0; n < FILL_AT_ONCE; n++)
+                numbers[i + n] = (int64_t)(number + (n + 1) * plan.centre);
+            number += TM_MIN(end - i, (size_t)FILL_AT_ONCE) * plan.centre;
+        }
+        for (; i < end; i++)
+            numbers[i] = (int64_t)(number += plan.centre);
+        if (i < count)
+            numbers[i++] = (int64_t)(number += difference_of(rice_take(reader, plan.k) + 1, plan));
+    }
+}
+
 bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
 {
     if (count < 2)
@@ -172,19 +221,9 @@ bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
     unsigned flags = (unsigned char)header.ptr[0];
     struct plan plan = {.centre = (uint64_t)tm_unzigzag(centre), .rising = flags & FLAG_RISING, .k = flags & K_MASK};
     struct bit_reader reader = {.bytes = encoded};
-    uint64_t number = (uint64_t)numbers[0];
-    if (!(flags & FLAG_SPARSE)) {
-        for (size_t i = 1; i < count; i++)
-            numbers[i] = (int64_t)(number += difference_of(rice_take(&reader, plan.k), plan));
-        return !bits_overrun(&reader);
-    }
-    plan.gap_k = (unsigned)bits_take_wide(&reader, RICE_LENGTH_BITS);
-    for (size_t i = 1; i < count;) {
-        uint64_t gap = rice_take(&reader, plan.gap_k);
-        for (size_t end = i + TM_MIN(gap, count - i); i < end; i++)
-            numbers[i] = (int64_t)(number += plan.centre);
-        if (i < count)
-            numbers[i++] = (int64_t)(number += difference_of(rice_take(&reader, plan.k) + 1, plan));
-    }
+    if (flags & FLAG_SPARSE)
+        decode_sparse(&reader, plan, numbers, count);
+    else
+        decode_dense(&reader, plan, numbers, count);
     return !bits_overrun(&reader);
 }
