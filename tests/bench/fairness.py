@@ -110,7 +110,9 @@ def measure(collector, seconds):
     fleet = QuietFleet(collector.port)
     fleet.run(2)
     calm = figures(fleet.run(seconds), collector)
-    with concurrent.futures.ProcessPoolExecutor(FLOOD_CONNECTIONS + QUERY_CONNECTIONS) as pool:
+    # The flood's own Python stands for other machines, and should not delay the one that times.
+    with concurrent.futures.ProcessPoolExecutor(
+            FLOOD_CONNECTIONS + QUERY_CONNECTIONS, initializer=os.nice, initargs=(5,)) as pool:
         floods = [pool.submit(flood, collector.port, seconds + 1) for _ in range(FLOOD_CONNECTIONS)]
         queries = [pool.submit(query, collector.port, seconds + 1)
                    for _ in range(QUERY_CONNECTIONS)]
