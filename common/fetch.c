@@ -19,6 +19,8 @@ struct tm_fetch {
     struct tm_buffer body;
     size_t max_body_bytes;
     bool body_too_large;
+    bool left_open;
+    bool reconnected;
     char detail[CURL_ERROR_SIZE];
 };
 
@@ -165,6 +167,13 @@ static CURLcode transfer(struct tm_fetch *fetch, const atomic_bool *cancel)
     if (curl_multi_add_handle(fetch->multi, fetch->easy) != CURLM_OK)
         return CURLE_OUT_OF_MEMORY;
     CURLcode code = await_transfer(fetch->multi, cancel);
+
+    long new_connections = 0;
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    curl_easy_getinfo(fetch->easy, CURLINFO_NUM_CONNECTS, &new_connections);
+    curl_easy_getinfo(fetch->easy, CURLINFO_ACTIVESOCKET, &socket);
+    fetch->reconnected = fetch->left_open && new_connections > 0;
+    fetch->left_open = socket != CURL_SOCKET_BAD;
     curl_multi_remove_handle(fetch->multi, fetch->easy);
     return code;
 }
@@ -215,6 +224,7 @@ static struct tm_fetch_reply read_reply(const struct tm_fetch *fetch)
         .content_type = tm_slice_of(content_type),
         .retry_after_ms = TM_MAX(TM_MIN(retry_after_seconds, MAX_RETRY_AFTER_SECONDS), 0) * 1000,
         .date_ms = TM_MAX(date_seconds, 0) * 1000,
+        .connection_was_lost = fetch->reconnected,
     };
 }
 

@@ -31,8 +31,9 @@ struct tm_fetch_reply {
     int status;
     struct tm_slice body;
     struct tm_slice content_type;
-    int64_t retry_after_ms; /* 0 without the header */
-    int64_t date_ms;        /* the server's Date header, in whole seconds; 0 without it */
+    int64_t retry_after_ms;   /* 0 without the header */
+    int64_t date_ms;          /* the server's Date header, in whole seconds; 0 without it */
+    bool connection_was_lost; /* the one that the previous request left open, as when the server has restarted */
 };
 
 /* NULL without memory. */

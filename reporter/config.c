@@ -104,7 +104,7 @@ static const struct flag flags[] = {
 };
 
 #define PATTERN(field) .type = FLAG_TEXT, .offset = offsetof(struct rule_text, patterns[field]), \
-    .value_name = "PATTERN", .check = rules_check_pattern
+    .value_name = "PATTERN", .check = program_rules_check_pattern
 
 static const struct flag rule_keys[] = {
     {.name = "exe", PATTERN(RULE_EXE), .help = "Found in the executable's path."},

@@ -28,7 +28,7 @@ struct sampler {
     const struct reporter_config *config;
     int64_t started_ms;
     struct proc_root root;
-    struct rules *rules;
+    struct program_rules *rules;
     struct processes *processes;
     struct cgroup_census cgroups;
     struct probe **probes;
@@ -63,7 +63,7 @@ static enum tm_status set_up(struct sampler *sampler, struct tm_error *err)
     const struct reporter_config *config = sampler->config;
     if (proc_root_open(config->proc_root, &sampler->root, err) != TM_OK)
         return tm_wrap(err, TM_INVALID, "--proc-root");
-    TM_TRY(rules_compile(config->rules.items, config->rules.count, &sampler->rules, err));
+    TM_TRY(program_rules_compile(config->rules.items, config->rules.count, &sampler->rules, err));
 
     bool unlimited = (config->once || config->check) && config->detail_budget_percent > 0;
     sampler->processes = processes_new(&(struct processes_options){
@@ -110,7 +110,7 @@ void sampler_close(struct sampler *sampler)
         probe_free(sampler->probes[i]);
     free(sampler->probes);
     processes_free(sampler->processes);
-    rules_free(sampler->rules);
+    program_rules_free(sampler->rules);
     proc_root_close(&sampler->root);
     free(sampler);
 }

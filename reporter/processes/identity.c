@@ -28,12 +28,12 @@ struct user {
 
 struct identifier {
     struct proc_root *root;
-    const struct rules *rules;
+    const struct program_rules *rules;
     struct tm_buffer cmdline;
     struct user users[CACHED_USERS]; /* by uid, modulo their number: a look-up may go to a directory server */
 };
 
-struct identifier *identifier_new(struct proc_root *root, const struct rules *rules)
+struct identifier *identifier_new(struct proc_root *root, const struct program_rules *rules)
 {
     struct identifier *identifier = calloc(1, sizeof *identifier);
     if (identifier) {
@@ -55,7 +55,7 @@ void identifier_free(struct identifier *identifier)
 
 bool identifier_reads_cgroups(const struct identifier *identifier)
 {
-    return rules_use(identifier->rules, RULE_CGROUP);
+    return program_rules_use(identifier->rules, RULE_CGROUP);
 }
 
 /* The number stands for a user with no name. NULL without memory. */
@@ -111,7 +111,7 @@ static bool apply_rules(struct identifier *identifier, int32_t pid, const char *
                                                   [RULE_CMDLINE] = tm_buffer_text(cmdline),
                                                   [RULE_CGROUP] = cgroup,
                                                   [RULE_USER] = identity->user.text};
-    rules_apply(identifier->rules, fields, &identity->program, &identity->version);
+    program_rules_apply(identifier->rules, fields, &identity->program, &identity->version);
     return !cmdline->failed;
 }
 

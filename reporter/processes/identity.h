@@ -13,7 +13,7 @@ struct identity {
 struct identifier;
 
 /* Borrows both. NULL without memory. */
-struct identifier *identifier_new(struct proc_root *root, const struct rules *rules);
+struct identifier *identifier_new(struct proc_root *root, const struct program_rules *rules);
 void identifier_free(struct identifier *identifier); /* Accepts NULL. */
 
 /* Whether a rule looks at cgroups, which can change while a process sleeps. */

@@ -11,7 +11,7 @@ struct rule {
     regex_t patterns[RULE_FIELD_COUNT];
 };
 
-struct rules {
+struct program_rules {
     size_t count;
     struct rule items[];
 };
@@ -31,7 +31,7 @@ static enum tm_status compile(const char *pattern, regex_t *out, struct tm_error
     return tm_fail(err, TM_INVALID, "\"%s\" is not a POSIX regular expression: %s", pattern, cause);
 }
 
-enum tm_status rules_check_pattern(const char *pattern, struct tm_error *err)
+enum tm_status program_rules_check_pattern(const char *pattern, struct tm_error *err)
 {
     regex_t compiled;
     TM_TRY(compile(pattern, &compiled, err));
@@ -51,9 +51,10 @@ static enum tm_status compile_rule(struct rule *rule, struct tm_error *err)
     return any ? TM_OK : tm_fail(err, TM_INVALID, "give a pattern for exe, cmdline, user or cgroup");
 }
 
-enum tm_status rules_compile(const struct rule_text *texts, size_t count, struct rules **out, struct tm_error *err)
+enum tm_status program_rules_compile(const struct rule_text *texts, size_t count, struct program_rules **out,
+                                     struct tm_error *err)
 {
-    struct rules *rules = calloc(1, sizeof *rules + count * sizeof rules->items[0]);
+    struct program_rules *rules = calloc(1, sizeof *rules + count * sizeof rules->items[0]);
     if (!rules)
         return tm_fail_memory(err);
     rules->count = count;
@@ -61,7 +62,7 @@ enum tm_status rules_compile(const struct rule_text *texts, size_t count, struct
         rules->items[i].text = &texts[i];
         enum tm_status status = compile_rule(&rules->items[i], err);
         if (status != TM_OK) {
-            rules_free(rules);
+            program_rules_free(rules);
             return tm_wrap(err, status, "[program %s]", texts[i].name);
         }
     }
@@ -69,7 +70,7 @@ enum tm_status rules_compile(const struct rule_text *texts, size_t count, struct
     return TM_OK;
 }
 
-void rules_free(struct rules *rules)
+void program_rules_free(struct program_rules *rules)
 {
     for (size_t i = 0; rules && i < rules->count; i++) {
         for (size_t field = 0; field < RULE_FIELD_COUNT; field++) {
@@ -80,7 +81,7 @@ void rules_free(struct rules *rules)
     free(rules);
 }
 
-bool rules_use(const struct rules *rules, enum rule_field field)
+bool program_rules_use(const struct program_rules *rules, enum rule_field field)
 {
     for (size_t i = 0; i < rules->count; i++) {
         if (rules->items[i].compiled[field])
@@ -132,8 +133,8 @@ static struct name expand_version(const struct rule *rule, const char *const fie
     return name_of((struct tm_slice){text, len});
 }
 
-void rules_apply(const struct rules *rules, const char *const fields[RULE_FIELD_COUNT], struct name *program,
-                 struct name *version)
+void program_rules_apply(const struct program_rules *rules, const char *const fields[RULE_FIELD_COUNT],
+                         struct name *program, struct name *version)
 {
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         if (!matches(rule, fields))

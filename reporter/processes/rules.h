@@ -14,15 +14,16 @@ struct rule_text {
     const char *version;                    /* may be NULL; $1 to $9 are groups of the first pattern that has any */
 };
 
-struct rules;
+struct program_rules;
 
-enum tm_status rules_check_pattern(const char *pattern, struct tm_error *err);
+enum tm_status program_rules_check_pattern(const char *pattern, struct tm_error *err);
 
 /* Borrows the texts. */
-enum tm_status rules_compile(const struct rule_text *texts, size_t count, struct rules **out, struct tm_error *err);
-void rules_free(struct rules *rules); /* Accepts NULL. */
+enum tm_status program_rules_compile(const struct rule_text *texts, size_t count, struct program_rules **out,
+                                     struct tm_error *err);
+void program_rules_free(struct program_rules *rules); /* Accepts NULL. */
 
-bool rules_use(const struct rules *rules, enum rule_field field);
+bool program_rules_use(const struct program_rules *rules, enum rule_field field);
 /* The first rule that matches sets *program, and *version if it gives one. A user must match whole. */
-void rules_apply(const struct rules *rules, const char *const fields[RULE_FIELD_COUNT], struct name *program,
-                 struct name *version);
+void program_rules_apply(const struct program_rules *rules, const char *const fields[RULE_FIELD_COUNT],
+                         struct name *program, struct name *version);

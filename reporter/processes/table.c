@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-bool process_table_init(struct process_table *table, struct proc_root *root, const struct rules *rules,
+bool process_table_init(struct process_table *table, struct proc_root *root, const struct program_rules *rules,
                         size_t max_programs)
 {
     *table =

@@ -93,7 +93,7 @@ struct process_table {
 };
 
 /* Borrows root and rules. False without memory; free it either way. */
-bool process_table_init(struct process_table *table, struct proc_root *root, const struct rules *rules,
+bool process_table_init(struct process_table *table, struct proc_root *root, const struct program_rules *rules,
                         size_t max_programs);
 void process_table_free(struct process_table *table);
 

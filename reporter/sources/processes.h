@@ -4,8 +4,8 @@
 #include "reporter/processes/table.h"
 
 struct processes_options {
-    struct proc_root *root;    /* borrowed */
-    const struct rules *rules; /* borrowed */
+    struct proc_root *root;            /* borrowed */
+    const struct program_rules *rules; /* borrowed */
     size_t max_programs;
     size_t max_watched;
     size_t max_mapping_series;

@@ -104,11 +104,11 @@ static void a_pattern_that_would_be_misread_is_refused(void **state)
 {
     (void)state;
     struct tm_error err;
-    struct rules *rules = NULL;
-    assert_int_equal(rules_check_pattern("*.jar", &err), TM_INVALID);
-    assert_int_equal(rules_check_pattern("v\\d+", &err), TM_INVALID);
+    struct program_rules *rules = NULL;
+    assert_int_equal(program_rules_check_pattern("*.jar", &err), TM_INVALID);
+    assert_int_equal(program_rules_check_pattern("v\\d+", &err), TM_INVALID);
     assert_non_null(strstr(err.message, "[0-9]"));
-    assert_int_equal(rules_compile(&(struct rule_text){.name = "all"}, 1, &rules, &err), TM_INVALID);
+    assert_int_equal(program_rules_compile(&(struct rule_text){.name = "all"}, 1, &rules, &err), TM_INVALID);
     assert_non_null(strstr(err.message, "[program all]"));
 }
 
