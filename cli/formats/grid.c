@@ -195,7 +195,7 @@ static void split_at_blanks(struct tm_slice text, struct builder *builder)
         /* gnuplot's users write the header as a comment. Other comments must not pass for data. */
         if (tm_slice_take_prefix(&line, "#") && has_digit(line))
             continue;
-        while (line.len)
+        while (line.len && !builder->too_wide)
             add_cell(builder, take_blank_separated(&line));
         end_row(builder);
     }

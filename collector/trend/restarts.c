@@ -32,7 +32,7 @@ struct restarts restarts_find(struct trend_series series)
     for (size_t i = 1; i < series.count; i++) {
         double bytes = series.bytes[i], new_size = run_lowest;
         run_lowest = TM_MIN(run_lowest, bytes);
-        if (bytes >= (1 - LEAST_DROP) * series.bytes[i - 1] || i - run_start < hold)
+        if (bytes < 0 || bytes >= (1 - LEAST_DROP) * series.bytes[i - 1] || i - run_start < hold)
             continue;
 
         double held = bytes / (1 - LEAST_DROP);
