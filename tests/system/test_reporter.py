@@ -1,0 +1,216 @@
+"""The reporter against this machine's real processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from reporter_sink import Samples, once, sink_fixture  # noqa: F401
+
+from harness import ROOT, program, require, run, wait_for
+
+MIB = 1 << 20
+
+
+def unique(name):
+    return f"{name}-{os.getpid()}"
+
+
+class Script:
+    """A Python script that runs one step for each step(), and waits between them."""
+
+    def __init__(self, world, name, source):
+        self.name = unique(name) + ".py"
+        path = world.folder / self.name
+        path.write_text("import mmap, os, resource, sys, threading, time\n"
+                        "def pause(): print(flush=True); input()\n" + textwrap.dedent(source))
+        self.process = world.spawn(
+            sys.executable, path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        assert self.process.popen.stdout.readline()
+
+    def step(self):
+        self.process.popen.stdin.write(b"\n")
+        assert self.process.popen.stdout.readline()
+
+
+def test_a_forked_family_shares_its_pss_until_the_parent_writes(world, sink):
+    family = Script(world, "family", """
+        heap = bytearray(b"x") * (100 << 20)
+        for _ in range(10):
+            if os.fork() == 0:
+                time.sleep(600)
+        pause()
+        heap[:50 << 20:4096] = bytes(12800)
+        pause()
+    """)
+    world.reporter(sink)
+    before = sink.next()
+    assert before.value("program_processes", program=family.name) == 11
+    assert before.value("program_forked_processes", program=family.name) == 10
+    assert before.value("program_resident_bytes", program=family.name) > 1100 * MIB
+    shared = before.value("program_proportional_bytes", program=family.name)
+    assert 100 * MIB < shared < 120 * MIB
+    assert before.value("program_private_bytes", program=family.name) < 15 * MIB
+
+    family.step()
+    after = sink.until(lambda samples: samples.value(
+        "program_proportional_bytes", program=family.name) == pytest.approx(
+            shared + 50 * MIB, rel=0.03), "the copies to show in PSS")
+    largest = [samples.value("program_largest_anonymous_bytes", program=family.name)
+               for samples in (before, after)]
+    assert largest[1] == pytest.approx(largest[0], rel=0.02)
+
+
+def test_growth_shows_in_the_next_sample_also_from_another_thread(world, sink):
+    grower = Script(world, "grower", """
+        def grow():
+            kept = []
+            while True:
+                pause()
+                kept.append(b"x" * (32 << 20))
+        threading.Thread(target=grow).start()
+    """)
+    world.reporter(sink, interval="100ms")
+    start = sink.next()
+    for step in (1, 2):
+        grower.step()
+        samples = sink.next()
+        for name in ("program_anonymous_bytes", "program_resident_bytes"):
+            growth = samples.value(name, program=grower.name) - start.value(
+                name, program=grower.name)
+            assert growth == pytest.approx(step * 32 * MIB, rel=0.05)
+    sink.until(lambda samples: samples.value(
+        "mapping_private_bytes", program=grower.name, mapping="[anon]") > 64 * MIB, "the mapping")
+
+    grower.process.kill()
+    last = sink.until(lambda samples: not samples.find("program_processes", program=grower.name),
+                      "the program to go")
+    stale = [line for line in last.text.splitlines()
+             if line.startswith("# STALE") and f'program="{grower.name}"' in line]
+    assert any("tidemark_program_anonymous_bytes" in line for line in stale)
+    assert any("tidemark_mapping_private_bytes" in line for line in stale)
+
+
+def test_a_process_whose_main_thread_ended_is_still_measured(world):
+    script = Script(world, "headless", """
+        import ctypes
+        heap = b"x" * (32 << 20)
+        threading.Thread(target=pause).start()
+        ctypes.CDLL(None).pthread_exit(None)
+    """)
+    wait_for(lambda: ") Z " in Path(f"/proc/{script.process.pid}/stat").read_text(), "its end")
+    assert once().value("program_anonymous_bytes", program=script.name) > 32 * MIB
+
+
+def test_a_limit_that_is_set_later_is_found(world, sink):
+    script = Script(world, "limited", """
+        pause()
+        resource.setrlimit(resource.RLIMIT_AS, (900 << 20, resource.RLIM_INFINITY))
+        reserved = mmap.mmap(-1, 850 << 20)
+        pause()
+    """)
+    world.reporter(sink, interval="100ms")
+    sink.next()
+    script.step()
+    samples = sink.until(lambda samples: samples.find(
+        "process_address_limit_bytes", pid=script.process.pid), "the limit")
+    assert samples.value("process_address_limit_bytes", program=script.name) == 900 * MIB
+    assert samples.value("process_peak_virtual_bytes", program=script.name) > 850 * MIB
+
+
+def test_versions_are_build_ids_also_after_the_file_is_replaced(world):
+    name = unique("a long ) name")
+    for build_id in ("11112222aaaa", "33334444bbbb"):
+        subprocess.run(
+            [require("cc"), "-xc", "-", "-o", world.folder / "new", f"-Wl,--build-id=0x{build_id}"],
+            input=b"int pause(void); int main(void) { return pause(); }", check=True)
+        world.spawn((world.folder / "new").rename(world.folder / name), "--password=hunter2")
+    samples = once()
+    found = samples.find("program_processes", program=name)
+    assert {labels["version"] for labels, _ in found} == {"11112222", "33334444"}
+    assert "hunter2" not in samples.text
+
+
+def test_a_rule_in_the_config_names_a_program(world):
+    sleeper = shutil.copy(require("sleep"), world.folder / unique("sleeper"))
+    world.spawn(sleeper, "612")
+    config = world.folder / "reporter.ini"
+    config.write_bytes("\ufefflabel = rack=r7\r\n[program shop]\r\n"
+                       f"cmdline = {sleeper.name} ([0-9]+)$\r\nversion = v$1\r\n".encode())
+    assert once("--config", config).value(
+        "program_processes", program="shop", version="v612", rack="r7") == 1
+
+
+def unprivileged(*arguments):
+    """Runs the reporter as a user who is not root, from wherever it lies."""
+    ids = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+    with open(program("tidemark-reporter"), "rb") as binary:
+        return subprocess.run(
+            [f"/proc/self/fd/{binary.fileno()}", *arguments], pass_fds=[binary.fileno()], cwd="/",
+            capture_output=True, text=True, timeout=60, **ids)
+
+
+def test_unprivileged_it_reports_what_it_can_and_says_how_to_get_the_rest(world, sink):
+    script = Script(world, "private", """
+        import ctypes
+        PR_SET_DUMPABLE = 4
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0)
+        heap = b"x" * (32 << 20)
+        pause()
+    """)
+    samples = Samples(unprivileged("--once").stdout)
+    assert samples.value("program_anonymous_bytes", program=script.name) > 32 * MIB
+    assert samples.value("program_proportional_bytes", program=script.name) is None
+    assert samples.value("reporter_unreadable_processes") >= 1
+
+    check = unprivileged("--check", "--collector", sink.url)
+    assert check.returncode == 0 and "CAP_SYS_PTRACE" in check.stdout
+
+
+def test_it_survives_failed_allocations(world, sink):
+    library, flag = world.folder / "failing_malloc.so", world.folder / "fail"
+    subprocess.run([require("cc"), "-shared", "-fPIC", "-o", library,
+                    Path(__file__).with_name("failing_malloc.c")], check=True)
+    script = Script(world, "steady", "pause()")
+    reporter = world.reporter(sink, interval="100ms", exec="echo relayed 1",
+                              env={"LD_PRELOAD": library, "FAILING_MALLOC_FLAG": flag})
+    sink.next()
+    for _ in range(5):
+        failed = sink.next().value("reporter_failed_passes_total")
+        skipped = reporter.log().count("a sample was skipped")
+        flag.touch()
+        wait_for(lambda: reporter.log().count("a sample was skipped") > skipped, "a failure")
+        flag.unlink()
+        assert sink.next().value("reporter_failed_passes_total") > failed
+    assert {samples.value("program_processes", program=script.name)
+            for samples in sink.taken()} == {1}
+
+
+def test_promtool_accepts_what_it_prints():
+    result = subprocess.run([require("promtool"), "check", "metrics"], input=once().text,
+                            capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_series_reference_is_current():
+    assert run("tidemark-reporter", "--list-series").stdout == (ROOT / "docs/series.md").read_text()
+
+
+def test_it_links_no_library_of_the_collectors():
+    needed = subprocess.run([require("readelf"), "-d", program("tidemark-reporter")],
+                            capture_output=True, text=True, check=True).stdout
+    assert "libcurl" in needed
+    assert not [name for name in ("sqlite", "microhttpd", "pcre", "jansson") if name in needed]
+
+
+@pytest.mark.parametrize("flag, value", [
+    ("--interval", "99ms"), ("--label", "rack"), ("--label", "program=x"), ("--host", "a\nb"),
+    ("--erlang", "-q"), ("--htcondor", "-help"), ("--proc-root", "/nonexistent"),
+])
+def test_a_wrong_value_is_named_in_one_line(flag, value):
+    result = run("tidemark-reporter", "--once", f"{flag}={value}")
+    assert result.returncode == 2
+    assert flag in result.stderr and result.stderr.count("\n") == 1

@@ -1,0 +1,161 @@
+"""What becomes of samples when the collector is away, slow, unwilling, or keeps another time."""
+
+import shutil
+import signal
+import ssl
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from reporter_sink import Sink, sink_fixture  # noqa: F401
+
+from harness import free_port, now_ms, require, run, wait_for
+
+SPOOL_V1 = Path(__file__).parent.parent / "fixtures" / "spool-v1"
+
+
+@pytest.fixture
+def reporter(world):
+    """Starts a reporter that has nothing to scan, so that its batches are small and quick."""
+    empty = world.folder / "empty"
+    empty.mkdir()
+    defaults = {"interval": "100ms", "proc_root": empty, "cgroup_root": empty}
+    return lambda collector, **settings: world.reporter(collector, **defaults | settings)
+
+
+def batches_in(spool):
+    return sorted(spool.glob("*.batch"))
+
+
+def wait_until_drained(sink):
+    return sink.until(lambda samples: samples.time_ms > now_ms() - 1000
+                      and samples.value("reporter_push_failures_total")
+                      and samples.value("reporter_spool_batches") == 0, "the spool to drain")
+
+
+def test_after_an_outage_fresh_samples_go_first_and_none_is_lost(reporter, sink):
+    sink.answer = lambda samples: 503
+    reporter(sink)
+    wait_for(lambda: len({push.samples.time_ms for push in sink.pushes}) >= 8, "failed pushes")
+    sink.answer = lambda samples: 204
+    wait_until_drained(sink)
+
+    times = [samples.time_ms for samples in sink.taken()]
+    assert {push.samples.time_ms for push in sink.pushes if push.status == 503} <= set(times)
+    assert len(times) == len(set(times))
+    assert times != sorted(times)
+
+
+def test_retry_after_is_obeyed(reporter, sink):
+    sink.answer = lambda samples: 204 if sink.pushes else 429
+    reporter(sink)
+    wait_until_drained(sink)
+    assert sink.pushes[1].arrived - sink.pushes[0].arrived >= 0.99
+    assert sink.pushes[0].samples.time_ms in [samples.time_ms for samples in sink.taken()]
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_batch_that_is_never_taken_blocks_no_other(reporter, sink, status):
+    def answer(samples):
+        if len(sink.pushes) < 3:
+            return 503
+        return status if samples.time_ms == sink.pushes[0].samples.time_ms else 204
+
+    sink.answer = answer
+    reporter(sink)
+    assert wait_until_drained(sink).value("reporter_dropped_batches_total", reason="refused") == 1
+    assert sink.pushes[1].samples.time_ms in [samples.time_ms for samples in sink.taken()]
+
+
+def test_a_collector_that_hangs_delays_neither_sampling_nor_stopping(world, reporter, sink):
+    release = threading.Event()
+    sink.answer = lambda samples: release.wait(60) and 503
+    spool = world.folder / "spool"
+    process = reporter(sink, spool=spool)
+    wait_for(lambda: len(batches_in(spool)) >= 3, "overtaken batches")
+    process.signal(signal.SIGTERM)
+    assert process.wait(timeout=15) == 0
+    release.set()
+
+
+def test_the_disk_spool_is_bounded_and_survives_a_kill_and_a_torn_file(world, reporter):
+    port, spool = free_port(), world.folder / "spool"
+    process = reporter(f"http://127.0.0.1:{port}", spool=spool, spool_size="5KiB")
+    wait_for(lambda: batches_in(spool) and int(batches_in(spool)[0].stem, 16) > 4, "a full spool")
+    process.kill()
+    files = batches_in(spool)
+    assert len(files) >= 3 and sum(file.stat().st_size for file in files) <= 5 << 10
+    files[-1].write_bytes(files[-1].read_bytes()[:-1])
+
+    restarted_ms = now_ms()
+    with Sink(port) as sink:
+        reporter(sink, spool=spool)
+        sink.until(lambda samples: samples.value(
+            "reporter_dropped_batches_total", reason="damaged") == 1, "the torn file")
+        replayed = [samples for samples in sink.taken() if samples.time_ms < restarted_ms]
+        assert len(replayed) == len(files) - 1
+        assert replayed[-1].value("reporter_dropped_batches_total", reason="full") >= 1
+
+
+def test_a_spool_of_version_1_is_delivered_whole(world, reporter, sink):
+    spool = shutil.copytree(SPOOL_V1, world.folder / "spool")
+    reporter(sink, spool=spool)
+    wait_for(lambda: not batches_in(spool), "the spool to drain")
+    old = [samples for samples in sink.taken() if samples.find("reporter_info", host="fixture")]
+    assert [samples.value("updates_total") for samples in old] == [None, 1, 2, 3]
+    assert any('# STALE tidemark_updates_total{daemon="app",host="fixture",type="put"}'
+               in samples.text for samples in sink.taken())
+
+
+def test_series_that_vanished_during_a_restart_go_stale(world, reporter, sink):
+    spool = world.folder / "spool"
+    first = reporter(sink, spool=spool, exec="echo old_version 1")
+    sink.until(lambda samples: samples.value("old_version"), "the old series")
+    first.stop()
+    seen = len(sink.pushes)
+    reporter(sink, spool=spool)
+    text = wait_for(lambda: "".join(push.samples.text for push in sink.pushes[seen:]), "a push")
+    assert '# STALE old_version{host="test-host"}' in text
+    assert "# STALE tidemark_reporter_interval_seconds" not in text
+
+
+@pytest.mark.parametrize("ahead_s", [3600, -3600])
+def test_a_wrong_clock_is_corrected_also_in_batches_from_before_contact(world, reporter, ahead_s):
+    port, spool, started_ms = free_port(), world.folder / "spool", now_ms()
+    reporter(f"http://127.0.0.1:{port}", spool=spool)
+    wait_for(lambda: len(batches_in(spool)) >= 2, "spooled batches")
+    with Sink(port, clock_ahead_s=ahead_s) as sink:
+        latest = sink.until(lambda samples: samples.value("reporter_clock_offset_seconds")
+                            and samples.value("reporter_spool_batches") == 0, "the offset")
+        assert latest.value("reporter_clock_offset_seconds") == pytest.approx(ahead_s, abs=3)
+        for samples in sink.taken():
+            assert started_ms - 3000 < samples.time_ms - ahead_s * 1000 < now_ms() + 3000
+
+
+def test_tls_and_a_token_that_is_mended_lose_nothing(world, reporter):
+    cert, key, right, ours = (world.folder / name for name in ("cert", "key", "right", "ours"))
+    subprocess.run([require("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
+                    "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out",
+                    cert], check=True, capture_output=True)
+    right.write_text("the-right-token\n")
+    ours.write_text("the-wrong-token\n")
+    collector = world.collector(tls_cert=cert, tls_key=key, write_token_file=right, min_interval=0,
+                                tls=ssl.create_default_context(cafile=cert))
+
+    def check(*flags):
+        return run("tidemark-reporter", "--check", "--collector", collector.url, *flags)
+
+    untrusted = check("--token-file", right)
+    assert untrusted.returncode == 1 and "--ca-file" in untrusted.stdout
+    refused = check("--token-file", ours, "--ca-file", cert)
+    assert refused.returncode == 1 and "--token-file" in refused.stdout
+    assert check("--token-file", right, "--ca-file", cert).returncode == 0
+
+    process = reporter(collector, token_file=ours, ca_file=cert)
+    wait_for(lambda: "HTTP 401" in process.log(), "the refusal")
+    ours.write_text("\ufeffthe-right-token\r\n")
+    process.signal(signal.SIGHUP)
+    wait_for(lambda: collector.value("min_over_time(tidemark_reporter_push_failures_total[5m])")
+             == 0, "the first batch")
+    assert "-token" not in process.log()
