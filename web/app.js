@@ -42,14 +42,20 @@ const BOOT_PATIENCE_MS = 1500;
 const main = el("main", { tabindex: -1 });
 const tabs = ROUTES.map(({ name, title }) => el("a", { href: address([name]) }, title));
 const signOut = el("button", { type: "button", hidden: true }, "Sign out");
-const demoBanner = el("div", { class: "banner", role: "note", hidden: true }, icon("info"),
-  el("span", {}, el("strong", {}, "Demo."), " This fleet is generated. The findings are the real detectors' own."));
+const demoBanner = el(
+  "div",
+  { class: "banner", role: "note", hidden: true },
+  icon("info"),
+  el("span", {}, el("strong", {}, "Demo."), " This fleet is generated. The findings are the real detectors' own."),
+);
 
 let mounted = { path: "", lifetime: new AbortController() };
 
 /** @type {Mount} */
 function notFound(root) {
-  root.append(pageHeading({ title: "No such page", note: el("a", { href: address(["findings"]) }, "Go to the findings") }));
+  root.append(
+    pageHeading({ title: "No such page", note: el("a", { href: address(["findings"]) }, "Go to the findings") }),
+  );
 }
 
 /** @param {string} path */
@@ -103,15 +109,28 @@ async function showIfDemo() {
 function buildShell() {
   const shortcut = el("kbd", {}, /Mac|iP/.test(navigator.platform) ? "⌘K" : "Ctrl K");
   document.body.append(
-    el("header", { class: "top" },
+    el(
+      "header",
+      { class: "top" },
       el("button", { type: "button", class: "skip", onclick: () => main.focus() }, "Skip to the content"),
       el("a", { class: "brand", href: address(["findings"]) }, el("img", { src: "icon.svg", alt: "" }), "Tidemark"),
       el("nav", { "aria-label": "Pages" }, tabs),
-      el("div", { class: "actions" },
-        el("button", { type: "button", class: "search-button", onclick: openSearch }, icon("search"), "Search", shortcut),
-        signOut)),
+      el(
+        "div",
+        { class: "actions" },
+        el(
+          "button",
+          { type: "button", class: "search-button", onclick: openSearch },
+          icon("search"),
+          "Search",
+          shortcut,
+        ),
+        signOut,
+      ),
+    ),
     el("aside", { class: "banners", "aria-label": "Notices" }, demoBanner, staleBanner),
-    main);
+    main,
+  );
 
   signOut.addEventListener("click", () => {
     forgetToken();

@@ -45,11 +45,19 @@ class Chart {
    */
   constructor(label, height, signal) {
     this.#height = height;
-    this.#frame = el("div", {
-      class: "plot", tabindex: 0, role: "application", "aria-roledescription": "chart",
-      "aria-label": `${label}. ${KEYS_HELP}`,
-      onkeydown: (event) => this.#onKey(event), onblur: () => this.#moveCursor(null),
-    }, this.#tooltip);
+    this.#frame = el(
+      "div",
+      {
+        class: "plot",
+        tabindex: 0,
+        role: "application",
+        "aria-roledescription": "chart",
+        "aria-label": `${label}. ${KEYS_HELP}`,
+        onkeydown: (event) => this.#onKey(event),
+        onblur: () => this.#moveCursor(null),
+      },
+      this.#tooltip,
+    );
     this.#frame.style.height = `${height}px`;
     this.node = el("div", { class: "chart" }, this.#frame, this.#legend.node);
 
@@ -81,7 +89,13 @@ class Chart {
     const lines = this.#layers.map(({ line }) => line);
     const data = /** @type {uPlot.AlignedData} */ ([plot.grid.times, ...this.#layers.map(({ heights }) => heights)]);
     const hasEvents = Boolean(plot.events?.length);
-    const build = JSON.stringify([lines.map((line) => [line.color, line.style]), plot.unit, hasEvents, DARK.matches, zone()]);
+    const build = JSON.stringify([
+      lines.map((line) => [line.color, line.style]),
+      plot.unit,
+      hasEvents,
+      DARK.matches,
+      zone(),
+    ]);
     if (this.#canvas && build === this.#build) {
       if (size.width !== this.#canvas.width) this.#canvas.setSize(size);
       this.#canvas.setData(data);
@@ -89,7 +103,11 @@ class Chart {
     }
     this.#build = build;
     this.#canvas?.destroy();
-    this.#canvas = new uPlot({ ...size, ...looks(lines, plot.unit, hasEvents), ...this.#behaviour() }, data, this.#frame);
+    this.#canvas = new uPlot(
+      { ...size, ...looks(lines, plot.unit, hasEvents), ...this.#behaviour() },
+      data,
+      this.#frame,
+    );
   }
 
   /** @returns {Partial<uPlot.Options>} */
@@ -129,7 +147,8 @@ class Chart {
 
     fill(this.#tooltip, tooltipContent(this.#plot, index, this.#lineAt(index, canvas.posToVal(top, "y"))));
     const x = canvas.over.offsetLeft + left;
-    const beside = x > this.#frame.clientWidth / 2 ? x - this.#tooltip.offsetWidth - TOOLTIP_GAP_PX : x + TOOLTIP_GAP_PX;
+    const beside =
+      x > this.#frame.clientWidth / 2 ? x - this.#tooltip.offsetWidth - TOOLTIP_GAP_PX : x + TOOLTIP_GAP_PX;
     this.#tooltip.style.left = `${Math.max(0, Math.min(beside, this.#frame.clientWidth - this.#tooltip.offsetWidth))}px`;
   }
 
@@ -159,7 +178,10 @@ class Chart {
     for (const other of uPlot.sync("page").plots) {
       other.setCursor({ left: index === null ? left : other.valToPos(canvas.posToVal(left, "x"), "x"), top: 0 });
     }
-    canvas.setSelect({ left: Math.min(from, left), width: Math.abs(left - from), top: 0, height: canvas.over.clientHeight }, false);
+    canvas.setSelect(
+      { left: Math.min(from, left), width: Math.abs(left - from), top: 0, height: canvas.over.clientHeight },
+      false,
+    );
   }
 
   /** @param {KeyboardEvent} event */
@@ -191,16 +213,26 @@ class Chart {
 export function chartPanel(options, signal, load) {
   const { title, height = 170, empty = "No samples in this range.", explore = true } = options;
   const chart = new Chart(title, height, signal);
-  const link = el("a", { class: "quiet-link", hidden: true, "aria-label": `Explore: ${title}` }, icon("explore"), "Explore");
-  const node = panel({ ...options, actions: [...(options.actions ?? []), link] }, chart.node, signal, async (range, run) => {
-    const plot = await load(range, run);
-    if (typeof plot === "string") return plot;
-    link.href = address(["explore"], { query: plot.query });
-    link.hidden = !explore;
-    const lines = plot.lines.filter((line) => hasData(line.values));
-    if (!lines.length) return empty;
-    chart.draw({ ...plot, lines });
-  });
+  const link = el(
+    "a",
+    { class: "quiet-link", hidden: true, "aria-label": `Explore: ${title}` },
+    icon("explore"),
+    "Explore",
+  );
+  const node = panel(
+    { ...options, actions: [...(options.actions ?? []), link] },
+    chart.node,
+    signal,
+    async (range, run) => {
+      const plot = await load(range, run);
+      if (typeof plot === "string") return plot;
+      link.href = address(["explore"], { query: plot.query });
+      link.hidden = !explore;
+      const lines = plot.lines.filter((line) => hasData(line.values));
+      if (!lines.length) return empty;
+      chart.draw({ ...plot, lines });
+    },
+  );
   node.style.setProperty("--waiting-height", `${height + 30}px`);
   return node;
 }

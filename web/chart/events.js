@@ -31,6 +31,8 @@ export async function oomEvents(host, grid, signal) {
   return counts.flatMap((count, i) => {
     const kills = count === null || before === null ? 0 : count - (count < before ? 0 : before); // A reboot resets it.
     before = count ?? before;
-    return kills ? [{ time: grid.times[i], text: kills === 1 ? "OOM kill" : counted(kills, "OOM kill"), color: "critical" }] : [];
+    return kills
+      ? [{ time: grid.times[i], text: kills === 1 ? "OOM kill" : counted(kills, "OOM kill"), color: "critical" }]
+      : [];
   });
 }

@@ -36,7 +36,11 @@ async function programLines(selection, programs, grid, signal) {
   if (!programs.length) return [];
   const [named, rest] = await Promise.all([
     memoryCurves({ ...selection, matchers: [oneOf("program", programs)] }, { label: "program", grid }, signal),
-    curve(`sum(${programMemory({ ...selection, matchers: [...(selection.matchers ?? []), noneOf("program", programs)] })})`, grid, signal),
+    curve(
+      `sum(${programMemory({ ...selection, matchers: [...(selection.matchers ?? []), noneOf("program", programs)] })})`,
+      grid,
+      signal,
+    ),
   ]);
   /** @type {Line[]} */
   const lines = programs.map((program, i) => ({

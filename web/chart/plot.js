@@ -114,12 +114,17 @@ function axes(unit) {
   const common = { stroke: css("muted"), font: `${FONT_SIZE}px ${css("font")}`, ticks: { show: false } };
   /** @type {uPlot.Axis} */
   const horizontal = {
-    ...common, size: 26, space: 76, grid: { show: false },
+    ...common,
+    size: 26,
+    space: 76,
+    grid: { show: false },
     values: (_plot, times, _axis, _space, step) => timeLabels(times, step),
   };
   /** @type {uPlot.Axis} */
   const vertical = {
-    ...common, space: 36, grid: { stroke: css("grid"), width: 1 },
+    ...common,
+    space: 36,
+    grid: { stroke: css("grid"), width: 1 },
     values: (_plot, values) => values.map((value) => inUnit(value, unit, 4)),
     size: (_plot, labels) => AXIS_GAP + 0.6 * FONT_SIZE * Math.max(4, ...(labels ?? []).map((label) => label.length)),
     ...(unit.startsWith("bytes") && { incrs: BINARY_STEPS }),

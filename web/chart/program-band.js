@@ -71,7 +71,9 @@ export async function programBand({ program, host, measure }, range, signal) {
   const hosts = (isCrowd ? outliers(peaks) : peaks.map(({ labels }) => labels.host)).filter(Boolean);
   const [band, named] = await Promise.all([
     isCrowd ? bandLines(selection, grid, signal) : [],
-    hosts.length ? memoryCurves({ ...selection, matchers: [oneOf("host", hosts)] }, { label: "host", grid }, signal) : [],
+    hosts.length
+      ? memoryCurves({ ...selection, matchers: [oneOf("host", hosts)] }, { label: "host", grid }, signal)
+      : [],
   ]);
   /** @type {Line[]} */
   const lines = named.map(({ labels, values }, i) => ({

@@ -40,12 +40,23 @@ export function legend(isolate) {
    * @param {string} isolated
    */
   function entry(line, isolated) {
-    const toggle = el("button", {
-      type: "button", "aria-label": `Show only ${line.name}`, title: "Show only this",
-      "aria-pressed": String(line.name === isolated), onclick: () => isolate(line.name),
-    }, swatch(line));
-    return el("li", { class: isolated && line.name !== isolated ? "off" : null },
-      toggle, el(line.href ? "a" : "span", { class: "name", href: line.href, title: line.name }, line.name));
+    const toggle = el(
+      "button",
+      {
+        type: "button",
+        "aria-label": `Show only ${line.name}`,
+        title: "Show only this",
+        "aria-pressed": String(line.name === isolated),
+        onclick: () => isolate(line.name),
+      },
+      swatch(line),
+    );
+    return el(
+      "li",
+      { class: isolated && line.name !== isolated ? "off" : null },
+      toggle,
+      el(line.href ? "a" : "span", { class: "name", href: line.href, title: line.name }, line.name),
+    );
   }
 
   return {
@@ -57,12 +68,15 @@ export function legend(isolate) {
      */
     show(plot, isolated, index) {
       const at = index ?? newestIndex(plot);
-      fill(entries, plot.lines.map((line) => {
-        const value = line.values[at] ?? (index === null ? line.values[at - 1] : null);
-        const item = entry(line, isolated);
-        item.append(el("span", { class: "value" }, inUnit(value, plot.unit)));
-        return item;
-      }));
+      fill(
+        entries,
+        plot.lines.map((line) => {
+          const value = line.values[at] ?? (index === null ? line.values[at - 1] : null);
+          const item = entry(line, isolated);
+          item.append(el("span", { class: "value" }, inUnit(value, plot.unit)));
+          return item;
+        }),
+      );
       fill(events, (plot.events ?? []).slice(-MOST_EVENTS).map(eventRow));
     },
   };
@@ -79,8 +93,15 @@ export function tooltipContent({ grid, lines, unit, events = [] }, index, pointe
     .filter((line) => line.values[index] !== null)
     .sort((a, b) => Number(b.values[index]) - Number(a.values[index]))
     .filter((line, rank) => rank < MOST_TOOLTIP_ROWS || line === pointedAt)
-    .map((line) => el("li", { class: line === pointedAt ? "pointed" : null },
-      swatch(line), el("span", { class: "name" }, line.name), el("span", { class: "value" }, inUnit(line.values[index], unit))));
+    .map((line) =>
+      el(
+        "li",
+        { class: line === pointedAt ? "pointed" : null },
+        swatch(line),
+        el("span", { class: "name" }, line.name),
+        el("span", { class: "value" }, inUnit(line.values[index], unit)),
+      ),
+    );
   const near = events.filter((event) => Math.abs(event.time - time) <= 2 * grid.step).slice(0, MOST_EVENTS);
   return [
     el("strong", {}, moment(time, grid.step < 60)),

@@ -32,6 +32,16 @@ export function sparkline(values, label) {
   const all = stretches(values);
   const line = all.map((points) => `M${points.join("L")}h0`).join("");
   const area = all.map((points) => `M${points[0][0]},${HEIGHT}L${points.join("L")}V${HEIGHT}z`).join("");
-  return svg("svg", { class: "sparkline", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": label },
-    svg("path", { class: "area", d: area }), svg("path", { class: "line", d: line }));
+  return svg(
+    "svg",
+    {
+      class: "sparkline",
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": label,
+    },
+    svg("path", { class: "area", d: area }),
+    svg("path", { class: "line", d: line }),
+  );
 }

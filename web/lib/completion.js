@@ -75,6 +75,9 @@ export function completer(since) {
     const wanted = typed.replace(/^"/, "").toLowerCase();
     const place = (/** @type {Completion} */ { text }) => text.toLowerCase().indexOf(wanted);
     const found = all.filter((one) => place(one) >= 0 && one.insert !== typed);
-    return { typed, completions: found.sort((a, b) => Math.sign(place(a)) - Math.sign(place(b))).slice(0, MOST_COMPLETIONS) };
+    return {
+      typed,
+      completions: found.sort((a, b) => Math.sign(place(a)) - Math.sign(place(b))).slice(0, MOST_COMPLETIONS),
+    };
   };
 }

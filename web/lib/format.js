@@ -8,7 +8,12 @@ const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
 /** @type {[string, number][]} */
-const TIME_UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const TIME_UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1],
+];
 
 /**
  * @param {number} value

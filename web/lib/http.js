@@ -127,9 +127,10 @@ async function unwrap(response) {
 export async function read(route, parameters, signal) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== "");
   const form = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const attempt = () => String(form).length > LONGEST_URL
-    ? send(`api/v1/${route}`, { method: "POST", body: form, signal }, token)
-    : send(`api/v1/${route}${given.length ? `?${form}` : ""}`, { signal }, token);
+  const attempt = () =>
+    String(form).length > LONGEST_URL
+      ? send(`api/v1/${route}`, { method: "POST", body: form, signal }, token)
+      : send(`api/v1/${route}${given.length ? `?${form}` : ""}`, { signal }, token);
 
   const tried = token;
   let response = await attempt();

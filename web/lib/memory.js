@@ -45,8 +45,10 @@ export function peaksBy(selection, label, grid) {
  */
 export async function memoryCurves(selection, { label, grid, outer = "" }, signal) {
   const [peaks, sums] = await Promise.all(
-    [peaksBy(selection, label, grid), `sum by (${label}) (${programMemory(selection)})`]
-      .map((expression) => curves(`${outer}(${expression})`, grid, signal)));
+    [peaksBy(selection, label, grid), `sum by (${label}) (${programMemory(selection)})`].map((expression) =>
+      curves(`${outer}(${expression})`, grid, signal),
+    ),
+  );
   return peaks.map(({ labels, values }) => {
     const plain = sums.find((other) => other.labels[label] === labels[label])?.values ?? [];
     return { labels, values: values.map((value, i) => (value === null ? null : Math.max(value, plain[i] ?? 0))) };

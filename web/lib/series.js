@@ -71,9 +71,11 @@ function longestInterval(range, host) {
   const expression = `max(${peak(intervals, { window: Math.round(whole(range).window) + 300 })})`;
   const time = Math.ceil(range.end / 60) * 60;
   const key = `${expression} ${time}`;
-  const lookup = intervalLookups.get(key) ?? query(expression, time)
-    .then(([slowest]) => (slowest?.value > 0 && slowest.value < DAY ? slowest.value : 0))
-    .finally(() => intervalLookups.delete(key));
+  const lookup =
+    intervalLookups.get(key) ??
+    query(expression, time)
+      .then(([slowest]) => (slowest?.value > 0 && slowest.value < DAY ? slowest.value : 0))
+      .finally(() => intervalLookups.delete(key));
   intervalLookups.set(key, lookup);
   return lookup;
 }
@@ -168,5 +170,6 @@ export const lastValue = (values) => values.findLast((value) => value !== null) 
  */
 export function sum(all) {
   return all[0].map((_, i) =>
-    all.some((values) => values[i] !== null) ? all.reduce((total, values) => total + (values[i] ?? 0), 0) : null);
+    all.some((values) => values[i] !== null) ? all.reduce((total, values) => total + (values[i] ?? 0), 0) : null,
+  );
 }

@@ -55,8 +55,14 @@ function formatsFor(name) {
   if (known) return known;
   try {
     const fields = new Intl.DateTimeFormat("en", {
-      timeZone: name || undefined, hourCycle: "h23",
-      year: "numeric", month: "numeric", day: "numeric", hour: "numeric", minute: "numeric", second: "numeric",
+      timeZone: name || undefined,
+      hourCycle: "h23",
+      year: "numeric",
+      month: "numeric",
+      day: "numeric",
+      hour: "numeric",
+      minute: "numeric",
+      second: "numeric",
     });
     known = { zone: fields.resolvedOptions().timeZone, fields };
   } catch {

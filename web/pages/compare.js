@@ -24,7 +24,10 @@ const MEMORY = "tidemark_program_anonymous_bytes";
  */
 function offer(select, values, value) {
   const options = [...new Set([...values, value])];
-  fill(select, options.map((option) => el("option", { value: option }, option || "Choose…")));
+  fill(
+    select,
+    options.map((option) => el("option", { value: option }, option || "Choose…")),
+  );
   select.value = value;
   select.disabled = options.length < 2;
 }
@@ -57,8 +60,16 @@ function totals(result, { a, b }) {
   return [
     tile(`Version ${a}`, bytes(result.a_bytes), `${result.measure}, a process · ${copies(result.a_processes)}`),
     tile(`Version ${b}`, bytes(result.b_bytes), `${result.measure}, a process · ${copies(result.b_processes)}`),
-    tile("Difference", changeText(difference), `${percent(Math.abs(difference) / result.a_bytes)} ${difference < 0 ? "less" : "more"} a process`),
-    tile("Over the fleet", changeText(result.total_change_bytes), `${byteChange(difference)} × ${copies(result.b_processes)}`),
+    tile(
+      "Difference",
+      changeText(difference),
+      `${percent(Math.abs(difference) / result.a_bytes)} ${difference < 0 ? "less" : "more"} a process`,
+    ),
+    tile(
+      "Over the fleet",
+      changeText(result.total_change_bytes),
+      `${byteChange(difference)} × ${copies(result.b_processes)}`,
+    ),
   ];
 }
 
@@ -95,15 +106,27 @@ function candidatesPanel(signal) {
   /** @type {import("../parts/table.js").Column<import("../lib/api.js").Sample>[]} */
   const columns = [
     {
-      title: "Program", value: ({ labels }) => labels.program,
+      title: "Program",
+      value: ({ labels }) => labels.program,
       cell: ({ labels: { program } }) => el("a", { href: address(["compare"], { program }) }, program),
     },
     { title: "Versions", numeric: true, value: (row) => row.value },
   ];
-  const options = { title: "Recently changed", empty: "None.", optional: true, keys: ["program", "b"], columns, sortKey: "changed", order: "program" };
-  const sightings = ["", " offset 1h", " offset 1d", " offset 6d"].map((offset) => `group by (program, version) (${MEMORY}${offset})`);
+  const options = {
+    title: "Recently changed",
+    empty: "None.",
+    optional: true,
+    keys: ["program", "b"],
+    columns,
+    sortKey: "changed",
+    order: "program",
+  };
+  const sightings = ["", " offset 1h", " offset 1d", " offset 6d"].map(
+    (offset) => `group by (program, version) (${MEMORY}${offset})`,
+  );
   return tablePanel(options, signal, async (_range, run) =>
-    (setting("program") || setting("b") ? [] : query(`count by (program) (${sightings.join(" or ")}) > 1`, now(), run)));
+    setting("program") || setting("b") ? [] : query(`count by (program) (${sightings.join(" or ")}) > 1`, now(), run),
+  );
 }
 
 /** @type {import("../parts/page.js").Mount} */
@@ -119,14 +142,18 @@ export function mount(root, _params, signal) {
 
   /** @type {import("../parts/panel.js").Load} */
   async function load(_range, run) {
-    const [program, programs] = await Promise.all([chooseProgram(run), labelValues("program", { match: `${MEMORY}{version!=""}` }, run)]);
+    const [program, programs] = await Promise.all([
+      chooseProgram(run),
+      labelValues("program", { match: `${MEMORY}{version!=""}` }, run),
+    ]);
     const known = program ? (await versions(program, run)).map((row) => row.version).filter(Boolean) : [];
     const pair = choosePair(known);
     offer(programSelect, programs, program);
     offer(before, known, pair.a);
     offer(after, known, pair.b);
     fill(note, "What a new version ", program && ["of ", programLink(program), " "], "costs, library by library");
-    if (!program) return programs.length ? "Choose a program to compare its versions." : "No program has reported a version yet.";
+    if (!program)
+      return programs.length ? "Choose a program to compare its versions." : "No program has reported a version yet.";
     if (!pair.a) return `Fewer than two versions of ${program} have been seen, so there is nothing to compare yet.`;
 
     const result = await compare(program, pair.a, pair.b, run);
@@ -137,7 +164,12 @@ export function mount(root, _params, signal) {
   root.append(
     pageHeading({ title: "Compare", note }),
     el("div", { class: "field-row" }, field("Program", programSelect), field("Before", before), field("After", after)),
-    panel({ bare: true, keys: ["program", "a", "b"] }, el("div", { class: "stack" }, tiles, mappings.node), signal, load),
+    panel(
+      { bare: true, keys: ["program", "a", "b"] },
+      el("div", { class: "stack" }, tiles, mappings.node),
+      signal,
+      load,
+    ),
     candidatesPanel(signal),
   );
 }

@@ -42,7 +42,8 @@ const EXAMPLES = {
  */
 function unitOf(query) {
   const bare = query.replace(/"([^"\\]|\\.)*"/g, "");
-  if (/\/|\bbool\b|\b(count|group|absent|changes|resets|present|timestamp)\w*\b\s*(\(|by|without)/.test(bare)) return "count";
+  if (/\/|\bbool\b|\b(count|group|absent|changes|resets|present|timestamp)\w*\b\s*(\(|by|without)/.test(bare))
+    return "count";
   const isRate = /\b(i?rate|deriv)\s*\(/.test(bare);
   if (bare.includes("_bytes")) return isRate ? "bytes/s" : "bytes";
   return isRate ? "rate" : "count";
@@ -54,8 +55,13 @@ function unitOf(query) {
  */
 function shortNames(all) {
   const differs = (/** @type {string} */ name) => all.some(({ labels }) => labels[name] !== all[0].labels[name]);
-  return all.map(({ labels }) =>
-    Object.keys(labels).filter(differs).map((name) => labels[name]).join(" · ") || seriesName(labels).replace(/^\{\}$/, "Value"));
+  return all.map(
+    ({ labels }) =>
+      Object.keys(labels)
+        .filter(differs)
+        .map((name) => labels[name])
+        .join(" · ") || seriesName(labels).replace(/^\{\}$/, "Value"),
+  );
 }
 
 /**
@@ -65,16 +71,28 @@ function shortNames(all) {
  */
 function chartView(query, actions, signal) {
   const note = el("span");
-  return chartPanel({ title: "Result", note, actions, height: 340, explore: false, empty: NO_SERIES }, signal, async (range, run) => {
-    const grid = await gridFor(range, "", run);
-    const isPlain = PLAIN_SELECTOR.test(query);
-    const all = await curves(isPlain ? peak(query, grid) : query, isPlain ? grid : settled(grid), run, MOST_CURVES + 1);
-    const shown = all.slice(0, MOST_CURVES).sort((a, b) => highest(b.values) - highest(a.values) || 0);
-    const count = all.length > MOST_CURVES ? `Only the first ${MOST_CURVES} series; topk() chooses which` : counted(all.length, "series", "series");
-    fill(note, joined([count, isPlain && "each point is the highest sample of its step"], " · "));
-    const lines = shortNames(shown).map((name, i) => ({ name, values: shown[i].values, color: seriesColor(i) }));
-    return { grid, unit: unitOf(query), lines, query };
-  });
+  return chartPanel(
+    { title: "Result", note, actions, height: 340, explore: false, empty: NO_SERIES },
+    signal,
+    async (range, run) => {
+      const grid = await gridFor(range, "", run);
+      const isPlain = PLAIN_SELECTOR.test(query);
+      const all = await curves(
+        isPlain ? peak(query, grid) : query,
+        isPlain ? grid : settled(grid),
+        run,
+        MOST_CURVES + 1,
+      );
+      const shown = all.slice(0, MOST_CURVES).sort((a, b) => highest(b.values) - highest(a.values) || 0);
+      const count =
+        all.length > MOST_CURVES
+          ? `Only the first ${MOST_CURVES} series; topk() chooses which`
+          : counted(all.length, "series", "series");
+      fill(note, joined([count, isPlain && "each point is the highest sample of its step"], " · "));
+      const lines = shortNames(shown).map((name, i) => ({ name, values: shown[i].values, color: seriesColor(i) }));
+      return { grid, unit: unitOf(query), lines, query };
+    },
+  );
 }
 
 /**
@@ -86,7 +104,9 @@ function rowsOf(reply) {
     case "vector":
       return reply.result.map(({ metric, value: [time, text] }) => ({ labels: metric, time, text }));
     case "matrix":
-      return reply.result.flatMap(({ metric, values }) => values.map(([time, text]) => ({ labels: metric, time, text })));
+      return reply.result.flatMap(({ metric, values }) =>
+        values.map(([time, text]) => ({ labels: metric, time, text })),
+      );
     default:
       return [{ labels: {}, time: reply.result[0], text: reply.result[1] }];
   }
@@ -95,9 +115,19 @@ function rowsOf(reply) {
 /** @param {Labels} labels */
 function labelList({ __name__: metric, ...labels }) {
   /** @type {Record<string, ((value: string) => Node | string) | undefined>} */
-  const links = { host: hostLink, program: programLink, version: (version) => versionLink(labels.program ?? "", version) };
+  const links = {
+    host: hostLink,
+    program: programLink,
+    version: (version) => versionLink(labels.program ?? "", version),
+  };
   const pairs = Object.entries(labels).map(([name, value]) =>
-    el("span", { class: "label" }, el("span", { class: "muted" }, `${name} `), Object.hasOwn(links, name) ? links[name]?.(value) : value));
+    el(
+      "span",
+      { class: "label" },
+      el("span", { class: "muted" }, `${name} `),
+      Object.hasOwn(links, name) ? links[name]?.(value) : value,
+    ),
+  );
   return [metric && el("span", { class: "label" }, metric), ...pairs];
 }
 
@@ -107,18 +137,29 @@ function labelList({ __name__: metric, ...labels }) {
  * @param {AbortSignal} signal
  */
 function tableView(query, actions, signal) {
-  const shown = (/** @type {Row} */ { text }) => (Number.isFinite(Number(text)) ? inUnit(Number(text), unitOf(query), 5) : text);
+  const shown = (/** @type {Row} */ { text }) =>
+    Number.isFinite(Number(text)) ? inUnit(Number(text), unitOf(query), 5) : text;
   /** @type {import("../parts/table.js").Column<Row>[]} */
   const columns = [
     { title: "Series", value: (row) => seriesName(row.labels), cell: (row) => labelList(row.labels) },
     { title: "Time", numeric: true, minor: true, value: (row) => row.time, cell: (row) => moment(row.time, true) },
-    { title: "Value", numeric: true, value: (row) => Number(row.text) || 0, cell: (row) => el("span", { title: row.text }, shown(row)) },
+    {
+      title: "Value",
+      numeric: true,
+      value: (row) => Number(row.text) || 0,
+      cell: (row) => el("span", { title: row.text }, shown(row)),
+    },
   ];
   const list = table({ label: "Result", columns, sortKey: "sort" }, signal);
   const note = el("span");
   return panel({ title: "Result", note, actions }, list.node, signal, async (range, run) => {
     const rows = rowsOf(await rawQuery(query, range.end, run, MOST_ROWS + 1));
-    fill(note, rows.length > MOST_ROWS ? `Only the first ${number(MOST_ROWS)} rows; the CSV has them all` : counted(rows.length, "row"));
+    fill(
+      note,
+      rows.length > MOST_ROWS
+        ? `Only the first ${number(MOST_ROWS)} rows; the CSV has them all`
+        : counted(rows.length, "row"),
+    );
     list.show(rows.slice(0, MOST_ROWS));
     return rows.length ? undefined : NO_SERIES;
   });
@@ -131,33 +172,54 @@ function tableView(query, actions, signal) {
  */
 async function download(query, signal) {
   const range = currentRange();
-  const rows = rowsOf(chosen("view", VIEWS) === "table"
-    ? await rawQuery(query, range.end, signal)
-    : { resultType: "matrix", result: await queryRange(query, settled(await gridFor(range, "", signal)), signal) });
+  const rows = rowsOf(
+    chosen("view", VIEWS) === "table"
+      ? await rawQuery(query, range.end, signal)
+      : { resultType: "matrix", result: await queryRange(query, settled(await gridFor(range, "", signal)), signal) },
+  );
   const names = [...new Set(rows.flatMap((row) => Object.keys(row.labels)))];
-  const lines = rows.map(({ labels, time, text }) =>
-    [rfc3339(time), ...names.map((name) => labels[name] ?? ""), Number.isFinite(Number(text)) ? Number(text) : text]);
+  const lines = rows.map(({ labels, time, text }) => [
+    rfc3339(time),
+    ...names.map((name) => labels[name] ?? ""),
+    Number.isFinite(Number(text)) ? Number(text) : text,
+  ]);
   downloadCsv("tidemark.csv", [["time", ...names, "value"], ...lines]);
 }
 
 function examples() {
-  return card({ title: "Examples", note: "Enter runs the query; Shift and Enter starts a new line" },
-    el("ul", { class: "examples" }, Object.entries(EXAMPLES).map(([name, query]) =>
-      el("li", {}, el("a", { href: address(["explore"], { query }) }, name), el("code", {}, query)))));
+  return card(
+    { title: "Examples", note: "Enter runs the query; Shift and Enter starts a new line" },
+    el(
+      "ul",
+      { class: "examples" },
+      Object.entries(EXAMPLES).map(([name, query]) =>
+        el("li", {}, el("a", { href: address(["explore"], { query }) }, name), el("code", {}, query)),
+      ),
+    ),
+  );
 }
 
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
   const result = el("div");
   const save = button("download", "CSV", () =>
-    download(setting("query"), signal).catch((error) => signal.aborted || dialog("No CSV", el("p", {}, reasonOf(error)))));
+    download(setting("query"), signal).catch(
+      (error) => signal.aborted || dialog("No CSV", el("p", {}, reasonOf(error))),
+    ),
+  );
   let shown = new AbortController();
-  follow(["query", "view"], () => {
-    shown.abort();
-    shown = new AbortController();
-    const view = chosen("view", VIEWS) === "chart" ? chartView : tableView;
-    result.replaceChildren(setting("query") ? view(setting("query"), [save], AbortSignal.any([signal, shown.signal])) : examples());
-  }, signal);
+  follow(
+    ["query", "view"],
+    () => {
+      shown.abort();
+      shown = new AbortController();
+      const view = chosen("view", VIEWS) === "chart" ? chartView : tableView;
+      result.replaceChildren(
+        setting("query") ? view(setting("query"), [save], AbortSignal.any([signal, shown.signal])) : examples(),
+      );
+    },
+    signal,
+  );
 
   const actions = [segmented("Show as", "view", VIEWS, signal), rangePicker(signal)];
   root.append(pageHeading({ title: "Explore", note: "Ask anything in PromQL", actions }), queryEditor(signal), result);

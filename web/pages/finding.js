@@ -33,11 +33,16 @@ const isZoomed = () => RANGE_KEYS.some(setting);
  * @returns {Line[]} Each named by the labels in which they differ.
  */
 function measuredLines(all, finding) {
-  const differing = [...new Set(all.flatMap(({ labels }) => Object.keys(labels)))]
-    .filter((label) => all.some(({ labels }) => labels[label] !== all[0].labels[label]));
+  const differing = [...new Set(all.flatMap(({ labels }) => Object.keys(labels)))].filter((label) =>
+    all.some(({ labels }) => labels[label] !== all[0].labels[label]),
+  );
   return all.map(({ labels, values }, i) => ({
-    name: differing.map((label) => (label === "pid" ? `pid ${labels.pid}` : labels[label])).join(" ").trim()
-      || (finding.labels.process ?? finding.labels.program ?? "Measured"),
+    name:
+      differing
+        .map((label) => (label === "pid" ? `pid ${labels.pid}` : labels[label]))
+        .join(" ")
+        .trim() ||
+      (finding.labels.process ?? finding.labels.program ?? "Measured"),
     values,
     color: seriesColor(i),
     style: all.length === 1 ? "area" : "line",
@@ -84,12 +89,20 @@ function ownRange(finding, start) {
  * @returns {Promise<import("../chart/plot.js").Plot | string>}
  */
 async function plotOf(finding, chosenRange, note, signal) {
-  const { chart, labels: { host = "", program } } = finding;
+  const {
+    chart,
+    labels: { host = "", program },
+  } = finding;
   if (!chart) return "This finding has no curve.";
   const range = isZoomed() ? chosenRange : ownRange(finding, chart.start);
   const grid = await gridFor(range, host, signal);
   const [all, marks] = await Promise.all([
-    curves(peakOf(() => `topk(${MOST_CURVES}, ${chart.query})`, grid), settled(grid), signal, 2 * MOST_CURVES),
+    curves(
+      peakOf(() => `topk(${MOST_CURVES}, ${chart.query})`, grid),
+      settled(grid),
+      signal,
+      2 * MOST_CURVES,
+    ),
     markEvents({ host, program }, range, signal),
   ]);
   if (!all.length) return "No samples in this range.";
@@ -99,7 +112,8 @@ async function plotOf(finding, chosenRange, note, signal) {
   const { limit } = chart;
   const isFar = limit !== undefined && limit > FARTHEST_LIMIT * Math.max(...all.map(({ values }) => highest(values)));
   if (chart.trend) lines.push(trendLine(chart.trend, grid.times));
-  if (limit !== undefined && !isFar) lines.push({ name: "Limit", values: grid.times.map(() => limit), color: "critical", style: "dashed" });
+  if (limit !== undefined && !isFar)
+    lines.push({ name: "Limit", values: grid.times.map(() => limit), color: "critical", style: "dashed" });
   fill(note, isFar && `The limit, ${inUnit(limit, unit)}, is far above this chart`);
 
   const events = [{ time: finding.since, text: "Onset", color: "warning" }, ...marks];
@@ -123,29 +137,57 @@ function heading(finding) {
 /** @param {FindingDetail} finding */
 function advice({ kind, labels, evidence, advice: text, command }) {
   const versions = { program: labels.program, a: evidence.old_version, b: evidence.new_version ?? labels.version };
-  const comparison = kind === "version_regression"
-    && el("p", {}, el("a", { href: address(["compare"], versions) }, "Compare the two versions, mapping by mapping"));
-  return card({ title: "What to do", actions: [copyButton(text, "Copy advice")] },
-    el("div", { class: "prose" }, el("p", {}, text), command && commandBox(command), comparison));
+  const comparison =
+    kind === "version_regression" &&
+    el("p", {}, el("a", { href: address(["compare"], versions) }, "Compare the two versions, mapping by mapping"));
+  return card(
+    { title: "What to do", actions: [copyButton(text, "Copy advice")] },
+    el("div", { class: "prose" }, el("p", {}, text), command && commandBox(command), comparison),
+  );
 }
 
 /** @param {FindingDetail} finding */
 function history({ history: events }) {
-  return card({ title: "History" }, el("ol", { class: "timeline" }, [...events].reverse().slice(0, 20).map((event) =>
-    el("li", {},
-      el("p", {}, el("strong", {}, sentenceCase(event.event)), event.event !== "resolved" && ` as ${event.severity}`,
-        el("span", { class: "note" }, moment(event.time))),
-      el("p", { class: "note" }, event.summary)))));
+  return card(
+    { title: "History" },
+    el(
+      "ol",
+      { class: "timeline" },
+      [...events]
+        .reverse()
+        .slice(0, 20)
+        .map((event) =>
+          el(
+            "li",
+            {},
+            el(
+              "p",
+              {},
+              el("strong", {}, sentenceCase(event.event)),
+              event.event !== "resolved" && ` as ${event.severity}`,
+              el("span", { class: "note" }, moment(event.time)),
+            ),
+            el("p", { class: "note" }, event.summary),
+          ),
+        ),
+    ),
+  );
 }
 
 /** @param {AbortSignal} signal */
 function affectedTable(signal) {
   /** @type {import("../parts/table.js").Column<Omit<import("../lib/api.js").Related, "id"> & {id?: string}>[]} */
   const affectedColumns = [
-    { title: "Host", value: ({ labels }) => labels.host, cell: ({ labels }) => (labels.host ? hostLink(labels.host) : "The fleet") },
     {
-      title: "Finding", value: (row) => row.kind,
-      cell: ({ id, kind }) => (id ? el("a", { href: findingAddress(id), "data-own-range": true }, kindName(kind)) : kindName(kind)),
+      title: "Host",
+      value: ({ labels }) => labels.host,
+      cell: ({ labels }) => (labels.host ? hostLink(labels.host) : "The fleet"),
+    },
+    {
+      title: "Finding",
+      value: (row) => row.kind,
+      cell: ({ id, kind }) =>
+        id ? el("a", { href: findingAddress(id), "data-own-range": true }, kindName(kind)) : kindName(kind),
     },
     { title: "State", minor: true, value: (row) => row.severity, cell: stateBadge },
   ];
@@ -169,21 +211,34 @@ export function mount(root, [id], signal) {
   const reset = button("zoomOut", "Reset zoom", () => change({ range: null, from: null, to: null }));
   follow(RANGE_KEYS, () => (reset.hidden = !isZoomed()), signal);
 
-  const chart = chartPanel({ title: "Curve", note: limitNote, actions: [reset], height: 260 }, signal,
-    async (range, run) => plotOf(await fetchFinding(id, run), range, limitNote, run));
-  const content = el("div", { class: "stack" }, summary, chart, columns(
-    el("div", { class: "stack" }, adviceSlot, card({ title: "Hosts affected", note: hostCount }, affected.node)),
-    el("div", { class: "stack" }, evidenceSlot, historySlot)));
+  const chart = chartPanel(
+    { title: "Curve", note: limitNote, actions: [reset], height: 260 },
+    signal,
+    async (range, run) => plotOf(await fetchFinding(id, run), range, limitNote, run),
+  );
+  const content = el(
+    "div",
+    { class: "stack" },
+    summary,
+    chart,
+    columns(
+      el("div", { class: "stack" }, adviceSlot, card({ title: "Hosts affected", note: hostCount }, affected.node)),
+      el("div", { class: "stack" }, evidenceSlot, historySlot),
+    ),
+  );
 
   fill(top, pageHeading({ title: "Finding", parent: "Findings" }));
-  root.append(top, panel({ bare: true }, content, signal, async (_range, run) => {
-    const finding = await fetchFinding(id, run);
-    fill(top, heading(finding));
-    fill(summary, finding.summary);
-    fill(adviceSlot, advice(finding));
-    fill(evidenceSlot, card({ title: "Evidence" }, ...evidenceOf(finding)));
-    fill(historySlot, history(finding));
-    fill(hostCount, finding.host_count > 1 && counted(finding.host_count, "host"));
-    affected.show(affectedRows(finding));
-  }));
+  root.append(
+    top,
+    panel({ bare: true }, content, signal, async (_range, run) => {
+      const finding = await fetchFinding(id, run);
+      fill(top, heading(finding));
+      fill(summary, finding.summary);
+      fill(adviceSlot, advice(finding));
+      fill(evidenceSlot, card({ title: "Evidence" }, ...evidenceOf(finding)));
+      fill(historySlot, history(finding));
+      fill(hostCount, finding.host_count > 1 && counted(finding.host_count, "host"));
+      affected.show(affectedRows(finding));
+    }),
+  );
 }

@@ -31,7 +31,12 @@ function reporting(fleet) {
 /** @param {boolean} hasHosts */
 function allClear(hasHosts) {
   if (!hasHosts) {
-    return [icon("info"), el("h2", {}, "No host has reported yet"), el("p", {}, "Start a reporter, and it appears within seconds."), addHostButton()];
+    return [
+      icon("info"),
+      el("h2", {}, "No host has reported yet"),
+      el("p", {}, "Start a reporter, and it appears within seconds."),
+      addHostButton(),
+    ];
   }
   const watched = "Tidemark is watching for leaks, limits, pile-ups, heavier versions and update storms.";
   return [icon("check"), el("h2", {}, "No open findings"), el("p", {}, watched)];
@@ -52,7 +57,9 @@ function findingsPanel(fleetNote, signal) {
   });
   return panel({ keys: ["state"] }, el("div", {}, list.node, calm, more), signal, async (_range, run) => {
     const state = chosen("state", STATES);
-    const listed = causes({ state, limit: limit + 1 }, run).then((rows) => list.show(rows.slice(0, limit), run).then(() => rows));
+    const listed = causes({ state, limit: limit + 1 }, run).then((rows) =>
+      list.show(rows.slice(0, limit), run).then(() => rows),
+    );
     const [rows, fleet] = await Promise.all([listed, hosts({}, run)]);
     fill(fleetNote, reporting(fleet));
     fill(calm, rows.length ? [] : allClear(fleet.length > 0));
@@ -70,7 +77,14 @@ function mutesPanel(signal) {
     { title: "Until", value: (mute) => mute.until, cell: (mute) => moment(mute.until) },
     { title: "Action", numeric: true, value: (mute) => mute.id, cell: (mute) => unmuteButton(mute.id) },
   ];
-  const options = { title: "Mutes", empty: "None.", optional: true, keys: ["state"], columns: muteColumns, sortKey: "mutes" };
+  const options = {
+    title: "Mutes",
+    empty: "None.",
+    optional: true,
+    keys: ["state"],
+    columns: muteColumns,
+    sortKey: "mutes",
+  };
   return tablePanel(options, signal, async (_range, run) => (chosen("state", STATES) === "muted" ? mutes(run) : []));
 }
 
@@ -82,14 +96,31 @@ function leadersPanel({ title, sort, empty }, signal) {
   const amount = (/** @type {Program} */ row) => (sort === "memory" ? row.anonymous_bytes : row.change_bytes) ?? 0;
   const list = el("ol", { class: "leaders" });
   const note = el("span", {}, "Anonymous memory");
-  const all = el("a", { class: "quiet-link", href: address(["programs"], { sort: sort === "growth" ? "-change" : null }) }, "All programs");
+  const all = el(
+    "a",
+    { class: "quiet-link", href: address(["programs"], { sort: sort === "growth" ? "-change" : null }) },
+    "All programs",
+  );
   return panel({ title, note, actions: [all] }, list, signal, async (range, run) => {
     const rows = (await programs({ sort, limit: LEADERS }, range, run)).filter((row) => amount(row) > 0);
     fill(note, sort === "memory" ? "Anonymous memory over the fleet" : describeRange(range));
-    fill(list, rows.map((row) => el("li", {},
-      el("span", { class: "name" }, programLink(row.program), el("span", { class: "note" }, counted(row.hosts, "host"))),
-      bar(amount(row) / amount(rows[0])),
-      el("span", { class: "value" }, sort === "memory" ? bytes(amount(row)) : changeText(amount(row))))));
+    fill(
+      list,
+      rows.map((row) =>
+        el(
+          "li",
+          {},
+          el(
+            "span",
+            { class: "name" },
+            programLink(row.program),
+            el("span", { class: "note" }, counted(row.hosts, "host")),
+          ),
+          bar(amount(row) / amount(rows[0])),
+          el("span", { class: "value" }, sort === "memory" ? bytes(amount(row)) : changeText(amount(row))),
+        ),
+      ),
+    );
     return rows.length ? undefined : empty;
   });
 }
@@ -103,6 +134,7 @@ export function mount(root, _params, signal) {
     mutesPanel(signal),
     columns(
       leadersPanel({ title: "Largest programs", sort: "memory", empty: "No program is reported." }, signal),
-      leadersPanel({ title: "Fastest growing", sort: "growth", empty: "No program has grown." }, signal)),
+      leadersPanel({ title: "Fastest growing", sort: "growth", empty: "No program has grown." }, signal),
+    ),
   );
 }

@@ -16,28 +16,59 @@ import { filteredTable } from "../parts/table.js";
 
 /** @param {Host} host */
 function warnings(host) {
-  return [host.state === "silent" && "Silent", host.duplicate && "Name in use twice", clockIsOff(host) && "Clock is off"]
-    .flatMap((text) => text || []);
+  return [
+    host.state === "silent" && "Silent",
+    host.duplicate && "Name in use twice",
+    clockIsOff(host) && "Clock is off",
+  ].flatMap((text) => text || []);
 }
 
 /** @param {Host} host */
 function topGrower({ host, top_grower: grower }) {
-  return grower ? [programLink(grower.program, host), " ", changeText(grower.change_bytes)] : el("span", { class: "muted" }, ABSENT);
+  return grower
+    ? [programLink(grower.program, host), " ", changeText(grower.change_bytes)]
+    : el("span", { class: "muted" }, ABSENT);
 }
 
 /** @type {import("../parts/table.js").Column<Host>[]} */
 const COLUMNS = [
-  { title: "Host", value: (row) => row.host, cell: (row) => [hostLink(row.host), ...warnings(row).map((text) => badge("warning", text))] },
+  {
+    title: "Host",
+    value: (row) => row.host,
+    cell: (row) => [hostLink(row.host), ...warnings(row).map((text) => badge("warning", text))],
+  },
   { title: "Memory", numeric: true, value: usedShare, cell: (row) => meter(usedShare(row)) },
   {
-    title: "Headroom", numeric: true, minor: true, value: (row) => row.memory_available_bytes,
-    cell: (row) => [bytes(row.memory_available_bytes), el("span", { class: "muted total" }, `of ${bytes(row.memory_total_bytes)}`)],
+    title: "Headroom",
+    numeric: true,
+    minor: true,
+    value: (row) => row.memory_available_bytes,
+    cell: (row) => [
+      bytes(row.memory_available_bytes),
+      el("span", { class: "muted total" }, ` of ${bytes(row.memory_total_bytes)}`),
+    ],
   },
-  { title: "Top grower", largestFirst: true, minor: true, value: (row) => row.top_grower?.change_bytes, cell: topGrower },
-  { title: "Last seen", minor: true, value: (row) => row.last_seen, cell: (row) => el("span", { class: "muted" }, ago(row.last_seen)) },
   {
-    title: "Findings", numeric: true, value: (row) => row.findings,
-    cell: (row) => (row.findings ? badge(row.severity ?? "info", `${row.findings} ${row.severity}`) : el("span", { class: "muted" }, ABSENT)),
+    title: "Top grower",
+    largestFirst: true,
+    minor: true,
+    value: (row) => row.top_grower?.change_bytes,
+    cell: topGrower,
+  },
+  {
+    title: "Last seen",
+    minor: true,
+    value: (row) => row.last_seen,
+    cell: (row) => el("span", { class: "muted" }, ago(row.last_seen)),
+  },
+  {
+    title: "Findings",
+    numeric: true,
+    value: (row) => row.findings,
+    cell: (row) =>
+      row.findings
+        ? badge(row.severity ?? "info", `${row.findings} ${row.severity}`)
+        : el("span", { class: "muted" }, ABSENT),
   },
 ];
 
@@ -47,7 +78,11 @@ const searchText = (host) => [host.host, host.top_grower?.program, host.severity
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
   const note = el("span", {}, "\u00a0");
-  const list = filteredTable({ label: "Hosts", columns: COLUMNS, sortKey: "sort", order: "-memory", pageSize: 100 }, searchText, signal);
+  const list = filteredTable(
+    { label: "Hosts", columns: COLUMNS, sortKey: "sort", order: "-memory", pageSize: 100 },
+    searchText,
+    signal,
+  );
   root.append(
     pageHeading({ title: "Hosts", note, actions: [filterBox("Filter hosts", signal), addHostButton()] }),
     panel({}, list.node, signal, async (_range, run) => {

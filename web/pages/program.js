@@ -37,11 +37,16 @@ function totalsPanel(subject, signal) {
   return panel({ bare: true, keys }, tiles, signal, async (range, run) => {
     const [row] = await programs(subject(), range, run);
     if (!row) return "It was not running at the end of this range.";
-    fill(tiles,
+    fill(
+      tiles,
       tile("Anonymous memory", bytes(row.anonymous_bytes), `${bytes(row.resident_bytes)} resident`),
       tile("Change", changeText(row.change_bytes), describeRange(range)),
       tile("Processes", number(row.processes), `on ${counted(row.hosts, "host")}`),
-      tile("Per process", bytes(row.processes ? (row.anonymous_bytes ?? 0) / row.processes : null), ["run by ", ...few(row.users, 2)]));
+      tile("Per process", bytes(row.processes ? (row.anonymous_bytes ?? 0) / row.processes : null), [
+        "run by ",
+        ...few(row.users, 2),
+      ]),
+    );
   });
 }
 
@@ -55,22 +60,50 @@ function processesPanel(subject, signal) {
     { title: "Host", value: ({ labels }) => labels.host, cell: ({ labels }) => hostLink(labels.host) },
     { title: "PID", value: ({ labels }) => labels.pid },
     { title: "User", minor: true, value: ({ labels }) => labels.user },
-    { title: "Version", minor: true, value: ({ labels }) => labels.version, cell: ({ labels }) => labels.version && versionLink(labels.program, labels.version) },
-    { title: "Anonymous", numeric: true, value: ({ values }) => values[0], cell: ({ values }) => bytes(values[0]) },
-    { title: "CPU", numeric: true, minor: true, value: ({ values }) => values[1], cell: ({ values }) => inUnit(values[1], "cores", 2) },
     {
-      title: "Address limit", numeric: true, minor: true, value: ({ values }) => values[2],
+      title: "Version",
+      minor: true,
+      value: ({ labels }) => labels.version,
+      cell: ({ labels }) => labels.version && versionLink(labels.program, labels.version),
+    },
+    { title: "Anonymous", numeric: true, value: ({ values }) => values[0], cell: ({ values }) => bytes(values[0]) },
+    {
+      title: "CPU",
+      numeric: true,
+      minor: true,
+      value: ({ values }) => values[1],
+      cell: ({ values }) => inUnit(values[1], "cores", 2),
+    },
+    {
+      title: "Address limit",
+      numeric: true,
+      minor: true,
+      value: ({ values }) => values[2],
       cell: ({ values }) => (values[2] === undefined ? el("span", { class: "muted" }, "no limit") : meter(values[2])),
     },
   ];
   const options = {
-    title: "Largest processes", note: "At the end of the range", keys, columns: processColumns, sortKey: "processes",
-    empty: "None of its processes is large, growing or near a limit, so none is followed singly.", order: "-anonymous", pageSize: 6,
+    title: "Largest processes",
+    note: "At the end of the range",
+    keys,
+    columns: processColumns,
+    sortKey: "processes",
+    empty: "None of its processes is large, growing or near a limit, so none is followed singly.",
+    order: "-anonymous",
+    pageSize: 6,
   };
   return tablePanel(options, signal, (range, run) => {
     const series = (/** @type {string} */ name) => selector(`tidemark_process_${name}`, subject());
-    const others = [`irate(${series("cpu_seconds_total")}[10m])`, `${series("virtual_bytes")} / ${series("address_limit_bytes")}`];
-    return joinedRows(`topk(${MOST_ROWS}, ${series("anonymous_bytes")})`, others, { on: ["host", "pid"], time: range.end }, run);
+    const others = [
+      `irate(${series("cpu_seconds_total")}[10m])`,
+      `${series("virtual_bytes")} / ${series("address_limit_bytes")}`,
+    ];
+    return joinedRows(
+      `topk(${MOST_ROWS}, ${series("anonymous_bytes")})`,
+      others,
+      { on: ["host", "pid"], time: range.end },
+      run,
+    );
   });
 }
 
@@ -86,15 +119,24 @@ function mappingsPanel(subject, signal) {
     { title: "Change", numeric: true, value: (row) => row.change, cell: (row) => changeText(row.change) },
   ];
   const options = {
-    title: "Mappings", note: "Private memory of one process, on average", keys, columns: mappingColumns, sortKey: "mappings",
-    empty: "No mappings are reported. The reporter needs CAP_SYS_PTRACE to read other users'.", order: "-private", pageSize: 8,
+    title: "Mappings",
+    note: "Private memory of one process, on average",
+    keys,
+    columns: mappingColumns,
+    sortKey: "mappings",
+    empty: "No mappings are reported. The reporter needs CAP_SYS_PTRACE to read other users'.",
+    order: "-private",
+    pageSize: 8,
   };
   return tablePanel(options, signal, async (range, run) => {
     const means = `avg by (mapping) (${selector("tidemark_mapping_private_bytes", subject())})`;
     const [before, after] = await Promise.all([query(means, range.start, run), query(means, range.end, run)]);
     const old = new Map(before.map(({ labels, value }) => [labels.mapping, value]));
-    return after.map(({ labels: { mapping }, value }) =>
-      ({ mapping, size: value, change: old.size ? Math.round(value - (old.get(mapping) ?? 0)) : undefined }));
+    return after.map(({ labels: { mapping }, value }) => ({
+      mapping,
+      size: value,
+      change: old.size ? Math.round(value - (old.get(mapping) ?? 0)) : undefined,
+    }));
   });
 }
 
@@ -117,23 +159,46 @@ export function mount(root, [program], signal) {
   /** @type {import("../chart/single.js").GridSource} */
   const gridOf = (range, run) => gridFor(range, host(), run, 240);
   const note = el("span");
-  follow(keys, () => fill(note, host()
-    ? ["On ", hostLink(host()), " · ", el("a", { href: addressWith({ host: null }) }, "Show the whole fleet")]
-    : "Over the whole fleet"), signal);
+  follow(
+    keys,
+    () =>
+      fill(
+        note,
+        host()
+          ? ["On ", hostLink(host()), " · ", el("a", { href: addressWith({ host: null }) }, "Show the whole fleet")]
+          : "Over the whole fleet",
+      ),
+    signal,
+  );
 
   const measure = dropdown("Measure", "measure", MEASURES, signal);
   root.append(
-    pageHeading({ title: program, parent: "Programs", note, actions: [markButton(selector("", { program })), rangePicker(signal)] }),
+    pageHeading({
+      title: program,
+      parent: "Programs",
+      note,
+      actions: [markButton(selector("", { program })), rangePicker(signal)],
+    }),
     totalsPanel(subject, signal),
-    chartPanel({ title: "Memory by host", actions: [measure], keys: ["host", "measure"], height: 260 }, signal, (range, run) =>
-      programBand({ ...subject(), measure: chosen("measure", MEASURES) }, range, run)),
+    chartPanel(
+      { title: "Memory by host", actions: [measure], keys: ["host", "measure"], height: 260 },
+      signal,
+      (range, run) => programBand({ ...subject(), measure: chosen("measure", MEASURES) }, range, run),
+    ),
     findingsAbout(subject, signal),
     erlangTable((name) => ofItsNodes(name, subject()), signal),
     columns(
-      singleChart({ title: "Processes", name: "Running", unit: "count", keys, gridOf }, signal, (grid) =>
-        `sum(${peak(series("processes"), grid)} and ${series("processes")} > 0)`),
-      singleChart({ title: "CPU", name: "Of one core", unit: "cores", keys, gridOf }, signal, (grid) =>
-        `sum(${rate(series("cpu_seconds_total"), grid)})`)),
+      singleChart(
+        { title: "Processes", name: "Running", unit: "count", keys, gridOf },
+        signal,
+        (grid) => `sum(${peak(series("processes"), grid)} and ${series("processes")} > 0)`,
+      ),
+      singleChart(
+        { title: "CPU", name: "Of one core", unit: "cores", keys, gridOf },
+        signal,
+        (grid) => `sum(${rate(series("cpu_seconds_total"), grid)})`,
+      ),
+    ),
     processesPanel(subject, signal),
     columns(versionsTable(program, signal), mappingsPanel(subject, signal)),
   );

@@ -22,18 +22,42 @@ function programColumns(largest) {
   return [
     { title: "Program", value: (row) => row.program, cell: (row) => programLink(row.program) },
     {
-      title: "Memory", numeric: true, value: (row) => row.anonymous_bytes,
-      cell: (row) => el("span", { class: "meter open" }, bar((row.anonymous_bytes ?? 0) / largest()), el("span", {}, bytes(row.anonymous_bytes))),
+      title: "Memory",
+      numeric: true,
+      value: (row) => row.anonymous_bytes,
+      cell: (row) =>
+        el(
+          "span",
+          { class: "meter open" },
+          bar((row.anonymous_bytes ?? 0) / largest()),
+          el("span", {}, bytes(row.anonymous_bytes)),
+        ),
     },
     { title: "Change", numeric: true, value: (row) => row.change_bytes, cell: (row) => changeText(row.change_bytes) },
     { title: "Hosts", numeric: true, minor: true, value: (row) => row.hosts, cell: (row) => number(row.hosts) },
-    { title: "Processes", numeric: true, minor: true, value: (row) => row.processes, cell: (row) => number(row.processes) },
     {
-      title: "Versions", largestFirst: true, minor: true, value: (row) => row.versions.length,
-      cell: (row) => few(row.versions.map((version) => versionLink(row.program, version)), 2),
+      title: "Processes",
+      numeric: true,
+      minor: true,
+      value: (row) => row.processes,
+      cell: (row) => number(row.processes),
     },
     {
-      title: "Findings", numeric: true, minor: true, value: (row) => row.findings,
+      title: "Versions",
+      largestFirst: true,
+      minor: true,
+      value: (row) => row.versions.length,
+      cell: (row) =>
+        few(
+          row.versions.map((version) => versionLink(row.program, version)),
+          2,
+        ),
+    },
+    {
+      title: "Findings",
+      numeric: true,
+      minor: true,
+      value: (row) => row.findings,
       cell: (row) => (row.findings ? badge("warning", `${row.findings} open`) : el("span", { class: "muted" }, ABSENT)),
     },
   ];
@@ -46,13 +70,22 @@ const searchText = (row) => [row.program, ...row.users, ...row.versions].join(" 
 export function mount(root, _params, signal) {
   let largest = 1;
   const note = el("span", {}, "\u00a0");
-  const options = { label: "Programs", columns: programColumns(() => largest), sortKey: "sort", order: "-memory", pageSize: 100 };
+  const options = {
+    label: "Programs",
+    columns: programColumns(() => largest),
+    sortKey: "sort",
+    order: "-memory",
+    pageSize: 100,
+  };
   const list = filteredTable(options, searchText, signal);
   root.append(
     pageHeading({ title: "Programs", note, actions: [filterBox("Filter programs", signal), rangePicker(signal)] }),
     panel({}, list.node, signal, async (range, run) => {
       const rows = await programs({ limit: MOST_PROGRAMS }, range, run);
-      const count = rows.length < MOST_PROGRAMS ? counted(rows.length, "program") : `The ${number(rows.length)} largest (search finds the rest)`;
+      const count =
+        rows.length < MOST_PROGRAMS
+          ? counted(rows.length, "program")
+          : `The ${number(rows.length)} largest (search finds the rest)`;
       largest = rows[0]?.anonymous_bytes || 1;
       fill(note, `${count} · anonymous memory over the fleet`);
       list.show(rows);

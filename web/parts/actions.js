@@ -14,14 +14,22 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 /** @param {string} match The findings to mute. */
 export function muteButton(match) {
   const node = button("mute", "Mute", () => {
-    const until = el("select", {}, Object.entries(MUTE_SPANS).map(([value, name]) => el("option", { value }, name)));
+    const until = el(
+      "select",
+      {},
+      Object.entries(MUTE_SPANS).map(([value, name]) => el("option", { value }, name)),
+    );
     until.value = "1d";
     const comment = el("input", { maxlength: 200 });
     const scope = el("p", {}, "Findings that match ", el("code", {}, match), " move to Muted and notify no one.");
-    formDialog({ title: "Mute", verb: "Mute" }, [scope, field("For", until), field("Comment (optional)", comment)], async () => {
-      await addMute({ match, until: until.value, comment: comment.value });
-      refreshAll();
-    });
+    formDialog(
+      { title: "Mute", verb: "Mute" },
+      [scope, field("For", until), field("Comment (optional)", comment)],
+      async () => {
+        await addMute({ match, until: until.value, comment: comment.value });
+        refreshAll();
+      },
+    );
   });
   node.dataset.match = match; // So that fill() tells two buttons apart.
   return node;
@@ -30,7 +38,8 @@ export function muteButton(match) {
 /** @param {number} id */
 export function unmuteButton(id) {
   const warning = "All the findings that this mute covers will show and notify again.";
-  const confirm = () => formDialog({ title: "Unmute", verb: "Unmute" }, [el("p", {}, warning)], () => removeMute(id).then(refreshAll));
+  const confirm = () =>
+    formDialog({ title: "Unmute", verb: "Unmute" }, [el("p", {}, warning)], () => removeMute(id).then(refreshAll));
   return el("button", { type: "button", "data-mute": id, onclick: confirm }, "Unmute");
 }
 
@@ -39,10 +48,14 @@ export function markButton(match) {
   return button("flag", "Mark", () => {
     const text = el("input", { required: true, maxlength: 200, placeholder: "Deployed 2.4.1" });
     const when = el("input", { type: "datetime-local", step: 1, required: true, value: toLocalText(now()) });
-    formDialog({ title: "Mark a deploy", verb: "Add mark" }, [field("What happened", text), field("When", when)], async () => {
-      await addMark({ match, time: fromLocalText(when.value), text: text.value });
-      refreshAll();
-    });
+    formDialog(
+      { title: "Mark a deploy", verb: "Add mark" },
+      [field("What happened", text), field("When", when)],
+      async () => {
+        await addMark({ match, time: fromLocalText(when.value), text: text.value });
+        refreshAll();
+      },
+    );
   });
 }
 
@@ -50,7 +63,11 @@ export function markButton(match) {
 export function retireButton(host) {
   function confirm() {
     const purge = el("input", { type: "checkbox" });
-    const effect = el("p", {}, `${host} leaves the list of hosts and is no longer missed. It returns if it reports again.`);
+    const effect = el(
+      "p",
+      {},
+      `${host} leaves the list of hosts and is no longer missed. It returns if it reports again.`,
+    );
     const content = [effect, checkbox("Also delete all of its samples, for good", purge)];
     formDialog({ title: "Retire this host", verb: "Retire", danger: true }, content, async () => {
       await retireHost(host, purge.checked);
@@ -67,13 +84,21 @@ export function addHostButton() {
   const collector = new URL(".", location.href);
   collector.username = collector.password = "";
   const command = `tidemark-reporter --collector ${shellQuoted(collector.href.replace(/\/$/, ""))}`;
-  return button("plus", "Add a host", () => dialog("Add a host",
-    el("p", {}, "Install tidemark-reporter on the host and run this. It appears here within seconds."),
-    commandBox(command),
-    el("p", {}, "If the collector has a write token, put it in a file and name that too:"),
-    commandBox(`${command} --token-file /etc/tidemark/write.token`),
-    LOOPBACK.test(location.hostname) && el("p", { class: "note" },
-      "That address only works on this machine. For others, start the collector with ",
-      el("code", {}, "--listen 0.0.0.0:8433"), " and tokens, and use its host name."),
-  ));
+  return button("plus", "Add a host", () =>
+    dialog(
+      "Add a host",
+      el("p", {}, "Install tidemark-reporter on the host and run this. It appears here within seconds."),
+      commandBox(command),
+      el("p", {}, "If the collector has a write token, put it in a file and name that too:"),
+      commandBox(`${command} --token-file /etc/tidemark/write.token`),
+      LOOPBACK.test(location.hostname) &&
+        el(
+          "p",
+          { class: "note" },
+          "That address only works on this machine. For others, start the collector with ",
+          el("code", {}, "--listen 0.0.0.0:8433"),
+          " and tokens, and use its host name.",
+        ),
+    ),
+  );
 }

@@ -67,7 +67,8 @@ export function chosen(key, options) {
  */
 export function segmented(label, key, options, signal) {
   const buttons = Object.entries(options).map(([value, name], i) =>
-    el("button", { type: "button", value, onclick: () => change({ [key]: i ? value : null }) }, name));
+    el("button", { type: "button", value, onclick: () => change({ [key]: i ? value : null }) }, name),
+  );
   follow([key], () => buttons.forEach((one) => (one.ariaPressed = String(one.value === chosen(key, options)))), signal);
   return el("div", { class: "segmented", role: "group", "aria-label": label }, buttons);
 }
@@ -79,8 +80,11 @@ export function segmented(label, key, options, signal) {
  * @param {AbortSignal} signal
  */
 export function dropdown(label, key, options, signal) {
-  const select = el("select", { "aria-label": label, onchange: () => change({ [key]: select.value }) },
-    Object.entries(options).map(([value, name]) => el("option", { value }, name)));
+  const select = el(
+    "select",
+    { "aria-label": label, onchange: () => change({ [key]: select.value }) },
+    Object.entries(options).map(([value, name]) => el("option", { value }, name)),
+  );
   follow([key], () => (select.value = chosen(key, options)), signal);
   return select;
 }
@@ -108,7 +112,10 @@ async function copy(text, near) {
 export function copyButton(text, label = "Copy") {
   const node = el("button", { type: "button", "aria-live": "polite" }, icon("copy"), label);
   node.addEventListener("click", async () => {
-    const done = await copy(text, node).then(() => true, () => false);
+    const done = await copy(text, node).then(
+      () => true,
+      () => false,
+    );
     fill(node, icon(done ? "check" : "warning"), done ? "Copied" : "Not copied");
     setTimeout(() => fill(node, icon("copy"), label), COPIED_MS);
   });

@@ -24,7 +24,12 @@ export function modal(label, ...content) {
  * @param {...Child} content
  */
 export function dialog(title, ...content) {
-  const heading = el("header", {}, el("h2", {}, title), iconButton("close", "Close", () => node.close()));
+  const heading = el(
+    "header",
+    {},
+    el("h2", {}, title),
+    iconButton("close", "Close", () => node.close()),
+  );
   const node = modal(title, heading, ...content);
   return node;
 }
@@ -68,7 +73,9 @@ export function checkbox(label, input) {
 export function askForToken({ admin, refused }) {
   const input = el("input", { type: "password", required: true, autocomplete: "current-password", pattern: "[ -~]+" });
   const remember = el("input", { type: "checkbox" });
-  const why = admin ? "This change needs the collector's admin token." : "This collector needs its read or admin token.";
+  const why = admin
+    ? "This change needs the collector's admin token."
+    : "This collector needs its read or admin token.";
   const options = {
     title: admin ? "Admin token" : "Read token",
     verb: "Continue",
@@ -76,7 +83,8 @@ export function askForToken({ admin, refused }) {
   };
   return new Promise((resolve) => {
     const content = [el("p", {}, why), field("Token", input), checkbox("Remember it in this browser", remember)];
-    formDialog(options, content, () => resolve({ token: input.value.trim(), remember: remember.checked }))
-      .addEventListener("close", () => resolve(null));
+    formDialog(options, content, () =>
+      resolve({ token: input.value.trim(), remember: remember.checked }),
+    ).addEventListener("close", () => resolve(null));
   });
 }

@@ -31,7 +31,9 @@ const unitOf = (key) => UNITS.find(({ suffix }) => suffix.test(key));
 /** @param {string} key */
 function labelOf(key) {
   const unit = unitOf(key);
-  return format.sentenceCase(unit ? key.replace(unit.suffix, unit.label) : key).replace(/\b(cpu|oom|pid)/gi, (word) => word.toUpperCase());
+  return format
+    .sentenceCase(unit ? key.replace(unit.suffix, unit.label) : key)
+    .replace(/\b(cpu|oom|pid)/gi, (word) => word.toUpperCase());
 }
 
 /**
@@ -41,7 +43,11 @@ function labelOf(key) {
  * @returns {Child | Child[]}
  */
 function valueOf(key, value, program) {
-  if (Array.isArray(value)) return few(value.flatMap((item) => valueOf(key, item, program)), MOST_ITEMS);
+  if (Array.isArray(value))
+    return few(
+      value.flatMap((item) => valueOf(key, item, program)),
+      MOST_ITEMS,
+    );
   if (typeof value === "number") return (unitOf(key)?.show ?? format.number)(value);
   if (typeof value === "boolean") return value ? "Yes" : "No";
   if (value == null) return format.ABSENT;
@@ -58,18 +64,43 @@ function valueOf(key, value, program) {
 function listTable(key, rows, program) {
   const names = [...new Set(rows.flatMap(Object.keys))];
   const align = (/** @type {string} */ name) => (typeof rows[0][name] === "number" ? "numeric" : null);
-  return el("div", { class: "table-scroll", tabindex: 0 }, el("table", { class: "plain", "aria-label": labelOf(key) },
-    el("thead", {}, el("tr", {}, names.map((name) => el("th", { scope: "col", class: align(name) }, labelOf(name))))),
-    el("tbody", {}, rows.slice(0, MOST_ITEMS).map((row) =>
-      el("tr", {}, names.map((name) => el("td", { class: align(name) }, valueOf(name, row[name], program))))))));
+  return el(
+    "div",
+    { class: "table-scroll", tabindex: 0 },
+    el(
+      "table",
+      { class: "plain", "aria-label": labelOf(key) },
+      el(
+        "thead",
+        {},
+        el(
+          "tr",
+          {},
+          names.map((name) => el("th", { scope: "col", class: align(name) }, labelOf(name))),
+        ),
+      ),
+      el(
+        "tbody",
+        {},
+        rows.slice(0, MOST_ITEMS).map((row) =>
+          el(
+            "tr",
+            {},
+            names.map((name) => el("td", { class: align(name) }, valueOf(name, row[name], program))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** @param {import("../lib/api.js").Finding} finding */
 export function evidenceOf({ evidence, labels: { program } }) {
   const isTable = (/** @type {unknown} */ value) => Array.isArray(value) && typeof value[0] === "object";
   const entries = Object.entries(evidence).filter(([, value]) => !Array.isArray(value) || value.length);
-  const facts = entries.filter(([, value]) => !isTable(value)).map(([key, value]) =>
-    el("div", {}, el("dt", {}, labelOf(key)), el("dd", {}, valueOf(key, value, program))));
+  const facts = entries
+    .filter(([, value]) => !isTable(value))
+    .map(([key, value]) => el("div", {}, el("dt", {}, labelOf(key)), el("dd", {}, valueOf(key, value, program))));
   const tables = entries.filter(([, value]) => isTable(value)).map(([key, rows]) => listTable(key, rows, program));
   return [el("dl", { class: "facts" }, facts), ...tables];
 }

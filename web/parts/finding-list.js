@@ -89,16 +89,25 @@ function row(cause, curveShape) {
     (cause.processes ?? 0) > 1 && counted(Number(cause.processes), "process", "processes"),
     cause.resolved_at ? `resolved ${ago(cause.resolved_at)}` : `began ${ago(cause.since)}`,
   ];
-  return el("li", { class: `finding ${cause.state === "open" ? cause.severity : ""}` },
-    el("div", { class: "finding-text" },
-      el("div", { class: "finding-title" },
+  return el(
+    "li",
+    { class: `finding ${cause.state === "open" ? cause.severity : ""}` },
+    el(
+      "div",
+      { class: "finding-text" },
+      el(
+        "div",
+        { class: "finding-title" },
         stateBadge(cause),
         el("a", { href: findingAddress(cause.id), "data-own-range": true }, findingTitle(cause)),
-        left > 0 && el("span", { class: "deadline" }, `limit in ${duration(left)}`)),
+        left > 0 && el("span", { class: "deadline" }, `limit in ${duration(left)}`),
+      ),
       el("p", {}, cause.summary),
-      el("p", { class: "note" }, joined(details, " · "))),
+      el("p", { class: "note" }, joined(details, " · ")),
+    ),
     el("div", { class: "finding-curve" }, curveShape),
-    el("div", { class: "finding-action" }, muteOrUnmute(cause)));
+    el("div", { class: "finding-action" }, muteOrUnmute(cause)),
+  );
 }
 
 export function findingList() {
@@ -112,7 +121,10 @@ export function findingList() {
     async show(rows, signal) {
       const shapes = await Promise.all(rows.map((cause) => sparklineOf(cause, signal)));
       signal.throwIfAborted();
-      fill(node, rows.map((cause, i) => row(cause, shapes[i])));
+      fill(
+        node,
+        rows.map((cause, i) => row(cause, shapes[i])),
+      );
     },
   };
 }

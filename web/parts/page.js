@@ -18,9 +18,12 @@ const FULL = 0.92;
 export function pageHeading({ title, parent, note, actions = [] }) {
   document.title = `${title} · Tidemark`;
   const back = parent && el("a", { class: "crumb", href: address([parent.toLowerCase()]) }, icon("left"), parent);
-  return el("header", { class: "page-heading" },
+  return el(
+    "header",
+    { class: "page-heading" },
     el("div", {}, back, el("h1", {}, title), note && el("p", { class: "note" }, note)),
-    el("div", { class: "actions" }, actions));
+    el("div", { class: "actions" }, actions),
+  );
 }
 
 /** @param {...Child} panels Side by side where there is room. */
@@ -73,7 +76,12 @@ export function changeText(bytes) {
  * @param {number} largest The size that fills the bar.
  */
 export function signedBar(bytes, largest) {
-  return el("span", { class: "meter open" }, bar(Math.abs(bytes) / (largest || 1), bytes < 0 ? "fall" : ""), changeText(bytes));
+  return el(
+    "span",
+    { class: "meter open" },
+    bar(Math.abs(bytes) / (largest || 1), bytes < 0 ? "fall" : ""),
+    changeText(bytes),
+  );
 }
 
 /**

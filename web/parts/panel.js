@@ -53,8 +53,13 @@ export function reasonOf(error) {
 function errorNotice(error) {
   const needsToken = error instanceof ApiError && [401, 403].includes(error.status);
   const isFinal = error instanceof ApiError && [400, 404].includes(error.status);
-  return el("div", { class: "notice error", role: "alert" },
-    icon("warning"), el("p", {}, reasonOf(error)), !isFinal && retryButton(needsToken ? "Enter a token" : "Try again"));
+  return el(
+    "div",
+    { class: "notice error", role: "alert" },
+    icon("warning"),
+    el("p", {}, reasonOf(error)),
+    !isFinal && retryButton(needsToken ? "Enter a token" : "Try again"),
+  );
 }
 
 /**
@@ -63,9 +68,14 @@ function errorNotice(error) {
  * @param {...Child} content
  */
 export function card({ title, note, actions = [], bare }, ...content) {
-  const heading = title && el("header", {},
-    el("div", {}, el("h2", {}, title), note && el("p", { class: "note" }, note)),
-    el("div", { class: "actions" }, actions));
+  const heading =
+    title &&
+    el(
+      "header",
+      {},
+      el("div", {}, el("h2", {}, title), note && el("p", { class: "note" }, note)),
+      el("div", { class: "actions" }, actions),
+    );
   return el("section", { class: bare ? "panel" : "panel card", "aria-label": title }, heading, ...content);
 }
 

@@ -10,7 +10,11 @@ import { suggestions } from "./suggestions.js";
 /** @param {AbortSignal} signal */
 export function queryEditor(signal) {
   const input = el("textarea", {
-    "aria-label": "PromQL query", rows: 1, spellcheck: "false", autocapitalize: "off", autocomplete: "off",
+    "aria-label": "PromQL query",
+    rows: 1,
+    spellcheck: "false",
+    autocapitalize: "off",
+    autocomplete: "off",
     placeholder: "Type a metric or a function",
   });
   const list = suggestions(input, { id: "completions", preselect: false });
@@ -32,14 +36,16 @@ export function queryEditor(signal) {
     const caret = input.selectionStart;
     const { typed, completions } = await complete(input.value.slice(0, caret));
     if (mine !== asked) return;
-    list.show(completions.map((completion) => ({
-      ...completion,
-      choose() {
-        const closingQuote = Number(typed.startsWith('"') && input.value[caret] === '"');
-        input.setRangeText(completion.insert, caret - typed.length, caret + closingQuote, "end");
-        input.dispatchEvent(new Event("input"));
-      },
-    })));
+    list.show(
+      completions.map((completion) => ({
+        ...completion,
+        choose() {
+          const closingQuote = Number(typed.startsWith('"') && input.value[caret] === '"');
+          input.setRangeText(completion.insert, caret - typed.length, caret + closingQuote, "end");
+          input.dispatchEvent(new Event("input"));
+        },
+      })),
+    );
   }
 
   /** @param {Event} event */
@@ -58,11 +64,19 @@ export function queryEditor(signal) {
   input.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !event.shiftKey && !event.defaultPrevented) run(event);
   });
-  follow(["query"], () => {
-    input.value = setting("query");
-    requestAnimationFrame(fitHeight);
-  }, signal);
+  follow(
+    ["query"],
+    () => {
+      input.value = setting("query");
+      requestAnimationFrame(fitHeight);
+    },
+    signal,
+  );
 
-  return el("form", { class: "editor", onsubmit: run },
-    el("div", {}, input, list.node), el("button", { type: "submit", class: "primary" }, "Run"));
+  return el(
+    "form",
+    { class: "editor", onsubmit: run },
+    el("div", {}, input, list.node),
+    el("button", { type: "submit", class: "primary" }, "Run"),
+  );
 }

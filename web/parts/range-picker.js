@@ -33,9 +33,12 @@ function moveTo(start, end) {
 
 function zoneSelect() {
   const zones = new Set(["UTC", time.zone(), ...Intl.supportedValuesOf("timeZone")]);
-  const select = el("select", {},
+  const select = el(
+    "select",
+    {},
     el("option", { value: "" }, `This browser's (${Intl.DateTimeFormat().resolvedOptions().timeZone})`),
-    [...zones].map((zone) => el("option", {}, zone)));
+    [...zones].map((zone) => el("option", {}, zone)),
+  );
   select.value = setting("tz") && time.zone();
   return select;
 }
@@ -43,7 +46,8 @@ function zoneSelect() {
 function chooseRange() {
   const { start, end } = time.currentRange();
   const [from, to] = [start, end].map((moment) =>
-    el("input", { type: "datetime-local", step: 1, required: true, value: time.toLocalText(moment) }));
+    el("input", { type: "datetime-local", step: 1, required: true, value: time.toLocalText(moment) }),
+  );
   const zone = zoneSelect();
   let typed = false;
   for (const input of [from, to]) input.addEventListener("input", () => (typed = true));
@@ -68,13 +72,21 @@ function chooseRange() {
   }
 
   const presets = time.PRESETS.map((preset) =>
-    el("button", { type: "button", "aria-pressed": String(preset === time.preset()), onclick: () => usePreset(preset) },
-      time.describeRange(time.lastSeconds(time.parseSpan(preset)))));
-  const node = formDialog({ title: "Time range", verb: "Apply" }, [
-    el("div", { class: "presets" }, presets),
-    el("div", { class: "field-row" }, field("From", from), field("To", to)),
-    field("Time zone", zone),
-  ], useDates);
+    el(
+      "button",
+      { type: "button", "aria-pressed": String(preset === time.preset()), onclick: () => usePreset(preset) },
+      time.describeRange(time.lastSeconds(time.parseSpan(preset))),
+    ),
+  );
+  const node = formDialog(
+    { title: "Time range", verb: "Apply" },
+    [
+      el("div", { class: "presets" }, presets),
+      el("div", { class: "field-row" }, field("From", from), field("To", to)),
+      field("Time zone", zone),
+    ],
+    useDates,
+  );
   (presets.find((one) => one.ariaPressed === "true") ?? presets[0]).focus();
 }
 
@@ -82,12 +94,29 @@ function chooseRange() {
 export function rangePicker(signal) {
   const current = el("button", { type: "button", class: "range", "aria-haspopup": "dialog", onclick: chooseRange });
   const later = iconButton("right", "Later", () => shift(1));
-  follow([...RANGE_KEYS, "tz"], () => {
-    const range = time.currentRange();
-    const zone = setting("tz") && el("span", { class: "muted" }, time.zone());
-    fill(current, icon("clock"), el("span", { class: "unseen" }, "Time range: "), time.describeRange(range), zone, icon("down"));
-    later.disabled = range.live;
-  }, signal);
-  return el("div", { class: "button-group" },
-    iconButton("left", "Earlier", () => shift(-1)), current, later, iconButton("zoomOut", "Zoom out", zoomOut));
+  follow(
+    [...RANGE_KEYS, "tz"],
+    () => {
+      const range = time.currentRange();
+      const zone = setting("tz") && el("span", { class: "muted" }, time.zone());
+      fill(
+        current,
+        icon("clock"),
+        el("span", { class: "unseen" }, "Time range: "),
+        time.describeRange(range),
+        zone,
+        icon("down"),
+      );
+      later.disabled = range.live;
+    },
+    signal,
+  );
+  return el(
+    "div",
+    { class: "button-group" },
+    iconButton("left", "Earlier", () => shift(-1)),
+    current,
+    later,
+    iconButton("zoomOut", "Zoom out", zoomOut),
+  );
 }

@@ -25,9 +25,13 @@ async function loadPlaces() {
   return [
     ...hosts.map((text) => ({ text, detail: "Host", href: hostAddress(text) })),
     ...programs.map((text) => ({ text, detail: "Program", href: programAddress(text) })),
-    ...running.map(({ labels: { program, version } }) =>
-      ({ text: `${program} ${version}`, detail: "Version", href: versionAddress(program, version) })),
-    ...versions.filter((text) => !runningVersions.has(text))
+    ...running.map(({ labels: { program, version } }) => ({
+      text: `${program} ${version}`,
+      detail: "Version",
+      href: versionAddress(program, version),
+    })),
+    ...versions
+      .filter((text) => !runningVersions.has(text))
       .map((text) => ({ text, detail: "Past version", href: versionAddress("", text) })),
   ];
 }
@@ -51,7 +55,13 @@ function matching(places, typed) {
 export async function openSearch() {
   if (document.querySelector("dialog[open]")) return;
   const label = "Search hosts, programs and versions";
-  const input = el("input", { role: "combobox", "aria-label": label, placeholder: label, "aria-expanded": "false", spellcheck: "false" });
+  const input = el("input", {
+    role: "combobox",
+    "aria-label": label,
+    placeholder: label,
+    "aria-expanded": "false",
+    spellcheck: "false",
+  });
   const list = suggestions(input, { id: "search-results", preselect: true });
   const status = el("p", { class: "notice", role: "status" }, "Loading…");
   const node = modal("Search", el("div", { class: "search-box" }, icon("search"), input), list.node, status);
@@ -60,13 +70,15 @@ export async function openSearch() {
   /** @param {Place[]} places */
   function update(places) {
     const found = matching(places, input.value);
-    list.show(found.map((place) => ({
-      ...place,
-      choose() {
-        node.close();
-        location.hash = place.href;
-      },
-    })));
+    list.show(
+      found.map((place) => ({
+        ...place,
+        choose() {
+          node.close();
+          location.hash = place.href;
+        },
+      })),
+    );
     input.ariaExpanded = String(found.length > 0);
     status.hidden = found.length > 0;
     status.textContent = "Nothing by that name.";

@@ -26,8 +26,12 @@ export function suggestions(input, { id, preselect }) {
   /** @param {Suggestion[]} latest */
   function show(latest) {
     items = latest;
-    fill(node, items.map(({ text, detail }, i) =>
-      el("li", { id: `${id}-${i}`, role: "option" }, el("span", {}, text), el("span", { class: "muted" }, detail))));
+    fill(
+      node,
+      items.map(({ text, detail }, i) =>
+        el("li", { id: `${id}-${i}`, role: "option" }, el("span", {}, text), el("span", { class: "muted" }, detail)),
+      ),
+    );
     node.hidden = !items.length;
     activate(preselect ? 0 : -1);
   }

@@ -75,8 +75,13 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
     render();
   }
 
-  const headings = columns.map((column) => el("th", { scope: "col", class: classOf(column) },
-    el("button", { type: "button", onclick: () => sortBy(column) }, column.title)));
+  const headings = columns.map((column) =>
+    el(
+      "th",
+      { scope: "col", class: classOf(column) },
+      el("button", { type: "button", onclick: () => sortBy(column) }, column.title),
+    ),
+  );
   const body = el("tbody");
   const more = el("button", { type: "button", class: "more", onclick: showMore });
 
@@ -86,8 +91,16 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
     headings.forEach((heading, i) => {
       heading.ariaSort = columns[i] === by ? (descending ? "descending" : "ascending") : null;
     });
-    fill(body, (by ? sorted(rows, by, descending) : rows).slice(0, shown).map((row) =>
-      el("tr", {}, columns.map((column) => el("td", { class: classOf(column) }, (column.cell ?? column.value)(row))))));
+    fill(
+      body,
+      (by ? sorted(rows, by, descending) : rows).slice(0, shown).map((row) =>
+        el(
+          "tr",
+          {},
+          columns.map((column) => el("td", { class: classOf(column) }, (column.cell ?? column.value)(row))),
+        ),
+      ),
+    );
     more.hidden = rows.length <= shown;
     more.textContent = `Show more (${number(rows.length - shown)} left)`;
   }

@@ -16,14 +16,28 @@ export function versionsTable(program, signal) {
     { title: "Version", value: (row) => row.version, cell: (row) => versionLink(program, row.version) },
     { title: "First seen", minor: true, value: (row) => row.first_seen, cell: (row) => moment(row.first_seen) },
     {
-      title: "Running", numeric: true, value: (row) => row.processes,
+      title: "Running",
+      numeric: true,
+      value: (row) => row.processes,
       cell: (row) => (row.running ? number(row.processes) : `until ${ago(row.last_seen)}`),
     },
-    { title: "Per process", numeric: true, value: (row) => row.bytes_per_process, cell: (row) => bytes(row.bytes_per_process) },
+    {
+      title: "Per process",
+      numeric: true,
+      value: (row) => row.bytes_per_process,
+      cell: (row) => bytes(row.bytes_per_process),
+    },
   ];
   const options = {
-    title: "Versions", note: "Over the fleet. Each links to a comparison", empty: "No version is known.",
-    columns, sortKey: "versions", order: "-first_seen", pageSize: 8,
+    title: "Versions",
+    note: "Over the fleet. Each links to a comparison",
+    empty: "No version is known.",
+    columns,
+    sortKey: "versions",
+    order: "-first_seen",
+    pageSize: 8,
   };
-  return tablePanel(options, signal, async (_range, run) => (await versions(program, run)).filter((row) => row.version));
+  return tablePanel(options, signal, async (_range, run) =>
+    (await versions(program, run)).filter((row) => row.version),
+  );
 }
