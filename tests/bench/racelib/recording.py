@@ -1,6 +1,7 @@
 """Recordings of this machine: gzipped Prometheus text with times, an empty line between scrapes."""
 
 import gzip
+import os
 import queue
 import time
 
@@ -38,7 +39,7 @@ SOURCES = {"reporter": _reporter, "node-exporter": _node_exporter}
 
 
 def record(source, path, samples, interval_s):
-    unfinished = path.with_suffix(".part")
+    unfinished = path.with_suffix(f".{os.getpid()}.part")
     with scratch_home() as home, gzip.open(unfinished, "wb", 1) as file:
         world = World(home)
         try:
