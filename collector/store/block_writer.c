@@ -17,14 +17,14 @@ enum {
 struct entry {
     size_t first_label;
     size_t label_count;
-    struct block_stretch stretch;
+    int64_t first_ms;
+    struct block_stretch stretch; /* its offset is known at the end, as a column can grow at the front */
     size_t chunk_bytes;
 };
 
 struct column {
-    size_t start; /* in the writer's times */
+    int64_t *times_ms;
     size_t count;
-    size_t bytes;
 };
 
 struct block_writer {
@@ -37,8 +37,7 @@ struct block_writer {
     size_t pair_bytes;
     uint32_t *pair_numbers;
     size_t number_count, number_capacity;
-    int64_t *times_ms;
-    size_t time_count, time_capacity;
+    size_t time_count;
     struct tm_buffer column_bytes;
     struct tm_buffer chunk_bytes;
     struct tm_buffer directory;
@@ -49,13 +48,19 @@ struct block_writer *block_writer_new(void)
     return calloc(1, sizeof(struct block_writer));
 }
 
+static void free_columns(struct block_writer *writer)
+{
+    while (writer->column_count)
+        free(writer->columns[--writer->column_count].times_ms);
+}
+
 void block_writer_free(struct block_writer *writer)
 {
     if (!writer)
         return;
     tm_map_free(&writer->pairs);
     free(writer->pair_numbers);
-    free(writer->times_ms);
+    free_columns(writer);
     tm_buffer_free(&writer->column_bytes);
     tm_buffer_free(&writer->chunk_bytes);
     tm_buffer_free(&writer->directory);
@@ -67,45 +72,58 @@ const struct tm_map *block_writer_pairs(const struct block_writer *writer)
     return &writer->pairs;
 }
 
-static bool column_holds(const struct block_writer *writer, size_t number, struct tm_points points,
-                         struct block_stretch *out)
+/* How a series' times join a column: this many lie before it, and this many after. */
+struct fit {
+    size_t column;
+    size_t before;
+    size_t after;
+};
+
+/* A seal falls between one host's pushes when they come over several connections, so its series differ at the ends. */
+static bool column_fits(const struct block_writer *writer, size_t number, struct tm_points points, struct fit *out)
 {
     const struct column *column = &writer->columns[number];
-    const int64_t *times_ms = writer->times_ms + column->start;
-    size_t offset = times_before(times_ms, column->count, points.times_ms[0]);
-    *out = (struct block_stretch){number, offset, points.count};
-    return column->count - offset >= points.count &&
-           memcmp(times_ms + offset, points.times_ms, points.count * sizeof *times_ms) == 0;
+    size_t before = times_before(points.times_ms, points.count, column->times_ms[0]);
+    size_t offset = times_before(column->times_ms, column->count, points.times_ms[0]);
+    size_t shared = TM_MIN(points.count - before, column->count - offset);
+    *out = (struct fit){number, before, points.count - before - shared};
+    return shared > 0 && 2 * shared >= TM_MIN(points.count, column->count) &&
+           memcmp(column->times_ms + offset, points.times_ms + before, shared * sizeof(int64_t)) == 0;
 }
 
 /* Recent columns may hold the times anywhere. Older ones count if they start alike, as another metric's of the same
  * host does. */
-static bool find_column(const struct block_writer *writer, struct tm_points points, struct block_stretch *out)
+static bool find_column(const struct block_writer *writer, struct tm_points points, struct fit *out)
 {
     if (writer->entry_count &&
-        column_holds(writer, writer->entries[writer->entry_count - 1].stretch.column, points, out))
+        column_fits(writer, writer->entries[writer->entry_count - 1].stretch.column, points, out))
         return true;
     for (size_t back = 1; back <= writer->column_count; back++) {
         size_t number = writer->column_count - back;
-        bool likely = back <= COLUMNS_TRIED || writer->times_ms[writer->columns[number].start] == points.times_ms[0];
-        if (likely && column_holds(writer, number, points, out))
+        bool likely = back <= COLUMNS_TRIED || writer->columns[number].times_ms[0] == points.times_ms[0];
+        if (likely && column_fits(writer, number, points, out))
             return true;
     }
+    *out = (struct fit){.column = writer->column_count, .after = points.count};
     return false;
 }
 
-static bool add_column(struct block_writer *writer, struct tm_points points, struct block_stretch *out)
+static bool extend_column(struct block_writer *writer, struct fit fit, struct tm_points points)
 {
-    if (!TM_RESERVE(writer->times_ms, writer->time_capacity, writer->time_count + points.count))
+    if (fit.before + fit.after == 0)
+        return true;
+    struct column old = fit.column < writer->column_count ? writer->columns[fit.column] : (struct column){0};
+    size_t count = fit.before + old.count + fit.after;
+    int64_t *times_ms = reallocarray(old.times_ms, count, sizeof *times_ms);
+    if (!times_ms)
         return false;
-    memcpy(writer->times_ms + writer->time_count, points.times_ms, points.count * sizeof *points.times_ms);
-    size_t before = writer->column_bytes.len;
-    deltas_encode(points.times_ms, points.count, &writer->column_bytes);
-    *out = (struct block_stretch){writer->column_count, 0, points.count};
-    writer->columns[writer->column_count++] =
-        (struct column){writer->time_count, points.count, writer->column_bytes.len - before};
-    writer->time_count += points.count;
-    return !writer->column_bytes.failed;
+    memmove(times_ms + fit.before, times_ms, old.count * sizeof *times_ms);
+    memcpy(times_ms, points.times_ms, fit.before * sizeof *times_ms);
+    memcpy(times_ms + count - fit.after, points.times_ms + points.count - fit.after, fit.after * sizeof *times_ms);
+    writer->columns[fit.column] = (struct column){times_ms, count};
+    writer->column_count += fit.column == writer->column_count;
+    writer->time_count += fit.before + fit.after;
+    return true;
 }
 
 static bool add_labels(struct block_writer *writer, struct tm_slice labels, struct entry *entry)
@@ -125,14 +143,13 @@ static bool add_labels(struct block_writer *writer, struct tm_slice labels, stru
 
 enum tm_status block_writer_add(struct block_writer *writer, struct tm_slice labels, struct tm_points points)
 {
-    struct entry entry = {0};
-    bool shares_column = find_column(writer, points, &entry.stretch);
-    /* Evenly spaced times take no room on disk, but do in a reader's memory. */
-    size_t bytes =
-        writer->chunk_bytes.len + TM_MAX(writer->column_bytes.len, writer->time_count / 2) + writer->pair_bytes;
+    struct fit fit;
+    bool shares_column = find_column(writer, points, &fit);
+    size_t bytes = writer->chunk_bytes.len + writer->time_count / 2 + writer->pair_bytes;
     if (writer->entry_count == BLOCK_MAX_SERIES || bytes >= (shares_column ? MAX_BYTES : ENOUGH_BYTES))
         return TM_LIMIT;
-    if ((!shares_column && !add_column(writer, points, &entry.stretch)) || !add_labels(writer, labels, &entry))
+    struct entry entry = {.first_ms = points.times_ms[0], .stretch = {.column = fit.column, .count = points.count}};
+    if (!extend_column(writer, fit, points) || !add_labels(writer, labels, &entry))
         return TM_NO_MEMORY;
     size_t before = writer->chunk_bytes.len;
     chunks_encode(points.values, points.count, &writer->chunk_bytes);
@@ -141,16 +158,21 @@ enum tm_status block_writer_add(struct block_writer *writer, struct tm_slice lab
     return writer->chunk_bytes.failed ? TM_NO_MEMORY : TM_OK;
 }
 
-static struct store_range list_columns(const struct block_writer *writer, struct tm_buffer *out)
+static struct store_range list_columns(struct block_writer *writer, struct tm_buffer *out)
 {
+    for (struct entry *entry = writer->entries; entry < writer->entries + writer->entry_count; entry++) {
+        const struct column *column = &writer->columns[entry->stretch.column];
+        entry->stretch.offset = times_before(column->times_ms, column->count, entry->first_ms);
+    }
     struct store_range whole = RANGE_EMPTY;
     for (size_t i = 0; i < writer->column_count; i++) {
         const struct column *column = &writer->columns[i];
-        struct store_range span = {writer->times_ms[column->start],
-                                   writer->times_ms[column->start + column->count - 1]};
+        struct store_range span = {column->times_ms[0], column->times_ms[column->count - 1]};
+        size_t before = writer->column_bytes.len;
+        deltas_encode(column->times_ms, column->count, &writer->column_bytes);
         tm_buffer_add_varint(out, column->count);
         range_put(out, span);
-        tm_buffer_add_varint(out, column->bytes);
+        tm_buffer_add_varint(out, writer->column_bytes.len - before);
         whole = range_join(whole, span);
     }
     return whole;
@@ -214,7 +236,7 @@ struct store_range block_writer_finish(struct block_writer *writer, ZSTD_CCtx *z
     for (size_t i = 0; i < writer->entry_count; i++)
         tm_buffer_add_varint(directory, writer->entries[i].chunk_bytes);
 
-    out->failed |= directory->failed;
+    out->failed |= directory->failed || writer->column_bytes.failed;
     squeeze(zstd, tm_buffer_slice(directory), DIRECTORY_LEVEL, out);
     tm_buffer_add_slice(out, tm_buffer_slice(&writer->column_bytes));
     tm_buffer_add_slice(out, tm_buffer_slice(&writer->chunk_bytes));
@@ -223,6 +245,7 @@ struct store_range block_writer_finish(struct block_writer *writer, ZSTD_CCtx *z
     tm_buffer_clear(directory);
     tm_buffer_clear(&writer->column_bytes);
     tm_buffer_clear(&writer->chunk_bytes);
-    writer->entry_count = writer->column_count = writer->pair_bytes = writer->number_count = writer->time_count = 0;
+    free_columns(writer);
+    writer->entry_count = writer->pair_bytes = writer->number_count = writer->time_count = 0;
     return span;
 }

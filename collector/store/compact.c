@@ -12,6 +12,8 @@ enum {
     /* A reader decodes a series' whole column of times, so these bound the cost of a short query. */
     MAX_USUAL_SAMPLES = 20000,
     MAX_LONGEST_SAMPLES = 2000000,
+    /* The index is built in memory. Where labels churn, this keeps that in proportion to one head's. */
+    INDEX_PAGES_ALWAYS_ALLOWED = 128,
     MAX_SEGMENT_BYTES = 1 << 30,
     SAMPLES_BETWEEN_PAUSES = 4000000,
 };
@@ -165,6 +167,9 @@ static size_t merge_width(const struct store *store, const struct view *view, si
 {
     int64_t max_bytes =
         store->options.max_bytes ? TM_MIN(store->options.max_bytes / 8, MAX_SEGMENT_BYTES) : MAX_SEGMENT_BYTES;
+    size_t max_pages =
+        TM_MAX(INDEX_PAGES_ALWAYS_ALLOWED, MERGE_WIDTH * view->segments[view->segment_count - 1]->page_count);
+    size_t pages = 0;
     int64_t bytes = 0;
     int64_t largest = 0;
     int64_t usual = 0;
@@ -173,8 +178,9 @@ static size_t merge_width(const struct store *store, const struct view *view, si
         const struct segment *segment = view->segments[first + width];
         usual += segment->samples / TM_MAX(segment->series, 1);
         longest += segment->longest;
+        pages += segment->page_count;
         if (bytes + segment->bytes > max_bytes || usual > MAX_USUAL_SAMPLES || longest > MAX_LONGEST_SAMPLES ||
-            width == MAX_MERGE_WIDTH)
+            pages > max_pages || width == MAX_MERGE_WIDTH)
             return width > 1 && largest * LEAST_GAIN_AT_A_LIMIT <= bytes ? width : 0;
         bytes += segment->bytes;
         largest = TM_MAX(largest, segment->bytes);
@@ -199,6 +205,7 @@ enum tm_status compact_merge(struct upkeep *upkeep, struct tm_error *err)
         if (status != TM_OK)
             return tm_wrap(err, status, "merge");
         upkeep->store->counters.merges++;
+        malloc_trim(0);
         TM_TRY(reclaim_rows(upkeep, err));
     }
 }

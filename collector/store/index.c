@@ -6,36 +6,55 @@
 
 enum { PAGE_BYTES = 8 * 1024 };
 
-struct index_list {
-    size_t last_block;
-    struct tm_buffer steps;
+/* Postings are numbered from 1, and each pair's are chained backwards. */
+struct index_posting {
+    uint32_t block;
+    uint32_t earlier;
 };
 
 typedef enum tm_status visit_pair(void *context, struct label label, struct tm_slice steps, struct tm_error *err);
 
 bool index_add_block(struct index_builder *builder, size_t block, const struct tm_map *pairs)
 {
+    if (builder->posting_count + pairs->count >= UINT32_MAX ||
+        !TM_RESERVE(builder->postings, builder->posting_capacity, builder->posting_count + pairs->count + 1) ||
+        !TM_RESERVE(builder->last_postings, builder->pair_capacity, builder->pairs.count + pairs->count))
+        return false;
     for (size_t i = 0; i < pairs->count; i++) {
         size_t known = builder->pairs.count;
-        if (!TM_RESERVE(builder->lists, builder->list_capacity, known + 1))
-            return false;
-        builder->lists[known] = (struct index_list){0};
         size_t number = tm_map_add(&builder->pairs, pairs->keys[i]);
         if (number == TM_MAP_NONE)
             return false;
-        struct index_list *list = &builder->lists[number];
-        tm_buffer_add_varint(&list->steps, block - list->last_block);
-        list->last_block = block;
-        if (list->steps.failed)
-            return false;
+        builder->postings[++builder->posting_count] =
+            (struct index_posting){(uint32_t)block, number == known ? 0 : builder->last_postings[number]};
+        builder->last_postings[number] = (uint32_t)builder->posting_count;
     }
+    return true;
+}
+
+static void put_blocks(const struct index_builder *builder, uint32_t posting, struct tm_buffer *out)
+{
+    for (const struct index_posting *later = NULL; posting; posting = later->earlier) {
+        uint32_t block = builder->postings[posting].block;
+        tm_buffer_add_varint(out, later ? later->block - block : block);
+        later = &builder->postings[posting];
+    }
+}
+
+/* Start with *block at UINT64_MAX. */
+static bool take_block(struct tm_slice *steps, uint64_t *block)
+{
+    uint64_t step = 0;
+    if (!tm_slice_take_varint(steps, &step))
+        return false;
+    *block = *block == UINT64_MAX ? step : *block - step;
     return true;
 }
 
 static int by_pair(const void *a, const void *b, void *context)
 {
     const struct tm_slice *pairs = context;
-    return tm_slice_compare(pairs[*(const size_t *)a], pairs[*(const size_t *)b]);
+    return tm_slice_compare(pairs[*(const uint32_t *)a], pairs[*(const uint32_t *)b]);
 }
 
 void index_next_page(struct index_builder *builder, struct tm_buffer *page, struct tm_buffer *keys)
@@ -49,22 +68,26 @@ void index_next_page(struct index_builder *builder, struct tm_buffer *page, stru
             return;
         }
         for (size_t i = 0; i < count; i++)
-            builder->order[i] = i;
+            builder->order[i] = (uint32_t)i;
         qsort_r(builder->order, count, sizeof *builder->order, by_pair, builder->pairs.keys);
     }
     tm_buffer_add_slice(keys, builder->pairs.keys[builder->order[builder->written]]);
+    struct tm_buffer steps = {0};
     while (builder->written < count && page->len < PAGE_BYTES) {
         size_t number = builder->order[builder->written++];
         tm_buffer_add_slice(page, builder->pairs.keys[number]);
-        tm_buffer_add_sized(page, tm_buffer_slice(&builder->lists[number].steps));
+        steps.len = 0;
+        put_blocks(builder, builder->last_postings[number], &steps);
+        tm_buffer_add_sized(page, tm_buffer_slice(&steps));
     }
+    page->failed |= steps.failed;
+    tm_buffer_free(&steps);
 }
 
 void index_builder_free(struct index_builder *builder)
 {
-    for (size_t i = 0; i < builder->pairs.count; i++)
-        tm_buffer_free(&builder->lists[i].steps);
-    free(builder->lists);
+    free(builder->last_postings);
+    free(builder->postings);
     free(builder->order);
     tm_map_free(&builder->pairs);
 }
@@ -138,8 +161,8 @@ static enum tm_status mark_blocks(void *context, struct label label, struct tm_s
     const struct narrowing *narrowing = context;
     bool matches = false;
     TM_TRY(matcher_test(narrowing->matcher, label.value, &matches, err));
-    for (uint64_t block = 0, step; matches && tm_slice_take_varint(&steps, &step);) {
-        if ((block += step) >= narrowing->block_count)
+    for (uint64_t block = UINT64_MAX; matches && take_block(&steps, &block);) {
+        if (block >= narrowing->block_count)
             return TM_CORRUPT;
         narrowing->found[block] = true;
     }
@@ -187,7 +210,7 @@ struct collecting {
 static enum tm_status collect(void *context, struct label label, struct tm_slice steps, struct tm_error *err)
 {
     const struct collecting *collecting = context;
-    for (uint64_t block = 0, step; tm_slice_take_varint(&steps, &step) && (block += step) < collecting->block_count;)
+    for (uint64_t block = UINT64_MAX; take_block(&steps, &block) && block < collecting->block_count;)
         if (collecting->wanted[block])
             return tm_map_add(collecting->found, collecting->names ? label.name : label.value) == TM_MAP_NONE
                        ? tm_fail_memory(err)

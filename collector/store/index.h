@@ -2,7 +2,7 @@
  *
  * Pairs are in bytewise order, which keeps one name's together, and are cut into zstd pages:
  *
- *     | pair | length of the list | block numbers, each as a step from the one before | pair | ...
+ *     | pair | length of the list | the highest block's number, then steps down | pair | ...
  *
  * Only each page's first pair stays in memory, so the index costs next to none however much the labels churn. */
 #pragma once
@@ -12,9 +12,11 @@
 /* A zeroed struct is an empty one. */
 struct index_builder {
     struct tm_map pairs;
-    struct index_list *lists;
-    size_t list_capacity;
-    size_t *order;
+    uint32_t *last_postings; /* for each pair */
+    size_t pair_capacity;
+    struct index_posting *postings;
+    size_t posting_count, posting_capacity;
+    uint32_t *order;
     size_t written;
 };
 
