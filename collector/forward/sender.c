@@ -14,7 +14,7 @@ enum {
     QUOTED_REPLY_BYTES = 160,
 
     /* VictoriaMetrics answers some seconds before it writes, and loses those in a crash. So what was accepted just
-     * before a target became unreachable is sent once more. */
+     * before a target seems to have crashed is sent once more. */
     RESEND_WINDOW_MS = 20 * 1000,
     RESEND_BYTES = 16 * 1024 * 1024,
 
@@ -92,8 +92,10 @@ static enum answer try_once(struct sender *sender, struct tm_slice body, int64_t
         describe(&reply, err);
     if (is_refusal(reply.status))
         answer = ANSWER_REFUSED;
-    if (reply.status == 0 || reply.status == 502)
+    /* A crash between two requests shows only in the connection. One lost every time is a short idle timeout. */
+    if (reply.status == 0 || reply.status == 502 || (reply.connection_was_lost && !sender->lost_connection))
         sender->in_doubt = true;
+    sender->lost_connection = reply.connection_was_lost;
     *retry_after_ms = TM_MIN(reply.retry_after_ms, LONGEST_RETRY_AFTER_MS);
 
     if (answer == ANSWER_LATER && !sender->is_down)
@@ -105,29 +107,38 @@ static enum answer try_once(struct sender *sender, struct tm_slice body, int64_t
     return answer;
 }
 
-/* ANSWER_LATER only when the link gives up. */
+static bool back_off(const struct sender *sender, int64_t *backoff_ms, int64_t retry_after_ms)
+{
+    /* At random, so that many collectors do not return to one engine at the same moment. */
+    int64_t pause_ms = *backoff_ms / 2 + (int64_t)(tm_random_seed() % (uint64_t)(*backoff_ms / 2));
+    *backoff_ms = TM_MIN(*backoff_ms * 2, LONGEST_PAUSE_MS);
+    return sender->link.pause(sender->link.context, TM_MAX(pause_ms, retry_after_ms));
+}
+
+/* Gets an answer for the body, and sends again whatever comes into doubt meanwhile. ANSWER_LATER only when the link
+ * gives up. */
 static enum answer deliver(struct sender *sender, struct tm_slice body, struct tm_error *err)
 {
-    for (int64_t backoff_ms = FIRST_PAUSE_MS;;) {
-        const struct sender_body *again = sender->in_doubt ? sender->oldest_accepted : NULL;
+    enum answer answer = ANSWER_LATER;
+    int64_t backoff_ms = FIRST_PAUSE_MS;
+    for (;;) {
+        const struct sender_body *doubted = sender->in_doubt ? sender->oldest_accepted : NULL;
+        if (!doubted && answer != ANSWER_LATER)
+            break;
+        struct tm_error ignored;
         int64_t retry_after_ms = 0;
-        enum answer answer =
-            try_once(sender, again ? (struct tm_slice){again->bytes, again->size} : body, &retry_after_ms, err);
-        if (answer == ANSWER_LATER) {
-            /* At random, so that many collectors do not return to one engine at the same moment. */
-            int64_t pause_ms = backoff_ms / 2 + (int64_t)(tm_random_seed() % (uint64_t)(backoff_ms / 2));
-            if (!sender->link.pause(sender->link.context, TM_MAX(pause_ms, retry_after_ms)))
-                return ANSWER_LATER;
-            backoff_ms = TM_MIN(backoff_ms * 2, LONGEST_PAUSE_MS);
-        } else if (again) {
+        enum answer latest =
+            doubted ? try_once(sender, (struct tm_slice){doubted->bytes, doubted->size}, &retry_after_ms, &ignored)
+                    : (answer = try_once(sender, body, &retry_after_ms, err));
+        if (latest == ANSWER_LATER && !back_off(sender, &backoff_ms, retry_after_ms))
+            return ANSWER_LATER;
+        if (latest != ANSWER_LATER && doubted)
             forget_oldest(sender);
-        } else {
-            sender->in_doubt = false;
-            if (answer == ANSWER_ACCEPTED)
-                remember(sender, body);
-            return answer;
-        }
     }
+    sender->in_doubt = false;
+    if (answer == ANSWER_ACCEPTED)
+        remember(sender, body);
+    return answer;
 }
 
 static bool encode(struct sender *sender, struct span span)

@@ -34,7 +34,8 @@ struct sender {
     struct sender_body *oldest_accepted;
     struct sender_body *newest_accepted;
     size_t accepted_bytes;
-    bool in_doubt; /* the target may have crashed and lost the accepted bodies */
+    bool in_doubt;        /* the target may have crashed and lost the accepted bodies */
+    bool lost_connection; /* at the last request */
     int64_t next_log_ms;
 };
 

@@ -134,3 +134,16 @@ def test_what_prometheus_refuses_is_counted_and_the_rest_arrives(world):
     edge.push(f'ordered{{Zone="a"}} 3 {now - 1000}')
     wait_for(lambda: times(prometheus, "ordered") == [now - 2000, now - 1000])
     wait_for(lambda: figure(edge, "refused_samples_total", prometheus) == 3)
+
+
+def test_victoria_metrics_gets_again_what_it_lost_between_two_requests(world):
+    engine = world.victoria_metrics("-search.latencyOffset=1ms", "-search.disableCache")
+    edge = world.collector(forward=engine.url + WRITE, min_interval=0)
+    sent = [now_ms() - 60_000, now_ms() - 50_000]
+    edge.push(f"unwritten 1 {sent[0]}")
+    wait_for(lambda: figure(edge, "sent_samples_total", engine) > 0)
+    engine.kill()
+    engine.start()
+    edge.push(f"unwritten 2 {sent[1]}")
+    wait_for(lambda: engine.get("/internal/force_flush")
+             and set(times(engine, "unwritten")) == set(sent))

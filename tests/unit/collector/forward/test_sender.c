@@ -21,6 +21,7 @@ struct world {
     size_t script_at;
     int64_t retry_after_ms;
     int64_t oldest_ms;
+    bool drops_connections;
 
     size_t requests;
     int64_t paused_ms;
@@ -44,6 +45,7 @@ static enum tm_status post(void *context, struct tm_slice body, struct tm_fetch_
     assert_int_equal(inflate_body(&world->inflater, INFLATE_SNAPPY, body, 1 << 20, &body, err), TM_OK);
     assert_int_equal(remote_write_open(&reader, body, false, err), TM_OK);
     reply->status = 204;
+    reply->connection_was_lost = world->drops_connections;
     while (remote_write_next(&reader, &item, err) == TM_OK) {
         while (reply->status == 204 && remote_write_next_sample(&item.samples, &sample, err) == TM_OK) {
             if (sample.time_ms < world->oldest_ms)
@@ -146,6 +148,16 @@ static void a_target_that_vanished_gets_its_last_twenty_seconds_again(void **sta
     assert_int_equal(world->sender.sent_samples, 4);
 }
 
+static void a_lost_connection_is_a_crash_unless_it_is_a_habit(void **state)
+{
+    struct world *world = *state;
+    send_times(world, 0, 1, HOLDBACK_CURRENT);
+    world->drops_connections = true;
+    for (int64_t time_ms = 1; time_ms < 4; time_ms++)
+        send_times(world, time_ms, 1, HOLDBACK_CURRENT);
+    assert_memory_equal(world->times_taken, ((int[]){2, 1, 1, 1}), 4 * sizeof(int));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +166,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_refusal_costs_only_the_samples_at_fault, set_up, tear_down),
         cmocka_unit_test_setup_teardown(refused_late_samples_cost_few_requests, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_target_that_vanished_gets_its_last_twenty_seconds_again, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_lost_connection_is_a_crash_unless_it_is_a_habit, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
