@@ -3,6 +3,12 @@
 
 #include "collector/api/api.h"
 
+extern const struct route api_changes_routes[];
+extern const struct route api_findings_routes[];
+extern const struct route api_hosts_routes[];
+extern const struct route api_notes_routes[];
+extern const struct route api_programs_routes[];
+extern const struct route api_versions_routes[];
 extern const struct route api_page_routes[];
 extern const struct route api_probe_routes[];
 extern const struct route api_push_routes[];
