@@ -22,12 +22,12 @@ struct findings {
     int64_t away_since_ms;
 
     pthread_mutex_t pass_lock; /* held through a pass; guards the next two */
-    struct rules rules;
+    struct detect_rules rules;
     int64_t previous_ms;
     pthread_mutex_t records_lock;
 
     pthread_mutex_t lock; /* guards the next two, and the wait */
-    struct rules new_rules;
+    struct detect_rules new_rules;
     bool has_new_rules;
     pthread_cond_t wake;
     atomic_bool stopping;
@@ -46,14 +46,14 @@ static int64_t thread_cpu_us(void)
 
 enum tm_status findings_set_rules(struct findings *findings, struct flag_items rules, struct tm_error *err)
 {
-    struct rules parsed;
-    enum tm_status status = rules_parse(rules, &parsed, err);
+    struct detect_rules parsed;
+    enum tm_status status = detect_rules_parse(rules, &parsed, err);
     if (status != TM_OK) {
-        rules_free(&parsed);
+        detect_rules_free(&parsed);
         return status;
     }
     pthread_mutex_lock(&findings->lock);
-    rules_free(&findings->new_rules);
+    detect_rules_free(&findings->new_rules);
     findings->new_rules = parsed;
     findings->has_new_rules = true;
     pthread_mutex_unlock(&findings->lock);
@@ -64,9 +64,9 @@ static void adopt_new_rules(struct findings *findings)
 {
     pthread_mutex_lock(&findings->lock);
     if (findings->has_new_rules) {
-        rules_free(&findings->rules);
+        detect_rules_free(&findings->rules);
         findings->rules = findings->new_rules;
-        findings->new_rules = (struct rules){0};
+        findings->new_rules = (struct detect_rules){0};
         findings->has_new_rules = false;
     }
     pthread_mutex_unlock(&findings->lock);
@@ -140,7 +140,7 @@ static void *detect_for_ever(void *context)
 
 static enum tm_status start(struct findings *findings, const struct findings_options *options, struct tm_error *err)
 {
-    TM_TRY(rules_parse(options->rules, &findings->rules, err));
+    TM_TRY(detect_rules_parse(options->rules, &findings->rules, err));
     TM_TRY(records_last_pass(findings->db, &findings->away_since_ms, err));
     findings->previous_ms = findings->away_since_ms;
     struct notifier_options notify = {options->db, options->webhooks, options->alertmanagers, options->public_url};
@@ -186,8 +186,8 @@ void findings_close(struct findings *findings)
     if (findings->has_thread)
         pthread_join(findings->thread, NULL);
     notifier_close(findings->notifier);
-    rules_free(&findings->rules);
-    rules_free(&findings->new_rules);
+    detect_rules_free(&findings->rules);
+    detect_rules_free(&findings->new_rules);
     pthread_cond_destroy(&findings->wake);
     pthread_mutex_destroy(&findings->lock);
     pthread_mutex_destroy(&findings->records_lock);

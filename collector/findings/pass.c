@@ -18,7 +18,7 @@ const struct finding *pass_find_open(const struct pass *pass, struct tm_slice la
 struct tuning pass_tuning(struct pass *pass, struct tm_slice labels, struct tuning defaults)
 {
     struct tm_error err;
-    reader_check(pass->reader, rules_apply(pass->rules, pass->kind, labels, &defaults, &err), &err);
+    reader_check(pass->reader, detect_rules_apply(pass->rules, pass->kind, labels, &defaults, &err), &err);
     return defaults;
 }
 

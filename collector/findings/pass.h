@@ -23,7 +23,7 @@
 struct pass {
     struct reader *reader;
     struct db *db;
-    const struct rules *rules;
+    const struct detect_rules *rules;
     int64_t now_ms;
     int64_t after_ms;      /* --detect-after */
     int64_t previous_ms;   /* when the pass before this one ran, even before a restart; 0 without one */

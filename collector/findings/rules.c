@@ -2,7 +2,7 @@
 
 #include "common/units.h"
 
-struct rule {
+struct detect_rule {
     struct selector selector;
     unsigned kinds;          /* a bit for each; 0: all */
     double min_growth_bytes; /* below 0: unset */
@@ -23,10 +23,10 @@ static enum tm_status parse_kinds(const char *text, unsigned *out, struct tm_err
     return TM_OK;
 }
 
-static enum tm_status parse_rule(const struct findings_rule *section, struct tm_arena *arena, struct rule *out,
+static enum tm_status parse_rule(const struct findings_rule *section, struct tm_arena *arena, struct detect_rule *out,
                                  struct tm_error *err)
 {
-    *out = (struct rule){.min_growth_bytes = -1, .warmup_ms = -1, .off = section->off};
+    *out = (struct detect_rule){.min_growth_bytes = -1, .warmup_ms = -1, .off = section->off};
     if (section->match)
         TM_TRY(selector_parse(tm_slice_of(section->match), arena, &out->selector, err));
     if (section->warmup)
@@ -42,7 +42,7 @@ static enum tm_status parse_rule(const struct findings_rule *section, struct tm_
 static enum tm_status check(struct findings_rule section, struct tm_error *err)
 {
     struct tm_arena arena = {0};
-    struct rule rule;
+    struct detect_rule rule;
     enum tm_status status = parse_rule(&section, &arena, &rule, err);
     tm_arena_free(&arena);
     return status;
@@ -101,11 +101,11 @@ const struct flag findings_rule_keys[] = {
     {0},
 };
 
-enum tm_status rules_parse(struct flag_items sections, struct rules *out, struct tm_error *err)
+enum tm_status detect_rules_parse(struct flag_items sections, struct detect_rules *out, struct tm_error *err)
 {
     const struct findings_rule *section = sections.items;
-    *out = (struct rules){0};
-    if (sections.count && !(out->items = TM_NEW(&out->arena, struct rule, sections.count)))
+    *out = (struct detect_rules){0};
+    if (sections.count && !(out->items = TM_NEW(&out->arena, struct detect_rule, sections.count)))
         return tm_fail_memory(err);
     for (; out->count < sections.count; out->count++, section++) {
         enum tm_status status = parse_rule(section, &out->arena, &out->items[out->count], err);
@@ -115,17 +115,17 @@ enum tm_status rules_parse(struct flag_items sections, struct rules *out, struct
     return TM_OK;
 }
 
-void rules_free(struct rules *rules)
+void detect_rules_free(struct detect_rules *rules)
 {
     tm_arena_free(&rules->arena);
-    *rules = (struct rules){0};
+    *rules = (struct detect_rules){0};
 }
 
-enum tm_status rules_apply(const struct rules *rules, enum finding_kind kind, struct tm_slice labels,
-                           struct tuning *tuning, struct tm_error *err)
+enum tm_status detect_rules_apply(const struct detect_rules *rules, enum finding_kind kind, struct tm_slice labels,
+                                  struct tuning *tuning, struct tm_error *err)
 {
     for (size_t i = 0; i < rules->count; i++) {
-        const struct rule *rule = &rules->items[i];
+        const struct detect_rule *rule = &rules->items[i];
         bool matches = false;
         if (!rule->kinds || (rule->kinds & 1U << kind))
             TM_TRY(finding_test(&(struct finding){.kind = kind, .labels = labels}, rule->selector, &matches, err));

@@ -17,8 +17,8 @@ struct findings_rule {
 extern const struct flag findings_rule_keys[];
 
 /* Parsed. A zeroed struct has none. */
-struct rules {
-    struct rule *items;
+struct detect_rules {
+    struct detect_rule *items;
     size_t count;
     struct tm_arena arena;
 };
@@ -30,9 +30,9 @@ struct tuning {
 };
 
 /* Borrows nothing. The caller frees *out, also after a failure. */
-enum tm_status rules_parse(struct flag_items sections, struct rules *out, struct tm_error *err);
-void rules_free(struct rules *rules);
+enum tm_status detect_rules_parse(struct flag_items sections, struct detect_rules *out, struct tm_error *err);
+void detect_rules_free(struct detect_rules *rules);
 
 /* Changes *tuning by each rule that matches, in file order. */
-enum tm_status rules_apply(const struct rules *rules, enum finding_kind kind, struct tm_slice labels,
-                           struct tuning *tuning, struct tm_error *err);
+enum tm_status detect_rules_apply(const struct detect_rules *rules, enum finding_kind kind, struct tm_slice labels,
+                                  struct tuning *tuning, struct tm_error *err);
