@@ -5,8 +5,16 @@ import { curve, curves, largest, settled } from "../lib/series.js";
 import { PALETTE_SIZE, seriesColor } from "./plot.js";
 
 /**
+ * @typedef {object} Counter
+ * @property {string} name
+ * @property {import("../lib/promql.js").Labels} [labels]
+ * @property {string} by The label to split it by.
+ * @property {(value: string) => string} [href] Where each of that label's values links to.
+ */
+
+/**
  * A counter's rate, stacked.
- * @param {{name: string, labels?: import("../lib/promql.js").Labels, by: string, href?: (value: string) => string}} counter
+ * @param {Counter} counter
  * @param {import("../lib/series.js").Grid} grid
  * @param {AbortSignal} signal
  * @returns {Promise<import("./plot.js").Plot>}

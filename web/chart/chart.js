@@ -11,6 +11,7 @@ import { drawEvents, layers, looks } from "./plot.js";
 import { legend, tooltipContent } from "./readout.js";
 
 /** @typedef {import("./plot.js").Plot} Plot */
+/** @typedef {import("../parts/panel.js").PanelOptions} PanelOptions */
 
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 const KEYS_HELP = "Arrow keys move the cursor, Shift and arrows select, Enter zooms.";
@@ -149,7 +150,8 @@ class Chart {
     const x = canvas.over.offsetLeft + left;
     const beside =
       x > this.#frame.clientWidth / 2 ? x - this.#tooltip.offsetWidth - TOOLTIP_GAP_PX : x + TOOLTIP_GAP_PX;
-    this.#tooltip.style.left = `${Math.max(0, Math.min(beside, this.#frame.clientWidth - this.#tooltip.offsetWidth))}px`;
+    const room = this.#frame.clientWidth - this.#tooltip.offsetWidth;
+    this.#tooltip.style.left = `${Math.max(0, Math.min(beside, room))}px`;
   }
 
   /**
@@ -205,7 +207,7 @@ class Chart {
 
 /**
  * A card with a chart, and a link to its query in Explore.
- * @param {import("../parts/panel.js").PanelOptions & {title: string, height?: number, empty?: string, explore?: boolean}} options
+ * @param {PanelOptions & {title: string, height?: number, empty?: string, explore?: boolean}} options
  * @param {AbortSignal} signal
  * @param {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Plot | string>} load
  *   Returns what to draw, or why there is nothing.

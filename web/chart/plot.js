@@ -4,7 +4,7 @@ import uPlot from "../vendor/uPlot.esm.js";
 import { inUnit } from "../lib/format.js";
 import { sum } from "../lib/series.js";
 import { day, timeOfDay, zone } from "../lib/time.js";
-import { setting } from "../lib/view.js";
+import { RANGE_KEYS, setting } from "../lib/view.js";
 
 /** @typedef {import("../lib/series.js").Values} Values */
 
@@ -33,6 +33,7 @@ export const PALETTE_SIZE = 8;
 const BINARY_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
 const FONT_SIZE = 11;
 const AXIS_GAP = 14;
+const LEAST_SHOWN = 0.1;
 
 /** @param {number} index */
 export const seriesColor = (index) => `series-${(index % PALETTE_SIZE) + 1}`;
@@ -167,6 +168,20 @@ export function drawEvents(plot, events) {
 }
 
 /**
+ * Unless the reader chose the range, most of the blank before the first sample is left out.
+ * @param {uPlot} plot
+ * @param {number} start
+ * @param {number} end
+ * @returns {uPlot.Range.MinMax}
+ */
+function shownTimes(plot, start, end) {
+  const [times, ...heights] = /** @type {[number[], ...Values[]]} */ (plot.data);
+  const first = times.find((_, i) => heights.some((values) => values[i] !== null));
+  if (RANGE_KEYS.some(setting) || first === undefined) return [start, end];
+  return [Math.min(first, end - LEAST_SHOWN * (end - start)), end];
+}
+
+/**
  * All of uPlot's options that concern looks.
  * @param {Line[]} lines In painting order.
  * @param {import("../lib/format.js").Unit} unit
@@ -179,7 +194,10 @@ export function looks(lines, unit, hasEvents) {
     series: [{}, ...lines.map(seriesOptions)],
     bands: low ? [{ series: [high, low], fill: `${css(lines[high - 1].color)}26` }] : [],
     axes: axes(unit),
-    scales: { y: { range: (_plot, min, max) => [Math.min(0, min * 1.05), max > 0 ? max * 1.05 : min < 0 ? 0 : 1] } },
+    scales: {
+      x: { range: shownTimes },
+      y: { range: (_plot, min, max) => [Math.min(0, min * 1.05), max > 0 ? max * 1.05 : min < 0 ? 0 : 1] },
+    },
     legend: { show: false },
     padding: [hasEvents ? 20 : 8, 12, 0, 0],
     ...(setting("tz") && { tzDate: (/** @type {number} */ time) => uPlot.tzDate(new Date(time * 1000), zone()) }),

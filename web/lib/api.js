@@ -48,7 +48,15 @@ import { read, write } from "./http.js";
  * @property {string} [measure]
  */
 
-/** @typedef {{labels: Labels, change_bytes: number, peak_bytes: number, start_bytes: number, end_bytes: number}} Change */
+/**
+ * @typedef {object} Change
+ * @property {Labels} labels
+ * @property {number} change_bytes
+ * @property {number} peak_bytes
+ * @property {number} start_bytes
+ * @property {number} end_bytes
+ */
+
 /** @typedef {{mapping: string, a_bytes: number, b_bytes: number}} Mapping */
 
 /**
@@ -89,10 +97,11 @@ import { read, write } from "./http.js";
  * @property {FindingChart} [chart]
  */
 
-/** @typedef {Finding & {count: number, kinds: string[], host_count: number, hosts: string[], processes?: number}} Cause */
+/** @typedef {{host_count: number, hosts: string[]}} Spread The list may be cut short. */
+/** @typedef {Finding & Spread & {count: number, kinds: string[], processes?: number}} Cause */
 /** @typedef {{time: number, event: string, severity: Severity, summary: string}} FindingEvent */
 /** @typedef {Pick<Finding, "id" | "kind" | "severity" | "state" | "labels" | "summary">} Related */
-/** @typedef {Finding & {history: FindingEvent[], related: Related[], host_count: number, hosts: string[]}} FindingDetail */
+/** @typedef {Finding & Spread & {history: FindingEvent[], related: Related[]}} FindingDetail */
 
 /**
  * @typedef {object} Source

@@ -139,7 +139,7 @@ export async function largest(label, expression, { count, time }, signal) {
 }
 
 /**
- * The rows of the first expression, each with what the others give for the same labels.
+ * The rows of the first expression, largest first, each with what the others give for the same labels.
  * @param {string} first
  * @param {string[]} others
  * @param {{on: string[], time: number}} options
@@ -151,7 +151,9 @@ export async function joinedRows(first, others, { on, time }, signal) {
   const expressions = [first, ...others.map((other) => `(${other}) and on (${on.join(", ")}) (${first})`)];
   const results = await Promise.all(expressions.map((expression) => query(expression, time, signal)));
   const byKey = results.map((samples) => new Map(samples.map(({ labels, value }) => [keyOf(labels), value])));
-  return results[0].map(({ labels }) => ({ labels, values: byKey.map((values) => values.get(keyOf(labels))) }));
+  return results[0]
+    .sort((a, b) => b.value - a.value)
+    .map(({ labels }) => ({ labels, values: byKey.map((values) => values.get(keyOf(labels))) }));
 }
 
 /** @param {Values} values */

@@ -146,7 +146,8 @@ function mappingsPanel(subject, signal) {
  * @param {ReturnType<Subject>} subject
  */
 function ofItsNodes(name, { program, host }) {
-  const nodes = `tidemark_erlang_info and on (host, pid) ${selector("tidemark_process_anonymous_bytes", { program, host })}`;
+  const processes = selector("tidemark_process_anonymous_bytes", { program, host });
+  const nodes = `tidemark_erlang_info and on (host, pid) ${processes}`;
   const namesake = selector(name, { host }, `node=~${quote(`${escapeRegex(program)}(@.*)?`)}`);
   return `${namesake} or (${name} and on (host, node) (${nodes}))`;
 }

@@ -19,6 +19,7 @@ import { filteredTable, tablePanel } from "../parts/table.js";
 
 /** @typedef {import("../lib/api.js").Source} Source */
 /** @typedef {import("../chart/single.js").GridSource} GridSource */
+/** @typedef {import("../chart/breakdown.js").Counter} Counter */
 
 const POINTS = 160;
 const OWN_INTERVAL = 10;
@@ -91,7 +92,7 @@ const SOURCE_COLUMNS = [
 ];
 
 /**
- * @param {{title: string, note: string, empty: string, gridOf: GridSource} & Parameters<typeof rateBreakdown>[0]} options
+ * @param {{title: string, note: string, empty: string, gridOf: GridSource} & Counter} options
  * @param {AbortSignal} signal
  */
 function ratePanel(options, signal) {

@@ -10,7 +10,10 @@ import { few } from "./page.js";
 
 const MOST_ITEMS = 12;
 
-/** @type {{suffix: RegExp, label: string, show: (value: number) => string}[]} The first that fits; label replaces it. */
+/**
+ * The first that fits a key applies, and its label takes the place of the suffix.
+ * @type {{suffix: RegExp, label: string, show: (value: number) => string}[]}
+ */
 const UNITS = [
   { suffix: /^bytes_per_second/, label: "growth", show: format.growth },
   { suffix: /_bytes_per_second/, label: "_growth", show: format.growth },

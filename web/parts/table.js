@@ -6,6 +6,7 @@ import { change, follow, setting } from "../lib/view.js";
 import { panel } from "./panel.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
+/** @typedef {import("./panel.js").PanelOptions} PanelOptions */
 
 /**
  * @template Row
@@ -119,7 +120,7 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
 
 /**
  * @template Row
- * @param {import("./panel.js").PanelOptions & Omit<TableOptions<Row>, "label"> & {title: string, empty: string}} options
+ * @param {PanelOptions & Omit<TableOptions<Row>, "label"> & {title: string, empty: string}} options
  * @param {AbortSignal} signal
  * @param {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Row[]>} load
  */
