@@ -14,7 +14,7 @@ enum {
     SAMPLED_MEMBERS = 4,
     MAX_MAPPINGS = 128,        /* reported for one program */
     MAX_DISTINCT_NAMES = 4096, /* told apart while reading */
-    MIN_PASSES_BETWEEN = 3,
+    MIN_PASSES_BETWEEN = 6,
     READ_BYTES = 4 * PATH_MAX,
 };
 
