@@ -8,7 +8,18 @@
 
 #define DETECTOR_TIMEOUT_MS TM_MINUTES(5)
 
-static void (*const detectors[FINDING_KINDS])(struct pass *pass) = {0};
+static void (*const detectors[FINDING_KINDS])(struct pass *pass) = {
+    [FINDING_HOST_SILENT] = detect_host_silent,
+    [FINDING_OOM_KILL] = detect_oom_kill,
+    [FINDING_SPINNING_AT_LIMIT] = detect_spinning_at_limit,
+    [FINDING_PILE_UP] = detect_pile_up,
+    [FINDING_NEAR_LIMIT] = detect_near_limit,
+    [FINDING_LEAK] = detect_leak,
+    [FINDING_COW_GROWTH] = detect_cow_growth,
+    [FINDING_IDLE_HOG] = detect_idle_hog,
+    [FINDING_UPDATE_STORM] = detect_update_storm,
+    [FINDING_VERSION_REGRESSION] = detect_version_regression,
+};
 
 static int order_by_id(const void *a, const void *b)
 {
@@ -68,7 +79,7 @@ static void run_detector(struct detection *detection)
     struct reader *reader = pass->reader;
     struct tm_error err;
     size_t before = pass->seen_count;
-    if (reader_check(reader, load_open(pass, &pass->open, &err), &err) && detectors[pass->kind])
+    if (reader_check(reader, load_open(pass, &pass->open, &err), &err))
         detectors[pass->kind](pass);
     reader_release(reader, NULL);
 

@@ -15,6 +15,19 @@ const struct finding *pass_find_open(const struct pass *pass, struct tm_slice la
     return bsearch(id.text, pass->open.items, pass->open.count, sizeof *pass->open.items, order_id_and_finding);
 }
 
+/* The earlier detectors' findings lie in order of kind and then id; this one's come after them all. */
+static int order_by_kind_and_id(const void *a, const void *b)
+{
+    const struct finding *x = a, *y = b;
+    return x->kind != y->kind ? (int)x->kind - (int)y->kind : strcmp(x->id.text, y->id.text);
+}
+
+bool pass_has_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels)
+{
+    struct finding wanted = {.id = finding_id_of(kind, labels), .kind = kind};
+    return pass->seen_count && bsearch(&wanted, pass->seen, pass->seen_count, sizeof wanted, order_by_kind_and_id);
+}
+
 struct tuning pass_tuning(struct pass *pass, struct tm_slice labels, struct tuning defaults)
 {
     struct tm_error err;
@@ -103,9 +116,13 @@ const char *pass_program_name(struct pass *pass, struct tm_slice labels)
                        *user ? reader_text(reader, " (user %s)", user) : "", pass_on_host(pass, labels));
 }
 
+struct tm_text pass_seconds(double seconds)
+{
+    double unit = seconds >= 600 ? 60 : 1;
+    return tm_human_duration(TM_SECONDS(fmin(fmax(round(seconds / unit), 1) * unit, 1e12)));
+}
+
 struct tm_text pass_since(const struct pass *pass, int64_t time_ms)
 {
-    int64_t age_ms = TM_MAX(pass->now_ms - time_ms, 0);
-    int64_t unit_ms = age_ms >= TM_MINUTES(10) ? TM_MINUTES(1) : TM_SECONDS(1);
-    return tm_human_duration(TM_MAX((age_ms + unit_ms / 2) / unit_ms, 1) * unit_ms);
+    return pass_seconds((double)(pass->now_ms - time_ms) / 1000);
 }

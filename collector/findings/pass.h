@@ -51,6 +51,8 @@ void pass_report(struct pass *pass, struct finding finding, struct chart chart);
 
 /* The open finding of this kind with these labels, or NULL. Lets a detector ask less for staying than for opening. */
 const struct finding *pass_find_open(const struct pass *pass, struct tm_slice labels);
+/* Whether an earlier detector has reported this in the same pass. */
+bool pass_has_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels);
 /* Reports an open finding again as it stands. */
 void pass_keep(struct pass *pass, const struct finding *open);
 
@@ -67,5 +69,6 @@ void evidence_text(struct pass *pass, const char *key, const char *text);
 const char *pass_program_name(struct pass *pass, struct tm_slice labels);
 /* " on db1", or nothing without a host. */
 const char *pass_on_host(struct pass *pass, struct tm_slice labels);
-/* How long ago, for a sentence. */
+/* A duration, and how long ago something was, rounded for a sentence. */
+struct tm_text pass_seconds(double seconds);
 struct tm_text pass_since(const struct pass *pass, int64_t time_ms);

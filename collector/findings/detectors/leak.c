@@ -1,0 +1,200 @@
+/* Anonymous memory whose floor keeps rising: a single process's where the reporter follows it, else a program's for
+ * each of its processes. floors.h picks the few series worth reading, and trend.h judges them. */
+#include "collector/findings/detectors/detectors.h"
+#include "collector/findings/detectors/floors.h"
+#include "collector/findings/detectors/leak_report.h"
+
+#define PROCESS_BYTES "tidemark_process_anonymous_bytes"
+#define PROGRAM_BYTES "tidemark_program_anonymous_bytes"
+#define PROCESSES "tidemark_program_processes"
+
+#define LEAST_GROWTH_BYTES (MIB / 2)
+/* Longer than the cycle of a week. */
+#define CYCLES_MS TM_DAYS(15)
+
+enum { STEPS = 480, WARMUP_FACTOR = 8, MOST_IN_A_QUERY = 64 };
+
+struct hunt {
+    struct pass *pass;
+    const char *metric;
+    bool by_program;
+    struct table *live;
+    struct table *processes, *followed; /* for each program: how many run, and how many have series of their own */
+    struct suspects suspects;
+    struct tm_map found; /* the labels of the series that leak, and of their findings */
+};
+
+/* A program's floor, as if it had always had the processes that it has now. */
+struct scaled {
+    int64_t times_ms[STEPS];
+    double bytes[STEPS];
+};
+
+static struct tm_points scale_to_now(struct tm_points total, struct tm_points counts, struct scaled *out)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < total.count && kept < STEPS; i++) {
+        double count = points_at(counts, total.times_ms[i]);
+        out->times_ms[kept] = total.times_ms[i];
+        out->bytes[kept] = total.values[i] / count * points_last(counts);
+        kept += count > 0;
+    }
+    return (struct tm_points){out->times_ms, out->bytes, kept};
+}
+
+/* The mean also rises when a small parent gains large workers, or when small ones leave. */
+static bool workers_explain(const struct trend *trend, struct tm_points total, struct tm_points counts)
+{
+    double gained = points_last(counts) - points_first(points_from(counts, trend->onset_ms));
+    double growth = points_last(total) - points_first(points_from(total, trend->onset_ms));
+    return gained != 0 && growth <= 1.5 * fmax(gained, 0) * points_last(total) / points_last(counts);
+}
+
+/* How often the floor has stood this high before and come down again. A short window cannot tell a leak from the
+ * morning of a daily cycle. */
+static int earlier_peaks(struct hunt *hunt, const struct leak *leak)
+{
+    struct reader *reader = hunt->pass->reader;
+    const struct trend *trend = &leak->trend;
+    int64_t span_ms = TM_MIN(CYCLES_MS, 2 * STEPS * (trend->end_ms - trend->onset_ms) / 4);
+    struct steps steps = {trend->onset_ms, span_ms / (2 * STEPS) + 1, 2 * STEPS};
+    struct tm_slice labels = leak->suspect.labels;
+    struct tm_points past =
+        table_points(reader,
+                     read_steps(reader, steps, "min_over_time(%s%s[%s])", hunt->metric, reader_selector(reader, labels),
+                                reader_duration(reader, steps.step_ms)),
+                     labels);
+    double growth = trend->floor_bytes - trend->onset_bytes;
+    bool is_high = false;
+    int peaks = 0;
+    for (size_t i = 0; i < past.count; i++) {
+        peaks += !is_high && past.values[i] >= trend->floor_bytes - growth / 4;
+        is_high = past.values[i] >= trend->floor_bytes - growth * (is_high ? 0.75 : 0.25);
+    }
+    return peaks;
+}
+
+static bool note_found(struct hunt *hunt, struct tm_slice labels)
+{
+    return reader_check(hunt->pass->reader, tm_map_add(&hunt->found, labels) == TM_MAP_NONE ? TM_NO_MEMORY : TM_OK,
+                        NULL);
+}
+
+static void judge(struct hunt *hunt, struct tm_slice labels, struct tm_points total, struct tm_points counts)
+{
+    struct pass *pass = hunt->pass;
+    struct scaled scaled;
+    struct tm_points points = counts.count ? scale_to_now(total, counts, &scaled) : total;
+    struct tuning tuning =
+        pass_tuning(pass, labels, (struct tuning){LEAST_GROWTH_BYTES, WARMUP_FACTOR * pass->after_ms, false});
+    struct trend_options options = {.min_duration_ms = pass->after_ms * 9 / 10,
+                                    .min_growth_bytes = tuning.min_growth_bytes,
+                                    .warmup_ms = tuning.warmup_ms,
+                                    .single_run = !hunt->by_program};
+    struct leak leak = {
+        .suspect.labels = labels, .metric = hunt->metric, .processes = counts.count ? points_last(counts) : 1};
+    leak.trend = trend_analyze((struct trend_series){points.times_ms, points.values, points.count}, options);
+    const struct trend *trend = &leak.trend;
+    if (tuning.off || trend->verdict != TREND_LEAK || (counts.count && workers_explain(trend, total, counts)))
+        return;
+    bool repeats = trend->shape == TREND_GROWING_EACH_RUN;
+    int64_t lasted_ms = trend->end_ms - trend->onset_ms;
+    int peaks = repeats ? 0 : earlier_peaks(hunt, &leak);
+    if (peaks >= 2 || (!repeats && lasted_ms < pass->after_ms / 2))
+        return;
+    /* Growth that sets in later may be a warm-up too, as when work first arrives. */
+    leak.is_proven = !trend->may_be_warmup && peaks == 0 && (repeats || lasted_ms >= tuning.warmup_ms / 2);
+    leak.suspect.score = trend->bytes_per_second * (leak.is_proven ? 1e6 : 1);
+    suspects_add(pass, &hunt->suspects, &leak.suspect);
+    if (note_found(hunt, leak.suspect.labels))
+        note_found(hunt, leak.suspect.key);
+}
+
+/* A program is left alone when its processes have been judged one by one. A single one is judged as a program too,
+ * since that series began earlier and outlives restarts. */
+static bool needs_judging(struct hunt *hunt, struct tm_slice labels)
+{
+    struct reader *reader = hunt->pass->reader;
+    if (tm_slice_is(labels_get(labels, TM_SLICE("program")), "[other]"))
+        return false;
+    if (!hunt->by_program)
+        return tm_map_find(&hunt->found, labels) == TM_MAP_NONE;
+    double processes = table_value(reader, hunt->processes, labels);
+    return !(processes > 1 && (table_value(reader, hunt->followed, labels) >= processes ||
+                               tm_map_find(&hunt->found, labels) != TM_MAP_NONE));
+}
+
+/* Rises of one host and one span, which share their queries. */
+static void judge_together(struct hunt *hunt, const struct rise *rises, size_t count)
+{
+    struct reader *reader = hunt->pass->reader;
+    const struct table *keep = reader->newest;
+    const char *label = hunt->by_program ? "program" : "pid";
+    struct tm_slice names[MOST_IN_A_QUERY];
+    for (size_t i = 0; i < count; i++)
+        names[i] = labels_get(rises[i].labels, tm_slice_of(label));
+    struct steps steps = {reader->now_ms, rises[0].span_ms / STEPS + 1, STEPS};
+    const char *windows =
+        reader_text(reader, "{host=%s,%s=~%s}[%s]", reader_quote(reader, labels_get(rises[0].labels, TM_SLICE("host"))),
+                    label, reader_any_of(reader, names, count), reader_duration(reader, steps.step_ms));
+    struct table *floors = read_steps(reader, steps, "min_over_time(%s%s)", hunt->metric, windows);
+    struct table *counts =
+        hunt->by_program ? read_steps(reader, steps, "min_over_time(" PROCESSES "%s)", windows) : &reader->empty;
+    for (size_t i = 0; i < count; i++)
+        if (needs_judging(hunt, rises[i].labels))
+            judge(hunt, rises[i].labels, table_points(reader, floors, rises[i].labels),
+                  table_points(reader, counts, rises[i].labels));
+    reader_release(reader, keep);
+}
+
+static void search(struct hunt *hunt, const char *metric, bool by_program)
+{
+    hunt->metric = metric;
+    hunt->by_program = by_program;
+    hunt->live = read_now(hunt->pass->reader, "%s", metric);
+    size_t found, count = 0;
+    struct rise *rises = floors_find_rises(hunt->pass, metric, hunt->live, &found);
+    for (size_t i = 0; i < found; i++)
+        if (needs_judging(hunt, rises[i].labels))
+            rises[count++] = rises[i];
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        struct tm_slice host = labels_get(rises[first].labels, TM_SLICE("host"));
+        while (end < count && end - first < MOST_IN_A_QUERY && rises[end].span_ms == rises[first].span_ms &&
+               tm_slice_equal(labels_get(rises[end].labels, TM_SLICE("host")), host))
+            end++;
+        judge_together(hunt, rises + first, end - first);
+    }
+}
+
+/* A leak that comes in bursts is not recognised in every pass. It stays open while its floor still rises. */
+static void keep_if_rising(struct hunt *hunt, const struct finding *open)
+{
+    struct reader *reader = hunt->pass->reader;
+    const struct table *keep = reader->newest;
+    int64_t lasted_ms = open->updated_ms - open->since_ms;
+    const char *selector = reader_selector(reader, open->labels), *window = reader_duration(reader, lasted_ms / 8);
+    const char *const metrics[] = {PROCESS_BYTES, PROGRAM_BYTES};
+    bool rising = false;
+    for (size_t i = 0; i < TM_COUNT(metrics) && !rising && reader->now_ms - open->updated_ms < lasted_ms / 2; i++)
+        rising = read_now(reader, "(min_over_time(%s%s[%s]) > 1.01 * min_over_time(%s%s[%s] offset %s)) and %s%s",
+                          metrics[i], selector, window, metrics[i], selector, window,
+                          reader_duration(reader, lasted_ms / 4), metrics[i], selector)
+                     ->count > 0;
+    if (rising)
+        pass_keep(hunt->pass, open);
+    reader_release(reader, keep);
+}
+
+void detect_leak(struct pass *pass)
+{
+    struct hunt hunt = {.pass = pass, .suspects.item_size = sizeof(struct leak)};
+    search(&hunt, PROCESS_BYTES, false);
+    hunt.processes = read_now(pass->reader, PROCESSES);
+    hunt.followed = read_now(pass->reader, "count without (pid) (" PROCESS_BYTES ")");
+    search(&hunt, PROGRAM_BYTES, true);
+    suspects_report(pass, &hunt.suspects, leak_report);
+    for (size_t i = 0; i < pass->open.count; i++)
+        if (tm_map_find(&hunt.found, pass->open.items[i].labels) == TM_MAP_NONE)
+            keep_if_rising(&hunt, &pass->open.items[i]);
+    tm_map_free(&hunt.found);
+}

@@ -1,0 +1,144 @@
+/* The kernel has lately killed a process for want of memory, on a host or in a cgroup. */
+#include <stdlib.h>
+
+#include "collector/findings/detectors/detectors.h"
+
+#define HOST_KILLS "tidemark_host_oom_kills_total"
+#define CGROUP_KILLS "tidemark_cgroup_oom_kills_total"
+
+struct kills {
+    struct tm_slice labels;
+    double count;
+    int64_t first_ms, last_ms;
+    int64_t before_last_ms; /* the sample before the last kill */
+};
+
+static struct kills count_kills(const struct history_series *series, int64_t start_ms)
+{
+    struct tm_points points = series->points;
+    struct kills kills = {.labels = series->labels};
+    for (size_t i = 1; i < points.count; i++) {
+        if (points.times_ms[i] <= start_ms || points_rise(points, i) <= 0)
+            continue;
+        kills.count += points_rise(points, i);
+        kills.first_ms = kills.first_ms ? kills.first_ms : points.times_ms[i];
+        kills.last_ms = points.times_ms[i];
+        kills.before_last_ms = points.times_ms[i - 1];
+    }
+    return kills;
+}
+
+/* The kernel does not say whom it killed, so name the program that lost the most memory just then. */
+static const char *likely_victim(struct pass *pass, struct kills kills)
+{
+    struct reader *reader = pass->reader;
+    const char *sizes = reader_text(reader, "sum by (program) (tidemark_program_anonymous_bytes%s)",
+                                    reader_selector(reader, reader_filter(reader, kills.labels, LABELS_ONLY, "host")));
+    const struct table *before = read_at(reader, kills.before_last_ms, "%s", sizes);
+    struct table *after = read_at(reader, kills.last_ms, "%s", sizes);
+    const char *victim = "";
+    double most = 16 * MIB;
+    for (size_t i = 0; i < before->count; i++) {
+        double lost =
+            points_last(before->series[i].points) - fmax(table_value(reader, after, before->series[i].labels), 0);
+        if (lost > most) {
+            most = lost;
+            victim = reader_label(reader, before->series[i].labels, "program");
+        }
+    }
+    evidence_text(pass, "likely_victim", victim);
+    evidence_whole(pass, "freed_bytes", *victim ? most : NAN);
+    return *victim ? reader_text(reader, " The likely victim is %s, which lost %s just then.", victim,
+                                 tm_human_bytes(most).text)
+                   : "";
+}
+
+static void report(struct pass *pass, struct kills kills)
+{
+    struct reader *reader = pass->reader;
+    const char *cgroup = reader_label(reader, kills.labels, "cgroup"),
+               *selector = reader_selector(reader, kills.labels);
+    double limit =
+        *cgroup
+            ? table_first_value(read_at(reader, kills.before_last_ms, "tidemark_cgroup_memory_limit_bytes%s", selector))
+            : NAN;
+    evidence_whole(pass, "kills", kills.count);
+    tm_json_put_time(&pass->evidence, "last_kill_time", kills.last_ms);
+    evidence_whole(pass, "limit_bytes", limit);
+    const char *summary =
+        reader_text(reader, "The kernel killed %.0f %s for want of memory%s%s%s%s, %s%s ago.%s", kills.count,
+                    kills.count == 1 ? "process" : "processes", *cgroup ? " in " : "", cgroup,
+                    isnan(limit) ? "" : reader_text(reader, " (limit %s)", tm_human_bytes(limit).text),
+                    pass_on_host(pass, kills.labels), kills.count == 1 ? "" : "the last ",
+                    pass_since(pass, kills.last_ms).text, likely_victim(pass, kills));
+    const char *command = "journalctl -k -g 'Killed process'";
+    const char *advice = reader_text(
+        reader,
+        "The host's page shows what grew before the kill. Mend that, or %s. The kernel's log names the victim:\n%s",
+        isnan(limit) ? "give the largest services memory limits" : "raise the cgroup's limit", command);
+    const char *metric = *cgroup ? "tidemark_cgroup_memory_working_set_bytes" : "tidemark_host_memory_available_bytes";
+    pass_report(pass,
+                (struct finding){.labels = kills.labels,
+                                 .severity = SEVERITY_CRITICAL,
+                                 .since_ms = kills.first_ms,
+                                 .summary = summary,
+                                 .advice = advice,
+                                 .command = command},
+                (struct chart){.query = reader_text(reader, "%s%s", metric, selector), .limit = limit});
+}
+
+/* A kill is counted in its cgroup, in those above it, and on the host. */
+static bool lies_within(struct tm_slice inner, struct tm_slice outer)
+{
+    struct tm_slice path = labels_get(inner, TM_SLICE("cgroup")), parent = labels_get(outer, TM_SLICE("cgroup"));
+    return tm_slice_equal(labels_get(inner, TM_SLICE("host")), labels_get(outer, TM_SLICE("host"))) &&
+           path.len > parent.len && tm_slice_equal(tm_slice_take(&path, parent.len), parent) &&
+           (parent.len <= 1 || path.ptr[0] == '/');
+}
+
+static int order_deepest_first(const void *a, const void *b)
+{
+    const struct kills *x = a, *y = b;
+    size_t left = labels_get(x->labels, TM_SLICE("cgroup")).len, right = labels_get(y->labels, TM_SLICE("cgroup")).len;
+    int order = tm_slice_compare(labels_get(x->labels, TM_SLICE("host")), labels_get(y->labels, TM_SLICE("host")));
+    return order ? order : (left < right) - (left > right);
+}
+
+void detect_oom_kill(struct pass *pass)
+{
+    struct reader *reader = pass->reader;
+    /* No kill may fall between two passes, however far apart they are. */
+    int64_t start_ms = pass->now_ms - pass->after_ms;
+    if (pass->previous_ms)
+        start_ms =
+            TM_MAX(TM_MIN(start_ms, pass->previous_ms - pass->after_ms), pass->now_ms - TM_DAYS(1) - pass->after_ms);
+    int64_t span_ms = pass->now_ms - start_ms + PASS_SPARSE_MS;
+    const char *window = reader_duration(reader, span_ms);
+    const struct table *changed = read_now(reader,
+                                           "max_over_time(" HOST_KILLS "[%s]) > min_over_time(" HOST_KILLS "[%s]) or "
+                                           "max_over_time(" CGROUP_KILLS "[%s]) > min_over_time(" CGROUP_KILLS "[%s])",
+                                           window, window, window, window);
+    struct kills *all = reader_alloc(reader, changed->count, sizeof *all);
+    if (!all)
+        return;
+    for (size_t i = 0; i < changed->count; i++) {
+        struct history_series series = changed->series[i];
+        const char *metric = labels_get(series.labels, TM_SLICE("cgroup")).len ? CGROUP_KILLS : HOST_KILLS;
+        series.points = read_samples(reader, metric, series.labels, span_ms);
+        /* With a --detect-after shorter than the spacing of the samples, the newest one still counts. */
+        struct tm_points last = points_recent(series.points, 0, 2);
+        bool is_current = last.count && pass->now_ms - last.times_ms[1] < TM_MIN(points_span_ms(last), TM_LOOKBACK_MS);
+        all[i] = count_kills(&series, is_current ? TM_MIN(start_ms, last.times_ms[0]) : start_ms);
+    }
+    qsort(all, changed->count, sizeof *all, order_deepest_first);
+    for (size_t i = 0, host_start = 0; i < changed->count; i++) {
+        if (!tm_slice_equal(labels_get(all[i].labels, TM_SLICE("host")),
+                            labels_get(all[host_start].labels, TM_SLICE("host"))))
+            host_start = i;
+        for (size_t k = host_start; k < i; k++)
+            if (all[k].count > 0 && lies_within(all[k].labels, all[i].labels))
+                all[i].count -= all[k].count;
+        if (all[i].count > 0)
+            report(pass, all[i]);
+    }
+}

@@ -1,0 +1,121 @@
+/* A process that burns a core close to its address-space limit and touches no new page: most likely an allocation
+ * failed, and the error path loops. */
+#include "collector/findings/detectors/detectors.h"
+#include "collector/findings/detectors/suspects.h"
+
+#define LIMIT "tidemark_process_address_limit_bytes"
+#define VIRTUAL "tidemark_process_virtual_bytes"
+#define CPU "tidemark_process_cpu_seconds_total"
+
+/* A large request fails well short of the limit. */
+#define NEAR_SHARE 0.7
+#define FULL_CORE 0.75
+#define SOME_CPU 0.01
+#define MOST_FAULTS_A_SECOND 1.0
+
+struct spinner {
+    struct suspect suspect;
+    double limit_bytes, virtual_bytes, cores, faults;
+    int64_t since_ms;
+};
+
+/* Spinners that share a core each get a part of it. They show by never sleeping or, where the reporter's
+ * tidemark_process_runnable is missing, by using a core between them. */
+static bool wants_full_core(struct pass *pass, struct tm_slice labels, struct tm_points cpu)
+{
+    struct reader *reader = pass->reader;
+    if (points_rate(cpu) >= FULL_CORE)
+        return true;
+    int64_t span_ms = pass->now_ms - cpu.times_ms[0];
+    struct tm_points runnable = read_samples(reader, "tidemark_process_runnable", labels, span_ms);
+    if (runnable.count)
+        return points_mean(runnable) >= 0.9;
+    const char *copies = reader_selector(reader, reader_filter(reader, labels, LABELS_WITHOUT, "pid"));
+    return table_first_value(read_now(reader, "sum(rate(" CPU "%s[%s]))", copies, reader_duration(reader, span_ms))) >=
+           FULL_CORE;
+}
+
+static int64_t last_fault_ms(struct tm_points faults)
+{
+    size_t i = faults.count - 1;
+    while (i > 0 && points_rise(faults, i) * 1000 <=
+                        MOST_FAULTS_A_SECOND * (double)(faults.times_ms[i] - faults.times_ms[i - 1]))
+        i--;
+    return faults.times_ms[i];
+}
+
+static bool is_spinning(struct pass *pass, struct spinner *spinner)
+{
+    struct tm_slice labels = spinner->suspect.labels;
+    int64_t window_ms = pass->after_ms / 3, span_ms = 2 * pass->after_ms + PASS_SPARSE_MS;
+    struct tm_points cpu = points_recent(read_samples(pass->reader, CPU, labels, span_ms), window_ms, 3);
+    if (!((spinner->cores = points_rate(cpu)) >= SOME_CPU))
+        return false;
+    struct tm_points faults = read_samples(pass->reader, "tidemark_process_page_faults_total", labels, span_ms);
+    if (!((spinner->faults = points_rate(points_recent(faults, window_ms, 3))) <= MOST_FAULTS_A_SECOND))
+        return false;
+    spinner->since_ms = TM_MIN(last_fault_ms(faults), cpu.times_ms[0]);
+    return wants_full_core(pass, labels, cpu);
+}
+
+static void report(struct pass *pass, const void *worst, size_t processes, const char *pids)
+{
+    const struct spinner *spinner = worst;
+    struct reader *reader = pass->reader;
+    struct tm_slice labels = spinner->suspect.key;
+    evidence_whole(pass, "processes", (double)processes);
+    evidence_whole(pass, "limit_bytes", spinner->limit_bytes);
+    evidence_whole(pass, "virtual_bytes", spinner->virtual_bytes);
+    evidence_number(pass, "limit_share", spinner->suspect.score);
+    evidence_number(pass, "cpu_cores", spinner->cores);
+    evidence_number(pass, "page_faults_per_second", spinner->faults);
+    const char *who = processes > 1 ? reader_text(reader, "%zu processes (pids %s%s) are", processes, pids,
+                                                  processes > 5 ? " and more" : "")
+                                    : reader_text(reader, "pid %s is", pids);
+    const char *cpu = spinner->cores >= FULL_CORE
+                          ? "a full core"
+                          : reader_text(reader, "all the CPU to be had (%.2f cores)", spinner->cores);
+    const char *summary =
+        reader_text(reader,
+                    "%s: %s likely stuck after a failed allocation, using %s with no page faults for %s, at %s of a %s "
+                    "address-space limit.",
+                    pass_program_name(pass, labels), who, cpu, pass_since(pass, spinner->since_ms).text,
+                    tm_human_bytes(spinner->virtual_bytes).text, tm_human_bytes(spinner->limit_bytes).text);
+    const char *command = *pids ? reader_text(reader, "kill %s", pids) : "";
+    const char *advice = reader_text(
+        reader,
+        "Raise the address-space limit (ulimit -v, LimitAS, or the job's request), or limit real memory with a cgroup "
+        "in its place. Once a stack trace (gdb -p PID -batch -ex bt) confirms the loop, end what is stuck:\n%s",
+        command);
+    pass_report(pass,
+                (struct finding){.labels = labels,
+                                 .severity = SEVERITY_CRITICAL,
+                                 .since_ms = spinner->since_ms,
+                                 .processes = (int64_t)processes,
+                                 .summary = summary,
+                                 .advice = advice,
+                                 .command = command},
+                (struct chart){.query = reader_text(reader, VIRTUAL "%s", reader_selector(reader, labels)),
+                               .limit = spinner->limit_bytes});
+}
+
+void detect_spinning_at_limit(struct pass *pass)
+{
+    struct reader *reader = pass->reader;
+    const struct table *limits = read_now(reader, LIMIT " > 0");
+    if (limits->count == 0)
+        return;
+    struct table *sizes = read_now(reader, VIRTUAL), *peaks = read_now(reader, "tidemark_process_peak_virtual_bytes");
+    struct suspects suspects = {.item_size = sizeof(struct spinner)};
+    for (const struct history_series *limit = limits->series; limit < limits->series + limits->count; limit++) {
+        const struct table *keep = reader->newest;
+        struct spinner spinner = {.suspect.labels = limit->labels, .limit_bytes = points_last(limit->points)};
+        spinner.virtual_bytes =
+            fmax(table_value(reader, sizes, limit->labels), table_value(reader, peaks, limit->labels));
+        spinner.suspect.score = spinner.virtual_bytes / spinner.limit_bytes;
+        if (spinner.suspect.score >= NEAR_SHARE && is_spinning(pass, &spinner))
+            suspects_add(pass, &suspects, &spinner.suspect);
+        reader_release(reader, keep);
+    }
+    suspects_report(pass, &suspects, report);
+}
