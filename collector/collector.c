@@ -49,9 +49,9 @@ static enum tm_status check_config(struct collector *collector, struct tm_error 
         return tm_fail(err, TM_INVALID, "--upstream-ca-file: cannot read %s: %s", config->upstream_ca_path,
                        strerror(errno));
 
-    struct rules rules = {0};
-    enum tm_status status = rules_parse(config->detect_rules, &rules, err);
-    rules_free(&rules);
+    struct detect_rules rules = {0};
+    enum tm_status status = detect_rules_parse(config->detect_rules, &rules, err);
+    detect_rules_free(&rules);
     return status;
 }
 
