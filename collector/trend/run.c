@@ -161,6 +161,13 @@ static bool is_large(const struct run *run, size_t onset, double min_growth_byte
            growth >= fmin(CREEP * size_of(run), whole_growth(run) / 10);
 }
 
+/* A heap that shrank and fills up again is not leaking until it passes where it stood before. */
+static bool is_clear(const struct run *run, double fall)
+{
+    double new_ground = run->level.bytes[run->last] - curve_highest(&run->level, 0, run->late);
+    return late_growth(run) >= CLEARANCE * fall && new_ground >= late_growth(run) / 2;
+}
+
 /* Two steps are not yet a habit. Growth that has only just begun must be all the smoother. */
 static bool is_repeated(const struct run *run, bool just_begun)
 {
@@ -190,7 +197,7 @@ static enum trend_shape classify(const struct run *run, size_t onset, double min
         return TREND_LEVELLED_OFF;
     if (pace(run) < 0.5 || has_stopped(run, onset, growth / (double)(run->last - run->late)))
         return TREND_SLOWING;
-    if (growth < CLEARANCE * fall || !is_repeated(run, latest > 0.75 * growth))
+    if (!is_clear(run, fall) || !is_repeated(run, latest > 0.75 * growth))
         return TREND_UNCLEAR;
     return TREND_GROWING;
 }
