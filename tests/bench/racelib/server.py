@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -146,6 +147,9 @@ class Server:
 
     def request(self, path, params=None, method="GET"):
         """Returns the body of a 200 answer."""
+        # A connection that is readable between requests has been closed by the server, as idle.
+        if self._http.sock and select.select([self._http.sock], [], [], 0)[0]:
+            self._http.close()
         try:
             self._http.request(method, f"{path}?{urlencode(params)}" if params else path)
             response = self._http.getresponse()
