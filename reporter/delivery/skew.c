@@ -1,5 +1,6 @@
 #include "reporter/delivery/skew.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -54,8 +55,8 @@ static void shift_line(struct tm_slice line, int64_t by_ms, struct tm_buffer *ou
     int64_t time_ms = 0;
     if (timed) {
         tm_buffer_add_slice(out, tm_slice_take(&line, (size_t)(space + 1 - line.ptr)));
-        if (tm_slice_take_i64(&line, &time_ms))
-            tm_buffer_printf(out, "%lld", (long long)((uint64_t)time_ms + (uint64_t)by_ms));
+        if (tm_slice_take_i64(&line, &time_ms) && !__builtin_add_overflow(time_ms, by_ms, &time_ms))
+            tm_buffer_printf(out, "%" PRId64, time_ms);
     }
     tm_buffer_add_slice(out, line);
     tm_buffer_add_char(out, '\n');

@@ -5,11 +5,14 @@
 
 #include "common/map.h"
 
+static uint64_t hash_name(const struct name *name, uint64_t seed)
+{
+    return tm_hash((struct tm_slice){name->text, strlen(name->text)}, seed);
+}
+
 static uint64_t hash_of(const struct identity *identity)
 {
-    uint64_t hash = tm_hash(tm_slice_of(identity->user.text), 0);
-    hash = tm_hash(tm_slice_of(identity->program.text), hash);
-    return tm_hash(tm_slice_of(identity->version.text), hash);
+    return hash_name(&identity->version, hash_name(&identity->program, hash_name(&identity->user, 0)));
 }
 
 static const char *append_name(char **end, const struct name *name)

@@ -149,7 +149,7 @@ static double oldest_value_age_seconds(const struct processes *processes)
     uint32_t age = table->pass - oldest;
     uint32_t known = TM_MIN(age, (uint32_t)REMEMBERED_PASSES - 1);
     int64_t known_ms = table->pass_ms - processes->pass_ms[(table->pass - known) % REMEMBERED_PASSES];
-    return known ? (double)(known_ms * age / known) / 1000 : 0;
+    return known ? (double)known_ms * age / known / 1000 : 0;
 }
 
 /* The kernel derives the boot time from the wall clock, so it can waver by a second. Start times must not. */

@@ -89,7 +89,8 @@ def node(world):
         register(list_to_atom([1087, $", $;]), Slow),
         [Slow ! N || N <- lists:seq(1, 5000)],
         register(ticker, spawn(fun() ->
-            Kept = lists:seq(1, 50000), (fun Tick() -> timer:sleep(10), hd(Kept), Tick() end)() end)),
+            Kept = lists:seq(1, 50000),
+            (fun Tick() -> timer:sleep(10), hd(Kept), Tick() end)() end)),
         io:format("ready~n")."""
     process = world.spawn(
         require("erl"), "-noinput", "-name", f"shop{port}@127.0.0.1", "-start_epmd", "false",
