@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import free_port, now_ms, program, run, wait_for
+from harness import Client, free_port, now_ms, program, run, wait_for
 
 PUSH = "/api/v1/import/prometheus"
 GZIP = {"Accept-Encoding": "gzip"}
@@ -98,6 +98,35 @@ def test_the_file_and_the_environment_set_flags_and_a_bad_reload_is_survived(wor
     wait_for(lambda: "reloaded in part" in collector.log(), "the reload")
     assert "collector.ini:2" in collector.log()
     collector.push("a 1\n")
+
+
+def test_sighup_rereads_the_detect_sections(world):
+    config = world.folder / "collector.ini"
+    config.write_text('[detect quiet]\nmatch = {host="h"}\noff = true\n')
+    collector = world.collector(config=config, detect_interval="100ms")
+    collector.push("".join(
+        f'tidemark_host_oom_kills_total{{host="{host}"}} {kills} {now_ms() - age_ms}\n'
+        for host in ("h", "other") for kills, age_ms in ((0, 60_000), (0, 30_000), (1, 0))))
+
+    def hosts_with_kills():
+        found = collector.api("findings", match='{kind="oom_kill"}')
+        return {finding["labels"]["host"] for finding in found}
+    assert wait_for(hosts_with_kills) == {"other"}
+
+    config.write_text("")
+    collector.signal(signal.SIGHUP)
+    wait_for(lambda: hosts_with_kills() == {"h", "other"}, "the finding that was turned off")
+
+
+def test_it_listens_on_ipv6_and_on_a_port_of_its_choice(world):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    process = world.spawn(program("tidemark-collector"), "--listen=[::1]:0")
+    client = Client(wait_for(lambda: re.search(r"http://\[::1\]:\d+", process.log()), "a port")[0])
+    client.push("a 1\n")
+    assert [row["source"] for row in client.api("sources")] == ["::1"]
 
 
 def test_a_wrong_route_or_method_gets_the_envelope(wide):
