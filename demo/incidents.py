@@ -135,7 +135,7 @@ def mpi_job(now, host, leaks):
         size, total_age = sum(mappings.values()), time - first_start
         process = Process(31000 + int(900 * seed + run), time - age, size, size + GIB,
                           0.97 * age, 40 * age)
-        return Program("ocean_model", "marine", "4.1.4" if leaks else "4.1.6", size,
+        return Program("ocean_model", "marine", "4.1.4", size,
                        0.97 * total_age, 40 * total_age, followed=[process], mappings=mappings,
                        cgroup="/system.slice/slurmstepd.scope", cgroup_limit=limit)
 

@@ -16,8 +16,11 @@ const MOST_ITEMS = 12;
  */
 const UNITS = [
   { suffix: /^bytes_per_second/, label: "growth", show: format.growth },
+  { suffix: /^(low|high)_bytes_per_second/, label: "growth,_$1_estimate", show: format.growth },
   { suffix: /_bytes_per_second/, label: "_growth", show: format.growth },
   { suffix: /^seconds_to/, label: "time_to", show: format.duration },
+  { suffix: /^a_bytes$/, label: "before", show: format.bytes },
+  { suffix: /^b_bytes$/, label: "after", show: format.bytes },
   { suffix: /^bytes$/, label: "memory", show: format.bytes },
   { suffix: /_bytes$|^bytes_(?=per)/, label: "", show: format.bytes },
   { suffix: /^per_second$/, label: "rate", show: (value) => format.inUnit(value, "rate") },

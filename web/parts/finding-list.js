@@ -16,6 +16,7 @@ import { panel } from "./panel.js";
 /** @typedef {import("../lib/api.js").Cause} Cause */
 
 const SPARKLINE_POINTS = 80;
+const SUBJECT_LABELS = ["program", "process", "node", "daemon", "source", "cgroup", "host"];
 
 /** @type {Record<string, string>} */
 const KINDS = {
@@ -34,9 +35,10 @@ const KINDS = {
 /** @param {string} kind */
 export const kindName = (kind) => KINDS[kind] ?? sentenceCase(kind);
 
-/** @param {Pick<Finding, "kind" | "labels">} finding */
-export function findingTitle({ kind, labels }) {
-  const subject = labels.program ?? labels.node ?? labels.daemon ?? labels.source ?? labels.cgroup ?? labels.host;
+/** @param {Finding & import("../lib/api.js").Spread} finding */
+export function findingTitle({ kind, labels, hosts, host_count: hostCount }) {
+  const place = hostCount > 1 ? counted(hostCount, "host") : hosts[0];
+  const subject = SUBJECT_LABELS.map((label) => labels[label]).find(Boolean) ?? place;
   return subject ? `${kindName(kind)}: ${subject}` : kindName(kind);
 }
 
@@ -70,12 +72,14 @@ export function whereabouts({ program, version, user, host }, hosts, hostCount) 
  * @param {Cause} cause
  * @param {AbortSignal} signal
  */
-async function sparklineOf({ chart, resolved_at: resolved }, signal) {
+async function sparklineOf({ kind, chart, since, resolved_at: resolved }, signal) {
   const end = resolved ?? now();
   if (!chart || !(chart.start < end)) return null;
-  const grid = settled(makeGrid({ start: chart.start, end, live: !resolved }, 0, SPARKLINE_POINTS));
-  const values = await curve(`max(${chart.query})`, grid, signal).catch(() => []); // The row is of use without it.
-  return hasData(values) ? sparkline(values, `Its curve over ${duration(end - chart.start)}`) : null;
+  const start = Math.min(chart.start, since);
+  const grid = settled(makeGrid({ start, end, live: !resolved }, 0, SPARKLINE_POINTS));
+  const whole = `${kind === "version_regression" ? "max" : "sum"}(${chart.query})`; // Sizes of one process do not add up.
+  const values = await curve(whole, grid, signal).catch(() => []); // The row is of use without it.
+  return hasData(values) ? sparkline(values, `Its curve over ${duration(end - start)}`) : null;
 }
 
 /**
@@ -87,6 +91,7 @@ function row(cause, curveShape) {
   const details = [
     ...whereabouts(cause.labels, cause.hosts, cause.host_count),
     (cause.processes ?? 0) > 1 && counted(Number(cause.processes), "process", "processes"),
+    cause.kinds.includes("pile_up") && cause.kind !== "pile_up" && "piling up",
     cause.resolved_at ? `resolved ${ago(cause.resolved_at)}` : `began ${ago(cause.since)}`,
   ];
   return el(

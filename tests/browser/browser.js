@@ -1,0 +1,126 @@
+// Driving Chromium, and reading a page as its user does.
+
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+import { eventually } from "./programs.js";
+
+export const LOOKS = {
+  light: { colorScheme: "light", viewport: { width: 1320, height: 860 } },
+  dark: { colorScheme: "dark", viewport: { width: 1320, height: 860 } },
+  narrow: { colorScheme: "light", viewport: { width: 390, height: 800 } },
+};
+
+export function launch() {
+  const executablePath = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, "chromium"))
+    .find(existsSync);
+  assert.ok(executablePath, "chromium is not on PATH");
+  return chromium.launch({ executablePath });
+}
+
+/**
+ * Opens a page for one test, which fails if the page logs an error that `expected` does not match.
+ */
+export async function open(t, browser, url, { expected, ...options } = {}) {
+  const context = await browser.newContext({ ...LOOKS.light, ...options });
+  const page = await context.newPage();
+  const errors = [];
+  page.on(
+    "console",
+    (message) => message.type() === "error" && errors.push(`${message.text()} ${message.location().url}`),
+  );
+  page.on("pageerror", (error) => errors.push(error.stack));
+  t.after(async () => {
+    await context.close();
+    assert.deepEqual(
+      errors.filter((text) => !expected?.test(text)),
+      [],
+    );
+  });
+  await page.goto(url);
+  return page;
+}
+
+/** Waits until every panel has loaded, and fails if one could not. */
+export async function loaded(page) {
+  await page.locator("main h1").waitFor();
+  await eventually(async () => assert.equal(await page.locator('.panel[aria-busy="true"]').count(), 0));
+  assert.deepEqual(await page.locator('.panel[data-state="error"]').allInnerTexts(), []);
+}
+
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+
+export const link = (scope, name) => scope.getByRole("link", { name, exact: typeof name === "string" }).first();
+
+export const button = (scope, name) => scope.getByRole("button", { name, exact: typeof name === "string" }).first();
+
+/** Waits until the element's text matches, with its white space as single spaces. */
+export function shows(locator, pattern) {
+  return eventually(async () => assert.match((await locator.innerText()).replace(/\s+/g, " "), pattern));
+}
+
+export const firstRow = (scope) => scope.locator("tbody tr").first();
+
+/** The bytes that a chart's legend gives for each line. */
+export async function legendBytes(panel) {
+  const entries = await panel
+    .locator(".legend li")
+    .evaluateAll((items) =>
+      items.map((item) => [item.querySelector(".name").textContent, item.querySelector(".value").textContent]),
+    );
+  return Object.fromEntries(
+    entries.map(([name, text]) => {
+      const [number, unit] = text.replace(",", "").split(" ");
+      return [name, Number(number) * 1024 ** ["B", "KiB", "MiB", "GiB"].indexOf(unit)];
+    }),
+  );
+}
+
+/** How high the coloured part of a chart stands in each column of pixels, from 0 to 1. */
+export function skyline(panel) {
+  return panel.locator(".u-wrap").evaluate((wrap) => {
+    const {
+      offsetLeft: left,
+      offsetTop: top,
+      offsetWidth: width,
+      offsetHeight: height,
+    } = wrap.querySelector(".u-over");
+    const { data } = wrap.querySelector("canvas").getContext("2d").getImageData(left, top, width, height);
+    const isColoured = (at) => data[at + 3] > 60 && Math.abs(data[at] - data[at + 2]) > 50;
+    return Array.from({ length: width }, (_, x) => {
+      for (let y = 0; y < height; y++) if (isColoured(4 * (y * width + x))) return 1 - y / height;
+      return 0;
+    });
+  });
+}
+
+/** Drags over a chart, between two fractions of its width. */
+export async function drag(page, panel, from, to) {
+  await panel.scrollIntoViewIfNeeded();
+  const box = await panel.locator(".u-over").boundingBox();
+  await page.mouse.move(box.x + from * box.width, box.y + 40);
+  await page.mouse.down();
+  await page.mouse.move(box.x + to * box.width, box.y + 40, { steps: 3 });
+  await page.mouse.up();
+}
+
+export async function assertAccessible(page) {
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"], preload: false }));
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  assert.deepEqual(
+    serious.flatMap(({ id, nodes }) => nodes.map((node) => `${page.url()} ${id}: ${node.html}`)),
+    [],
+  );
+}
+
+/** Saves a picture of the page, if SCREENSHOTS names a folder. */
+export async function screenshot(page, name) {
+  const folder = process.env.SCREENSHOTS;
+  if (!folder) return;
+  mkdirSync(folder, { recursive: true });
+  await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
+}

@@ -1,0 +1,184 @@
+// On the demo's fleet: from the home page to the cause of each incident, and every page in every look.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import {
+  assertAccessible,
+  button,
+  drag,
+  firstRow,
+  launch,
+  link,
+  loaded,
+  LOOKS,
+  open,
+  region,
+  screenshot,
+  shows,
+  skyline,
+} from "./browser.js";
+import { eventually, World } from "./programs.js";
+
+const world = new World();
+const browser = await launch();
+after(() => Promise.all([browser.close(), world.close()]));
+const url = await world.demo(["--days", "2"]);
+
+async function openFinding(t, title) {
+  const page = await open(t, browser, url, { permissions: ["clipboard-read", "clipboard-write"] });
+  await link(page, title).click();
+  await page.getByRole("heading", { name: title }).waitFor();
+  await loaded(page);
+  return page;
+}
+
+test("home is marked as a demo, counts the hosts, and has one row a cause and none for a healthy twin", async (t) => {
+  const page = await open(t, browser, url);
+  await shows(page.locator("body"), /Demo\. This fleet is generated.*23 of 24 hosts reporting/);
+  await eventually(async () => {
+    const titles = await page.locator(".finding-title > a").allInnerTexts();
+    assert.deepEqual(titles.map((title) => title.split(": ")[1]).sort(), [
+      "ArchiveBot.exe",
+      "LinkFixer.exe",
+      "condor_collector",
+      "condor_collector",
+      "condor_shadow",
+      "ocean_model",
+      "rex",
+      "web-06",
+    ]);
+  });
+  assert.doesNotMatch(await page.locator(".findings").innerText(), /chat-02|hpc-03/);
+  assert.ok((await page.locator(".finding .sparkline").count()) >= 7);
+});
+
+test("the idle Erlang process: which one, and the call to paste", async (t) => {
+  const page = await openFinding(t, /Idle process/);
+  await shows(page.locator(".summary"), /rex/);
+  await button(region(page, "What to do"), "Copy").click();
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /erlang:garbage_collect\(.*rex/);
+
+  await link(page, "chat-01").click();
+  await link(region(page, "Memory by program"), "ejabberd").click();
+  await page.getByRole("heading", { name: "ejabberd", exact: true }).waitFor();
+  await shows(firstRow(region(page, "Erlang processes")), /^rex .* 858 MiB idle/);
+});
+
+test("the heavier condor_shadow: the mappings that differ, times the running copies", async (t) => {
+  const page = await openFinding(t, "Heavier new version: condor_shadow");
+  await link(page, "Compare the two versions, mapping by mapping").click();
+  await shows(
+    page.locator(".tiles"),
+    /Version 23\.9\.6 1\.16 MiB.*Version 25\.14\.1 1\.92 MiB.*\+780 KiB.*\+1[45]\.?\d? GiB/,
+  );
+  await shows(
+    region(page, "Mapping by mapping"),
+    /\[anon\] 448 KiB 956 KiB \+508 KiB.*libgsoapssl\+\+\.so\.0 absent 8 KiB/,
+  );
+});
+
+test("the Mono bots: their hosts, and processes that burn a core at their address limit", async (t) => {
+  const page = await openFinding(t, /: ArchiveBot\.exe/);
+  await shows(region(page, "Hosts affected"), /4 hosts/);
+  await link(page, "ArchiveBot.exe").click();
+  await link(page, "Show the whole fleet").click();
+  await shows(page.locator(".tiles"), /Processes 13[89] on 4 hosts/);
+  await shows(firstRow(region(page, "Largest processes")), /archivebot 6\.8\.0 212 MiB 99% 100%/);
+});
+
+test("the update storm: the type that floods, and the workers whose memory stops being shared", async (t) => {
+  const page = await openFinding(t, "Update storm: condor_collector");
+  await shows(page.locator(".summary"), /Slot/);
+  await link(page, "central-01").click();
+  await shows(region(page, "Updates").locator(".legend li").first(), /^Slot 1[34]\d\/s/);
+  await link(page, "Copy-on-write growth: condor_collector").click();
+  await shows(page.locator(".summary"), /condor_collector/);
+});
+
+test("the MPI leak: its trend, onset and limit, and the mapping that grows", async (t) => {
+  const page = await openFinding(t, "Memory leak: ocean_model");
+  await shows(region(page, "Curve"), /Fitted trend.*Limit 4 GiB.*Onset/);
+  await shows(region(page, "Evidence"), /Growth \+(19\d|20\d) MiB\/h/);
+  await shows(region(page, "History"), /Opened/);
+  await link(page, "ocean_model").click();
+  await link(page, /^hpc-0[12]$/).waitFor();
+  await page.goto(`${page.url()}&range=6h`);
+  await shows(firstRow(region(page, "Mappings")), /^\[heap\] .* \+1\.\d+ GiB/);
+});
+
+test("which program ate db-01's memory at 03:12?", async (t) => {
+  const page = await open(t, browser, `${url}#/?range=2d`);
+  await link(page, "Hosts").click();
+  await link(page, "db-01").click();
+  const chart = region(page, "Memory by program");
+  await shows(chart, /03:\d\d OOM kill/);
+  await shows(chart, /Deployed orders-api 5\.2/);
+
+  const night = new Date();
+  night.setHours(3, 12, 0, 0);
+  const age = (Date.now() - night) / 3600e3;
+  const place = 1 - (age > 1 ? age : age + 24) / 48;
+  assert.ok(Math.max(...(await skyline(chart))) > 0.7, "the spike stands out");
+  await drag(page, chart, place - 0.01, place + 0.01);
+  await shows(region(page, "What changed"), /0[23]:\d\d to 0[34]:\d\d/);
+  await shows(firstRow(region(page, "What changed")), /^export_orders\.py \+19 GiB/);
+});
+
+test("a program's band names the host that stands out", async (t) => {
+  const page = await open(t, browser, `${url}#/programs/storefront.js`);
+  await shows(region(page, "Memory by host"), /Largest host.*Median.*Smallest host.*web-05 \(outlier\)/);
+  assert.equal(await page.getByText("(outlier)").count(), 1);
+});
+
+test("a host that is off stays browsable", async (t) => {
+  const page = await open(t, browser, `${url}#/?range=1h`);
+  await link(page, "23 of 24 hosts reporting").click();
+  await shows(page.locator("tbody"), /^web-06 Silent/);
+  await link(page, "web-06").click();
+  await shows(region(page, "Memory by program"), /No samples in this range/);
+  await link(page, "Show its last hours").click();
+  await shows(region(page, "Memory by program"), /storefront\.js/);
+});
+
+test("a muted cause moves to Muted, and comes back", async (t) => {
+  const page = await open(t, browser, url);
+  const row = page.locator(".finding", { hasText: "ocean_model" });
+  await button(row, "Mute").click();
+  await page.getByLabel("Comment").fill("ticket 7");
+  await assertAccessible(page);
+  await button(page.getByRole("dialog"), "Mute").click();
+  await row.waitFor({ state: "detached" });
+
+  await button(page, "Muted").click();
+  await shows(region(page, "Mutes"), /ticket 7/);
+  await button(row, "Unmute").click();
+  await button(page.getByRole("dialog"), "Unmute").click();
+  await shows(page.locator("main"), /No muted findings/);
+  await page.goBack();
+  await row.waitFor();
+});
+
+for (const [look, options] of Object.entries(LOOKS)) {
+  test(`every page fits, loads and is accessible: ${look}`, async (t) => {
+    const page = await open(t, browser, url, options);
+    const query = encodeURIComponent("topk(5, sum by (program) (tidemark_program_anonymous_bytes))");
+    const pages = {
+      finding: await link(page, "Memory leak: ocean_model").getAttribute("href"),
+      findings: "#/findings",
+      hosts: "#/hosts",
+      host: "#/hosts/db-01",
+      programs: "#/programs",
+      program: "#/programs/storefront.js",
+      compare: "#/compare?program=condor_shadow",
+      updates: "#/updates",
+      explore: `#/explore?query=${query}`,
+    };
+    for (const [name, hash] of Object.entries(pages)) {
+      await page.goto(url + hash);
+      await loaded(page);
+      await assertAccessible(page);
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is too wide`);
+      await screenshot(page, `${name}-${look}`);
+    }
+  });
+}
