@@ -7,12 +7,13 @@
 #define PROCESS_BYTES "tidemark_process_anonymous_bytes"
 #define PROGRAM_BYTES "tidemark_program_anonymous_bytes"
 #define PROCESSES "tidemark_program_processes"
+#define STARTS "tidemark_program_starts_total"
 
 #define LEAST_GROWTH_BYTES (MIB / 2)
 /* Longer than the cycle of a week. */
 #define CYCLES_MS TM_DAYS(15)
 
-enum { STEPS = 480, WARMUP_FACTOR = 8, MOST_IN_A_QUERY = 64 };
+enum { STEPS = 480, WARMUP_FACTOR = 8, PROOF_FACTOR = 4, MOST_IN_A_QUERY = 64 };
 
 struct hunt {
     struct pass *pass;
@@ -74,6 +75,14 @@ static int earlier_peaks(struct hunt *hunt, const struct leak *leak)
     return peaks;
 }
 
+/* How often processes of a program started in that time. NaN for data that did not come from a reporter. */
+static double starts_within(struct reader *reader, struct tm_slice labels, int64_t span_ms)
+{
+    const char *window =
+        reader_text(reader, STARTS "%s[%s]", reader_selector(reader, labels), reader_duration(reader, span_ms));
+    return table_value(reader, read_now(reader, "changes(%s)", window), labels);
+}
+
 static bool note_found(struct hunt *hunt, struct tm_slice labels)
 {
     return reader_check(hunt->pass->reader, tm_map_add(&hunt->found, labels) == TM_MAP_NONE ? TM_NO_MEMORY : TM_OK,
@@ -93,8 +102,15 @@ static void judge(struct hunt *hunt, struct tm_slice labels, struct tm_points to
                                     .single_run = !hunt->by_program};
     struct leak leak = {
         .suspect.labels = labels, .metric = hunt->metric, .processes = counts.count ? points_last(counts) : 1};
-    leak.trend = trend_analyze((struct trend_series){points.times_ms, points.values, points.count}, options);
+    struct trend_series series = {points.times_ms, points.values, points.count};
+    leak.trend = trend_analyze(series, options);
     const struct trend *trend = &leak.trend;
+    /* In a short window, a few large collections look like restarts. */
+    int64_t span_ms = points.count ? trend->end_ms - points.times_ms[0] : 0;
+    double starts = trend->shape == TREND_GROWING_EACH_RUN ? starts_within(pass->reader, labels, span_ms) : NAN;
+    options.single_run = starts == 0;
+    if (options.single_run)
+        leak.trend = trend_analyze(series, options);
     if (tuning.off || trend->verdict != TREND_LEAK || (counts.count && workers_explain(trend, total, counts)))
         return;
     bool repeats = trend->shape == TREND_GROWING_EACH_RUN;
@@ -103,7 +119,10 @@ static void judge(struct hunt *hunt, struct tm_slice labels, struct tm_points to
     if (peaks >= 2 || (!repeats && lasted_ms < pass->after_ms / 2))
         return;
     /* Growth that sets in later may be a warm-up too, as when work first arrives. */
-    leak.is_proven = !trend->may_be_warmup && peaks == 0 && (repeats || lasted_ms >= tuning.warmup_ms / 2);
+    bool has_lasted = repeats ? starts > 0 || span_ms / (trend->restarts + 1) >= tuning.warmup_ms / 2
+                              : lasted_ms >= tuning.warmup_ms / 2;
+    bool is_large = repeats || trend->floor_bytes - trend->onset_bytes >= PROOF_FACTOR * tuning.min_growth_bytes;
+    leak.is_proven = !trend->may_be_warmup && peaks == 0 && has_lasted && is_large;
     leak.suspect.score = trend->bytes_per_second * (leak.is_proven ? 1e6 : 1);
     suspects_add(pass, &hunt->suspects, &leak.suspect);
     if (note_found(hunt, leak.suspect.labels))
