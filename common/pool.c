@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* An idle worker has a wake-up of its own, so that the one that worked last works next: its caches and its part of
  * the heap are warm, and a light load touches the memory of one thread alone. */
@@ -21,6 +22,7 @@ struct pool {
     struct worker *idle;
     struct pool_load load;
     size_t queue_limit;
+    int niceness;
     bool closing;
     struct worker workers[];
 };
@@ -29,6 +31,9 @@ static void *work(void *context)
 {
     struct worker *worker = context;
     struct pool *pool = worker->pool;
+    /* On Linux this concerns the calling thread alone. */
+    if (pool->niceness)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + pool->niceness);
     pthread_mutex_lock(&pool->lock);
     while (pool->first || !pool->closing) {
         struct pool_job *job = pool->first;
@@ -52,24 +57,25 @@ static void *work(void *context)
     return NULL;
 }
 
-enum tm_status pool_open(const char *name, size_t worker_count, size_t queue_limit, struct pool **out,
-                         struct tm_error *err)
+enum tm_status pool_open(const struct pool_options *options, struct pool **out, struct tm_error *err)
 {
-    struct pool *pool = calloc(1, sizeof *pool + (worker_count * sizeof(struct worker)));
+    struct pool *pool = calloc(1, sizeof *pool + (options->workers * sizeof(struct worker)));
     if (!pool)
         return tm_fail_memory(err);
     pthread_mutex_init(&pool->lock, NULL);
-    pool->queue_limit = queue_limit;
-    for (; pool->load.workers < worker_count; pool->load.workers++) {
+    pool->queue_limit = options->queue_limit;
+    pool->niceness = options->niceness;
+    for (; pool->load.workers < options->workers; pool->load.workers++) {
         struct worker *worker = &pool->workers[pool->load.workers];
         worker->pool = pool;
         pthread_cond_init(&worker->wake, NULL);
         int cause = pthread_create(&worker->thread, NULL, work, worker);
         if (cause) {
             pool_close(pool);
-            return tm_fail(err, TM_IO, "cannot start %zu %s threads: %s", worker_count, name, strerror(cause));
+            return tm_fail(err, TM_IO, "cannot start %zu %s threads: %s", options->workers, options->name,
+                           strerror(cause));
         }
-        pthread_setname_np(worker->thread, name);
+        pthread_setname_np(worker->thread, options->name);
     }
     *out = pool;
     return TM_OK;

@@ -16,15 +16,20 @@ struct pool_job {
     struct pool_job *next;
 };
 
+struct pool_options {
+    const char *name; /* for `top -H` */
+    size_t workers;
+    size_t queue_limit; /* jobs that may wait while every worker is busy */
+    int niceness;       /* added to that of the process, so that its other threads get a core first */
+};
+
 struct pool_load {
     size_t workers;
     size_t running;
     size_t waiting;
 };
 
-/* The name is for `top -H`. queue_limit counts the jobs that wait while every worker is busy. */
-enum tm_status pool_open(const char *name, size_t worker_count, size_t queue_limit, struct pool **out,
-                         struct tm_error *err);
+enum tm_status pool_open(const struct pool_options *options, struct pool **out, struct tm_error *err);
 /* False at once when the queue is full. */
 bool pool_submit(struct pool *pool, struct pool_job *job);
 /* Joins the queue even when it is full: for the next step of work that was already admitted. */

@@ -7,8 +7,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Each waiting push holds its body, which --max-buffered bounds. This bounds its wait. */
-enum { PUSH_QUEUE = 256 };
+enum {
+    /* Each waiting push holds its body, which --max-buffered bounds. This bounds its wait. */
+    PUSH_QUEUE = 256,
+    /* Queries can take every core, and pushes must not wait behind them for one. */
+    QUERY_NICENESS = 10,
+};
 
 static void refuse(void *context, struct http_request *request, unsigned code, const char *message)
 {
@@ -245,8 +249,10 @@ static enum tm_status prepare(struct dispatch *dispatch, struct tm_error *err)
     dispatch->pages = pages_new();
     if (!path || !dispatch->pages)
         return tm_fail_memory(err);
-    TM_TRY(pool_open("query", options->query_workers, options->query_queue, &dispatch->queries, err));
-    return pool_open("push", options->push_workers, PUSH_QUEUE, &dispatch->pushes, err);
+    struct pool_options queries = {"query", options->query_workers, options->query_queue, QUERY_NICENESS};
+    struct pool_options pushes = {"push", options->push_workers, PUSH_QUEUE, 0};
+    TM_TRY(pool_open(&queries, &dispatch->queries, err));
+    return pool_open(&pushes, &dispatch->pushes, err);
 }
 
 enum tm_status dispatch_open(struct api *api, const struct dispatch_options *options, struct tm_error *err)

@@ -177,8 +177,7 @@ static void a_file_reads_the_same_however_it_was_typed(void **state)
     static const char *const files[] = {
         "spool-size = 2KiB\ndb = my file\n",
         "\xef\xbb\xbfspool-size = 2KiB\r\n\r\ndb = my file",
-        "spool-size\xc2\xa0= 2KiB\ndb =\xc2\xa0my\xc2\xa0"
-        "file\n",
+        "spool-size\u00a0= 2KiB\ndb =\u00a0my\u00a0file\n",
         "spool-size = 2KiB\rdb = my file\r",
         "# title\n[daemon]\n  Spool_Size=2KiB ; why\n\tDB: \"my file\"  # where\n",
         "[Tidemark-Daemon] ; all\n--spool-size = 2 kib\ndb = 'my file'\n",

@@ -33,7 +33,8 @@ static void a_full_queue_refuses_new_work_but_loses_none(void **state)
     for (size_t i = 0; i < 6; i++)
         jobs[i] = (struct pool_job){.run = pass_gate, .context = &gate};
     struct pool *pool = NULL;
-    assert_int_equal(pool_open("test", 2 /* workers */, 3 /* waiting */, &pool, NULL), TM_OK);
+    assert_int_equal(pool_open(&(struct pool_options){.name = "test", .workers = 2, .queue_limit = 3}, &pool, NULL),
+                     TM_OK);
 
     for (size_t i = 0; i < 5; i++)
         assert_true(pool_submit(pool, &jobs[i]));

@@ -107,7 +107,8 @@ static int set_up(void **state)
                    .buffered_bytes = 1 << 20},
         .handlers = {admit, handle, refuse, handle, finish, world, sizeof(struct exchange)},
     };
-    return http_address_parse("127.0.0.1:0", &world->address, NULL) || pool_open("test", 2, 0, &world->pool, NULL) ||
+    return http_address_parse("127.0.0.1:0", &world->address, NULL) ||
+           pool_open(&(struct pool_options){.name = "test", .workers = 2}, &world->pool, NULL) ||
            http_listen(&world->address, &options.socket, NULL) || http_server_open(&options, &world->server, NULL);
 }
 
