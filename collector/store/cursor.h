@@ -15,6 +15,8 @@ struct reading {
     struct store_range range;
     ZSTD_DCtx *zstd;
     struct tm_buffer scratch;
+    struct tm_buffer index_part; /* the last one unpacked, which the next matcher often wants again */
+    int64_t index_part_id;
     size_t damaged;
 };
 

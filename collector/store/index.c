@@ -97,26 +97,29 @@ static int compare_prefix(struct tm_slice pair, struct tm_slice prefix)
     return tm_slice_compare(tm_slice_take(&pair, prefix.len), prefix);
 }
 
-/* Sets *out to the part's content, unpacked into `plain`. */
-static enum tm_status unpack_part(struct segment *segment, struct reading *reading, size_t part,
-                                  struct tm_buffer *plain, struct tm_slice *out, struct tm_error *err)
+/* *out is borrowed until the next call, and empty after a failure. */
+static enum tm_status unpack_part(struct segment *segment, struct reading *reading, size_t part, struct tm_slice *out,
+                                  struct tm_error *err)
 {
-    enum tm_status status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
-    struct tm_slice packed = tm_buffer_slice(&reading->scratch);
-    if (status == TM_OK && !unsqueeze(reading->zstd, &packed, plain))
-        status = plain->failed ? tm_fail_memory(err) : TM_CORRUPT;
-    if (status == TM_CORRUPT)
-        segment_note_damage(segment, reading, part);
-    *out = tm_buffer_slice(plain);
+    enum tm_status status = TM_OK;
+    if (reading->index_part_id != segment_part_id(segment->id, part)) {
+        status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
+        struct tm_slice packed = tm_buffer_slice(&reading->scratch);
+        if (status == TM_OK && !unsqueeze(reading->zstd, &packed, &reading->index_part))
+            status = reading->index_part.failed ? tm_fail_memory(err) : TM_CORRUPT;
+        if (status == TM_CORRUPT)
+            segment_note_damage(segment, reading, part);
+        reading->index_part_id = status == TM_OK ? segment_part_id(segment->id, part) : 0;
+    }
+    *out = status == TM_OK ? tm_buffer_slice(&reading->index_part) : TM_SLICE("");
     return status;
 }
 
 static enum tm_status visit_page(struct segment *segment, struct reading *reading, size_t page, struct tm_slice prefix,
                                  visit_pair *visit, void *context, struct tm_error *err)
 {
-    struct tm_buffer plain = {0};
     struct tm_slice rest;
-    enum tm_status status = unpack_part(segment, reading, segment_page_part(segment, page), &plain, &rest, err);
+    enum tm_status status = unpack_part(segment, reading, segment_page_part(segment, page), &rest, err);
     while (status == TM_OK && rest.len) {
         struct tm_slice pair;
         struct tm_slice steps;
@@ -125,7 +128,6 @@ static enum tm_status visit_page(struct segment *segment, struct reading *readin
         else if (compare_prefix(pair, prefix) == 0)
             status = visit(context, pair_split(pair), steps, err);
     }
-    tm_buffer_free(&plain);
     return status;
 }
 
@@ -190,13 +192,11 @@ enum tm_status index_narrow_by_time(struct segment *segment, struct reading *rea
 {
     if (range_covers(reading->range, segment->span))
         return TM_OK;
-    struct tm_buffer plain = {0};
     struct tm_slice rest;
-    enum tm_status status = unpack_part(segment, reading, segment_spans_part(segment), &plain, &rest, err);
+    enum tm_status status = unpack_part(segment, reading, segment_spans_part(segment), &rest, err);
     struct store_range span;
     for (int64_t i = 0; i < segment->blocks && range_take(&rest, &span); i++)
         wanted[i] &= test(reading->range, span);
-    tm_buffer_free(&plain);
     return status;
 }
 

@@ -133,6 +133,7 @@ void store_scan_close(struct store_scan *scan)
     free(scan->reading.filter.required);
     ZSTD_freeDCtx(scan->reading.zstd);
     tm_buffer_free(&scan->reading.scratch);
+    tm_buffer_free(&scan->reading.index_part);
     run_free(&scan->run);
     view_release(scan->view);
     free(scan);
