@@ -54,16 +54,6 @@ static enum regex_shape find_shape(struct tm_slice pattern, char *room, struct m
     return tm_slice_is(pattern, ".*") ? SHAPE_PREFIX : tm_slice_is(pattern, ".+") ? SHAPE_LONGER_THAN : SHAPE_GENERAL;
 }
 
-static void sort_literals(struct matcher_regex *regex)
-{
-    qsort(regex->literals, regex->literal_count, sizeof *regex->literals, tm_slice_order);
-    size_t kept = 1;
-    for (size_t i = 1; i < regex->literal_count; i++)
-        if (!tm_slice_equal(regex->literals[kept - 1], regex->literals[i]))
-            regex->literals[kept++] = regex->literals[i];
-    regex->literal_count = kept;
-}
-
 static enum tm_status compile(struct scanner *scanner, const char *position, struct matcher *matcher)
 {
     struct tm_slice pattern = matcher->value;
@@ -79,7 +69,7 @@ static enum tm_status compile(struct scanner *scanner, const char *position, str
     regex->deadline = scanner->deadline;
     regex->shape = tm_utf8_valid(pattern) ? find_shape(pattern, room, regex) : SHAPE_GENERAL;
     if (regex->shape != SHAPE_GENERAL) {
-        sort_literals(regex);
+        qsort(regex->literals, regex->literal_count, sizeof *regex->literals, tm_slice_order);
         return TM_OK;
     }
     struct tm_error cause;
@@ -114,18 +104,6 @@ enum tm_status matcher_test(const struct matcher *matcher, struct tm_slice value
     TM_TRY(test_regex(matcher->regex, value, matches, err));
     *matches = *matches == (matcher->op == MATCH_REGEX);
     return TM_OK;
-}
-
-size_t matcher_values(const struct matcher *matcher, const struct tm_slice **values)
-{
-    if (matcher->op == MATCH_EQUAL) {
-        *values = &matcher->value;
-        return 1;
-    }
-    if (matcher->op != MATCH_REGEX || matcher->regex->shape != SHAPE_LIST)
-        return 0;
-    *values = matcher->regex->literals;
-    return matcher->regex->literal_count;
 }
 
 static bool take_op(struct scanner *scanner, enum matcher_op *op)

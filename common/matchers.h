@@ -26,9 +26,6 @@ enum { SELECTOR_MAX_MATCHERS = 256 };
 /* An absent label has the empty value. TM_LIMIT when a regex needs more than its allowance of work; the status of
  * tm_deadline_check once the deadline that it was read with has passed. */
 enum tm_status matcher_test(const struct matcher *matcher, struct tm_slice value, bool *matches, struct tm_error *err);
-/* When the matcher accepts only a list of values, as a="b" and a=~"b|c" do, gives that list in bytewise order. It
- * may hold the empty value. Otherwise returns 0. */
-size_t matcher_values(const struct matcher *matcher, const struct tm_slice **values);
 
 /* Reads a whole text as one selector: name, name{...} or {...}, in PromQL's syntax. *out lives in the arena, and
  * borrows nothing from the text. TM_INVALID gives the position and what was expected. */

@@ -69,6 +69,7 @@ static enum tm_status answer_query(struct api_call *call, struct history_request
     struct tm_slice expression;
     uint64_t limit = 0;
     TM_TRY(api_required(call, "query", &expression, err));
+    tm_slice_skip_bom(&expression); /* curl can take it from a file */
     TM_TRY(api_count(call, "limit", &limit, err));
     TM_TRY(api_duration(call, "lookback_delta", &request->lookback_ms, err));
     TM_TRY(selection_timeout(call, &request->timeout_ms, err));

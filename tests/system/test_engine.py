@@ -4,11 +4,12 @@ import json
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harness import wait_for
+from harness import now_ms, parse_text, wait_for
 
 # Off every round step, so that an engine which moves a range for its cache is found out.
 END = int(time.time()) // 60 * 60 - 53
@@ -71,6 +72,33 @@ def test_an_engine_that_is_down_gives_a_clear_error_until_it_is_back(world):
         assert f"engine {engine.url}" in reply.json()["error"] and "secret" not in reply.text
     engine.start()
     assert front.value("vector(1)") == 1
+
+
+def failed_passes(collector):
+    text = collector.get("/metrics", match="tidemark_collector_detect_failures_total").text
+    return sum(value for _, _, value in parse_text(text))
+
+
+def test_an_engine_that_is_down_resolves_no_finding(world):
+    engine = world.collector(detect_interval=0)
+    labels = {"host": "a", "user": "app", "program": "leaky", "version": "1"}
+    times = range(now_ms() - 450_000, now_ms(), 5000)
+    growth = [(time_ms, (100 + 5 * i) * 2**20) for i, time_ms in enumerate(times)]
+    measures = {"anonymous_bytes": growth, "largest_anonymous_bytes": growth,
+                "processes": [(time_ms, 1) for time_ms in times]}
+    engine.write([({"__name__": f"tidemark_program_{name}"} | labels, samples)
+                  for name, samples in measures.items()])
+    front = world.collector(engine=engine.url, detect_interval="50ms", detect_after="2m")
+    found = wait_for(lambda: [row["id"] for row in front.api("findings")], "the leak")
+
+    engine.stop()
+    wait_for(lambda: failed_passes(front) >= 20, "passes without the engine")
+    assert [row["id"] for row in front.api("findings")] == found
+
+
+def test_many_queries_at_once_each_get_their_own_answer(front):
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda n: front.value(f"vector({n})"), range(50))) == list(range(50))
 
 
 def test_the_upstream_token_is_sent_and_reread(world, tmp_path):

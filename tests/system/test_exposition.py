@@ -47,11 +47,16 @@ def test_own_series_come_once_and_share_a_family_with_another_collectors(world):
     assert len(lines) == 4 and 'collector="here"' in lines[3] and not lines[3].endswith(" 99")
 
 
-def test_promtool_accepts_what_a_reporter_and_an_application_pushed(world, collector):
-    collector.push(PUSHED)
+def test_promtool_accepts_pushed_series_and_findings(world):
+    collector = world.collector(detect_interval="100ms")
+    collector.push(PUSHED + "".join(
+        f'tidemark_host_oom_kills_total{{host="a"}} {kills} {now_ms() - 10_000 * (2 - kills)}\n'
+        for kills in range(3)))
+    wait_for(lambda: collector.api("findings"), "a finding")
     world.reporter(collector)
     wait_for(lambda: collector.query("tidemark_program_resident_bytes"), "the reporter's series")
     text = collector.get("/metrics").text
+    assert 'kind="oom_kill"' in text
     assert "# TYPE app_requests_total counter\n" in text
     assert "# HELP app_wait_seconds_sum Time in the queue.\n" in text
     subprocess.run([require("promtool"), "check", "metrics"], input=text.encode(), check=True)

@@ -112,6 +112,10 @@ def test_a_limit_cuts_the_answer_and_says_so(server, route, params):
         assert reply.get("warnings") == warnings
 
 
+def test_an_expression_may_come_from_a_windows_file(server):
+    assert server.value("\ufeff# Both hosts\r\nsum(\r\n\trss_bytes\r\n)\r\n", 0) == 300
+
+
 def test_the_lookback_can_be_changed(server):
     assert server.query("rss_bytes", 600) == []
     data = server.api("query", query="rss_bytes", time=600, lookback_delta="10m")

@@ -79,7 +79,7 @@ static void the_shortcuts_agree_with_the_regex_engine(void **state)
     tm_arena_free(&arena);
 }
 
-static void a_list_of_ten_thousand_hosts_is_a_lookup(void **state)
+static void a_list_of_ten_thousand_hosts_can_be_matched(void **state)
 {
     (void)state;
     struct tm_arena arena = {0};
@@ -90,9 +90,6 @@ static void a_list_of_ten_thousand_hosts_is_a_lookup(void **state)
 
     assert_true(accepts(selector, "host-04711.example"));
     assert_false(accepts(selector, "host-04711-example"));
-    const struct tm_slice *values = NULL;
-    assert_int_equal(matcher_values(selector.matchers, &values), 10000);
-    assert_true(tm_slice_is(values[0], "host-00001.example"));
     tm_buffer_free(&pattern);
     tm_arena_free(&arena);
 }
@@ -153,7 +150,7 @@ int main(void)
         cmocka_unit_test(a_selector_is_written_as_it_was_read),
         cmocka_unit_test(an_error_gives_the_line_and_the_column),
         cmocka_unit_test(the_shortcuts_agree_with_the_regex_engine),
-        cmocka_unit_test(a_list_of_ten_thousand_hosts_is_a_lookup),
+        cmocka_unit_test(a_list_of_ten_thousand_hosts_can_be_matched),
         cmocka_unit_test(the_longest_value_can_be_searched_but_not_over_and_over),
         cmocka_unit_test(a_regex_stops_matching_at_its_deadline),
         cmocka_unit_test(any_label_name_fits_in_a_path),
