@@ -105,7 +105,8 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     /* If the largest copy grew as much, this is ordinary growth. */
     bool copies_grew =
         points_last(family.largest) - points_at(family.largest, family.first_ms) > family.unshared_bytes / 2;
-    if (lately && !copies_grew && family.unshared_bytes >= tuning.min_growth_bytes)
+    bool was_shared = summed_at(&family, family.first_ms) > 1.25 * points_at(family.pss, family.first_ms);
+    if (lately && was_shared && !copies_grew && family.unshared_bytes >= tuning.min_growth_bytes)
         report(pass, &family, copy_bytes);
 }
 
@@ -120,9 +121,12 @@ void detect_cow_growth(struct pass *pass)
                  "(" PSS " - min_over_time(" PSS "[%s]) >= %.0f) and (tidemark_program_processes >= 2) unless "
                  "(min_over_time(" PSS "[%s]) >= max_over_time(tidemark_program_anonymous_bytes[%s]))",
                  window, MIB, window, window);
+    /* PSS that is read late can pass for sharing, so believe a reporter that has seen no fork. */
+    struct table *unforked = risen->count ? read_now(reader, "tidemark_program_forked_processes == 0") : &reader->empty;
     for (size_t i = 0; i < risen->count; i++) {
         const struct table *keep = reader->newest;
-        judge(pass, risen->series[i].labels, span_ms);
+        if (table_find(reader, unforked, risen->series[i].labels) == TM_MAP_NONE)
+            judge(pass, risen->series[i].labels, span_ms);
         reader_release(reader, keep);
     }
 }

@@ -8,7 +8,7 @@
 #define REDUCTIONS "tidemark_erlang_process_reductions_total"
 
 #define LEAST_BYTES (32 * MIB)
-#define LEAST_SHARE 0.2
+#define LEAST_SHARE 0.1
 /* Being asked about itself can cost a process a few. */
 #define IDLE_REDUCTIONS_A_SAMPLE 10
 #define LONG_MAILBOX 1000

@@ -1,0 +1,229 @@
+"""A finding's life: grouping, mutes, tuning, restarts, /metrics and notifications."""
+
+import http.server
+import json
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from harness import STALE, free_port, now_ms, parse_text, require, wait_for
+from harness.backfill import DAY, HOUR, MIB, after_passes, history, own_figure
+
+
+class Webhook(http.server.ThreadingHTTPServer):
+    """Answers with `status`, and keeps the bodies that it accepted."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status = self.server.status
+            (self.server.bodies if status == 200 else self.server.refused).append(body)
+            self.send_response(status)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", free_port()), self.Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/hook/s3cret"
+        self.status, self.bodies, self.refused = 200, [], []
+
+    def events(self):
+        return [body["event"] for body in self.bodies]
+
+
+@pytest.fixture
+def hook():
+    with Webhook() as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def collector(world, hook):
+    return world.collector(detect_interval="30ms", notify=hook.url,
+                           public_url="https://example.org/tidemark/")
+
+
+def leak(host="db1", program="app"):
+    labels = {"host": host, "user": "svc", "program": program, "pid": 7}
+    return history("process_anonymous_bytes", labels, lambda t: 100 * MIB + 1e4 * t, DAY, 300, 1)
+
+
+def exit_of(series):
+    return (series[0], [(now_ms(), STALE)])
+
+
+def stuck_copies(user, count, hosts):
+    series = []
+    for host in range(hosts):
+        labels = {"host": f"grid{host}", "user": user, "program": "Bot.exe"}
+        born = [(pid + 1) * DAY // (count + 2) for pid in range(host, count, hosts)]
+        for name in ("program_processes", "program_starts_total"):
+            series.append(history(name, labels, lambda t: sum(t > b for b in born), DAY, 300))
+        for pid in range(host, count, hosts):
+            series += [history(f"process_{name}", labels | {"pid": 1000 + pid}, value, HOUR, 300)
+                       for name, value in {
+                           "address_limit_bytes": 900 * MIB, "virtual_bytes": 899 * MIB,
+                           "cpu_seconds_total": lambda t: t, "page_faults_total": 77}.items()]
+    return series
+
+
+def test_161_stuck_copies_of_two_users_are_two_rows_and_two_notifications(collector, hook):
+    collector.write(stuck_copies("alice", 138, 20) + stuck_copies("bob", 23, 10))
+    wait_for(lambda: len(hook.bodies) == 2, "two notifications")
+    assert len(after_passes(collector, 3)) == 20 + 10 + 2
+
+    for rows in (collector.api("findings", group_by="cause"),
+                 collector.api("findings", group_by="user,program"), hook.bodies):
+        assert sorted((row["labels"]["user"], row["processes"], row["host_count"], row["kinds"])
+                      for row in rows) == [("alice", 138, 20, ["spinning_at_limit", "pile_up"]),
+                                           ("bob", 23, 10, ["spinning_at_limit", "pile_up"])]
+    assert len(collector.api("findings", group_by=["kind", "user"])) == 4
+
+
+def test_a_finding_is_told_once_survives_a_crash_and_resolves(collector, hook):
+    series = leak(host="<!channel> & co")
+    collector.write([series])
+    wait_for(lambda: hook.bodies, "a notification")
+    finding, = collector.api("findings")
+    opened, = hook.bodies
+    assert opened["url"] == f"https://example.org/tidemark/#/findings/{finding['id']}"
+    assert opened["url"] in opened["text"] and "&lt;!channel&gt; &amp; co" in opened["text"]
+    wait_for(lambda: own_figure(collector, "notifications_sent_total") == 1, "the receipt")
+    after_passes(collector)
+
+    collector.kill()
+    collector.start()
+    assert [(f["id"], f["opened_at"]) for f in after_passes(collector, 2)] == [
+        (finding["id"], finding["opened_at"])]
+
+    collector.write([exit_of(series)])
+    wait_for(lambda: len(hook.bodies) > 1, "the end")
+    assert hook.events() == ["opened", "resolved"]
+    assert collector.api("findings") == []
+    assert [f["id"] for f in collector.api("findings", state="resolved")] == [finding["id"]]
+    page = collector.api(f"findings/{finding['id']}")
+    assert [event["event"] for event in page["history"]] == ["opened", "resolved"]
+
+
+def test_a_notification_is_retried_through_a_restart(collector, hook):
+    hook.status = 503
+    collector.write([leak()])
+    wait_for(lambda: len(hook.refused) >= 2, "a second attempt")
+    collector.kill()
+    assert "s3cret" not in collector.log() and "it answered 503" in collector.log()
+    hook.status = 200
+    collector.start()
+    wait_for(lambda: hook.bodies, "delivery")
+    after_passes(collector, 2)
+    assert hook.bodies == hook.refused[:1]
+
+
+def test_a_notification_refused_for_good_blocks_no_later_one(collector, hook):
+    hook.status = 400
+    collector.write([leak(program="first")])
+    wait_for(lambda: own_figure(collector, "notifications_dropped_total") == 1, "the refusal")
+    hook.status = 200
+    collector.write([leak(program="second")])
+    assert wait_for(lambda: hook.bodies, "delivery")[0]["labels"]["program"] == "second"
+
+
+def test_a_mute_hides_and_silences_until_it_is_deleted(collector, hook):
+    mute = collector.post("/api/v1/mutes", json={
+        "match": '{kind="leak",program=~"a.+"}', "until": "2h", "comment": "known"
+    }).expect(200).json()["data"]
+    collector.write([leak()])
+    assert after_passes(collector, 3) == [] and hook.bodies == []
+    assert [f["muted_by"] for f in collector.api("findings", state="muted")] == [mute["id"]]
+    assert collector.restart().api("mutes") == [mute]
+
+    collector.delete(f"/api/v1/mutes/{mute['id']}").expect(200)
+    collector.delete(f"/api/v1/mutes/{mute['id']}").expect(404)
+    assert len(collector.api("findings")) == 1
+    wait_for(lambda: hook.events() == ["opened"], "the news")
+
+
+def test_a_rows_selector_mutes_that_row_until_the_mute_expires(collector):
+    collector.write([leak("a", 'we"ird\\'), leak("b", 'we"ird\\'), leak("a", "other")])
+    after_passes(collector)
+    row, = collector.api("findings", group_by="cause", match='{program=~"we.*"}')
+    mute = {"match": row["match"], "until": "2s"}
+    collector.post("/api/v1/mutes", json=mute).expect(200)
+    assert [f["labels"]["program"] for f in collector.api("findings")] == ["other"]
+    wait_for(lambda: len(collector.api("findings")) == 3, "the mute to expire")
+
+
+@pytest.mark.parametrize("body, cause", [
+    ({"until": "1h"}, "match: missing"),
+    ({"match": "{a=", "until": "1h"}, "match: "),
+    ({"match": "{}"}, "until: missing"),
+    ({"match": "{}", "until": 5}, "until: in the past"),
+    ({"match": "{}", "until": 2e12}, "taken for seconds"),
+    ({"match": "{}", "for": "1h"}, 'unknown field "for"'),
+])
+def test_a_wrong_mute_is_refused_with_its_cause(collector, body, cause):
+    assert cause in collector.post("/api/v1/mutes", json=body).expect(400).json()["error"]
+
+
+def test_detect_sections_tune_findings_and_are_reread(world):
+    config = world.folder / "collector.ini"
+    config.write_text('[detect a]\nmatch = {program="off"}\nkind = leak\noff = true\n'
+                      '[detect b]\nmatch = {program="large"}\nmin_growth = 2GiB\n'
+                      '[detect c]\nmatch = {program="slow"}\nwarmup = 3d\n')
+    collector = world.collector(detect_interval="30ms", config=config)
+    collector.write([leak(program=name) for name in ("off", "large", "slow", "plain")])
+    assert {f["labels"]["program"]: f["severity"] for f in after_passes(collector)} == {
+        "slow": "info", "plain": "warning"}
+
+    config.write_text('[detect a]\nmatch = {program!="off"}\noff = true\n')
+    collector.signal(signal.SIGHUP)
+    wait_for(lambda: [f["labels"]["program"] for f in collector.api("findings")] == ["off"],
+             "the new sections")
+
+
+def test_findings_are_series_that_promtool_accepts(collector):
+    collector.write([leak(), history("host_memory_available_bytes", {"host": "db1"}, 1e9, HOUR)])
+    finding, = after_passes(collector)
+    text = collector.get("/metrics", match='{__name__=~"tidemark_finding.+"}').text
+    identity = finding["labels"] | {"id": finding["id"], "kind": "leak"}
+    samples = parse_text(text)
+    assert ("tidemark_finding_open", identity | {"severity": "warning", "muted": "false"}, 1) in samples
+    assert ("tidemark_finding_time_to_limit_seconds", identity, pytest.approx(1e5, rel=0.01)) in samples
+    assert ("tidemark_findings", {"kind": "leak", "severity": "warning"}, 1) in samples
+    subprocess.run([require("promtool"), "check", "metrics"], input=text, text=True, check=True)
+
+
+def test_retiring_a_host_resolves_its_findings_until_it_is_back(collector, hook):
+    def heartbeat(ago):
+        return history("host_memory_total_bytes", {"host": "db1"}, 1e9, 600, 10, ago)
+
+    collector.write([heartbeat(HOUR), leak()])
+    wait_for(lambda: len(hook.bodies) == 2, "a silent host and a leak")
+    collector.delete("/api/v1/hosts/db1").expect(200)
+    assert collector.api("findings") == after_passes(collector, 2) == []
+    wait_for(lambda: hook.events().count("resolved") == 2, "their ends")
+
+    collector.write([heartbeat(0)])
+    assert [finding["kind"] for finding in after_passes(collector)] == ["leak"]
+
+
+def test_a_muted_alert_ends_in_alertmanager_and_comes_back(world):
+    alertmanager = world.alertmanager()
+    collector = world.collector(detect_interval="30ms", alertmanager=alertmanager.url)
+    collector.write([leak("a"), leak("b")])
+
+    def alerts():
+        return alertmanager.get("/api/v2/alerts").json()
+
+    alert, = wait_for(alerts)
+    assert alert["labels"]["program"] == "app" and "2 hosts: a, b" in alert["annotations"]["summary"]
+    mute = collector.post("/api/v1/mutes", json={"match": "leak", "until": "1h"}).json()["data"]
+    wait_for(lambda: not alerts(), "the alert to end")
+    collector.delete(f"/api/v1/mutes/{mute['id']}").expect(200)
+    assert wait_for(alerts)[0]["labels"] == alert["labels"]
