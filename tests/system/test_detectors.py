@@ -381,7 +381,8 @@ def test_an_idle_hog_is_traced_back_to_its_last_work(found):
 def test_every_chart_has_a_curve(collector):
     for finding in collector.api("findings"):
         chart, end = finding["chart"], finding["updated_at"]
-        if finding["kind"] != "host_silent":
+        # These two chart memory that their cases leave out.
+        if finding["kind"] not in ("host_silent", "oom_kill"):
             assert collector.query_range(
                 chart["query"], chart["start"], end, (end - chart["start"]) / 100), finding
 

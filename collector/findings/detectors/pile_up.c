@@ -16,6 +16,7 @@ struct climb {
 
 struct pile {
     struct tm_slice labels;
+    const char *selector;
     struct tm_points total; /* from the last step before the rise */
     double gained, started;
     size_t rises, host_rises, hosts_risen;
@@ -87,8 +88,8 @@ static void report(struct pass *pass, const struct pile *pile, bool stuck, const
 {
     struct reader *reader = pass->reader;
     int64_t since_ms = pile->total.times_ms[0];
-    double copies = points_last(pile->total);
-    const char *selector = reader_selector(reader, pile->labels);
+    const char *selector = pile->selector;
+    double copies = fmax(table_first_value(read_now(reader, "%s", query)), 0);
     double hosts = table_first_value(read_now(reader, "count(count by (host) (" PROCESSES "%s > 0))", selector));
     evidence_whole(pass, "processes", copies);
     evidence_whole(pass, "hosts", hosts);
@@ -129,7 +130,7 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     /* The last step lies just ahead, so that it has the copies that run now. */
     int64_t step_ms = span_ms / STEPS + 1;
     struct steps steps = {pass->now_ms + TM_MIN(step_ms, TM_MINUTES(1)) - 1, step_ms, STEPS + 2};
-    struct pile pile = {.labels = labels};
+    struct pile pile = {.labels = labels, .selector = selector};
     bool stuck = is_stuck(pass, labels);
     measure_total(&pile, table_first_points(read_steps(reader, steps, "%s", query)));
     if (!(pile.gained >= (stuck ? LEAST_GAIN_IF_STUCK : LEAST_GAIN)))

@@ -1,0 +1,159 @@
+/* Whole passes over a real store, on a clock that the test moves. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collector/findings/findings.h"
+#include "collector/findings/records.h"
+#include "collector/history/history.h"
+#include "collector/store/batch.h"
+
+#define PATH_TEMPLATE "/tmp/tidemark-test-XXXXXX"
+
+struct world {
+    char folder[sizeof PATH_TEMPLATE], path[64];
+    struct tm_clock clock;
+    struct findings_options options;
+    struct store *store;
+    struct findings *findings;
+    struct tm_error err;
+};
+
+static int set_up(void **state)
+{
+    struct world *world = *state = calloc(1, sizeof *world);
+    assert_non_null(mkdtemp(memcpy(world->folder, PATH_TEMPLATE, sizeof PATH_TEMPLATE)));
+    snprintf(world->path, sizeof world->path, "%s/db", world->folder);
+    world->clock.wall_ms = TM_DAYS(20000);
+    struct findings_options *options = &world->options;
+    *options = (struct findings_options){.clock = &world->clock, .detect_after_ms = TM_MINUTES(30)};
+    assert_int_equal(db_open(&(struct db_options){.path = world->path}, &options->db, &world->err), TM_OK);
+    struct store_options store = {.clock = &world->clock, .no_upkeep = true};
+    assert_int_equal(store_open(options->db, &store, &world->store, &world->err), TM_OK);
+    assert_int_equal(history_open(world->store, &(struct history_options){0}, &options->history, &world->err), TM_OK);
+    return findings_open(options, &world->findings, &world->err);
+}
+
+static int tear_down(void **state)
+{
+    struct world *world = *state;
+    findings_close(world->findings);
+    history_close(world->options.history);
+    store_close(world->store);
+    db_close(world->options.db);
+    static const char *const suffixes[] = {"", "-wal", "-shm", ".lock"};
+    for (size_t i = 0; i < TM_COUNT(suffixes); i++) {
+        snprintf(world->path, sizeof world->path, "%s/db%s", world->folder, suffixes[i]);
+        unlink(world->path);
+    }
+    rmdir(world->folder);
+    free(world);
+    return 0;
+}
+
+static void given_sample(struct world *world, const char *metric, double value)
+{
+    struct label labels[] = {{TM_SLICE(LABEL_METRIC_NAME), tm_slice_of(metric)}, {TM_SLICE("host"), TM_SLICE("db1")}};
+    struct tm_buffer packed = {0};
+    assert_int_equal(labels_pack(labels, TM_COUNT(labels), &packed, &world->err), TM_OK);
+    struct store_batch *batch = store_batch_new(world->store);
+    store_batch_add(batch, store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&packed)), world->clock.wall_ms,
+                    value);
+    assert_int_equal(store_batch_commit(batch, NULL, &world->err), TM_OK);
+    tm_buffer_free(&packed);
+}
+
+static size_t open_after(struct world *world, int64_t wait_ms, enum finding_kind kind)
+{
+    struct tm_arena arena = {0};
+    struct finding_list open;
+    tm_clock_advance(&world->clock, wait_ms);
+    if (findings_detect(world->findings, &world->err) != TM_OK)
+        fail_msg("%s", world->err.message);
+    assert_int_equal(records_load_kind(world->options.db, kind, &arena, &open, &world->err), TM_OK);
+    tm_arena_free(&arena);
+    return open.count;
+}
+
+static void restart_after(struct world *world, int64_t away_ms)
+{
+    findings_close(world->findings);
+    tm_clock_advance(&world->clock, away_ms);
+    assert_int_equal(findings_open(&world->options, &world->findings, &world->err), TM_OK);
+}
+
+static void a_host_is_silent_after_five_minutes_and_until_it_returns(void **state)
+{
+    struct world *world = *state;
+    given_sample(world, "tidemark_reporter_interval_seconds", 10);
+    assert_int_equal(open_after(world, TM_MINUTES(5) - 1, FINDING_HOST_SILENT), 0);
+    assert_int_equal(open_after(world, 1, FINDING_HOST_SILENT), 1);
+    for (int week = 0; week < 3; week++)
+        assert_int_equal(open_after(world, TM_DAYS(7), FINDING_HOST_SILENT), 1);
+
+    for (int minute = 0; minute <= 10; minute++) {
+        given_sample(world, "tidemark_reporter_interval_seconds", 10);
+        assert_int_equal(open_after(world, TM_MINUTES(1), FINDING_HOST_SILENT), minute < 10);
+    }
+}
+
+static void a_slow_reporter_may_miss_two_reports(void **state)
+{
+    struct world *world = *state;
+    given_sample(world, "tidemark_reporter_interval_seconds", 600);
+    assert_int_equal(open_after(world, TM_MINUTES(29), FINDING_HOST_SILENT), 0);
+    assert_int_equal(open_after(world, TM_MINUTES(1), FINDING_HOST_SILENT), 1);
+}
+
+static void a_host_is_not_blamed_for_the_collectors_absence(void **state)
+{
+    struct world *world = *state;
+    given_sample(world, "tidemark_reporter_interval_seconds", 10);
+    assert_int_equal(open_after(world, TM_SECONDS(5), FINDING_HOST_SILENT), 0);
+    restart_after(world, TM_HOURS(2));
+    assert_int_equal(open_after(world, TM_MINUTES(1), FINDING_HOST_SILENT), 0);
+    assert_int_equal(open_after(world, TM_MINUTES(4), FINDING_HOST_SILENT), 1);
+}
+
+static void a_kill_between_two_distant_passes_is_found(void **state)
+{
+    struct world *world = *state;
+    given_sample(world, "tidemark_host_oom_kills_total", 0);
+    assert_int_equal(open_after(world, TM_MINUTES(1), FINDING_OOM_KILL), 0);
+    given_sample(world, "tidemark_host_oom_kills_total", 1);
+    assert_int_equal(open_after(world, TM_HOURS(3), FINDING_OOM_KILL), 1);
+}
+
+static void the_thread_detects_while_rules_change_and_hosts_retire(void **state)
+{
+    struct world *world = *state;
+    struct findings_rule rule = {.name = "quiet", .match = "{host=\"other\"}", .off = true};
+    given_sample(world, "tidemark_reporter_interval_seconds", 10);
+    world->options.detect_interval_ms = 1;
+    restart_after(world, TM_HOURS(1));
+    for (int i = 0; i < 20; i++) {
+        assert_int_equal(findings_set_rules(world->findings, (struct flag_items){&rule, 1}, &world->err), TM_OK);
+        assert_int_equal(findings_retire_host(world->findings, TM_SLICE("other"), &world->err), TM_OK);
+        assert_int_equal(open_after(world, 1, FINDING_HOST_SILENT), 1);
+    }
+    assert_int_equal(findings_retire_host(world->findings, TM_SLICE("db1"), &world->err), TM_OK);
+    assert_int_equal(open_after(world, 1, FINDING_HOST_SILENT), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_host_is_silent_after_five_minutes_and_until_it_returns, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_slow_reporter_may_miss_two_reports, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_host_is_not_blamed_for_the_collectors_absence, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_kill_between_two_distant_passes_is_found, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_thread_detects_while_rules_change_and_hosts_retire, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
