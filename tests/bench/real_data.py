@@ -85,10 +85,13 @@ def stored_bytes(target, scrapes):
             return server.compact_and_stop()
 
 
-def compare(source, path):
-    scrapes = recording.read(path)
-    lengths = Counter(line.rsplit(b" ", 2)[0] for line in sample_lines(scrapes))
-    print(f"\n{source}: {lengths.total():,} samples of {len(lengths):,} series in {len(scrapes)} "
+def series_of(line):
+    return line.rsplit(b" ", 2)[0]
+
+
+def compare(title, scrapes):
+    lengths = Counter(map(series_of, sample_lines(scrapes)))
+    print(f"\n{title}: {lengths.total():,} samples of {len(lengths):,} series in {len(scrapes)} "
           f"scrapes; the median series has {statistics.median(lengths.values()):.0f}")
     orders = {"bytes a sample": scrapes, "the same, shuffled": shuffled(scrapes)}
     print(report.comparison({
@@ -100,6 +103,17 @@ def compare(source, path):
     }))
 
 
+def compare_recording(source, path, least_samples):
+    """Short-lived series are mostly labels, so the lasting ones are also judged by themselves."""
+    scrapes = recording.read(path)
+    compare(source, scrapes)
+    lengths = Counter(map(series_of, sample_lines(scrapes)))
+    lasting = {series for series, length in lengths.items() if length >= least_samples}
+    if 0 < len(lasting) < len(lengths):
+        compare(f"{source}, series of {least_samples} samples or more",
+                [[line for line in scrape if series_of(line) in lasting] for scrape in scrapes])
+
+
 def main():
     options = parse_options()
     with scratch_home() as scratch:
@@ -109,7 +123,7 @@ def main():
         paths = {source: options.recordings / f"{source}.txt.gz" for source in options.sources}
         record_missing(paths, options.samples, options.interval)
         for source, path in paths.items():
-            compare(source, path)
+            compare_recording(source, path, options.samples)
 
 
 if __name__ == "__main__":
