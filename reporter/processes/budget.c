@@ -6,6 +6,7 @@
 #include "common/slice.h"
 
 enum {
+    FIRST_PASS_MS = 2000, /* enough for 20,000 small processes */
     MAX_SAVINGS_MS = 500,
     WALK_MS_PER_GIB = 10,
     MAX_WALK_MS = 2000,
@@ -20,12 +21,12 @@ static double thread_cpu_ms(void)
 
 struct budget budget_of(double share)
 {
-    return (struct budget){.share = share, .balance_ms = isinf(share) ? share : share > 0 ? MAX_SAVINGS_MS : 0};
+    return (struct budget){.share = share, .balance_ms = isinf(share) ? share : share > 0 ? FIRST_PASS_MS : 0};
 }
 
 void budget_begin(struct budget *budget, int64_t elapsed_ms)
 {
-    if (!isinf(budget->share)) {
+    if (elapsed_ms > 0 && !isinf(budget->share)) {
         double earned_ms = budget->share * (double)elapsed_ms;
         budget->balance_ms = TM_MIN(budget->balance_ms + earned_ms, TM_MAX(earned_ms, MAX_SAVINGS_MS));
     }
