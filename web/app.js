@@ -80,9 +80,11 @@ function navigate() {
 
   const { route, params, mount } = resolve(path);
   tabs.forEach((tab, i) => (tab.ariaCurrent = ROUTES[i] === route ? "page" : null));
-  document.querySelector("dialog")?.close();
   fill(main);
-  if (!isFirst) main.focus({ preventScroll: true });
+  if (!isFirst) {
+    document.querySelector("dialog")?.close();
+    main.focus({ preventScroll: true });
+  }
   scrollTo(0, 0);
   mount(main, params, mounted.lifetime.signal);
 }
