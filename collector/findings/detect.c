@@ -31,8 +31,9 @@ static int order_by_id(const void *a, const void *b)
 static void sort_unique(struct finding_list *list)
 {
     size_t kept = 0;
-    if (list->count)
-        qsort(list->items, list->count, sizeof *list->items, order_by_id);
+    if (!list->items)
+        return;
+    qsort(list->items, list->count, sizeof *list->items, order_by_id);
     for (size_t i = 0; i < list->count; i++)
         if (kept == 0 || strcmp(list->items[i].id.text, list->items[kept - 1].id.text) != 0)
             list->items[kept++] = list->items[i];

@@ -28,6 +28,22 @@ bool pass_has_seen(const struct pass *pass, enum finding_kind kind, struct tm_sl
     return pass->seen_count && bsearch(&wanted, pass->seen, pass->seen_count, sizeof wanted, order_by_kind_and_id);
 }
 
+static bool includes(struct tm_slice labels, struct tm_slice wanted)
+{
+    for (struct label label; labels_next(&wanted, &label);)
+        if (!tm_slice_equal(labels_get(labels, label.name), label.value))
+            return false;
+    return true;
+}
+
+bool pass_has_seen_within(const struct pass *pass, enum finding_kind kind, struct tm_slice labels)
+{
+    for (size_t i = 0; i < pass->seen_count; i++)
+        if (pass->seen[i].kind == kind && includes(pass->seen[i].labels, labels))
+            return true;
+    return false;
+}
+
 struct tuning pass_tuning(struct pass *pass, struct tm_slice labels, struct tuning defaults)
 {
     struct tm_error err;

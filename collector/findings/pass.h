@@ -53,6 +53,8 @@ void pass_report(struct pass *pass, struct finding finding, struct chart chart);
 const struct finding *pass_find_open(const struct pass *pass, struct tm_slice labels);
 /* Whether an earlier detector has reported this in the same pass. */
 bool pass_has_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels);
+/* The same for any finding that has at least these labels. */
+bool pass_has_seen_within(const struct pass *pass, enum finding_kind kind, struct tm_slice labels);
 /* Reports an open finding again as it stands. */
 void pass_keep(struct pass *pass, const struct finding *open);
 

@@ -21,11 +21,9 @@ const char *timeline_matcher(struct reader *reader, const char *label, const str
     return reader_text(reader, "%s=~%s", label, reader_any_of(reader, names, count));
 }
 
+/* The moments are sorted by name. */
 static void take_edges(const struct table *table, const char *label, enum edge edge, struct stretch stretch)
 {
-    qsort(stretch.moments, stretch.count, sizeof *stretch.moments, tm_slice_order);
-    for (size_t i = 0; i < stretch.count; i++)
-        stretch.moments[i].time_ms = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct tm_slice name = labels_get(table->series[i].labels, tm_slice_of(label));
         struct tm_points points = table->series[i].points;
@@ -46,18 +44,24 @@ static void narrow(struct reader *reader, struct timeline timeline, enum edge ed
 {
     const struct table *keep = reader->newest;
     const char *names = timeline_matcher(reader, timeline.label, stretch.moments, stretch.count);
+    const char *series = reader_text(reader, "{%s,%s}", timeline.matchers, names);
     int64_t span_ms = stretch.end_ms - stretch.start_ms, step_ms = span_ms / STEPS + 1;
-    bool is_raw = span_ms <= RAW_SPAN_MS;
-    struct steps steps = {stretch.end_ms + step_ms - 1, step_ms, STEPS + 1};
-    const struct table *table =
-        is_raw
-            ? read_at(reader, stretch.end_ms, "{%s,%s}[%s]", timeline.matchers, names, reader_duration(reader, span_ms))
-            : read_steps(reader, steps, "count by (%s) (last_over_time({%s,%s}[%s]))", timeline.label,
-                         timeline.matchers, names, reader_duration(reader, step_ms));
-    take_edges(table, timeline.label, edge, stretch);
-    reader_release(reader, keep);
-    if (is_raw)
+    qsort(stretch.moments, stretch.count, sizeof *stretch.moments, tm_slice_order);
+    for (size_t i = 0; i < stretch.count; i++)
+        stretch.moments[i].time_ms = 0;
+    if (span_ms <= RAW_SPAN_MS) {
+        take_edges(read_at(reader, stretch.end_ms, "%s[%s]", series, reader_duration(reader, span_ms)), timeline.label,
+                   edge, stretch);
+        reader_release(reader, keep);
         return;
+    }
+    /* The whole steps stop short of the end, and VictoriaMetrics answers for none beyond it. */
+    const char *seen = reader_text(reader, "count by (%s) (last_over_time(%s[%s]))", timeline.label, series,
+                                   reader_duration(reader, step_ms));
+    take_edges(read_steps(reader, (struct steps){stretch.end_ms, step_ms, STEPS}, "%s", seen), timeline.label, edge,
+               stretch);
+    take_edges(read_at(reader, stretch.end_ms, "%s", seen), timeline.label, edge, stretch);
+    reader_release(reader, keep);
 
     qsort(stretch.moments, stretch.count, sizeof *stretch.moments, order_by_time);
     for (size_t first = 0, next = 0; first < stretch.count; first = next) {

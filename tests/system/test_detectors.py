@@ -278,8 +278,9 @@ def source(name, backlog):
         return 5000 * max(t - 2.5 * HOUR, 0)
 
     labels = {"source": name, "collector": "edge"}
-    return [history("collector_source_received_total", labels, lambda t: 50 * t + surge(t), 3 * HOUR),
-            history("collector_source_backlog_total", labels, lambda t: backlog * surge(t), 3 * HOUR)]
+    counts = {"received": lambda t: 50 * t + surge(t), "backlog": lambda t: backlog * surge(t)}
+    return [history(f"collector_source_{account}_total", labels, count, 3 * HOUR)
+            for account, count in counts.items()]
 
 
 @case("update_storm")
@@ -376,6 +377,11 @@ def test_an_idle_hog_is_traced_back_to_its_last_work(found):
     hog, = found["idle_erlang_pid"]
     assert hog["updated_at"] - hog["since"] == pytest.approx(20 * HOUR, rel=0.05)
     assert hog["command"] == 'erlang:garbage_collect(list_to_pid("<0.86.0>")).'
+
+
+def test_a_finding_about_the_fleet_lists_the_hosts_that_run_it(collector, found):
+    pile, = found["pile_that_no_host_shows_alone"]
+    assert collector.api(f"findings/{pile['id']}")["host_count"] == 20
 
 
 def test_every_chart_has_a_curve(collector):

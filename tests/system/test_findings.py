@@ -193,8 +193,10 @@ def test_findings_are_series_that_promtool_accepts(collector):
     text = collector.get("/metrics", match='{__name__=~"tidemark_finding.+"}').text
     identity = finding["labels"] | {"id": finding["id"], "kind": "leak"}
     samples = parse_text(text)
-    assert ("tidemark_finding_open", identity | {"severity": "warning", "muted": "false"}, 1) in samples
-    assert ("tidemark_finding_time_to_limit_seconds", identity, pytest.approx(1e5, rel=0.01)) in samples
+    state = {"severity": "warning", "muted": "false"}
+    time_left = pytest.approx(1e5, rel=0.01)
+    assert ("tidemark_finding_open", identity | state, 1) in samples
+    assert ("tidemark_finding_time_to_limit_seconds", identity, time_left) in samples
     assert ("tidemark_findings", {"kind": "leak", "severity": "warning"}, 1) in samples
     subprocess.run([require("promtool"), "check", "metrics"], input=text, text=True, check=True)
 
@@ -222,7 +224,8 @@ def test_a_muted_alert_ends_in_alertmanager_and_comes_back(world):
         return alertmanager.get("/api/v2/alerts").json()
 
     alert, = wait_for(alerts)
-    assert alert["labels"]["program"] == "app" and "2 hosts: a, b" in alert["annotations"]["summary"]
+    assert alert["labels"]["program"] == "app"
+    assert "2 hosts: a, b" in alert["annotations"]["summary"]
     mute = collector.post("/api/v1/mutes", json={"match": "leak", "until": "1h"}).json()["data"]
     wait_for(lambda: not alerts(), "the alert to end")
     collector.delete(f"/api/v1/mutes/{mute['id']}").expect(200)

@@ -23,18 +23,6 @@ struct pile {
     int64_t last_rise_ms, longest_pause_ms;
 };
 
-static bool is_stuck(const struct pass *pass, struct tm_slice labels)
-{
-    for (const struct finding *seen = pass->seen; seen && seen < pass->seen + pass->seen_count; seen++) {
-        if (seen->kind != FINDING_SPINNING_AT_LIMIT)
-            continue;
-        if (tm_slice_equal(labels_get(seen->labels, TM_SLICE("program")), labels_get(labels, TM_SLICE("program"))) &&
-            tm_slice_equal(labels_get(seen->labels, TM_SLICE("user")), labels_get(labels, TM_SLICE("user"))))
-            return true;
-    }
-    return false;
-}
-
 static void measure_total(struct pile *pile, struct tm_points total)
 {
     double least = points_min(total);
@@ -77,7 +65,9 @@ static bool keeps_piling(const struct pass *pass, const struct pile *pile, bool 
 {
     int64_t duration_ms = pile->last_rise_ms - pile->total.times_ms[0];
     bool steadily = pile->rises >= (stuck ? 2 : 4) && (stuck || pile->longest_pause_ms <= duration_ms / 2);
-    bool lately = pass->now_ms - pile->last_rise_ms <= TM_MAX(3 * pile->longest_pause_ms, pass->after_ms / 2);
+    /* A pile of stuck copies is trouble for as long as they are there. */
+    bool lately = (stuck && pass_find_open(pass, pile->labels)) ||
+                  pass->now_ms - pile->last_rise_ms <= TM_MAX(3 * pile->longest_pause_ms, pass->after_ms / 2);
     /* A rollout also starts copies one after another, but once on each host. */
     bool again_and_again = stuck || 2 * pile->host_rises >= 3 * pile->hosts_risen;
     return steadily && lately && again_and_again && duration_ms >= pass->after_ms / (stuck ? 3 : 1) &&
@@ -131,7 +121,7 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     int64_t step_ms = span_ms / STEPS + 1;
     struct steps steps = {pass->now_ms + TM_MIN(step_ms, TM_MINUTES(1)) - 1, step_ms, STEPS + 2};
     struct pile pile = {.labels = labels, .selector = selector};
-    bool stuck = is_stuck(pass, labels);
+    bool stuck = pass_has_seen_within(pass, FINDING_SPINNING_AT_LIMIT, labels);
     measure_total(&pile, table_first_points(read_steps(reader, steps, "%s", query)));
     if (!(pile.gained >= (stuck ? LEAST_GAIN_IF_STUCK : LEAST_GAIN)))
         return;

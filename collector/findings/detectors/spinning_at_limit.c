@@ -10,7 +10,7 @@
 /* A large request fails well short of the limit. */
 #define NEAR_SHARE 0.7
 #define FULL_CORE 0.75
-#define SOME_CPU 0.01
+#define SOME_CPU 0.002
 #define MOST_FAULTS_A_SECOND 1.0
 
 struct spinner {
@@ -63,6 +63,8 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
     const struct spinner *spinner = worst;
     struct reader *reader = pass->reader;
     struct tm_slice labels = spinner->suspect.key;
+    const struct finding *open = pass_find_open(pass, labels);
+    int64_t since_ms = open ? TM_MIN(open->since_ms, spinner->since_ms) : spinner->since_ms;
     evidence_whole(pass, "processes", (double)processes);
     evidence_whole(pass, "limit_bytes", spinner->limit_bytes);
     evidence_whole(pass, "virtual_bytes", spinner->virtual_bytes);
@@ -79,7 +81,7 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
         reader_text(reader,
                     "%s: %s likely stuck after a failed allocation, using %s with no page faults for %s, at %s of a %s "
                     "address-space limit.",
-                    pass_program_name(pass, labels), who, cpu, pass_since(pass, spinner->since_ms).text,
+                    pass_program_name(pass, labels), who, cpu, pass_since(pass, since_ms).text,
                     tm_human_bytes(spinner->virtual_bytes).text, tm_human_bytes(spinner->limit_bytes).text);
     const char *command = *pids ? reader_text(reader, "kill %s", pids) : "";
     const char *advice = reader_text(
@@ -90,7 +92,7 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
     pass_report(pass,
                 (struct finding){.labels = labels,
                                  .severity = SEVERITY_CRITICAL,
-                                 .since_ms = spinner->since_ms,
+                                 .since_ms = since_ms,
                                  .processes = (int64_t)processes,
                                  .summary = summary,
                                  .advice = advice,

@@ -91,7 +91,10 @@ static void judge(struct pass *pass, struct tm_slice program, const struct versi
     double growth = regression.sizes.b.low - regression.sizes.a.high;
     bool is_open = pass_find_open(pass, labels) != NULL;
     double least = fmax(tuning.min_growth_bytes, LEAST_GROWTH_SHARE * regression.sizes.a.typical) * (is_open ? 0.5 : 1);
-    if (growth >= least && (is_open || fabs(regression.sizes.b.drift) <= SETTLED_SHARE))
+    /* A version that leaks has no size to compare, and its own finding. */
+    bool is_settled =
+        fabs(regression.sizes.b.drift) <= SETTLED_SHARE && !pass_has_seen_within(pass, FINDING_LEAK, labels);
+    if (growth >= least && (is_open || is_settled))
         report(pass, &regression);
 }
 

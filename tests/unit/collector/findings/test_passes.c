@@ -47,7 +47,7 @@ static int tear_down(void **state)
     history_close(world->options.history);
     store_close(world->store);
     db_close(world->options.db);
-    static const char *const suffixes[] = {"", "-wal", "-shm", ".lock"};
+    static const char *const suffixes[] = {"", "-wal", "-shm"};
     for (size_t i = 0; i < TM_COUNT(suffixes); i++) {
         snprintf(world->path, sizeof world->path, "%s/db%s", world->folder, suffixes[i]);
         unlink(world->path);
