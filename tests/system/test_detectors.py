@@ -393,10 +393,22 @@ def test_every_chart_has_a_curve(collector):
                 chart["query"], chart["start"], end, (end - chart["start"]) / 100), finding
 
 
-def test_an_engine_gives_the_same_findings_and_its_outage_resolves_none(world, collector):
-    def identities(findings):
-        return {(finding["id"], finding["kind"]) for finding in findings}
+def identities(findings):
+    return {(finding["id"], finding["kind"]) for finding in findings}
 
+
+def test_victoria_metrics_as_the_engine_gives_the_same_findings_and_hosts(world, collector):
+    engine = world.victoria_metrics("-retentionPeriod=3")
+    engine.write(everything())
+    engine.get("/internal/force_flush").expect(200)
+    viewer = world.collector(engine=engine.url, detect_interval="500ms")
+    expected = identities(collector.api("findings"))
+    wait_for(lambda: identities(viewer.api("findings")) == expected, "the same findings")
+    assert [host["host"] for host in viewer.api("hosts")] == [
+        host["host"] for host in collector.api("hosts")]
+
+
+def test_an_engine_gives_the_same_findings_and_its_outage_resolves_none(world, collector):
     engine = world.collector(detect_interval=0)
     engine.write(everything())
     viewer = world.collector(engine=engine.url, detect_interval="50ms")
