@@ -64,7 +64,6 @@ libcmocka-dev library cmocka
 clang command clang
 libclang-rt-dev clang-header fuzzer/FuzzedDataProvider.h
 python3-pytest-xdist python xdist
-python3-yaml python yaml
 erlang-base command erl
 nginx command nginx
 openssl command openssl
