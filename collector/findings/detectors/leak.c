@@ -57,8 +57,9 @@ static int earlier_peaks(struct hunt *hunt, const struct leak *leak)
 {
     struct reader *reader = hunt->pass->reader;
     const struct trend *trend = &leak->trend;
-    int64_t span_ms = TM_MIN(CYCLES_MS, 2 * STEPS * (trend->end_ms - trend->onset_ms) / 4);
-    struct steps steps = {trend->onset_ms, span_ms / (2 * STEPS) + 1, 2 * STEPS};
+    /* Steps much shorter than the rise would follow a sawtooth, and take its teeth for peaks. */
+    int64_t step_ms = (trend->end_ms - trend->onset_ms) / 6 + 1;
+    struct steps steps = {trend->onset_ms, step_ms, TM_MIN(CYCLES_MS / step_ms + 1, 2 * STEPS)};
     struct tm_slice labels = leak->suspect.labels;
     struct tm_points past =
         table_points(reader,
