@@ -29,11 +29,17 @@ static sigset_t take_signals(void)
 /* glibc reserves 64 MiB of addresses for each thread's heap, which would soon use up a `ulimit -v`. */
 static void fit_address_limit(void)
 {
-#ifdef M_ARENA_MAX
     struct rlimit addresses;
     if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
         mallopt(M_ARENA_MAX, 1);
-#endif
+}
+
+/* By default glibc gives a query's memory back at once, and the next query spends a tenth of its time faulting it in.
+ */
+static void keep_a_little_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
 
 static void reload(struct collector *collector, int argc, char **argv)
@@ -63,6 +69,7 @@ int main(int argc, char **argv)
 {
     sigset_t signals = take_signals();
     fit_address_limit();
+    keep_a_little_memory();
     struct tm_error err = {""};
     struct flags flags;
     struct collector *collector = NULL;

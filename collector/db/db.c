@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "collector/db/format.h"
@@ -114,6 +115,12 @@ void db_close(struct db *db)
 bool db_is_read_only(const struct db *db)
 {
     return !db->writer;
+}
+
+int64_t db_disk_room(const struct db *db)
+{
+    struct statvfs disk;
+    return fstatvfs(db->lock_fd, &disk) == 0 && disk.f_blocks ? (int64_t)(disk.f_bavail * disk.f_frsize) : INT64_MAX;
 }
 
 void db_post(struct db *db, struct db_job *job)

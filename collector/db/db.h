@@ -43,6 +43,8 @@ void db_post(struct db *db, struct db_job *job);
 enum tm_status db_on_writer(struct db *db, db_work *work, void *context, struct tm_error *err);
 
 bool db_is_read_only(const struct db *db);
+/* What is left on the file's disk; INT64_MAX when that is unknown. */
+int64_t db_disk_room(const struct db *db);
 
 /* Statement helpers that turn SQLite's errors into ours. */
 enum tm_status db_error(sqlite3 *sql, struct tm_error *err);

@@ -9,6 +9,7 @@
 
 enum {
     APPLICATION_ID = 0x54444d4b, /* "TDMK" */
+    AUTO_VACUUM_FULL = 1,
     HEADER_BYTES = 100,
     VERSION_OFFSET = 60,
     APPLICATION_ID_OFFSET = 68,
@@ -93,6 +94,11 @@ enum tm_status format_migrate(sqlite3 *sql, struct tm_error *err)
     int64_t version = 0;
     TM_TRY(format_check(sql, err));
     TM_TRY(db_integer(sql, "PRAGMA user_version", &version, err));
+    int64_t vacuum_mode = 0;
+    TM_TRY(db_integer(sql, "PRAGMA auto_vacuum", &vacuum_mode, err));
+    /* A stop switches to FULL for a moment, and may have been killed there. */
+    if (vacuum_mode == AUTO_VACUUM_FULL)
+        TM_TRY(db_exec(sql, "PRAGMA auto_vacuum = INCREMENTAL", err));
     if (version == 0)
         TM_TRY(db_exec(sql, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", err));
     return version < newest_version() ? apply_after(sql, version, err) : TM_OK;

@@ -15,6 +15,8 @@ enum {
     /* The index is built in memory. Where labels churn, this keeps that in proportion to one head's. */
     INDEX_PAGES_ALWAYS_ALLOWED = 128,
     MAX_SEGMENT_BYTES = 1 << 30,
+    SPARE_DISK_BYTES = 16 << 20,
+    MERGE_RETRY_MS = 60 * 1000,
     SAMPLES_BETWEEN_PAUSES = 4000000,
 };
 
@@ -53,6 +55,11 @@ static enum tm_status write_parts(struct upkeep *upkeep, const struct replacemen
                                    : tm_fail_memory(err);
     if (status == TM_OK)
         status = copy_series(upkeep, scan, writer, replacement->sources->head_count == 0, err);
+    /* SQLite reports a passing read error as damage, so a block is given up only when a second try agrees. */
+    if (status == TM_OK && store_scan_damaged(scan) && upkeep->doubted_head != replacement->segment->last_head) {
+        upkeep->doubted_head = replacement->segment->last_head;
+        status = tm_fail(err, TM_CORRUPT, "a block could not be read");
+    }
     store_scan_close(scan);
     segment_writer_free(writer);
     return status;
@@ -190,22 +197,41 @@ static size_t merge_width(const struct store *store, const struct view *view, si
     return 0;
 }
 
+/* A merge only saves space in the end, so it must not take the room that pushes need. */
+static enum tm_status has_room(struct store *store, int64_t bytes, bool *fits, struct tm_error *err)
+{
+    struct file_size size;
+    TM_TRY(reclaim_measure(store->db, &size, err));
+    *fits = db_disk_room(store->db) - SPARE_DISK_BYTES > bytes - size.free_bytes;
+    return TM_OK;
+}
+
 enum tm_status compact_merge(struct upkeep *upkeep, struct tm_error *err)
 {
-    for (;;) {
-        struct view *view = view_acquire(upkeep->store);
+    struct store *store = upkeep->store;
+    while (tm_monotonic_ms(store->options.clock) >= upkeep->merge_after_ms) {
+        struct view *view = view_acquire(store);
         size_t first = 0;
         size_t width = 0;
-        while (first < view->segment_count && !(width = merge_width(upkeep->store, view, first)))
+        while (first < view->segment_count && !(width = merge_width(store, view, first)))
             first++;
+        int64_t bytes = 0;
+        for (size_t i = first; i < first + width; i++)
+            bytes += view->segments[i]->bytes;
         view_release(view);
-        if (width == 0)
-            return TM_OK;
+        bool fits = false;
+        if (width)
+            TM_TRY(has_room(store, bytes, &fits, err));
+        if (!fits)
+            break;
         enum tm_status status = compact_rewrite(upkeep, first, width, INT64_MIN, err);
-        if (status != TM_OK)
+        if (status != TM_OK) {
+            upkeep->merge_after_ms = tm_monotonic_ms(store->options.clock) + MERGE_RETRY_MS;
             return tm_wrap(err, status, "merge");
-        upkeep->store->counters.merges++;
+        }
+        store->counters.merges++;
         malloc_trim(0);
         TM_TRY(reclaim_rows(upkeep, err));
     }
+    return TM_OK;
 }

@@ -171,7 +171,10 @@ enum tm_status expire_excess(struct upkeep *upkeep, struct tm_error *err)
         TM_TRY(reclaim_measure(store->db, &size, err));
         int64_t excess = size.bytes - size.free_bytes - passing_bytes(upkeep) - max_bytes;
         struct view *view = view_acquire(store);
-        bool fits = excess <= 0 || view->segment_count == 0;
+        /* Whatever else fills the file, such as the slack in a long journal's pages, history keeps half of the limit.
+         */
+        excess = TM_MIN(excess, (int64_t)bytes_before(view, INT64_MAX) - max_bytes / 2);
+        bool fits = excess <= 0;
         /* Only part at a time, since the estimate is rough and what goes is gone. */
         int64_t floor_ms = fits ? 0 : floor_for(view, excess / 2 + max_bytes / SPARE_SHARE);
         view_release(view);

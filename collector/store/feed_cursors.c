@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "collector/store/upkeep.h"
+#include "common/json.h"
 
 struct move {
     struct store *store;
@@ -32,6 +33,27 @@ static enum tm_status open_cursor(sqlite3 *sql, struct store *store, struct feed
     return bytes_through(sql, store, cursor->confirmed, &cursor->confirmed_bytes, err);
 }
 
+/* With the same feeds as before it writes nothing, so that a collector can start on a full disk. */
+static enum tm_status store_differences(sqlite3 *sql, const struct store *store, struct tm_error *err)
+{
+    struct tm_buffer names = {0};
+    struct tm_json json = {.out = &names};
+    enum tm_status status = TM_OK;
+    tm_json_open(&json, '[');
+    for (const struct feed_cursor *feed = store->feeds; status == TM_OK && feed < store->feeds + store->feed_count;
+         feed++) {
+        tm_json_text(&json, feed->name);
+        status = db_run(sql, err, "INSERT OR IGNORE INTO feed VALUES (?, ?)", "ti", feed->name, feed->confirmed);
+    }
+    tm_json_close(&json, ']');
+    if (status == TM_OK)
+        status = names.failed ? tm_fail_memory(err)
+                              : db_run(sql, err, "DELETE FROM feed WHERE name NOT IN (SELECT value FROM json_each(?))",
+                                       "s", tm_buffer_slice(&names));
+    tm_buffer_free(&names);
+    return status;
+}
+
 static enum tm_status open_cursors(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct store *store = context;
@@ -41,11 +63,7 @@ static enum tm_status open_cursors(sqlite3 *sql, void *context, struct tm_error 
     store->last_row = TM_MAX(store->last_row, confirmed);
     for (size_t i = 0; i < store->feed_count; i++)
         TM_TRY(open_cursor(sql, store, &store->feeds[i], err));
-    TM_TRY(db_exec(sql, "DELETE FROM feed WHERE true", err));
-    for (size_t i = 0; i < store->feed_count; i++)
-        TM_TRY(
-            db_run(sql, err, "REPLACE INTO feed VALUES (?, ?)", "ti", store->feeds[i].name, store->feeds[i].confirmed));
-    return TM_OK;
+    return store_differences(sql, store, err);
 }
 
 enum tm_status feed_cursors_open(struct store *store, struct tm_error *err)

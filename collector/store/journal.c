@@ -6,6 +6,7 @@
 
 enum {
     GROUP_BYTES = 1 << 20, /* a larger batch gets a row to itself */
+    MOST_SERIES_RETRIED = 10000,
     LINGER_NS = 1000000,
     KEPT_BUFFER_BYTES = 256 * 1024,
 };
@@ -111,6 +112,9 @@ static enum tm_status commit_group(struct journal *journal, sqlite3 *sql, const 
     size_t series = head->journalled_series;
     for (const struct store_batch *batch = group; batch; batch = batch->next)
         series = TM_MAX(series, batch->series_end);
+    /* On a full disk each try would describe all those series again. The upkeep notices when there is room. */
+    if (series - head->journalled_series > MOST_SERIES_RETRIED && store_ready(store, NULL) != TM_OK)
+        return tm_fail(err, TM_IO, "the disk has been full or failing since the last write");
     pthread_mutex_lock(&store->lock);
     bool reserved = journal_reserve_span(store);
     int64_t number = store->last_row + 1;

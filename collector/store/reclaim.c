@@ -1,7 +1,8 @@
 /* reclaim.c: deletes rows that are of no more use, and gives their pages back, a slice at a time. */
 #include "collector/store/upkeep.h"
+#include "common/log.h"
 
-enum { SLICE_BYTES = 4 << 20, PARTS_A_SLICE = 64, LEAST_WORTH_SHRINKING = 1 << 20 };
+enum { SLICE_BYTES = 4 << 20, PARTS_A_SLICE = 64, LEAST_WORTH_SHRINKING = 1 << 20, MOST_MOVED_AT_ONCE = 128 << 20 };
 
 #define SHRINK_BY_A_SLICE "PRAGMA incremental_vacuum(256)"
 
@@ -39,6 +40,17 @@ static enum tm_status delete_slice(sqlite3 *sql, void *context, struct tm_error 
     return TM_OK;
 }
 
+/* Rows on a damaged page cannot be deleted, which must not keep all later ones from it. */
+static enum tm_status pass_damage(struct upkeep *upkeep, enum tm_status status)
+{
+    if (status != TM_CORRUPT)
+        return status;
+    if (!upkeep->logged_stuck_rows)
+        tm_log("some space cannot be freed, as its pages are damaged; see `tidemark check`");
+    upkeep->logged_stuck_rows = true;
+    return TM_OK;
+}
+
 /* A head's rows go together, since its first ones describe the series of the rest. */
 static bool oldest_span_is_spent(struct store *store, struct journal_span *span)
 {
@@ -58,7 +70,7 @@ static enum tm_status trim_journal(struct upkeep *upkeep, struct tm_error *err)
         struct deletion deletion = {"DELETE FROM journal WHERE number BETWEEN ? AND ? AND head = ?", .also = span.head};
         for (deletion.from = span.first_row; deletion.from <= span.last_row; deletion.from += rows) {
             deletion.to = deletion.from + rows - 1;
-            TM_TRY(db_write(store->db, delete_slice, &deletion, err));
+            TM_TRY(pass_damage(upkeep, db_write(store->db, delete_slice, &deletion, err)));
         }
         upkeep->last_journal_bytes = span.bytes;
         upkeep->has_freed = true;
@@ -98,7 +110,7 @@ static enum tm_status next_with_parts(sqlite3 *sql, void *context, struct tm_err
     sqlite3_stmt *stmt = NULL;
     TM_TRY(db_prepare(sql, &stmt, err, "SELECT id FROM part WHERE id >= ? LIMIT 1", "i", segment_part_id(*id + 1, 0)));
     enum tm_status status = db_step(stmt, err);
-    *id = status == TM_OK ? sqlite3_column_int64(stmt, 0) >> SEGMENT_PART_BITS : 0;
+    *id = status == TM_OK ? sqlite3_column_int64(stmt, 0) >> SEGMENT_PART_BITS : status == TM_CORRUPT ? *id + 1 : 0;
     return db_finish(stmt, status);
 }
 
@@ -106,8 +118,8 @@ static enum tm_status sweep_parts(struct upkeep *upkeep, const struct view *view
 {
     struct db *db = upkeep->store->db;
     for (int64_t id = 0;;) {
-        TM_TRY(db_read(db, next_with_parts, &id, err));
-        if (id == 0)
+        TM_TRY(pass_damage(upkeep, db_read(db, next_with_parts, &id, err)));
+        if (id == 0 || id >= upkeep->next_segment_id)
             return TM_OK;
         if (lists(view->segments, view->segment_count, id) || lists(upkeep->retired, upkeep->retired_count, id))
             continue;
@@ -115,9 +127,10 @@ static enum tm_status sweep_parts(struct upkeep *upkeep, const struct view *view
             "DELETE FROM part WHERE id IN (SELECT id FROM part WHERE id >= ? AND id < ? LIMIT ?)",
             segment_part_id(id, 0), segment_part_id(id + 1, 0), PARTS_A_SLICE, 0};
         upkeep->has_freed = true;
-        do
-            TM_TRY(db_write(db, delete_slice, &deletion, err));
-        while (deletion.deleted == PARTS_A_SLICE);
+        do {
+            deletion.deleted = 0;
+            TM_TRY(pass_damage(upkeep, db_write(db, delete_slice, &deletion, err)));
+        } while (deletion.deleted == PARTS_A_SLICE);
     }
 }
 
@@ -175,6 +188,10 @@ enum tm_status reclaim_pages(struct upkeep *upkeep, struct tm_error *err)
  * auto_vacuum FULL, a commit drops them all without a search. */
 enum tm_status reclaim_all_pages(struct db *db, struct tm_error *err)
 {
+    struct file_size size;
+    TM_TRY(reclaim_measure(db, &size, err));
+    if (size.free_bytes == 0 || TM_MIN(size.free_bytes, size.bytes - size.free_bytes) > MOST_MOVED_AT_ONCE)
+        return TM_OK;
     enum tm_status status = db_on_writer(db, run_statements, "PRAGMA auto_vacuum = FULL", err);
     enum tm_status restored =
         db_on_writer(db, run_statements, "PRAGMA auto_vacuum = INCREMENTAL", status == TM_OK ? err : NULL);

@@ -16,6 +16,9 @@ enum {
     PROBE_BYTES = 256 * 1024,
 };
 
+/* The start of 2026. A machine that boots in 1970 must not be held to that once its clock is set. */
+#define FIRST_CREDIBLE_MS INT64_C(1767225600000)
+
 static bool head_is_full(const struct store *store, struct head_size size)
 {
     size_t usual = TM_MAX((size_t)HEAD_LEAST_BYTES, size.series * HEAD_BYTES_A_SERIES);
@@ -55,8 +58,9 @@ static bool head_is_cluttered(struct upkeep *upkeep, struct head *head)
         return false;
     /* The series of a push that is still being read have no samples yet. */
     pthread_mutex_lock(&upkeep->store->lock);
-    size_t settled_series = head->open_batches ? head_size(head).series : size.series;
+    bool is_filling = head->open_batches > 0;
     pthread_mutex_unlock(&upkeep->store->lock);
+    size_t settled_series = is_filling ? head_size(head).series : size.series;
     upkeep->series_at_census = weight;
     return head_count_live(head) < settled_series / 2;
 }
@@ -107,7 +111,8 @@ static enum tm_status advance_time(struct upkeep *upkeep, bool save, struct tm_e
 {
     struct store *store = upkeep->store;
     int64_t now_ms = tm_monotonic_ms(store->options.clock);
-    int64_t trusted_ms = store->trusted_now_ms;
+    int64_t trusted_ms =
+        store->trusted_now_ms < FIRST_CREDIBLE_MS ? tm_wall_ms(store->options.clock) : store->trusted_now_ms;
     int64_t lag_ms = tm_wall_ms(store->options.clock) - trusted_ms;
     store->trusted_now_ms = trusted_ms + TM_MAX(0, TM_MIN(lag_ms, 2 * (now_ms - upkeep->ticked_ms)));
     upkeep->ticked_ms = now_ms;
@@ -126,22 +131,20 @@ static enum tm_status probe(sqlite3 *sql, void *context, struct tm_error *err)
     return db_exec(sql, "DELETE FROM setting WHERE name = 'probe'", err);
 }
 
-static enum tm_status seal_and_clear(struct upkeep *upkeep, bool always, struct tm_error *err)
+static enum tm_status limit_feeds(struct upkeep *upkeep, struct tm_error *err)
 {
-    TM_TRY(seal(upkeep, always, err));
-    TM_TRY(feed_cursors_limit(upkeep->store, err));
-    return reclaim_rows(upkeep, err);
+    return feed_cursors_limit(upkeep->store, err);
 }
 
 /* One step's failure must not stop the others: on a full disk, expiry is the cure. */
 static enum tm_status run_round(struct upkeep *upkeep, bool always_seal, struct tm_error *err)
 {
     static enum tm_status (*const steps[])(struct upkeep *, struct tm_error *) = {
-        expire_old, expire_purged, expire_excess, compact_merge, reclaim_rows, reclaim_pages};
+        limit_feeds, reclaim_rows, expire_old, expire_purged, expire_excess, compact_merge, reclaim_pages};
     struct store *store = upkeep->store;
     pthread_mutex_lock(&upkeep->working);
     enum tm_status status = advance_time(upkeep, false, err);
-    enum tm_status next = seal_and_clear(upkeep, always_seal, status == TM_OK ? err : NULL);
+    enum tm_status next = seal(upkeep, always_seal, status == TM_OK ? err : NULL);
     status = status == TM_OK ? next : status;
     for (size_t i = 0; i < TM_COUNT(steps) && !upkeep->stopping; i++) {
         next = steps[i](upkeep, status == TM_OK ? err : NULL);
@@ -213,7 +216,8 @@ enum tm_status upkeep_start(struct store *store, struct tm_error *err)
 static enum tm_status last_round(struct upkeep *upkeep, struct tm_error *err)
 {
     TM_TRY(advance_time(upkeep, true, err));
-    TM_TRY(seal_and_clear(upkeep, true, err));
+    TM_TRY(seal(upkeep, true, err));
+    TM_TRY(reclaim_rows(upkeep, err));
     return reclaim_all_pages(upkeep->store->db, err);
 }
 

@@ -22,7 +22,11 @@ struct upkeep {
     bool has_expired;
     int64_t last_journal_bytes; /* of the head that was sealed last */
 
-    int64_t ticked_ms; /* monotonic, as are the next two */
+    int64_t doubted_head; /* the last head of the rewrite that last met damage */
+    bool logged_stuck_rows;
+
+    int64_t merge_after_ms; /* monotonic */
+    int64_t ticked_ms;      /* monotonic, as are the next two */
     int64_t time_saved_ms;
     int64_t head_began_ms;
     int64_t watched_head;
@@ -65,7 +69,7 @@ enum tm_status reclaim_measure(struct db *db, struct file_size *size, struct tm_
 enum tm_status reclaim_rows(struct upkeep *upkeep, struct tm_error *err);
 /* Shortens the file, where that is worth it. */
 enum tm_status reclaim_pages(struct upkeep *upkeep, struct tm_error *err);
-/* The same for all free pages in one step, which would hold up pushes. */
+/* The same for all free pages in one step, which would hold up pushes; unless it would hold up a stop. */
 enum tm_status reclaim_all_pages(struct db *db, struct tm_error *err);
 
 /* feed_cursors.c */

@@ -233,6 +233,52 @@ static void a_full_feed_buffer_loses_the_oldest_rows_and_counts_them(void **stat
     store_feed_close(feed);
 }
 
+static void a_backlog_for_a_feed_does_not_push_history_out(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.feeds = (const char *[]){"parent"};
+    stored->options.feed_count = 1;
+    stored->options.feed_buffer_bytes = 1 << 30;
+    stored->options.max_bytes = 256 << 10;
+    stored_open(stored);
+    /* Rows of just over half a page waste the other half. */
+    for (int64_t push = 0; push < 300; push++) {
+        struct store_batch *batch = store_batch_new(stored->store);
+        for (int64_t i = 0; i < 1040; i++)
+            stored_add(stored, batch, 0, push * 1040 + i, 1);
+        assert_ok(store_batch_commit(batch, NULL, &err));
+    }
+    stored_maintain(stored, true);
+    assert_true(stored_file_bytes(stored) > 4 * stored->options.max_bytes);
+    assert_int_equal(stored_count(stored, EVER), 300 * 1040);
+}
+
+static void a_rewrite_gives_a_block_up_only_at_the_second_try(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 1024, 0, 1000, 2);
+    stored_open(stored);
+    stored_execute(stored, "UPDATE part SET data = zeroblob(100) WHERE id & 255 = 1");
+    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("n"), TM_SLICE("0")}, &err));
+    assert_int_equal(store_maintain(stored->store, false, NULL), TM_CORRUPT);
+    assert_int_equal(stored_faults(stored), 1);
+    stored_maintain(stored, false);
+    assert_int_equal(stored_faults(stored), 0);
+    assert_int_equal(stored_count(stored, EVER), 511 * 2);
+}
+
+static void retention_acts_in_a_file_that_was_created_in_1970(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.retention_ms = TM_DAYS(1);
+    stored->clock.wall_ms = TM_MINUTES(1);
+    stored_open(stored);
+    stored->clock.wall_ms = STORED_NOW_MS;
+    stored_maintain(stored, false);
+    assert_int_equal(PUSH(stored, 0, {STORED_NOW_MS - TM_DAYS(2), 1}).too_old, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +291,9 @@ int main(void)
         stored_test(damage_is_found_and_costs_only_its_block),
         stored_test(a_damaged_journal_row_costs_only_what_it_described),
         stored_test(a_feed_resumes_after_its_cursor_through_seals_and_restarts),
+        stored_test(a_backlog_for_a_feed_does_not_push_history_out),
+        stored_test(a_rewrite_gives_a_block_up_only_at_the_second_try),
+        stored_test(retention_acts_in_a_file_that_was_created_in_1970),
         stored_test(a_full_feed_buffer_loses_the_oldest_rows_and_counts_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
