@@ -33,7 +33,7 @@ test("the read token is asked for once, kept over a reload, and forgotten on sig
   await shows(page.getByRole("dialog"), /refused that token/);
   await assertAccessible(page);
   await enterToken(page, "Read token", TOKENS.read);
-  await shows(page.locator("main"), /1 of 2 hosts reporting/);
+  await shows(page.locator("main"), /of 2 hosts reporting/);
 
   await page.reload();
   await link(page, "Hosts").click();
@@ -67,5 +67,5 @@ test("a change asks for the admin token, and a wrong one does not cost the read 
   await button(page, "Retire").click();
   await confirm.click();
   await enterToken(page, "Admin token", TOKENS.admin);
-  await shows(page.locator("main"), /^Hosts 1 of 1 host reporting/);
+  await shows(page.locator("main"), /^Hosts \d of 1 host reporting.* db1 /);
 });

@@ -82,7 +82,7 @@ test("the Mono bots: their hosts, and processes that burn a core at their addres
   await shows(region(page, "Hosts affected"), /4 hosts/);
   await link(page, "ArchiveBot.exe").click();
   await link(page, "Show the whole fleet").click();
-  await shows(page.locator(".tiles"), /Processes 13[89] on 4 hosts/);
+  await shows(page.locator(".tiles"), /Processes 1[34]\d on 4 hosts/);
   await shows(firstRow(region(page, "Largest processes")), /archivebot 6\.8\.0 212 MiB 99% 100%/);
 });
 

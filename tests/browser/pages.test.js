@@ -28,20 +28,25 @@ const EVIL_PROGRAM = "=cmd|' /C calc'!A0 (<b>x</b>).*";
 
 const world = new World();
 const browser = await launch();
-after(() => Promise.all([browser.close(), world.close()]));
 
 const collector = await world.collector({ flags: ["--detect-interval", "0"] });
 const lately = every(10, NOW - 600, NOW);
-await collector.push([
-  ...reports({
-    host: "spiky",
-    interval: 10,
-    times: every(10, NOW - 12 * HOUR, NOW).filter((time) => time < OUTAGE.start || time > OUTAGE.end),
-    programs: { steady: () => 500 * MIB, burst: (time) => (time === SPIKE ? 4 * GIB : 20 * MIB) },
-  }),
-  ...reports({ host: "full", interval: 10, times: lately, total: GIB, programs: { steady: () => 700 * MIB } }),
-  ...reports({ host: EVIL_HOST, interval: 10, times: lately, programs: { [EVIL_PROGRAM]: () => 100 * MIB } }),
-]);
+const HOSTS = [
+  { host: "spiky", programs: { steady: () => 500 * MIB, burst: (time) => (time === SPIKE ? 4 * GIB : 20 * MIB) } },
+  { host: "full", total: GIB, programs: { steady: () => 700 * MIB } },
+  { host: EVIL_HOST, programs: { [EVIL_PROGRAM]: () => 100 * MIB } },
+];
+const report = (hosts, times) => collector.push(hosts.flatMap((host) => reports({ ...host, interval: 10, times })));
+const past = every(10, NOW - 12 * HOUR, NOW - 600).filter((time) => time < OUTAGE.start || time > OUTAGE.end);
+await report(HOSTS.slice(0, 1), past);
+await report(HOSTS, lately);
+
+// However slowly the tests run, the hosts must not go silent.
+const reporting = setInterval(() => report(HOSTS, [Math.floor(Date.now() / 1000)]), 5000);
+after(() => {
+  clearInterval(reporting);
+  return Promise.all([browser.close(), world.close()]);
+});
 
 const visit = (t, hash, options) => open(t, browser, collector.url + hash, options);
 const memory = (page) => region(page, "Memory by program");
@@ -251,7 +256,8 @@ test("pages are loading, then empty; stale while the collector is away; in error
     await loaded(page);
   }
 
-  await fresh.push(reports({ host: "only", interval: 10, times: lately, programs: { steady: () => MIB } }));
+  const times = [Math.floor(Date.now() / 1000)];
+  await fresh.push(reports({ host: "only", interval: 10, times, programs: { steady: () => MIB } }));
   await link(page, "only").waitFor();
   await fresh.stop();
   await shows(page.locator(".banners"), /Stale data\. What you see is from \d\d:\d\d.*does not answer/);
