@@ -84,6 +84,15 @@ test("an outage of three minutes is a gap, and only it", async (t) => {
   assert.ok(blank[0] > 0.42 && blank.at(-1) < 0.59, `it is in the middle: ${blank[0]} to ${blank.at(-1)}`);
 });
 
+test("a rate has no gaps when the chart's steps are finer than the reports", async (t) => {
+  const counter = (time) => `tidemark_host_forks_total{host="full"} ${3 * (time - lately[0])} ${time * 1000}`;
+  await collector.push(lately.map(counter));
+  const page = await visit(t, `#/hosts/full?from=${NOW - 100}&to=${NOW}`);
+  await loaded(page);
+  await shows(region(page, "Forks"), /Highest rate 3\/s/);
+  assert.ok((await skyline(region(page, "Forks"))).every((height) => height > 0.8));
+});
+
 test("dragging zooms and ranks, the range follows to other pages, and Back undoes each", async (t) => {
   const page = await visit(t, "#/hosts/spiky?range=24h&tz=Asia/Tokyo");
   await loaded(page);

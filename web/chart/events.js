@@ -14,7 +14,12 @@ import { curve } from "../lib/series.js";
  * @returns {Promise<TimeEvent[]>}
  */
 export async function markEvents(subject, range, signal) {
-  return (await marks(subject, range, signal)).map(({ time, text }) => ({ time, text, color: "accent" }));
+  // A mark about some hosts is noise on a chart of the whole fleet, unless it also names the program.
+  const belongs = (/** @type {string} */ match) =>
+    subject.host || !/\bhost\s*[=!]/.test(match) || /\bprogram\s*=/.test(match);
+  return (await marks(subject, range, signal))
+    .filter(({ match }) => belongs(match))
+    .map(({ time, text }) => ({ time, text, color: "accent" }));
 }
 
 /**

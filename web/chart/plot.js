@@ -90,7 +90,7 @@ function seriesOptions({ color: name, style = "line" }) {
     line: { width: 1.5 },
     area: { width: 1.5, fill: `${color}1f` },
     stack: { width: 1, fill: tint(color, 0.5) },
-    dashed: { width: 1.5, dash: [5 * devicePixelRatio, 4 * devicePixelRatio] },
+    dashed: { width: 1.5, pxAlign: 0, dash: [5 * devicePixelRatio, 4 * devicePixelRatio] },
     edge: { width: 0.75, stroke: `${color}80` },
   };
   return { stroke: color, points, ...styles[style] };

@@ -67,11 +67,13 @@ export const trough = (series, grid) => `min_over_time(${series}[${span(grid.win
 export const latest = (series, grid) => `last_over_time(${series}[${span(grid.window)}])`;
 
 /**
- * The mean rate of each step.
+ * The mean rate of each step, over a window that always holds two samples.
  * @param {string} series
  * @param {Grid} grid
  */
-export const rate = (series, grid) => `rate(${series}[${span(grid.step + 1.5 * grid.interval)}])`;
+export function rate(series, { step, interval }) {
+  return `rate(${series}[${span(Math.max(step, interval) + 1.5 * interval)}])`;
+}
 
 const MOST_SUBSTEPS = 5000;
 

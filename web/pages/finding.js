@@ -222,8 +222,14 @@ export function mount(root, [id], signal) {
     summary,
     chart,
     columns(
-      el("div", { class: "stack" }, adviceSlot, card({ title: "Hosts affected", note: hostCount }, affected.node)),
-      el("div", { class: "stack" }, evidenceSlot, historySlot),
+      el(
+        "div",
+        { class: "stack" },
+        adviceSlot,
+        card({ title: "Hosts affected", note: hostCount }, affected.node),
+        historySlot,
+      ),
+      evidenceSlot,
     ),
   );
 

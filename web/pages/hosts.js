@@ -66,9 +66,7 @@ const COLUMNS = [
     numeric: true,
     value: (row) => row.findings,
     cell: (row) =>
-      row.findings
-        ? badge(row.severity ?? "info", `${row.findings} ${row.severity}`)
-        : el("span", { class: "muted" }, ABSENT),
+      row.findings ? badge(row.severity ?? "info", `${row.findings} open`) : el("span", { class: "muted" }, ABSENT),
   },
 ];
 

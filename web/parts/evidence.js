@@ -19,6 +19,7 @@ const UNITS = [
   { suffix: /^(low|high)_bytes_per_second/, label: "growth,_$1_estimate", show: format.growth },
   { suffix: /_bytes_per_second/, label: "_growth", show: format.growth },
   { suffix: /^seconds_to/, label: "time_to", show: format.duration },
+  { suffix: /^onset_bytes$/, label: "size_at_onset", show: format.bytes },
   { suffix: /^a_bytes$/, label: "before", show: format.bytes },
   { suffix: /^b_bytes$/, label: "after", show: format.bytes },
   { suffix: /^bytes$/, label: "memory", show: format.bytes },
