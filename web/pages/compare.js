@@ -2,7 +2,7 @@
 
 import { compare, labelValues, query, versions } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { byteChange, bytes, counted, percent } from "../lib/format.js";
+import { byteChange, bytes, counted, number, percent } from "../lib/format.js";
 import { selector } from "../lib/promql.js";
 import { now } from "../lib/time.js";
 import { address, change, setting } from "../lib/view.js";
@@ -58,8 +58,8 @@ function totals(result, { a, b }) {
   const difference = result.b_bytes - result.a_bytes;
   const copies = (/** @type {number} */ count) => counted(count, "running copy", "running copies");
   return [
-    tile(`Version ${a}`, bytes(result.a_bytes), `${result.measure}, a process · ${copies(result.a_processes)}`),
-    tile(`Version ${b}`, bytes(result.b_bytes), `${result.measure}, a process · ${copies(result.b_processes)}`),
+    tile(`Version ${a}`, bytes(result.a_bytes), `${result.measure}, each · ${number(result.a_processes)} running`),
+    tile(`Version ${b}`, bytes(result.b_bytes), `${result.measure}, each · ${number(result.b_processes)} running`),
     tile(
       "Difference",
       changeText(difference),
