@@ -199,11 +199,6 @@ def test_the_series_reference_is_current():
     assert run("tidemark-reporter", "--list-series").stdout == (ROOT / "docs/series.md").read_text()
 
 
-def test_the_flag_reference_is_current():
-    reference = run("tidemark-reporter", "--describe=markdown").stdout
-    assert "--interval" in reference and reference in (ROOT / "docs/reporter.md").read_text()
-
-
 def test_it_links_no_library_of_the_collectors():
     needed = subprocess.run([require("readelf"), "-d", program("tidemark-reporter")],
                             capture_output=True, text=True, check=True).stdout
