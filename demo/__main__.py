@@ -17,7 +17,7 @@ from .shapes import DAY, HOUR
 
 LIVE_INTERVAL = 10
 REPORTS_A_PUSH = 200
-FINDINGS_PATIENCE = 30
+FINDINGS_PATIENCE = 300
 
 
 def history_times(now, days):

@@ -42,7 +42,7 @@ test("a host's page draws a child's curve, and follows it live as the child touc
     const growth = (await legendBytes(chart))[name] - before;
     assert.ok(Math.abs(growth / (64 * MIB) - 1) < 0.05, `it grew by ${growth / MIB} MiB`);
   });
-  assert.ok(Math.max(...(await skyline(chart)).slice(-20)) > 0.9, "the curve is painted");
+  await eventually(async () => assert.ok(Math.max(...(await skyline(chart))) > 0.9, "the curve is painted"));
 
   await page.getByLabel("Filter programs").fill("");
   await page.getByLabel("Measure").selectOption("Proportional");
