@@ -8,6 +8,8 @@
 /* Of one copy's size. */
 #define LEAST_GAIN_SHARE 0.1
 #define WARNING_SHARE 0.25
+/* Copies share memory when their sizes add up to this much more than their PSS. */
+#define SHARING_FACTOR 1.25
 
 enum { LEAST_RISES = 3 };
 
@@ -105,7 +107,7 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     /* If the largest copy grew as much, this is ordinary growth. */
     bool copies_grew =
         points_last(family.largest) - points_at(family.largest, family.first_ms) > family.unshared_bytes / 2;
-    bool was_shared = summed_at(&family, family.first_ms) > 1.25 * points_at(family.pss, family.first_ms);
+    bool was_shared = summed_at(&family, family.first_ms) > SHARING_FACTOR * points_at(family.pss, family.first_ms);
     if (lately && was_shared && !copies_grew && family.unshared_bytes >= tuning.min_growth_bytes)
         report(pass, &family, copy_bytes);
 }
@@ -115,12 +117,15 @@ void detect_cow_growth(struct pass *pass)
     struct reader *reader = pass->reader;
     int64_t span_ms = TM_MAX(2 * pass->after_ms, 4 * PASS_SPARSE_MS);
     const char *window = reader_duration(reader, span_ms);
-    /* Where the summed sizes never exceeded PSS, nothing was shared. */
-    const struct table *risen =
-        read_now(reader,
-                 "(" PSS " - min_over_time(" PSS "[%s]) >= %.0f) and (tidemark_program_processes >= 2) unless "
-                 "(min_over_time(" PSS "[%s]) >= max_over_time(tidemark_program_anonymous_bytes[%s]))",
-                 window, MIB, window, window);
+    /* A [detect] section may ask for less growth than the default. */
+    double least_bytes = pass->rules->count ? MIB : LEAST_GAIN_BYTES,
+           least_share = pass->rules->count ? 0 : LEAST_GAIN_SHARE;
+    const char *rise = reader_text(reader, "(" PSS " - min_over_time(" PSS "[%s]))", window);
+    const struct table *risen = read_now(
+        reader,
+        "%s >= %.0f and tidemark_program_processes >= 2 unless %s < %f * tidemark_program_largest_anonymous_bytes "
+        "unless %f * min_over_time(" PSS "[%s]) >= max_over_time(tidemark_program_anonymous_bytes[%s])",
+        rise, least_bytes, rise, least_share, SHARING_FACTOR, window, window);
     /* PSS that is read late can pass for sharing, so believe a reporter that has seen no fork. */
     struct table *unforked = risen->count ? read_now(reader, "tidemark_program_forked_processes == 0") : &reader->empty;
     for (size_t i = 0; i < risen->count; i++) {

@@ -37,8 +37,11 @@ static void descend(struct descent *descent, double floor, int64_t age_ms)
 static int order_for_reading(const void *a, const void *b)
 {
     const struct rise *x = a, *y = b;
-    int order = tm_slice_compare(labels_get(x->labels, TM_SLICE("host")), labels_get(y->labels, TM_SLICE("host")));
-    return order ? order : (x->span_ms > y->span_ms) - (x->span_ms < y->span_ms);
+    if (x->span_ms != y->span_ms)
+        return x->span_ms < y->span_ms ? -1 : 1;
+    int order =
+        tm_slice_compare(labels_get(x->labels, TM_SLICE("program")), labels_get(y->labels, TM_SLICE("program")));
+    return order ? order : tm_slice_compare(x->labels, y->labels);
 }
 
 struct rise *floors_find_rises(struct pass *pass, const char *metric, struct table *live, size_t *count)

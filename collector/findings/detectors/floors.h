@@ -15,5 +15,5 @@ struct rise {
 };
 
 /* The series of `live` whose floor rose through three windows running and has not fallen back. One may be there
- * twice, on two scales. Sorted by host and then span, in the reader's arena. */
+ * twice, on two scales. Sorted by span and then program, in the reader's arena. */
 struct rise *floors_find_rises(struct pass *pass, const char *metric, struct table *live, size_t *count);

@@ -13,7 +13,7 @@
 /* Longer than the cycle of a week. */
 #define CYCLES_MS TM_DAYS(15)
 
-enum { STEPS = 480, WARMUP_FACTOR = 8, PROOF_FACTOR = 4, MOST_IN_A_QUERY = 64 };
+enum { STEPS = 480, WARMUP_FACTOR = 8, PROOF_FACTOR = 4, HOSTS_IN_A_QUERY = 256, PROGRAMS_IN_A_QUERY = 4 };
 
 struct hunt {
     struct pass *pass;
@@ -144,19 +144,27 @@ static bool needs_judging(struct hunt *hunt, struct tm_slice labels)
                                tm_map_find(&hunt->found, labels) != TM_MAP_NONE));
 }
 
-/* Rises of one host and one span, which share their queries. */
-static void judge_together(struct hunt *hunt, const struct rise *rises, size_t count)
+/* A query costs far more than a series in it, so rises of one span share theirs. It also fetches each of the programs
+ * on each of the hosts, which is why the programs are few. Returns how many of the rises it has judged. */
+static size_t judge_together(struct hunt *hunt, const struct rise *rises, size_t available)
 {
     struct reader *reader = hunt->pass->reader;
     const struct table *keep = reader->newest;
-    const char *label = hunt->by_program ? "program" : "pid";
-    struct tm_slice names[MOST_IN_A_QUERY];
-    for (size_t i = 0; i < count; i++)
-        names[i] = labels_get(rises[i].labels, tm_slice_of(label));
+    struct tm_slice hosts[HOSTS_IN_A_QUERY], programs[PROGRAMS_IN_A_QUERY];
+    size_t count = 0, program_count = 0;
+    for (; count < TM_MIN(available, TM_COUNT(hosts)) && rises[count].span_ms == rises[0].span_ms; count++) {
+        struct tm_slice program = labels_get(rises[count].labels, TM_SLICE("program"));
+        if (program_count == 0 || !tm_slice_equal(program, programs[program_count - 1])) {
+            if (program_count == TM_COUNT(programs))
+                break;
+            programs[program_count++] = program;
+        }
+        hosts[count] = labels_get(rises[count].labels, TM_SLICE("host"));
+    }
     struct steps steps = {reader->now_ms, rises[0].span_ms / STEPS + 1, STEPS};
     const char *windows =
-        reader_text(reader, "{host=%s,%s=~%s}[%s]", reader_quote(reader, labels_get(rises[0].labels, TM_SLICE("host"))),
-                    label, reader_any_of(reader, names, count), reader_duration(reader, steps.step_ms));
+        reader_text(reader, "{host=~%s,program=~%s}[%s]", reader_any_of(reader, hosts, count),
+                    reader_any_of(reader, programs, program_count), reader_duration(reader, steps.step_ms));
     struct table *floors = read_steps(reader, steps, "min_over_time(%s%s)", hunt->metric, windows);
     struct table *counts =
         hunt->by_program ? read_steps(reader, steps, "min_over_time(" PROCESSES "%s)", windows) : &reader->empty;
@@ -165,6 +173,7 @@ static void judge_together(struct hunt *hunt, const struct rise *rises, size_t c
             judge(hunt, rises[i].labels, table_points(reader, floors, rises[i].labels),
                   table_points(reader, counts, rises[i].labels));
     reader_release(reader, keep);
+    return count;
 }
 
 static void search(struct hunt *hunt, const char *metric, bool by_program)
@@ -177,13 +186,8 @@ static void search(struct hunt *hunt, const char *metric, bool by_program)
     for (size_t i = 0; i < found; i++)
         if (needs_judging(hunt, rises[i].labels))
             rises[count++] = rises[i];
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        struct tm_slice host = labels_get(rises[first].labels, TM_SLICE("host"));
-        while (end < count && end - first < MOST_IN_A_QUERY && rises[end].span_ms == rises[first].span_ms &&
-               tm_slice_equal(labels_get(rises[end].labels, TM_SLICE("host")), host))
-            end++;
-        judge_together(hunt, rises + first, end - first);
-    }
+    for (size_t done = 0; done < count;)
+        done += judge_together(hunt, rises + done, count - done);
 }
 
 /* A leak that comes in bursts is not recognised in every pass. It stays open while its floor still rises. */
