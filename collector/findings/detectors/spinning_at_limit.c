@@ -13,6 +13,8 @@
 #define SOME_CPU 0.002
 #define MOST_FAULTS_A_SECOND 1.0
 
+enum { MOST_IN_A_QUERY = 128 };
+
 struct spinner {
     struct suspect suspect;
     double limit_bytes, virtual_bytes, cores, faults;
@@ -44,14 +46,13 @@ static int64_t last_fault_ms(struct tm_points faults)
     return faults.times_ms[i];
 }
 
-static bool is_spinning(struct pass *pass, struct spinner *spinner)
+static bool is_spinning(struct pass *pass, struct spinner *spinner, struct tm_points cpu, struct tm_points faults)
 {
     struct tm_slice labels = spinner->suspect.labels;
-    int64_t window_ms = pass->after_ms / 3, span_ms = 2 * pass->after_ms + PASS_SPARSE_MS;
-    struct tm_points cpu = points_recent(read_samples(pass->reader, CPU, labels, span_ms), window_ms, 3);
+    int64_t window_ms = pass->after_ms / 3;
+    cpu = points_recent(cpu, window_ms, 3);
     if (!((spinner->cores = points_rate(cpu)) >= SOME_CPU))
         return false;
-    struct tm_points faults = read_samples(pass->reader, "tidemark_process_page_faults_total", labels, span_ms);
     if (!((spinner->faults = points_rate(points_recent(faults, window_ms, 3))) <= MOST_FAULTS_A_SECOND))
         return false;
     spinner->since_ms = TM_MIN(last_fault_ms(faults), cpu.times_ms[0]);
@@ -101,23 +102,48 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
                                .limit = spinner->limit_bytes});
 }
 
+/* Copies are often stuck by the hundred, so they share their queries. */
+static void judge_together(struct pass *pass, struct spinner *near, size_t count, struct suspects *suspects)
+{
+    struct reader *reader = pass->reader;
+    const struct table *keep = reader->newest;
+    struct tm_slice hosts[MOST_IN_A_QUERY], pids[MOST_IN_A_QUERY];
+    for (size_t i = 0; i < count; i++) {
+        hosts[i] = labels_get(near[i].suspect.labels, TM_SLICE("host"));
+        pids[i] = labels_get(near[i].suspect.labels, TM_SLICE("pid"));
+    }
+    const char *samples =
+        reader_text(reader, "{host=~%s,pid=~%s}[%s]", reader_any_of(reader, hosts, count),
+                    reader_any_of(reader, pids, count), reader_duration(reader, 2 * pass->after_ms + PASS_SPARSE_MS));
+    struct table *cpu = read_now(reader, CPU "%s", samples);
+    struct table *faults = read_now(reader, "tidemark_process_page_faults_total%s", samples);
+    for (struct spinner *spinner = near; spinner < near + count; spinner++) {
+        struct tm_slice labels = spinner->suspect.labels;
+        if (is_spinning(pass, spinner, table_points(reader, cpu, labels), table_points(reader, faults, labels)))
+            suspects_add(pass, suspects, &spinner->suspect);
+    }
+    reader_release(reader, keep);
+}
+
 void detect_spinning_at_limit(struct pass *pass)
 {
     struct reader *reader = pass->reader;
     const struct table *limits = read_now(reader, LIMIT " > 0");
-    if (limits->count == 0)
+    struct spinner *near = reader_alloc(reader, limits->count, sizeof *near);
+    if (!near || limits->count == 0)
         return;
     struct table *sizes = read_now(reader, VIRTUAL), *peaks = read_now(reader, "tidemark_process_peak_virtual_bytes");
-    struct suspects suspects = {.item_size = sizeof(struct spinner)};
+    size_t count = 0;
     for (const struct history_series *limit = limits->series; limit < limits->series + limits->count; limit++) {
-        const struct table *keep = reader->newest;
         struct spinner spinner = {.suspect.labels = limit->labels, .limit_bytes = points_last(limit->points)};
         spinner.virtual_bytes =
             fmax(table_value(reader, sizes, limit->labels), table_value(reader, peaks, limit->labels));
         spinner.suspect.score = spinner.virtual_bytes / spinner.limit_bytes;
-        if (spinner.suspect.score >= NEAR_SHARE && is_spinning(pass, &spinner))
-            suspects_add(pass, &suspects, &spinner.suspect);
-        reader_release(reader, keep);
+        if (spinner.suspect.score >= NEAR_SHARE)
+            near[count++] = spinner;
     }
+    struct suspects suspects = {.item_size = sizeof(struct spinner)};
+    for (size_t done = 0; done < count; done += MOST_IN_A_QUERY)
+        judge_together(pass, near + done, TM_MIN(count - done, MOST_IN_A_QUERY), &suspects);
     suspects_report(pass, &suspects, report);
 }
