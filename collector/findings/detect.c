@@ -31,7 +31,7 @@ static int order_by_id(const void *a, const void *b)
 static void sort_unique(struct finding_list *list)
 {
     size_t kept = 0;
-    if (!list->items)
+    if (list->count == 0)
         return;
     qsort(list->items, list->count, sizeof *list->items, order_by_id);
     for (size_t i = 0; i < list->count; i++)
@@ -84,7 +84,9 @@ static void run_detector(struct detection *detection)
         detectors[pass->kind](pass);
     reader_release(reader, NULL);
 
-    struct finding_list seen = {pass->seen ? pass->seen + before : NULL, pass->seen_count - before};
+    struct finding_list seen = {0};
+    if (pass->seen)
+        seen = (struct finding_list){pass->seen + before, pass->seen_count - before};
     if (reader->status == TM_OK && (seen.count || pass->open.count)) {
         pthread_mutex_lock(detection->records_lock);
         reader_check(reader, store_outcome(detection, &seen, &err), &err);
