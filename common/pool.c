@@ -1,9 +1,12 @@
 #include "common/pool.h"
 
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* An idle worker has a wake-up of its own, so that the one that worked last works next: its caches and its part of
  * the heap are warm, and a light load touches the memory of one thread alone. */
@@ -27,13 +30,33 @@ struct pool {
     struct worker workers[];
 };
 
+/* The first version of the kernel's struct sched_attr, which glibc 2.36 does not declare. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+};
+
+/* Niceness alone lowers the calling thread's share of the CPU, but lets it finish its slice while a push waits. Since
+ * Linux 6.12, a thread that asks for long slices is preempted at once by the others. */
+static void give_way(int niceness)
+{
+    enum { LONGEST_SLICE_NS = 100000000 };
+    struct scheduling scheduling = {.size = sizeof scheduling,
+                                    .policy = SCHED_OTHER,
+                                    .nice = getpriority(PRIO_PROCESS, 0) + niceness,
+                                    .slice_ns = LONGEST_SLICE_NS};
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
 static void *work(void *context)
 {
     struct worker *worker = context;
     struct pool *pool = worker->pool;
-    /* On Linux this concerns the calling thread alone. */
     if (pool->niceness)
-        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + pool->niceness);
+        give_way(pool->niceness);
     pthread_mutex_lock(&pool->lock);
     while (pool->first || !pool->closing) {
         struct pool_job *job = pool->first;
