@@ -17,7 +17,7 @@ CREATE TABLE finding (
     updated_ms INTEGER NOT NULL,
     fading_ms INTEGER NOT NULL, -- absent or milder since then, or 0
     resolved_ms INTEGER NOT NULL -- 0 while open
-);
+) WITHOUT ROWID;
 CREATE INDEX finding_by_resolution ON finding (resolved_ms);
 
 CREATE TABLE finding_event (
@@ -37,7 +37,7 @@ INSERT INTO detection VALUES (0);
 CREATE TABLE retired_host (
     host TEXT PRIMARY KEY,
     retired_ms INTEGER NOT NULL
-);
+) WITHOUT ROWID;
 
 CREATE TABLE mute (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -53,7 +53,6 @@ CREATE TABLE mark (
     time_ms INTEGER NOT NULL,
     text TEXT NOT NULL
 );
-CREATE INDEX mark_by_time ON mark (time_ms);
 
 -- What people have been told about each cause.
 CREATE TABLE notice (
@@ -63,7 +62,7 @@ CREATE TABLE notice (
     told_ms INTEGER NOT NULL,
     alert_labels TEXT NOT NULL, -- JSON: its identity in Alertmanager
     alert TEXT NOT NULL -- JSON: the whole alert
-);
+) WITHOUT ROWID;
 
 -- Messages that have yet to be delivered.
 CREATE TABLE outbox (

@@ -120,3 +120,20 @@ static inline __attribute__((always_inline)) uint64_t rice_take(struct bit_reade
     reader->position += zeros + 1 + k;
     return (uint64_t)zeros << k | low_bits(word >> (zeros + 1), k);
 }
+
+/* Exp-Golomb: | as many zeros as n >> k has bits | 1 | n without its top bit, or its low k bits |
+ * Longer than a Rice code for the usual number, and far shorter for an outlier. n >> k has under BITS_AT_ONCE bits. */
+static inline void golomb_put(struct bit_writer *writer, uint64_t value, unsigned k)
+{
+    unsigned zeros = bit_length(value >> k);
+    bits_put(writer, UINT64_C(1) << zeros, zeros + 1);
+    bits_put_wide(writer, value, zeros ? k + zeros - 1 : k);
+}
+
+static inline uint64_t golomb_take(struct bit_reader *reader, unsigned k)
+{
+    unsigned zeros = (unsigned)__builtin_ctzll(bits_peek(reader) | UINT64_C(1) << BITS_AT_ONCE);
+    unsigned count = TM_MIN(zeros ? k + zeros - 1 : k, 63U);
+    reader->position += zeros + 1;
+    return (uint64_t)(zeros > 0) << count | bits_take_wide(reader, count);
+}

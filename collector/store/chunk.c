@@ -4,7 +4,9 @@
 #include "collector/store/step.h"
 
 enum {
-    MAX_DECIMALS = 22, /* 10^22 is the last power of ten that a double holds exactly */
+    MAX_DECIMALS = 22,           /* 10^22 is the last power of ten that a double holds exactly */
+    SCALE_NEAR_THOUSANDTHS = 23, /* then millionths and billionths */
+    SCALE_NEAR_LAST = 25,
     SCALE_BITS = 30,
     SCALE_STALE = 31,
     SCALE_MASK = 0x1F,
@@ -29,6 +31,33 @@ static bool scale_one(double value, unsigned scale, int64_t *number)
     return tm_bits_of(scale ? (double)*number / powers_of_ten[scale] : (double)*number) == tm_bits_of(value);
 }
 
+static double near_power(unsigned scale)
+{
+    return powers_of_ten[3 * (scale - SCALE_NEAR_THOUSANDTHS + 1)];
+}
+
+/* 4 * n + e stands for the float that lies e floats above n / power, for e from -2 to 1. */
+static double near_value(int64_t number, unsigned scale)
+{
+    int64_t whole = (int64_t)((uint64_t)number + 2) >> 2;
+    uint64_t error = (uint64_t)number - 4 * (uint64_t)whole;
+    return tm_from_bits(flip_negative(flip_negative(tm_bits_of((double)whole / near_power(scale))) + error));
+}
+
+/* Exporters multiply by 0.001 where dividing would be exact, and send 81.94923299999999. */
+static bool scale_nearly(const double *values, size_t count, unsigned scale, int64_t *numbers)
+{
+    for (size_t i = 0; i < count; i++) {
+        int64_t whole = step_round(values[i] * near_power(scale));
+        uint64_t error =
+            flip_negative(tm_bits_of(values[i])) - flip_negative(tm_bits_of((double)whole / near_power(scale)));
+        if (error + 2 > 3)
+            return false;
+        numbers[i] = 4 * whole + (int64_t)error;
+    }
+    return true;
+}
+
 /* Fills in numbers, with the fewest decimals that give every value back. */
 static unsigned choose_scale(const double *values, size_t count, int64_t *numbers)
 {
@@ -44,6 +73,9 @@ static unsigned choose_scale(const double *values, size_t count, int64_t *number
     }
     if (scale <= MAX_DECIMALS)
         return scale;
+    for (scale = SCALE_NEAR_THOUSANDTHS; scale <= SCALE_NEAR_LAST; scale++)
+        if (scale_nearly(values, count, scale, numbers))
+            return scale;
     for (size_t i = 0; i < count; i++)
         numbers[i] = (int64_t)flip_negative(tm_bits_of(values[i]));
     return SCALE_BITS;
@@ -167,7 +199,7 @@ static bool take_numbers(struct tm_slice body, unsigned flags, struct chunk *out
     out->highest = (int64_t)(first + above);
     out->last = (int64_t)(first + above - fall);
     out->deltas = body;
-    return out->scale <= MAX_DECIMALS || out->scale == SCALE_BITS;
+    return out->scale <= SCALE_NEAR_LAST || out->scale == SCALE_BITS;
 }
 
 bool chunk_take(struct tm_slice *rest, size_t remaining, struct chunk *out)
@@ -190,6 +222,8 @@ bool chunk_take(struct tm_slice *rest, size_t remaining, struct chunk *out)
 double chunk_value(const struct chunk *chunk, int64_t number)
 {
     uint64_t whole = (uint64_t)number * chunk->unit;
+    if (chunk->scale > MAX_DECIMALS && chunk->scale <= SCALE_NEAR_LAST)
+        return near_value((int64_t)whole, chunk->scale);
     if (chunk->scale > MAX_DECIMALS)
         return tm_from_bits(chunk->scale == SCALE_STALE ? TM_STALE_BITS : flip_negative(whole));
     return (double)(int64_t)whole / powers_of_ten[chunk->scale];
@@ -217,7 +251,7 @@ bool chunk_decode(const struct chunk *chunk, size_t from, size_t to, double *out
         return false;
     const int64_t *numbers = all + from;
     double unit = (double)chunk->unit;
-    if (chunk->scale == SCALE_BITS) {
+    if (chunk->scale > MAX_DECIMALS) {
         for (size_t i = 0; i < count; i++)
             out[i] = chunk_value(chunk, numbers[i]);
     } else if (chunk->scale == 0) {

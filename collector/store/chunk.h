@@ -3,7 +3,8 @@
  *     | more:1 varies:1 has unit:1 scale:5 | if more: count, length of the rest | unit | first | if it varies: ... |
  *                                                     ... first - lowest | highest - first | highest - last | deltas |
  *
- * A value is number * unit / 10^scale. Where that is not exact to the bit, the number is the float's own bits, arranged
+ * A value is number * unit / 10^scale. Where that misses by a float or two, the number also holds the error.
+ * Failing that, it is the float's own bits, arranged
  * to sort as floats do. Staleness markers get chunks of their own, with nothing after the count, so that they do not
  * spoil their neighbours' scale. */
 #pragma once

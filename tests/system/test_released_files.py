@@ -23,6 +23,8 @@ SHAPES = {
     "pages": lambda i: 4096 * (5000 + i * i % 89),
     "sparse": lambda i: 3000 * (i // 100),
     "decimals": lambda i: (i * i % 1000 - 500) / 100,
+    "nearly": lambda i: (i * i % 977) * 0.001,
+    "long_tail": lambda i: (9000 + i * i * i % 4099 << (i % 9 == 0) * (i % 14)) / 1e9,
     "bits": lambda i: 1 / (i + 3),
     "odd": lambda i: ["NaN", "+Inf", "-Inf", 5e-324][i % 4],
 }

@@ -35,7 +35,8 @@ static double next_value(struct world *world, size_t n)
     case 3:
         return (*level += below(world, 50) == 0) * 3000;
     case 4:
-        return 0.1 * (double)below(world, 1000);
+        return n % 2 ? (double)((1000 + below(world, 9000)) << (below(world, 8) ? 0 : below(world, 20))) / 1e9
+                     : 0.1 * (double)below(world, 1000);
     case 5:
         return ldexp((double)(below(world, 1 << 20) - (1 << 19)), (int)below(world, 44));
     default:
