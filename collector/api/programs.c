@@ -44,9 +44,9 @@ static struct row *find_row(struct listing *listing, struct tm_slice labels, boo
                                 : tm_map_find(&listing->keys, tm_buffer_slice(key));
     tm_buffer_clear(key);
     if (!reader_check(listing->reader, !has_room || (add && at == TM_MAP_NONE) ? TM_NO_MEMORY : TM_OK, NULL) ||
-        at == TM_MAP_NONE)
+        at == TM_MAP_NONE || !has_room)
         return NULL;
-    if (at == count)
+    if (add && at == count)
         listing->rows[at] = (struct row){
             .labels = listing->keys.keys[at], .figures = {NAN, NAN, NAN, NAN, NAN, NAN}, .change_bytes = NAN};
     return &listing->rows[at];
