@@ -39,3 +39,22 @@ static inline bool tm_is_stale(double value)
 {
     return tm_bits_of(value) == TM_STALE_BITS;
 }
+
+/* How many of the rising times lie before time_ms. */
+static inline size_t tm_times_before(const int64_t *times_ms, size_t count, int64_t time_ms)
+{
+    if (count == 0 || times_ms[0] >= time_ms)
+        return 0;
+    if (times_ms[count - 1] < time_ms)
+        return count;
+    size_t low = 0;
+    for (; count > 1; count -= count / 2)
+        low += times_ms[low + count / 2] < time_ms ? count / 2 : 0;
+    return low + 1;
+}
+
+/* How many lie at or before it. */
+static inline size_t tm_times_through(const int64_t *times_ms, size_t count, int64_t time_ms)
+{
+    return time_ms == INT64_MAX ? count : tm_times_before(times_ms, count, time_ms + 1);
+}

@@ -37,19 +37,6 @@ double points_mean(struct tm_points points)
     return points.count ? sum / (double)points.count : NAN;
 }
 
-static size_t count_until(struct tm_points points, int64_t time_ms)
-{
-    size_t low = 0, high = points.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (points.times_ms[middle] <= time_ms)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static struct tm_points skip(struct tm_points points, size_t count)
 {
     if (count >= points.count)
@@ -69,12 +56,12 @@ int64_t points_span_ms(struct tm_points points)
 
 struct tm_points points_from(struct tm_points points, int64_t start_ms)
 {
-    return skip(points, count_until(points, start_ms - 1));
+    return skip(points, tm_times_through(points.times_ms, points.count, start_ms - 1));
 }
 
 struct tm_points points_until(struct tm_points points, int64_t end_ms)
 {
-    points.count = count_until(points, end_ms);
+    points.count = tm_times_through(points.times_ms, points.count, end_ms);
     return points;
 }
 
@@ -82,7 +69,7 @@ struct tm_points points_recent(struct tm_points points, int64_t span_ms, size_t 
 {
     if (points.count == 0 || points.count < least || points_span_ms(points) < span_ms)
         return (struct tm_points){0};
-    size_t older = count_until(points, points.times_ms[points.count - 1] - span_ms) - 1;
+    size_t older = tm_times_through(points.times_ms, points.count, points.times_ms[points.count - 1] - span_ms) - 1;
     return skip(points, TM_MIN(older, points.count - least));
 }
 

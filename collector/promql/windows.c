@@ -4,22 +4,6 @@
 #include "collector/promql/operations.h"
 #include "collector/promql/samples.h"
 
-/* How many samples lie at or before a time. */
-static size_t count_until(struct tm_points points, int64_t time_ms)
-{
-    if (time_ms < points.times_ms[0] || time_ms >= points.times_ms[points.count - 1])
-        return time_ms < points.times_ms[0] ? 0 : points.count;
-    size_t low = 0;
-    for (size_t high = points.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (points.times_ms[middle] <= time_ms)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct edge {
     size_t at;
     size_t stride;
@@ -53,8 +37,8 @@ static void find_windows(struct windows *windows, struct window *each)
     windows->count = end > first ? end - first : 0;
 
     int64_t end_ms = grid_time(ends, first);
-    struct edge from = {count_until(points, end_ms - width_ms), 0};
-    struct edge to = {count_until(points, end_ms), 0};
+    struct edge from = {tm_times_through(points.times_ms, points.count, end_ms - width_ms), 0};
+    struct edge to = {tm_times_through(points.times_ms, points.count, end_ms), 0};
     for (size_t i = 0, count = windows->count; i < count; i++, end_ms += ends.step_ms)
         each[i] = (struct window){move_edge(&from, points, end_ms - width_ms), move_edge(&to, points, end_ms)};
 }

@@ -226,8 +226,8 @@ static bool summary_of_all(const struct block_series *series, enum store_need_ki
 static enum tm_status read_chunks(const struct block_series *series, const int64_t *times_ms, struct store_range range,
                                   const struct store_need *need, struct run *out)
 {
-    size_t end = times_through(times_ms, series->stretch.count, range.to_ms);
-    size_t first = times_before(times_ms, end, range.from_ms);
+    size_t end = tm_times_through(times_ms, series->stretch.count, range.to_ms);
+    size_t first = tm_times_before(times_ms, end, range.from_ms);
     if (need && need->kind == STORE_NEED_LAST && need->step_ms == 0 && need->first_end_ms >= range.to_ms && first < end)
         first = end - 1;
     struct tm_slice rest = series->chunks;

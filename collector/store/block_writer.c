@@ -83,8 +83,8 @@ struct fit {
 static bool column_fits(const struct block_writer *writer, size_t number, struct tm_points points, struct fit *out)
 {
     const struct column *column = &writer->columns[number];
-    size_t before = times_before(points.times_ms, points.count, column->times_ms[0]);
-    size_t offset = times_before(column->times_ms, column->count, points.times_ms[0]);
+    size_t before = tm_times_before(points.times_ms, points.count, column->times_ms[0]);
+    size_t offset = tm_times_before(column->times_ms, column->count, points.times_ms[0]);
     size_t shared = TM_MIN(points.count - before, column->count - offset);
     *out = (struct fit){number, before, points.count - before - shared};
     return shared > 0 && 2 * shared >= TM_MIN(points.count, column->count) &&
@@ -162,7 +162,7 @@ static struct store_range list_columns(struct block_writer *writer, struct tm_bu
 {
     for (struct entry *entry = writer->entries; entry < writer->entries + writer->entry_count; entry++) {
         const struct column *column = &writer->columns[entry->stretch.column];
-        entry->stretch.offset = times_before(column->times_ms, column->count, entry->first_ms);
+        entry->stretch.offset = tm_times_before(column->times_ms, column->count, entry->first_ms);
     }
     struct store_range whole = RANGE_EMPTY;
     for (size_t i = 0; i < writer->column_count; i++) {

@@ -139,7 +139,7 @@ static void recall_times(struct head *head, struct track *track, bool only_late,
 
 static bool has_time(const struct run *known, int64_t time_ms)
 {
-    size_t place = times_before(known->times_ms, known->count, time_ms);
+    size_t place = tm_times_before(known->times_ms, known->count, time_ms);
     return place < known->count && known->times_ms[place] == time_ms;
 }
 

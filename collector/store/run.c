@@ -67,8 +67,8 @@ void run_clip(struct run *run, size_t start, int64_t from_ms, int64_t to_ms)
     size_t count = run->count - start;
     if (count == 0)
         return;
-    size_t end = times_through(run->times_ms + start, count, to_ms);
-    size_t first = times_before(run->times_ms + start, end, from_ms);
+    size_t end = tm_times_through(run->times_ms + start, count, to_ms);
+    size_t first = tm_times_before(run->times_ms + start, end, from_ms);
     if (first == 0)
         run->count = start + end;
     else
@@ -80,21 +80,4 @@ void run_free(struct run *run)
     free(run->times_ms);
     free(run->values);
     *run = (struct run){0};
-}
-
-size_t times_before(const int64_t *times_ms, size_t count, int64_t time_ms)
-{
-    if (count == 0 || times_ms[0] >= time_ms)
-        return 0;
-    if (times_ms[count - 1] < time_ms)
-        return count;
-    size_t low = 0;
-    for (; count > 1; count -= count / 2)
-        low += times_ms[low + count / 2] < time_ms ? count / 2 : 0;
-    return low + 1;
-}
-
-size_t times_through(const int64_t *times_ms, size_t count, int64_t time_ms)
-{
-    return time_ms == INT64_MAX ? count : times_before(times_ms, count, time_ms + 1);
 }

@@ -31,7 +31,3 @@ bool run_sort(struct run *run, size_t start);
 /* Of the sorted samples from `start` on, keeps those from from_ms to to_ms. */
 void run_clip(struct run *run, size_t start, int64_t from_ms, int64_t to_ms);
 void run_free(struct run *run);
-
-/* How many of the rising times lie before time_ms; how many lie at or before it. */
-size_t times_before(const int64_t *times_ms, size_t count, int64_t time_ms);
-size_t times_through(const int64_t *times_ms, size_t count, int64_t time_ms);
