@@ -7,7 +7,8 @@
 enum {
     GROUP_BYTES = 1 << 20, /* a larger batch gets a row to itself */
     MOST_SERIES_RETRIED = 10000,
-    LINGER_NS = 1000000,
+    LINGER_NS_A_BATCH = 300000,
+    MAX_LINGER_NS = 2000000,
     KEPT_BUFFER_BYTES = 256 * 1024,
 };
 
@@ -57,7 +58,8 @@ static struct store_batch *take_group(struct journal *journal, size_t *count)
 {
     pthread_mutex_lock(&journal->lock);
     if (journal->waiting < journal->expected)
-        tm_cond_wait_ns(&journal->gathered, &journal->lock, LINGER_NS);
+        tm_cond_wait_ns(&journal->gathered, &journal->lock,
+                        (int64_t)TM_MIN((journal->expected - journal->waiting) * LINGER_NS_A_BATCH, MAX_LINGER_NS));
     journal->expected = 0;
     struct store_batch *first = journal->first;
     struct store_batch *last = first;
