@@ -159,12 +159,25 @@ static enum tm_status print_json(const struct job *job, const struct analysis *a
     return terminal_print_json(stderr, &text, err);
 }
 
+static enum tm_status report_unseen(const struct job *job, bool as_json, struct tm_error *err)
+{
+    const char *verdict = trend_verdict_name(TREND_INCONCLUSIVE);
+    if (!as_json) {
+        terminal_line(stderr, "%s: the job ended before its peak memory could be read.", verdict);
+        return TM_OK;
+    }
+    struct tm_buffer text = {0};
+    tm_buffer_printf(&text, "{\"verdict\":\"%s\",\"bytes_per_second\":0,\"samples\":0,\"exit_status\":%d}", verdict,
+                     job->exit_status);
+    return terminal_print_json(stderr, &text, err);
+}
+
 static enum tm_status report(struct job *job, const struct run_config *config, bool *leaks, struct tm_error *err)
 {
     struct analysis analysis;
     struct trend_options options = {.min_growth_bytes = (double)config->min_growth_bytes};
-    if (job->recording.count == 0) /* it ended before the first look, and so holds nothing now */
-        TM_TRY(recording_add(&job->recording, tm_wall_ms(NULL), 0, err));
+    if (job->recording.count == 0)
+        return report_unseen(job, config->json, err);
     TM_TRY(analysis_make(&job->recording, options, 0, &analysis, err));
     *leaks = analysis.trend.verdict == TREND_LEAK;
     if (config->json)

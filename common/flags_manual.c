@@ -29,7 +29,7 @@ static void write_markdown_table(const struct flag *table, bool are_keys, FILE *
         return;
     fprintf(out, "| %s | default | meaning |\n|---|---|---|\n", are_keys ? "key" : "flag");
     for (const struct flag *flag = table; flag->name; flag++) {
-        const char *value = flag_value_name(flag);
+        const char *value = are_keys && flag->type == FLAG_SWITCH ? "true|false" : flag_value_name(flag);
         fputs("| `", out);
         if (flag->letter)
             fprintf(out, "-%c`, `", flag->letter);
@@ -117,6 +117,8 @@ static void write_roff_rows(const struct flag *table, bool are_keys, FILE *out)
         write_roff_between(are_keys ? "\\fB" : "\\fB\\-\\-", flag->name, "\\fR", out);
         if (flag->type != FLAG_SWITCH)
             write_roff_between(are_keys ? " = \\fI" : " \\fI", flag_value_name(flag), "\\fR", out);
+        else if (are_keys)
+            fputs(" = true|false", out);
         write_roff_between("\n", flag->help, flag->repeatable ? "\nRepeatable.\n" : "\n", out);
         if (flag->fallback)
             write_roff_between("Default: ", flag->fallback, ".\n", out);
