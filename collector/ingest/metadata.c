@@ -1,5 +1,10 @@
+/* It is stored as one blob, the least recently changed family first:
+ *
+ *     zstd of | count | type | name | help | unit | type | ...        each text after its length; then a checksum */
 #include "collector/ingest/metadata.h"
 
+#include "collector/store/squeeze.h"
+#include "common/log.h"
 #include "common/map.h"
 #include "common/series.h"
 
@@ -7,13 +12,13 @@
 #include <stdlib.h>
 
 /* A restart keeps this many, the most recently changed, so that a full table makes room for names still in use. */
-enum { NAMES_KEPT_AT_START = METADATA_MAX_NAMES / 4 * 3 };
+enum { NAMES_KEPT_AT_START = METADATA_MAX_NAMES / 4 * 3, ZSTD_LEVEL = 3, ROW_ID = 1 };
 
 struct family {
     enum promtext_type type;
     struct tm_buffer help;
     struct tm_buffer unit;
-    bool unsaved;
+    uint64_t changed; /* the count of changes then */
 };
 
 struct metadata {
@@ -22,11 +27,8 @@ struct metadata {
     struct tm_map names;
     struct family *families; /* by the name's number */
     size_t capacity;
-};
-
-struct entries {
-    struct metadata_entry *items;
-    size_t count;
+    uint64_t changes;
+    uint64_t saved_changes;
 };
 
 static bool update_text(struct tm_buffer *kept, struct tm_slice text)
@@ -52,7 +54,7 @@ static struct family *find_or_add(struct metadata *metadata, struct tm_slice nam
         !TM_RESERVE(metadata->families, metadata->capacity, number + 1) ||
         tm_map_add(&metadata->names, name) == TM_MAP_NONE)
         return NULL;
-    metadata->families[number] = (struct family){.unsaved = true};
+    metadata->families[number] = (struct family){.changed = ++metadata->changes};
     return &metadata->families[number];
 }
 
@@ -61,37 +63,46 @@ void metadata_set(struct metadata *metadata, const struct metadata_entry *entry)
     pthread_mutex_lock(&metadata->lock);
     struct family *family = find_or_add(metadata, entry->name);
     if (family) {
-        if (entry->type != PROMTEXT_UNKNOWN && entry->type != family->type) {
+        bool changed = entry->type != PROMTEXT_UNKNOWN && entry->type != family->type;
+        if (changed)
             family->type = entry->type;
-            family->unsaved = true;
-        }
-        family->unsaved |= update_text(&family->help, entry->help);
-        family->unsaved |= update_text(&family->unit, entry->unit);
+        changed |= update_text(&family->help, entry->help);
+        changed |= update_text(&family->unit, entry->unit);
+        if (changed)
+            family->changed = ++metadata->changes;
     }
     pthread_mutex_unlock(&metadata->lock);
+}
+
+static bool unpack(struct metadata *metadata, struct tm_slice blob)
+{
+    struct tm_buffer plain = {0};
+    ZSTD_DCtx *zstd = ZSTD_createDCtx();
+    bool sound = zstd && checksum_strip(&blob, ROW_ID) && unsqueeze(zstd, &blob, &plain);
+    struct tm_slice rest = tm_buffer_slice(&plain);
+    uint64_t left = 0;
+    for (sound = sound && tm_slice_take_varint(&rest, &left); sound && left; left--) {
+        uint64_t type = 0;
+        struct metadata_entry entry = {0};
+        sound = tm_slice_take_varint(&rest, &type) && tm_slice_take_sized(&rest, &entry.name) &&
+                tm_slice_take_sized(&rest, &entry.help) && tm_slice_take_sized(&rest, &entry.unit);
+        entry.type = (enum promtext_type)type;
+        if (sound && left <= NAMES_KEPT_AT_START)
+            metadata_set(metadata, &entry);
+    }
+    ZSTD_freeDCtx(zstd);
+    tm_buffer_free(&plain);
+    return sound;
 }
 
 static enum tm_status load(sqlite3 *sql, void *context, struct tm_error *err)
 {
     sqlite3_stmt *stmt = NULL;
-    enum tm_status status =
-        db_prepare(sql, &stmt, err, "SELECT name, type, help, unit FROM metadata ORDER BY id DESC LIMIT ?", "i",
-                   (int64_t)NAMES_KEPT_AT_START);
-    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
-        struct metadata_entry entry = {db_column(stmt, 0), (enum promtext_type)sqlite3_column_int(stmt, 1),
-                                       db_column(stmt, 2), db_column(stmt, 3)};
-        metadata_set(context, &entry);
-    }
-    sqlite3_finalize(stmt);
-    return status == TM_NOT_FOUND ? TM_OK : status;
-}
-
-static void mark_all(struct metadata *metadata, bool unsaved)
-{
-    pthread_mutex_lock(&metadata->lock);
-    for (size_t i = 0; i < metadata->names.count; i++)
-        metadata->families[i].unsaved = unsaved;
-    pthread_mutex_unlock(&metadata->lock);
+    TM_TRY(db_prepare(sql, &stmt, err, "SELECT data FROM metadata", ""));
+    enum tm_status status = db_step(stmt, err);
+    if (status == TM_OK && !unpack(context, db_column(stmt, 0)))
+        tm_log("the stored descriptions of metrics cannot be read; they return as senders repeat them");
+    return db_finish(stmt, status);
 }
 
 enum tm_status metadata_open(struct db *db, struct metadata **out, struct tm_error *err)
@@ -106,7 +117,7 @@ enum tm_status metadata_open(struct db *db, struct metadata **out, struct tm_err
         metadata_close(metadata);
         return tm_wrap(err, status, "read metric metadata");
     }
-    mark_all(metadata, false);
+    metadata->saved_changes = metadata->changes;
     *out = metadata;
     return TM_OK;
 }
@@ -138,46 +149,73 @@ static bool copy_entry(const struct metadata *metadata, size_t number, struct tm
     return out->name.ptr && out->help.ptr && out->unit.ptr;
 }
 
-/* Copies all entries, or takes the unsaved ones. */
-static bool copy_entries(struct metadata *metadata, bool take_unsaved, struct tm_arena *arena, struct entries *out)
+static int by_change(const void *a, const void *b, void *context)
 {
-    pthread_mutex_lock(&metadata->lock);
-    *out = (struct entries){TM_NEW(arena, struct metadata_entry, metadata->names.count + 1), 0};
-    bool copied = out->items != NULL;
-    for (size_t i = 0; copied && i < metadata->names.count; i++) {
-        if (take_unsaved && !metadata->families[i].unsaved)
-            continue;
-        copied = copy_entry(metadata, i, arena, &out->items[out->count++]);
-        if (take_unsaved)
-            metadata->families[i].unsaved = false;
-    }
-    pthread_mutex_unlock(&metadata->lock);
-    return copied;
+    const struct family *families = context;
+    uint64_t left = families[*(const size_t *)a].changed;
+    uint64_t right = families[*(const size_t *)b].changed;
+    return (left > right) - (left < right);
 }
 
-static enum tm_status write_entries(sqlite3 *sql, void *context, struct tm_error *err)
+/* Under the lock. */
+static void pack(struct metadata *metadata, struct tm_buffer *plain)
 {
-    const struct entries *entries = context;
-    for (const struct metadata_entry *entry = entries->items; entry < entries->items + entries->count; entry++)
-        TM_TRY(db_run(sql, err, "REPLACE INTO metadata (name, type, help, unit) VALUES (?, ?, ?, ?)", "siss",
-                      entry->name, (int64_t)entry->type, entry->help, entry->unit));
-    return db_run(sql, err,
-                  "DELETE FROM metadata WHERE id <= (SELECT id FROM metadata ORDER BY id DESC LIMIT 1 OFFSET ?)", "i",
-                  (int64_t)METADATA_MAX_NAMES);
+    size_t count = metadata->names.count;
+    size_t *order = calloc(count + 1, sizeof *order);
+    if (!order) {
+        plain->failed = true;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof *order, by_change, metadata->families);
+    tm_buffer_add_varint(plain, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct family *family = &metadata->families[order[i]];
+        tm_buffer_add_varint(plain, family->type);
+        tm_buffer_add_sized(plain, metadata->names.keys[order[i]]);
+        tm_buffer_add_sized(plain, tm_buffer_slice(&family->help));
+        tm_buffer_add_sized(plain, tm_buffer_slice(&family->unit));
+    }
+    free(order);
+}
+
+static enum tm_status write_blob(sqlite3 *sql, void *blob, struct tm_error *err)
+{
+    return db_run(sql, err, "REPLACE INTO metadata VALUES (?, ?)", "ib", (int64_t)ROW_ID, tm_buffer_slice(blob));
+}
+
+static enum tm_status store_packed(struct db *db, const struct tm_buffer *plain, struct tm_error *err)
+{
+    struct tm_buffer blob = {0};
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+    if (zstd)
+        squeeze(zstd, tm_buffer_slice(plain), ZSTD_LEVEL, &blob);
+    checksum_add(&blob, 0, ROW_ID);
+    enum tm_status status =
+        !zstd || plain->failed || blob.failed ? tm_fail_memory(err) : db_write(db, write_blob, &blob, err);
+    ZSTD_freeCCtx(zstd);
+    tm_buffer_free(&blob);
+    return status;
 }
 
 enum tm_status metadata_save(struct metadata *metadata, struct tm_error *err)
 {
-    struct tm_arena arena = {0};
-    struct entries entries;
-    enum tm_status status = copy_entries(metadata, true, &arena, &entries) ? TM_OK : tm_fail_memory(err);
-    if (status == TM_OK && entries.count)
-        status = db_write(metadata->db, write_entries, &entries, err);
-    tm_arena_free(&arena);
-    if (status == TM_OK)
-        return TM_OK;
-    mark_all(metadata, true);
-    return tm_wrap(err, status, "save metric metadata");
+    struct tm_buffer plain = {0};
+    pthread_mutex_lock(&metadata->lock);
+    uint64_t changes = metadata->changes;
+    bool is_saved = changes == metadata->saved_changes;
+    if (!is_saved)
+        pack(metadata, &plain);
+    pthread_mutex_unlock(&metadata->lock);
+    enum tm_status status = is_saved ? TM_OK : store_packed(metadata->db, &plain, err);
+    tm_buffer_free(&plain);
+    if (status != TM_OK)
+        return tm_wrap(err, status, "save metric metadata");
+    pthread_mutex_lock(&metadata->lock);
+    metadata->saved_changes = changes;
+    pthread_mutex_unlock(&metadata->lock);
+    return TM_OK;
 }
 
 enum tm_status metadata_find(struct metadata *metadata, struct tm_slice name, struct tm_arena *arena,
@@ -200,11 +238,14 @@ static int by_name(const void *a, const void *b)
 enum tm_status metadata_list(struct metadata *metadata, struct tm_arena *arena, struct metadata_entry **out,
                              size_t *count, struct tm_error *err)
 {
-    struct entries entries;
-    if (!copy_entries(metadata, false, arena, &entries))
+    pthread_mutex_lock(&metadata->lock);
+    *count = metadata->names.count;
+    bool copied = (*out = TM_NEW(arena, struct metadata_entry, *count + 1));
+    for (size_t i = 0; copied && i < *count; i++)
+        copied = copy_entry(metadata, i, arena, &(*out)[i]);
+    pthread_mutex_unlock(&metadata->lock);
+    if (!copied)
         return tm_fail_memory(err);
-    qsort(entries.items, entries.count, sizeof *entries.items, by_name);
-    *out = entries.items;
-    *count = entries.count;
+    qsort(*out, *count, sizeof **out, by_name);
     return TM_OK;
 }

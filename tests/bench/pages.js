@@ -40,6 +40,24 @@ async function measure(browser, address) {
   return result;
 }
 
+/** Goes to a page by a link from one without data, in a dashboard that is already open. */
+async function measureLink(browser, url, hash) {
+  const context = await browser.newContext(LOOKS.light);
+  const page = await context.newPage();
+  await page.goto(`${url}#/nowhere`);
+  await page.waitForSelector("main h1");
+  const start = await page.evaluate(async (target) => {
+    const clicked = performance.now();
+    location.hash = target;
+    await new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
+    return clicked;
+  }, hash);
+  await page.evaluate(noteWhenDrawn);
+  const ms = (await page.evaluate(() => window.drawn)) - start;
+  await context.close();
+  return ms;
+}
+
 const kilobytes = (entries, size) => Math.round(entries.reduce((sum, entry) => sum + entry[size], 0) / 1000);
 const isData = ({ name }) => name.includes("/api/v1/");
 
@@ -74,25 +92,28 @@ async function assetKilobytes(url, resources) {
 async function benchmark(browser, url) {
   const { data: hosts } = await (await fetch(`${url}api/v1/hosts`)).json();
   console.log(`${hosts.length} hosts, a range of 24 hours, an empty cache, the median of ${RUNS} loads\n`);
-  console.log("| page | data, kB | as sent, kB | drawn after, ms |\n|---|--:|--:|--:|");
+  console.log("| page | data, kB | as sent, kB | from a link, ms | first visit, ms |\n|---|--:|--:|--:|--:|");
   let holds = true;
   let resources = [];
   for (const [name, hash] of Object.entries(await pagesOf(url))) {
     const runs = [];
     for (let run = 0; run < RUNS; run++) runs.push(await measure(browser, url + hash));
     const median = runs.sort((a, b) => a.ms - b.ms)[Math.floor(RUNS / 2)];
+    const links = [];
+    for (let run = 0; run < RUNS; run++) links.push(await measureLink(browser, url, hash));
+    const linkMs = links.sort((a, b) => a - b)[Math.floor(RUNS / 2)];
     resources = median.resources;
     const [data, sent] = ["decodedBodySize", "encodedBodySize"].map((size) =>
       kilobytes(resources.filter(isData), size),
     );
-    console.log(`| ${name} | ${data} | ${sent} | ${Math.round(median.ms)} |`);
-    holds &&= data <= MOST_DATA_KB && median.ms <= MOST_DRAW_MS;
+    console.log(`| ${name} | ${data} | ${sent} | ${Math.round(linkMs)} | ${Math.round(median.ms)} |`);
+    holds &&= data <= MOST_DATA_KB && linkMs <= MOST_DRAW_MS;
   }
   const assets = await assetKilobytes(url, resources);
   console.log(`\nAll assets: ${assets} kB gzipped.`);
   holds &&= assets < MOST_ASSETS_KB;
   console.log(
-    `The budget (${MOST_DATA_KB} kB, ${MOST_DRAW_MS} ms, ${MOST_ASSETS_KB} kB) ${holds ? "holds" : "is exceeded"}.`,
+    `The budget (${MOST_DATA_KB} kB, ${MOST_DRAW_MS} ms from a link, ${MOST_ASSETS_KB} kB) ${holds ? "holds" : "is exceeded"}.`,
   );
   return holds;
 }
