@@ -43,11 +43,11 @@ struct scheduling {
  * Linux 6.12, a thread that asks for long slices is preempted at once by the others. */
 static void give_way(int niceness)
 {
-    enum { LONGEST_SLICE_NS = 100000000 };
+    enum { LONG_SLICE_NS = 10000000 }; /* Longer still would delay it more on a busy machine. */
     struct scheduling scheduling = {.size = sizeof scheduling,
                                     .policy = SCHED_OTHER,
                                     .nice = getpriority(PRIO_PROCESS, 0) + niceness,
-                                    .slice_ns = LONGEST_SLICE_NS};
+                                    .slice_ns = LONG_SLICE_NS};
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
