@@ -217,6 +217,7 @@ static enum tm_status serve(struct collector *collector, struct tm_error *err)
                  .hosts = config->allowed_hosts,
                  .is_loopback = http_address_is_loopback(&collector->address)},
         .url_prefix = config->url_prefix,
+        .cores = cores,
         .query_workers = config->query_workers ? config->query_workers : cores,
         .query_queue = config->query_queue,
         .push_workers = TM_MIN((cores + 1) / 2, (size_t)API_PUSH_THREADS - 1),

@@ -1,12 +1,10 @@
 #include "common/pool.h"
 
 #include <pthread.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "common/background.h"
 
 /* An idle worker has a wake-up of its own, so that the one that worked last works next: its caches and its part of
  * the heap are warm, and a light load touches the memory of one thread alone. */
@@ -25,38 +23,18 @@ struct pool {
     struct worker *idle;
     struct pool_load load;
     size_t queue_limit;
-    int niceness;
+    size_t background_cores;
+    atomic_bool is_crowded;
     bool closing;
     struct worker workers[];
 };
-
-/* The first version of the kernel's struct sched_attr, which glibc 2.36 does not declare. */
-struct scheduling {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t slice_ns, deadline_ns, period_ns;
-};
-
-/* Niceness alone lowers the calling thread's share of the CPU, but lets it finish its slice while a push waits. Since
- * Linux 6.12, a thread that asks for long slices is preempted at once by the others. */
-static void give_way(int niceness)
-{
-    enum { LONG_SLICE_NS = 10000000 }; /* Longer still would delay it more on a busy machine. */
-    struct scheduling scheduling = {.size = sizeof scheduling,
-                                    .policy = SCHED_OTHER,
-                                    .nice = getpriority(PRIO_PROCESS, 0) + niceness,
-                                    .slice_ns = LONG_SLICE_NS};
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
-}
 
 static void *work(void *context)
 {
     struct worker *worker = context;
     struct pool *pool = worker->pool;
-    if (pool->niceness)
-        give_way(pool->niceness);
+    if (pool->background_cores)
+        tm_background_thread(&pool->is_crowded);
     pthread_mutex_lock(&pool->lock);
     while (pool->first || !pool->closing) {
         struct pool_job *job = pool->first;
@@ -70,11 +48,12 @@ static void *work(void *context)
         }
         pool->first = job->next;
         pool->load.waiting--;
-        pool->load.running++;
+        pool->is_crowded = ++pool->load.running >= pool->background_cores;
         pthread_mutex_unlock(&pool->lock);
+        tm_background_job();
         job->run(job->context, (size_t)(worker - pool->workers));
         pthread_mutex_lock(&pool->lock);
-        pool->load.running--;
+        pool->is_crowded = --pool->load.running >= pool->background_cores;
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
@@ -87,7 +66,7 @@ enum tm_status pool_open(const struct pool_options *options, struct pool **out, 
         return tm_fail_memory(err);
     pthread_mutex_init(&pool->lock, NULL);
     pool->queue_limit = options->queue_limit;
-    pool->niceness = options->niceness;
+    pool->background_cores = options->background_cores;
     for (; pool->load.workers < options->workers; pool->load.workers++) {
         struct worker *worker = &pool->workers[pool->load.workers];
         worker->pool = pool;

@@ -20,7 +20,8 @@ struct pool_options {
     const char *name; /* for `top -H` */
     size_t workers;
     size_t queue_limit; /* jobs that may wait while every worker is busy */
-    int niceness;       /* added to that of the process, so that its other threads get a core first */
+    /* Unless 0, the workers give way to other threads (background.h), and this many of them take every core. */
+    size_t background_cores;
 };
 
 struct pool_load {

@@ -7,12 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    /* Each waiting push holds its body, which --max-buffered bounds. This bounds its wait. */
-    PUSH_QUEUE = 256,
-    /* Queries can take every core, and pushes must not wait behind them for one. */
-    QUERY_NICENESS = 10,
-};
+/* Each waiting push holds its body, which --max-buffered bounds. This bounds its wait. */
+enum { PUSH_QUEUE = 256 };
 
 static void refuse(void *context, struct http_request *request, unsigned code, const char *message)
 {
@@ -249,7 +245,7 @@ static enum tm_status prepare(struct dispatch *dispatch, struct tm_error *err)
     dispatch->pages = pages_new();
     if (!path || !dispatch->pages)
         return tm_fail_memory(err);
-    struct pool_options queries = {"query", options->query_workers, options->query_queue, QUERY_NICENESS};
+    struct pool_options queries = {"query", options->query_workers, options->query_queue, options->cores};
     struct pool_options pushes = {"push", options->push_workers, PUSH_QUEUE, 0};
     TM_TRY(pool_open(&queries, &dispatch->queries, err));
     return pool_open(&pushes, &dispatch->pushes, err);

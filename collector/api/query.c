@@ -1,6 +1,7 @@
 /* Prometheus's instant and range queries. */
 #include "collector/api/routes.h"
 #include "collector/api/selection.h"
+#include "common/background.h"
 #include "common/json.h"
 #include "common/number.h"
 
@@ -57,8 +58,10 @@ static void write_result(struct tm_buffer *out, const struct history_result *res
             tm_json_raw(&json, (struct tm_slice){seconds, tm_format_seconds(time_ms, seconds)});
             tm_json_string(&json, result->string);
         }
-        for (size_t i = 0; i < result->count; i++)
+        for (size_t i = 0; i < result->count; i++) {
             write_series(&json, &result->series[i], result->type == HISTORY_MATRIX);
+            tm_give_way();
+        }
         tm_json_close(&json, ']');
     }
     tm_json_close(&json, '}');

@@ -3,7 +3,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
+
 enum {
+    /* Pushes wait for a checkpoint, so it is kept short, unless that would make checkpoints a large part of the work.
+     */
+    SHORT_CHECKPOINT_FRAMES = 300,
+    SHORT_CHECKPOINTS_APART_MS = 200,
     CHECKPOINT_FRAMES = 1000,
     /* Short reads that overlap without end keep the WAL from starting over. Past this, wait a moment for them. */
     INSIST_FRAMES = 4 * CHECKPOINT_FRAMES,
@@ -23,6 +29,7 @@ struct writer {
     int wal_frames;
     int frames_at_checkpoint;
     int frames_at_insisting;
+    int64_t checkpoint_ms;
 };
 
 struct call {
@@ -49,8 +56,11 @@ static int note_wal_size(void *context, sqlite3 *sql, const char *name, int fram
  * loses nothing, and the next commit reports a lasting cause. */
 static void checkpoint_if_due(struct writer *writer)
 {
-    if (writer->wal_frames - writer->frames_at_checkpoint < CHECKPOINT_FRAMES)
+    int64_t now_ms = tm_monotonic_ms(NULL);
+    bool is_rested = now_ms - writer->checkpoint_ms >= SHORT_CHECKPOINTS_APART_MS;
+    if (writer->wal_frames - writer->frames_at_checkpoint < (is_rested ? SHORT_CHECKPOINT_FRAMES : CHECKPOINT_FRAMES))
         return;
+    writer->checkpoint_ms = now_ms;
     bool insist = writer->frames_at_checkpoint && writer->wal_frames - writer->frames_at_insisting >= INSIST_FRAMES;
     sqlite3_wal_checkpoint_v2(writer->sql, NULL, insist ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_PASSIVE, NULL,
                               NULL);

@@ -163,7 +163,7 @@ static inline double series_value(const struct series *series, size_t step)
 /* Counts work, in samples or steps, and looks at the deadline now and then. */
 static inline enum tm_status query_work(struct query *query, size_t amount)
 {
-    enum { WORK_BETWEEN_CHECKS = 64 * 1024, WORK_PER_CALL = 64 };
+    enum { WORK_BETWEEN_CHECKS = 4 * 1024, WORK_PER_CALL = 64 };
     query->unchecked_work += amount + WORK_PER_CALL;
     if (query->unchecked_work < WORK_BETWEEN_CHECKS)
         return TM_OK;

@@ -1,0 +1,17 @@
+/* background.h: threads whose long work must not delay the others.
+ *
+ * Niceness alone lowers a thread's share of the CPU, but once it has a core it keeps that until the next tick, up to
+ * 4 ms later. So such a thread works in short turns, and offers its core after each. While such threads have every
+ * core, they also rest now and then: a container or virtual machine that uses up its CPU quota is stopped as a whole.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Makes the calling thread one of them for good. It borrows the flag, which says whether they have every core. */
+void tm_background_thread(const atomic_bool *is_crowded);
+/* Begins a full turn, so that short work is never interrupted. */
+void tm_background_job(void);
+/* Long work calls this often, and not under a lock. It does nothing on other threads. */
+void tm_give_way(void);
