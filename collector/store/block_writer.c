@@ -8,7 +8,7 @@
 
 enum {
     /* A block ends past the first size only where no column would have to be stored twice. */
-    ENOUGH_BYTES = 48 * 1024,
+    ENOUGH_BYTES = 24 * 1024,
     MAX_BYTES = 256 * 1024,
     DIRECTORY_LEVEL = 3,
     COLUMNS_TRIED = 32,

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "collector/store/filter.h"
+#include "collector/store/index_cache.h"
 #include "collector/store/range.h"
 #include "collector/store/run.h"
 #include "collector/store/squeeze.h"
@@ -11,12 +12,12 @@
 /* What the cursors of one scan share. */
 struct reading {
     struct db *db;
+    struct index_cache *index_cache;
     struct filter filter;
     struct store_range range;
     ZSTD_DCtx *zstd;
     struct tm_buffer scratch;
-    struct tm_buffer index_part; /* the last one unpacked, which the next matcher often wants again */
-    int64_t index_part_id;
+    struct tm_buffer index_part;
     size_t damaged;
 };
 

@@ -101,15 +101,17 @@ static int compare_prefix(struct tm_slice pair, struct tm_slice prefix)
 static enum tm_status unpack_part(struct segment *segment, struct reading *reading, size_t part, struct tm_slice *out,
                                   struct tm_error *err)
 {
+    int64_t id = segment_part_id(segment->id, part);
     enum tm_status status = TM_OK;
-    if (reading->index_part_id != segment_part_id(segment->id, part)) {
+    if (!index_cache_get(reading->index_cache, id, &reading->index_part)) {
         status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
         struct tm_slice packed = tm_buffer_slice(&reading->scratch);
         if (status == TM_OK && !unsqueeze(reading->zstd, &packed, &reading->index_part))
             status = reading->index_part.failed ? tm_fail_memory(err) : TM_CORRUPT;
         if (status == TM_CORRUPT)
             segment_note_damage(segment, reading, part);
-        reading->index_part_id = status == TM_OK ? segment_part_id(segment->id, part) : 0;
+        if (status == TM_OK)
+            index_cache_put(reading->index_cache, id, tm_buffer_slice(&reading->index_part));
     }
     *out = status == TM_OK ? tm_buffer_slice(&reading->index_part) : TM_SLICE("");
     return status;
@@ -120,12 +122,12 @@ static enum tm_status visit_page(struct segment *segment, struct reading *readin
 {
     struct tm_slice rest;
     enum tm_status status = unpack_part(segment, reading, segment_page_part(segment, page), &rest, err);
-    while (status == TM_OK && rest.len) {
+    for (int order = -1; status == TM_OK && order <= 0 && rest.len;) {
         struct tm_slice pair;
         struct tm_slice steps;
         if (!pair_take(&rest, &pair) || !tm_slice_take_sized(&rest, &steps))
             status = TM_CORRUPT;
-        else if (compare_prefix(pair, prefix) == 0)
+        else if ((order = compare_prefix(pair, prefix)) == 0)
             status = visit(context, pair_split(pair), steps, err);
     }
     return status;

@@ -4,7 +4,8 @@
  *
  *     | pair | length of the list | the highest block's number, then steps down | pair | ...
  *
- * Only each page's first pair stays in memory, so the index costs next to none however much the labels churn. */
+ * Only each page's first pair stays in memory, beside a small cache, so the index costs next to none however much the
+ * labels churn. */
 #pragma once
 
 #include "collector/store/segment.h"

@@ -22,11 +22,12 @@ static enum tm_status scan_new(struct store *store, struct view *view, struct se
     size_t sources = view->segment_count + view->head_count + 1;
     range.from_ms = TM_MAX(range.from_ms, store_cutoff_ms(store));
     view->references++;
-    *scan = (struct store_scan){.store = store,
-                                .view = view,
-                                .reading = {.db = store->db, .range = range, .zstd = ZSTD_createDCtx()},
-                                .cursors = calloc(sources, sizeof(struct cursor *)),
-                                .present = calloc(sources, sizeof(struct cursor *))};
+    *scan = (struct store_scan){
+        .store = store,
+        .view = view,
+        .reading = {.db = store->db, .index_cache = store->index_cache, .range = range, .zstd = ZSTD_createDCtx()},
+        .cursors = calloc(sources, sizeof(struct cursor *)),
+        .present = calloc(sources, sizeof(struct cursor *))};
     if (!scan->reading.zstd || !scan->cursors || !scan->present)
         return tm_fail_memory(err);
     TM_TRY(filter_init(&scan->reading.filter, selector, err));

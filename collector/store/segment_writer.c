@@ -13,6 +13,8 @@ struct segment_writer {
     struct index_builder index;
     ZSTD_CCtx *zstd;
     struct tm_buffer spans;
+    struct tm_buffer metric; /* the name of the last series */
+    int64_t metric_began;    /* in this block */
 
     struct tm_buffer part;
     size_t next_part;
@@ -41,6 +43,7 @@ void segment_writer_free(struct segment_writer *writer)
     index_builder_free(&writer->index);
     ZSTD_freeCCtx(writer->zstd);
     tm_buffer_free(&writer->spans);
+    tm_buffer_free(&writer->metric);
     tm_buffer_free(&writer->part);
     tm_buffer_free(&writer->slice);
     free(writer);
@@ -89,11 +92,26 @@ static enum tm_status end_block(struct segment_writer *writer, struct tm_error *
     return end_part(writer, err);
 }
 
+/* A metric of several blocks does not share its last with the next metric. The index knows only which pairs a block
+ * has, so a query for this metric on one of the first hosts would read that block in vain. */
+static enum tm_status begin_metric(struct segment_writer *writer, struct tm_slice name, struct tm_error *err)
+{
+    if (writer->segment->blocks > writer->metric_began + 1)
+        TM_TRY(end_block(writer, err));
+    writer->metric_began = writer->segment->blocks;
+    tm_buffer_clear(&writer->metric);
+    tm_buffer_add_slice(&writer->metric, name);
+    return TM_OK;
+}
+
 enum tm_status segment_writer_add(struct segment_writer *writer, struct tm_slice labels, struct tm_points points,
                                   struct tm_error *err)
 {
     if (points.count == 0)
         return TM_OK;
+    struct tm_slice name = labels_get(labels, TM_SLICE(LABEL_METRIC_NAME));
+    if (!tm_slice_equal(name, tm_buffer_slice(&writer->metric)))
+        TM_TRY(begin_metric(writer, name, err));
     enum tm_status status = block_writer_add(writer->block, labels, points);
     if (status == TM_LIMIT) {
         TM_TRY(end_block(writer, err));

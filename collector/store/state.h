@@ -45,6 +45,7 @@ struct store {
     struct store_options options;
     struct journal *journal; /* NULL when read-only */
     struct upkeep *upkeep;
+    struct index_cache *index_cache;
     struct store_counters counters;
     /* Wall time, but moving forward at most twice as fast as monotonic time, so that a clock step expires nothing. */
     _Atomic int64_t trusted_now_ms;

@@ -34,6 +34,7 @@ static void store_free(struct store *store)
         free(store->feeds[i].name);
     free(store->feeds);
     free(store->spans);
+    index_cache_free(store->index_cache);
     pthread_cond_destroy(&store->changed);
     pthread_mutex_destroy(&store->lock);
     free(store);
@@ -56,7 +57,8 @@ enum tm_status store_open(struct db *db, const struct store_options *options, st
     store->options = *options;
     pthread_mutex_init(&store->lock, NULL);
     tm_cond_init(&store->changed);
-    enum tm_status status = store_load(store, err);
+    store->index_cache = index_cache_new();
+    enum tm_status status = store->index_cache ? store_load(store, err) : tm_fail_memory(err);
     if (status == TM_OK && !db_is_read_only(db))
         status = start_writing(store, err);
     if (status != TM_OK) {

@@ -1,6 +1,9 @@
 """How the collector's costs grow with ten times the series, ten times the history, and churn."""
 
 import argparse
+import contextlib
+import random
+import statistics
 import time
 
 from racelib import RaceError, encode, queries, report
@@ -15,42 +18,54 @@ DAY_S = 86_400
 DAY_ROUNDS = 8640
 CHURN_STEP_S = 600
 CHURN_SPACING_S = 300
+ONE_SERIES_QUERIES = 500
 
 
-def costs(hosts, rounds, query):
-    work = Workload(hosts, rounds, seed=1)
+def ingest(home, work):
     lanes = encode.remote_write(work)
-    with scratch_home() as home:
-        with Server(TIDEMARK, home) as server:
-            Sender(lanes, server.port).send()
-            server.flush()
-            server.stop()
-        figures = {
-            "series": work.series,
-            "samples": work.samples,
-            "CPU a sample, ns": server.cpu_s() / work.samples * 1e9,
-            "peak memory, MiB": server.peak_rss / MIB,
-            "file, MiB": disk_bytes(server.data) / MIB,
-        }
-        with Server(TIDEMARK, home) as server:
+    with Server(TIDEMARK, home) as server:
+        Sender(lanes, server.port).send()
+        server.flush()
+        server.stop()
+    return {
+        "series": work.series,
+        "samples": work.samples,
+        "CPU a sample, ns": server.cpu_s() / work.samples * 1e9,
+        "peak memory, MiB": server.peak_rss / MIB,
+        "file, MiB": disk_bytes(server.data) / MIB,
+    }
+
+
+def one_series_ms(contestants):
+    """The servers take turns, so that the machine's mood is the same for all."""
+    rng = random.Random(1)
+    took = [[queries.ask(server, queries.any_series_any_hour(work, rng))
+             for server, work in contestants] for _ in range(ONE_SERIES_QUERIES)]
+    return [statistics.median(column) * 1000 for column in zip(*took)]
+
+
+def compare(workloads):
+    with contextlib.ExitStack() as stack:
+        homes = {title: stack.enter_context(scratch_home()) for title in workloads}
+        figures = {title: ingest(homes[title], work) for title, work in workloads.items()}
+        contestants = [(stack.enter_context(Server(TIDEMARK, homes[title])), work)
+                       for title, work in workloads.items()]
+        for server, work in contestants:
             for check in queries.read_back(work):
                 queries.ask(server, check)
-            return figures | {"one-series query, ms": queries.median_ms(server, query, work)}
+        for column, took_ms in zip(figures.values(), one_series_ms(contestants)):
+            column["one-series query, ms"] = took_ms
+    print(report.comparison(figures))
 
 
 def ten_times_the_series(scale):
     hosts = 1000 // scale
-    print(report.comparison({
-        f"{factor}x series": costs(hosts * factor, 60, queries.one_series) for factor in (1, 10)
-    }))
+    compare({f"{factor}x series": Workload(hosts * factor, 60, seed=1) for factor in (1, 10)})
 
 
 def ten_times_the_history(scale):
     rounds = DAY_ROUNDS // scale
-    print(report.comparison({
-        f"{factor}x history": costs(5, rounds * factor, queries.one_series_last_hour)
-        for factor in (1, 10)
-    }))
+    compare({f"{factor}x history": Workload(5, rounds * factor, seed=1) for factor in (1, 10)})
 
 
 def churning_requests(active, start_s, steps):

@@ -10,7 +10,7 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from . import RaceError
-from .workload import CPU, METRICS, PROGRAMS, RESIDENT
+from .workload import CPU, METRICS, PROGRAMS, RESIDENT, SERIES_PER_HOST
 
 INSTANT, RANGE = "/api/v1/query", "/api/v1/query_range"
 RATE_WINDOW_S = 300
@@ -96,16 +96,19 @@ def _busiest(work, metric):
 
 
 def one_series(work, shift):
-    return _one_series(work, *_steps(work, 10, 10, 1440, shift))
+    return _one_series(work, *_busiest(work, RESIDENT), *_steps(work, 10, 10, 1440, shift))
 
 
-def one_series_last_hour(work, shift):
-    steps = np.arange(work.end_s - 3600, work.end_s - 20, 10) + shift
-    return _one_series(work, steps, {"start": steps[0], "end": steps[-1], "step": 10})
+def any_series_any_hour(work, rng):
+    """A shorter history is asked for whole."""
+    series = rng.randrange(work.hosts * len(PROGRAMS)) * len(METRICS) + RESIDENT
+    start_s = rng.randint(work.start_s + 10, max(work.start_s + 10, work.end_s - 3600))
+    steps = np.arange(start_s, min(start_s + 3600, work.end_s), 10)
+    params = {"start": steps[0], "end": steps[-1], "step": 10}
+    return _one_series(work, series // SERIES_PER_HOST, series, steps, params)
 
 
-def _one_series(work, steps, params):
-    host, series = _busiest(work, RESIDENT)
+def _one_series(work, host, series, steps, params):
     rounds = np.searchsorted(work.times_ms[:, host], steps * 1000) - 1
     wanted = np.column_stack((steps * 1000, work.values[rounds, series]))
     params["query"] = _selector(work, series)
