@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/labels.h"
+#include "common/number.h"
 
 static void start_value(struct tm_json *json)
 {
@@ -87,11 +88,8 @@ void tm_json_int(struct tm_json *json, int64_t value)
 
 void tm_json_number(struct tm_json *json, double value)
 {
-    start_value(json);
-    if (isfinite(value))
-        tm_buffer_printf(json->out, "%.17g", value);
-    else
-        tm_buffer_add_text(json->out, "null");
+    char digits[TM_NUMBER_SIZE];
+    tm_json_raw(json, isfinite(value) ? (struct tm_slice){digits, tm_format_double(value, digits)} : TM_SLICE("null"));
 }
 
 void tm_json_bool(struct tm_json *json, bool value)

@@ -90,12 +90,14 @@ enum tm_status records_load_events(struct db *db, struct tm_slice id, struct tm_
     struct rows rows = {.arena = arena, .item_size = sizeof **out, .read = read_event};
     TM_TRY(rows_select(db, &rows,
                        "SELECT time_ms, event, severity, summary FROM finding_event WHERE finding = :key "
-                       "ORDER BY id",
+                       "ORDER BY number",
                        id, 0, err));
     *out = rows.items;
     *count = rows.count;
     return TM_OK;
 }
+
+#define LAST_EVENT "(SELECT coalesce(max(number), 0) FROM finding_event WHERE finding = ?1)"
 
 static enum tm_status store_change(sqlite3 *sql, const struct finding_change *change, struct tm_error *err)
 {
@@ -107,13 +109,11 @@ static enum tm_status store_change(sqlite3 *sql, const struct finding_change *ch
                   f->processes, f->since_ms, f->opened_ms, f->updated_ms, f->fading_ms, f->resolved_ms));
     if (!change->event)
         return TM_OK;
-    TM_TRY(db_run(sql, err, "INSERT INTO finding_event (finding, time_ms, event, severity, summary) VALUES (?,?,?,?,?)",
-                  "tittt", f->id.text, f->resolved_ms ? f->resolved_ms : f->updated_ms, change->event,
+    TM_TRY(db_run(sql, err, "INSERT INTO finding_event VALUES (?1, " LAST_EVENT " + 1, ?2, ?3, ?4, ?5)", "tittt",
+                  f->id.text, f->resolved_ms ? f->resolved_ms : f->updated_ms, change->event,
                   severity_name(f->severity), f->summary));
-    return db_run(sql, err,
-                  "DELETE FROM finding_event WHERE id IN "
-                  "(SELECT id FROM finding_event WHERE finding = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                  "ti", f->id.text, (int64_t)RECORDS_MAX_EVENTS);
+    return db_run(sql, err, "DELETE FROM finding_event WHERE finding = ?1 AND number <= " LAST_EVENT " - ?2", "ti",
+                  f->id.text, (int64_t)RECORDS_MAX_EVENTS);
 }
 
 struct changes {
@@ -148,7 +148,7 @@ static enum tm_status end_pass(sqlite3 *sql, void *context, struct tm_error *err
     TM_TRY(db_run(sql, err, "DELETE FROM finding WHERE id IN " OLD_FINDINGS, "ii", cutoff_ms, most));
     TM_TRY(db_run(sql, err, "DELETE FROM mute WHERE until_ms < ?", "i", cutoff_ms));
     TM_TRY(db_run(sql, err, "DELETE FROM outbox WHERE created_ms < ?", "i", now_ms - TM_DAYS(RECORDS_OUTBOX_DAYS)));
-    return db_run(sql, err, "UPDATE detection SET last_pass_ms = ?", "i", now_ms);
+    return db_run(sql, err, "REPLACE INTO setting VALUES ('last_pass_ms', ?)", "i", now_ms);
 }
 
 enum tm_status records_end_pass(struct db *db, int64_t now_ms, struct tm_error *err)
@@ -158,7 +158,7 @@ enum tm_status records_end_pass(struct db *db, int64_t now_ms, struct tm_error *
 
 static enum tm_status last_pass(sqlite3 *sql, void *out_ms, struct tm_error *err)
 {
-    return db_integer(sql, "SELECT last_pass_ms FROM detection", out_ms, err);
+    return db_integer(sql, "SELECT value FROM setting WHERE name = 'last_pass_ms'", out_ms, err);
 }
 
 enum tm_status records_last_pass(struct db *db, int64_t *out_ms, struct tm_error *err)

@@ -90,14 +90,18 @@ static inline uint64_t bits_peek(const struct bit_reader *reader)
     return word >> (reader->position % 8);
 }
 
+static inline uint64_t bits_take(struct bit_reader *reader, unsigned count)
+{
+    uint64_t value = low_bits(bits_peek(reader), count);
+    reader->position += count;
+    return value;
+}
+
 static inline uint64_t bits_take_wide(struct bit_reader *reader, unsigned count)
 {
     unsigned low = count / 2;
-    uint64_t value = low_bits(bits_peek(reader), low);
-    reader->position += low;
-    value |= low_bits(bits_peek(reader), count - low) << low;
-    reader->position += count - low;
-    return value;
+    uint64_t value = bits_take(reader, low);
+    return value | bits_take(reader, count - low) << low;
 }
 
 static inline bool bits_overrun(const struct bit_reader *reader)
@@ -119,21 +123,4 @@ static inline __attribute__((always_inline)) uint64_t rice_take(struct bit_reade
     }
     reader->position += zeros + 1 + k;
     return (uint64_t)zeros << k | low_bits(word >> (zeros + 1), k);
-}
-
-/* Exp-Golomb: | as many zeros as n >> k has bits | 1 | n without its top bit, or its low k bits |
- * Longer than a Rice code for the usual number, and far shorter for an outlier. n >> k has under BITS_AT_ONCE bits. */
-static inline void golomb_put(struct bit_writer *writer, uint64_t value, unsigned k)
-{
-    unsigned zeros = bit_length(value >> k);
-    bits_put(writer, UINT64_C(1) << zeros, zeros + 1);
-    bits_put_wide(writer, value, zeros ? k + zeros - 1 : k);
-}
-
-static inline uint64_t golomb_take(struct bit_reader *reader, unsigned k)
-{
-    unsigned zeros = (unsigned)__builtin_ctzll(bits_peek(reader) | UINT64_C(1) << BITS_AT_ONCE);
-    unsigned count = TM_MIN(zeros ? k + zeros - 1 : k, 63U);
-    reader->position += zeros + 1;
-    return (uint64_t)(zeros > 0) << count | bits_take_wide(reader, count);
 }

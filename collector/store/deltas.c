@@ -1,12 +1,11 @@
 #include "collector/store/deltas.h"
 
 #include "collector/store/bits.h"
+#include "collector/store/long_tail.h"
 #include "common/varint.h"
 
 enum {
     K_MASK = 0x3F,
-    K_LONG_TAIL = K_MASK,
-    FLAG_LEVELS = 0x80,
     LEAST_K_FOR_A_LONG_TAIL = 4,
     FLAG_SPARSE = 0x40,
     FLAG_RISING = 0x80,
@@ -81,7 +80,7 @@ static unsigned best_k(const struct histogram *histogram)
         shortest++;
     unsigned best = 0;
     size_t least = SIZE_MAX;
-    for (unsigned k = shortest ? shortest - 1 : 0; k <= TM_MIN(longest, K_LONG_TAIL - 1U); k++) {
+    for (unsigned k = shortest ? shortest - 1 : 0; k <= TM_MIN(longest, LONG_TAIL_MARK - 1U); k++) {
         size_t cost = cost_with(histogram, shortest, longest, k);
         if (cost < least) {
             least = cost;
@@ -96,70 +95,14 @@ struct plan {
     bool sparse;
     bool rising;
     unsigned k;
-    bool long_tail;
-    bool levels;
     unsigned gap_k;
+    size_t bits; /* about how many its Rice codes take, without the gaps */
 };
 
 static uint64_t code_at(const int64_t *numbers, size_t i, struct plan plan)
 {
     uint64_t residue = difference_at(numbers, i) - plan.centre;
     return plan.rising ? residue : tm_zigzag((int64_t)residue);
-}
-
-/* In sixteenths of a bit. */
-static size_t best_golomb(const struct histogram *histogram, unsigned *best)
-{
-    unsigned longest = LENGTHS - 1;
-    while (longest > 0 && !histogram->counts[longest])
-        longest--;
-    size_t least = SIZE_MAX;
-    for (unsigned k = TM_MIN(longest, K_LONG_TAIL - 1U); k + BITS_AT_ONCE > longest; k--) {
-        size_t cost = 0;
-        for (unsigned length = 0; length <= longest; length++)
-            cost += 16 * histogram->counts[length] * (length > k ? 2 * length - k : k + 1);
-        if (cost > least)
-            break;
-        least = cost;
-        *best = k;
-        if (k == 0)
-            break;
-    }
-    return least;
-}
-
-/* It decodes more slowly, so it must save a twentieth. */
-static bool plan_long_tail(const int64_t *numbers, size_t count, const struct histogram *codes, struct plan *plan)
-{
-    int64_t lowest = numbers[0];
-    for (size_t i = 1; i < count; i++)
-        lowest = TM_MIN(lowest, numbers[i]);
-    struct histogram levels = {0};
-    for (size_t i = 1; i < count; i++)
-        levels.counts[bit_length((uint64_t)numbers[i] - (uint64_t)lowest)]++;
-    unsigned codes_k = 0;
-    unsigned levels_k = 0;
-    size_t as_codes = best_golomb(codes, &codes_k);
-    size_t as_levels = best_golomb(&levels, &levels_k);
-    if (TM_MIN(as_codes, as_levels) > cost_with(codes, 0, LENGTHS - 1, plan->k) / 20 * 19)
-        return false;
-    if (as_levels < as_codes)
-        *plan = (struct plan){
-            .centre = (uint64_t)lowest - (uint64_t)numbers[0], .k = levels_k, .long_tail = true, .levels = true};
-    else
-        *plan = (struct plan){.centre = plan->centre, .k = codes_k + plan->rising, .long_tail = true};
-    return true;
-}
-
-static char *encode_long_tail(const int64_t *numbers, size_t count, struct plan plan, char *start)
-{
-    start[0] = (char)(K_LONG_TAIL | (plan.levels ? FLAG_LEVELS : 0));
-    start[1] = (char)plan.k;
-    struct bit_writer writer = {.at = tm_varint_put(start + 2, tm_zigzag((int64_t)plan.centre))};
-    uint64_t lowest = (uint64_t)numbers[0] + plan.centre;
-    for (size_t i = 1; i < count; i++)
-        golomb_put(&writer, plan.levels ? (uint64_t)numbers[i] - lowest : code_at(numbers, i, plan), plan.k);
-    return bits_end(&writer);
 }
 
 static struct plan make_plan(const int64_t *numbers, size_t count)
@@ -186,10 +129,7 @@ static struct plan make_plan(const int64_t *numbers, size_t count)
             codes.counts[bit_length(code_at(numbers, i, plan))]++;
     }
     plan.k = best_k(&codes);
-    if (!plan.sparse && plan.k >= LEAST_K_FOR_A_LONG_TAIL && plan_long_tail(numbers, count, &codes, &plan))
-        return plan;
-    if (!plan.sparse && !plan.rising && plan.k > 0)
-        plan.centre = refine_centre(numbers, count, plan.centre, plan.k);
+    plan.bits = cost_with(&codes, 0, LENGTHS - 1, plan.k) / 16;
     return plan;
 }
 
@@ -199,10 +139,16 @@ void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out)
     if (!start)
         return;
     struct plan plan = make_plan(numbers, count);
-    if (plan.long_tail) {
-        out->len += (size_t)(encode_long_tail(numbers, count, plan, start) - start);
-        return;
+    if (!plan.sparse && plan.k >= LEAST_K_FOR_A_LONG_TAIL) {
+        /* It decodes more slowly, so it must save a little. */
+        char *end = long_tail_encode(numbers, count, plan.centre, plan.bits - plan.bits / 32, start);
+        if (end) {
+            out->len += (size_t)(end - start);
+            return;
+        }
     }
+    if (!plan.sparse && !plan.rising && plan.k > 0)
+        plan.centre = refine_centre(numbers, count, plan.centre, plan.k);
     *start = (char)(plan.k | (plan.sparse ? FLAG_SPARSE : 0) | (plan.rising ? FLAG_RISING : 0));
     struct bit_writer writer = {.at = tm_varint_put(start + 1, tm_zigzag((int64_t)plan.centre))};
     if (plan.sparse) {
@@ -259,7 +205,7 @@ static inline void decode_dense(struct bit_reader *reader, struct plan plan, int
 static inline void decode_sparse(struct bit_reader *reader, struct plan plan, int64_t *numbers, size_t count)
 {
     uint64_t number = (uint64_t)numbers[0];
-    unsigned gap_k = (unsigned)bits_take_wide(reader, RICE_LENGTH_BITS);
+    unsigned gap_k = (unsigned)bits_take(reader, RICE_LENGTH_BITS);
     for (size_t i = 1; i < count;) {
         uint64_t gap = rice_take(reader, gap_k);
         size_t end = i + TM_MIN(gap, count - i);
@@ -276,21 +222,6 @@ static inline void decode_sparse(struct bit_reader *reader, struct plan plan, in
     }
 }
 
-static bool decode_long_tail(struct tm_slice encoded, bool levels, int64_t *numbers, size_t count)
-{
-    uint64_t k = 0;
-    uint64_t centre = 0;
-    if (!tm_slice_take_varint(&encoded, &k) || k > K_MASK || !tm_slice_take_varint(&encoded, &centre))
-        return false;
-    struct bit_reader reader = {.bytes = encoded};
-    for (size_t i = 1; i < count; i++) {
-        uint64_t code = golomb_take(&reader, (unsigned)k);
-        uint64_t base = (uint64_t)numbers[levels ? 0 : i - 1] + (uint64_t)tm_unzigzag(centre);
-        numbers[i] = (int64_t)(base + (levels ? code : (uint64_t)tm_unzigzag(code)));
-    }
-    return !bits_overrun(&reader);
-}
-
 bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
 {
     if (count < 2)
@@ -298,8 +229,8 @@ bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
     uint64_t centre = 0;
     struct tm_slice header = tm_slice_take(&encoded, 1);
     unsigned flags = header.len ? (unsigned char)header.ptr[0] : 0;
-    if ((flags & K_MASK) == K_LONG_TAIL)
-        return decode_long_tail(encoded, flags & FLAG_LEVELS, numbers, count);
+    if ((flags & K_MASK) == LONG_TAIL_MARK)
+        return long_tail_decode(flags, encoded, numbers, count);
     if (!tm_slice_take_varint(&encoded, &centre))
         return false;
     struct plan plan = {.centre = (uint64_t)tm_unzigzag(centre), .rising = flags & FLAG_RISING, .k = flags & K_MASK};

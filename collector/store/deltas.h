@@ -5,12 +5,7 @@
  * A code is a difference less the usual one, zigzagged unless none is negative ("rising"). A dense list has a code for
  * each difference. A sparse one has, in turn, the length of a gap of usual differences and the next code less 1.
  *
- * Measurements with a long tail, such as durations, have a form of their own, marked by a k of 63:
- *
- *     | levels:1 0 63:6 | k | usual difference, or if levels, the lowest number less the first | Exp-Golomb codes |
- *
- * With levels, a code is a number less the lowest: noise has no trend, and differences would only double it.
- * All arithmetic wraps, so any integers will do. */
+ * A k of 63 marks the form of long_tail.h. All arithmetic wraps, so any integers will do. */
 #pragma once
 
 #include "common/buffer.h"

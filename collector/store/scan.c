@@ -224,8 +224,8 @@ static enum tm_status add_segment_labels(struct store_scan *scan, struct segment
                                          struct tm_map *found, struct tm_error *err)
 {
     struct reading *reading = &scan->reading;
-    if (reading->filter.selector.count || filter_has_purges(&reading->filter, segment->last_head) ||
-        !range_overlaps(reading->range, segment->span))
+    if (reading->filter.selector.count || !segment->page_count ||
+        filter_has_purges(&reading->filter, segment->last_head) || !range_overlaps(reading->range, segment->span))
         return add_segment(scan, segment, NULL, err);
     bool *within = malloc((size_t)segment->blocks + 1);
     if (!within)

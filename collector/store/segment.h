@@ -18,7 +18,7 @@ struct segment {
     int64_t longest; /* the most samples of one series */
     int64_t bytes;
 
-    /* The first pair of each page of the index. */
+    /* The first pair of each page of the index. A segment of one block may have none. */
     struct tm_buffer packed_page_keys;
     struct tm_slice *page_keys;
     size_t page_count;

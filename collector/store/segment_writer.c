@@ -142,7 +142,8 @@ enum tm_status segment_writer_finish(struct segment_writer *writer, struct tm_er
         return TM_OK;
     TM_TRY(end_block(writer, err));
     TM_TRY(add_squeezed(writer, &writer->spans, err));
-    for (struct tm_buffer *page = &writer->spans;;) {
+    /* A lone block is as quick to read as an index of it. */
+    for (struct tm_buffer *page = &writer->spans; segment->blocks > 1;) {
         index_next_page(&writer->index, page, &segment->packed_page_keys);
         if (!page->len && !page->failed)
             break;

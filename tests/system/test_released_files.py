@@ -56,7 +56,7 @@ def write_database(world, path):
     run(program("tidemark"), "backup", collector.db, path)
 
 
-@pytest.mark.parametrize("name", ["database-v3.db"])
+@pytest.mark.parametrize("name", ["database-v3.db", "database-v4.db"])
 def test_a_released_database_opens_whole(world, tmp_path, name):
     db = shutil.copyfile(ROOT / "tests/fixtures" / name, tmp_path / name)
     run(program("tidemark"), "check", db)
@@ -71,7 +71,10 @@ def test_a_released_database_opens_whole(world, tmp_path, name):
         assert collector.api("metadata")["kept"][0]["help"] == "What must stay."
         assert [mark["text"] for mark in collector.api("marks", start=0)] == ["deployed"]
         assert [mute["comment"] for mute in collector.api("mutes")] == ["known"]
-        assert "oom_kill" in [found["kind"] for found in collector.api("findings", state="all")]
+        (kill,) = [found for found in collector.api("findings", state="all")
+                   if found["kind"] == "oom_kill"]
+        assert [step["event"] for step in collector.api(f"findings/{kill['id']}")["history"]] == [
+            "opened"]
         collector.restart()
 
 

@@ -146,6 +146,27 @@ static void the_thread_detects_while_rules_change_and_hosts_retire(void **state)
     assert_int_equal(open_after(world, 1, FINDING_HOST_SILENT), 0);
 }
 
+static void each_finding_keeps_its_newest_events_in_order(void **state)
+{
+    struct world *world = *state;
+    struct finding finding = {.summary = "", .advice = "", .evidence = "{}", .chart = "{}"};
+    for (finding.updated_ms = 1; finding.updated_ms <= RECORDS_MAX_EVENTS + 10; finding.updated_ms++) {
+        finding.id.text[0] = finding.updated_ms == 3 ? 'a' : 'b';
+        assert_int_equal(records_store(world->options.db, &(struct finding_change){finding, "changed"}, 1, NULL),
+                         TM_OK);
+    }
+    struct tm_arena arena = {0};
+    struct finding_event *events = NULL;
+    size_t count = 0;
+    assert_int_equal(records_load_events(world->options.db, TM_SLICE("a"), &arena, &events, &count, NULL), TM_OK);
+    assert_int_equal(count, 1);
+    assert_int_equal(records_load_events(world->options.db, TM_SLICE("b"), &arena, &events, &count, NULL), TM_OK);
+    assert_int_equal(count, RECORDS_MAX_EVENTS);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(events[i].time_ms, 11 + i);
+    tm_arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +175,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_host_is_not_blamed_for_the_collectors_absence, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_kill_between_two_distant_passes_is_found, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_thread_detects_while_rules_change_and_hosts_retire, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(each_finding_keeps_its_newest_events_in_order, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

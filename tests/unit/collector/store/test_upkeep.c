@@ -139,6 +139,30 @@ static void selectors_match_alike_in_the_head_and_in_blocks(void **state)
     }
 }
 
+static void a_lone_block_needs_no_index(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 100, 0, 1000, 2);
+    stored_maintain(stored, true);
+    assert_int_equal(stored_integer(stored, "SELECT count(*) FROM part"), 2);
+    assert_int_equal(count_values(stored, "host", EVER), 20);
+    assert_int_equal(count_values(stored, "", EVER), 4);
+    assert_int_equal(stored_faults(stored), 0);
+}
+
+static void only_a_large_metric_has_its_last_block_to_itself(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 3 * 300, 0, 1000, 1);
+    stored_maintain(stored, true);
+    push_noise(stored, 0, 3 * 1100, 1000, 1000, 1);
+    stored_maintain(stored, true);
+    assert_int_equal(stored_integer(stored, "SELECT min(blocks) FROM segment"), 2);
+    assert_int_equal(stored_integer(stored, "SELECT max(blocks) FROM segment"), 3 * 3);
+}
+
 static void damage_is_found_and_costs_only_its_block(void **state)
 {
     struct stored *stored = *state;
@@ -249,7 +273,7 @@ static void a_backlog_for_a_feed_does_not_push_history_out(void **state)
         assert_ok(store_batch_commit(batch, NULL, &err));
     }
     stored_maintain(stored, true);
-    assert_true(stored_file_bytes(stored) > 4 * stored->options.max_bytes);
+    assert_true(stored_integer(stored, "PRAGMA page_count") * 4096 > 4 * stored->options.max_bytes);
     assert_int_equal(stored_count(stored, EVER), 300 * 1040);
 }
 
@@ -288,6 +312,8 @@ int main(void)
         stored_test(a_purge_frees_its_space_and_spares_later_pushes),
         stored_test(series_that_have_ended_do_not_pile_up_in_memory),
         stored_test(selectors_match_alike_in_the_head_and_in_blocks),
+        stored_test(a_lone_block_needs_no_index),
+        stored_test(only_a_large_metric_has_its_last_block_to_itself),
         stored_test(damage_is_found_and_costs_only_its_block),
         stored_test(a_damaged_journal_row_costs_only_what_it_described),
         stored_test(a_feed_resumes_after_its_cursor_through_seals_and_restarts),

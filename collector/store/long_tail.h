@@ -1,0 +1,24 @@
+/* long_tail.h: the form of deltas.h for bursts, durations and whatever else spreads over many orders of magnitude.
+ *
+ *     | levels:1 1 63:6 | base | 1 bit: signed | table | for each number: Huffman code of a width, the bits below the
+ * top | table:  | 3 bits: code length for width 0 | 6 bits each: least and greatest other width, less 1 | 3 bits for
+ * each |
+ *
+ * What is coded is a number less the one before and the base, zigzagged if signed. With levels, it is the number less
+ * the first and the base: noise has no trend, and differences would only double it. A code length of 0 means unused.
+ *
+ * Files of format 3 have this form instead, which is only read. It is signed unless it has levels:
+ *
+ *     | levels:1 0 63:6 | k | base | Exp-Golomb codes |
+ */
+#pragma once
+
+#include "common/slice.h"
+
+enum { LONG_TAIL_MARK = 0x3F };
+
+/* Returns the end of what it wrote, or NULL if that would take more than `most_bits`. `usual` is the usual difference.
+ */
+char *long_tail_encode(const int64_t *numbers, size_t count, uint64_t usual, size_t most_bits, char *out);
+/* As deltas_decode, with the first byte as `flags`. */
+bool long_tail_decode(unsigned flags, struct tm_slice rest, int64_t *numbers, size_t count);
