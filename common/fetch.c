@@ -123,13 +123,16 @@ static bool set_text_options(CURL *easy, const struct tm_fetch_request *request)
 
 static bool prepare(struct tm_fetch *fetch, const struct tm_fetch_request *request, struct curl_slist *headers)
 {
-    CURL *easy = fetch->easy;
     tm_buffer_clear(&fetch->body);
     fetch->max_body_bytes = request->max_reply_bytes ? request->max_reply_bytes : DEFAULT_MAX_REPLY_BYTES;
     fetch->body_too_large = false;
     fetch->detail[0] = '\0';
 
-    curl_easy_reset(easy);
+    /* Not curl_easy_reset: short of memory, it silently leaves a buffer size of 0, which the transfer overruns. */
+    curl_easy_cleanup(fetch->easy);
+    CURL *easy = fetch->easy = curl_easy_init();
+    if (!easy)
+        return false;
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Else a timeout or a cancel would still wait for a stuck name lookup. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);

@@ -1,9 +1,13 @@
 #include "common/fetch.h"
 
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -46,13 +50,68 @@ static void a_header_cannot_begin_another(void **state)
     tm_fetch_free(fetch);
 }
 
+static int allocations_until_failure = -1;
+
+static void *failing_malloc(size_t size)
+{
+    return allocations_until_failure-- == 0 ? NULL : malloc(size);
+}
+
+static char *failing_strdup(const char *text)
+{
+    return allocations_until_failure-- == 0 ? NULL : strdup(text);
+}
+
+static void *serve(void *listener)
+{
+    static const char reply[] = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 5\r\n\r\nhello";
+    char request[1000];
+    for (int client; (client = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(client))
+        if (recv(client, request, sizeof request, 0) > 0)
+            send(client, reply, sizeof reply - 1, MSG_NOSIGNAL);
+    return NULL;
+}
+
+static void any_allocation_of_the_library_may_fail(void **state)
+{
+    (void)state;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(bind(listener, (void *)&address, sizeof address) || listen(listener, 16) ||
+                         getsockname(listener, (void *)&address, &(socklen_t){sizeof address}),
+                     0);
+    pthread_t server;
+    assert_int_equal(pthread_create(&server, NULL, serve, &listener), 0);
+    char url[40];
+    snprintf(url, sizeof url, "http://127.0.0.1:%d/", ntohs(address.sin_port));
+
+    struct tm_fetch *fetch = tm_fetch_new();
+    int failures = 0;
+    for (int n = 0; allocations_until_failure < 0; n++) {
+        struct tm_fetch_reply reply;
+        allocations_until_failure = n;
+        if (tm_fetch(fetch, &(struct tm_fetch_request){.url = url, .timeout_ms = 2000}, &reply, NULL) == TM_OK)
+            assert_true(tm_slice_is(reply.body, "hello"));
+        else
+            failures++;
+    }
+    allocations_until_failure = -1;
+    assert_true(failures > 10);
+    tm_fetch_free(fetch);
+    shutdown(listener, SHUT_RDWR);
+    pthread_join(server, NULL);
+    close(listener);
+}
+
 int main(void)
 {
+    curl_global_init_mem(CURL_GLOBAL_DEFAULT, failing_malloc, free, realloc, failing_strdup, calloc);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_public_address_has_no_password_or_query),
         cmocka_unit_test(a_base_address_may_end_in_slashes),
         cmocka_unit_test(only_http_addresses_pass),
         cmocka_unit_test(a_header_cannot_begin_another),
+        cmocka_unit_test(any_allocation_of_the_library_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
