@@ -304,6 +304,12 @@ def kill_in_a_cgroup(name):
             *program(name, lambda t: 700 * MIB if kills(t) == 3 else MIB, 1, HOUR)]
 
 
+@case("oom_kill")
+def kill_counted_before_the_loss_shows(name):
+    return [*program(name, lambda t: MIB if t > HOUR - 240 else 700 * MIB, 1, HOUR),
+            history("host_oom_kills_total", {"host": name}, lambda t: t > HOUR - 300, HOUR)]
+
+
 @case()
 def kill_long_ago_and_a_reboot(name):
     return [history("host_oom_kills_total", {"host": name},
@@ -361,6 +367,7 @@ def test_case_has_just_its_findings(found, name):
     "idle_erlang_pid": {"node_share": 9 / 11},
     "storm_of_slots": {"updates_per_second": 150, "usual_per_second": 20},
     "kill_in_a_cgroup": {"kills": 1, "likely_victim": "kill_in_a_cgroup"},
+    "kill_counted_before_the_loss_shows": {"likely_victim": "kill_counted_before_the_loss_shows"},
 }.items())
 def test_evidence_has_the_numbers(found, name, expected):
     evidence = found[name][0]["evidence"]

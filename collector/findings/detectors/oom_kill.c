@@ -11,6 +11,7 @@ struct kills {
     double count;
     int64_t first_ms, last_ms;
     int64_t before_last_ms; /* the sample before the last kill */
+    int64_t after_last_ms;  /* the one after the sample that shows it, if there is one yet */
 };
 
 static struct kills count_kills(const struct history_series *series, int64_t start_ms)
@@ -24,26 +25,31 @@ static struct kills count_kills(const struct history_series *series, int64_t sta
         kills.first_ms = kills.first_ms ? kills.first_ms : points.times_ms[i];
         kills.last_ms = points.times_ms[i];
         kills.before_last_ms = points.times_ms[i - 1];
+        kills.after_last_ms = points.times_ms[TM_MIN(i + 1, points.count - 1)];
     }
     return kills;
 }
 
-/* The kernel does not say whom it killed, so name the program that lost the most memory just then. */
+/* The kernel does not say whom it killed, so name the program that lost the most memory just then. A reporter may
+ * have read the victim a moment before the kill and the count after it, and then the loss shows a sample later. */
 static const char *likely_victim(struct pass *pass, struct kills kills)
 {
     struct reader *reader = pass->reader;
     const char *sizes = reader_text(reader, "sum by (program) (tidemark_program_anonymous_bytes%s)",
                                     reader_selector(reader, reader_filter(reader, kills.labels, LABELS_ONLY, "host")));
     const struct table *before = read_at(reader, kills.before_last_ms, "%s", sizes);
-    struct table *after = read_at(reader, kills.last_ms, "%s", sizes);
+    const int64_t looks_ms[] = {kills.last_ms, kills.after_last_ms};
     const char *victim = "";
     double most = 16 * MIB;
-    for (size_t i = 0; i < before->count; i++) {
-        double lost =
-            points_last(before->series[i].points) - fmax(table_value(reader, after, before->series[i].labels), 0);
-        if (lost > most) {
-            most = lost;
-            victim = reader_label(reader, before->series[i].labels, "program");
+    for (size_t look = 0; look < TM_COUNT(looks_ms) && !*victim; look++) {
+        struct table *after = read_at(reader, looks_ms[look], "%s", sizes);
+        for (size_t i = 0; i < before->count; i++) {
+            double lost =
+                points_last(before->series[i].points) - fmax(table_value(reader, after, before->series[i].labels), 0);
+            if (lost > most) {
+                most = lost;
+                victim = reader_label(reader, before->series[i].labels, "program");
+            }
         }
     }
     evidence_text(pass, "likely_victim", victim);
