@@ -90,14 +90,12 @@ enum tm_status records_load_events(struct db *db, struct tm_slice id, struct tm_
     struct rows rows = {.arena = arena, .item_size = sizeof **out, .read = read_event};
     TM_TRY(rows_select(db, &rows,
                        "SELECT time_ms, event, severity, summary FROM finding_event WHERE finding = :key "
-                       "ORDER BY number",
+                       "ORDER BY id",
                        id, 0, err));
     *out = rows.items;
     *count = rows.count;
     return TM_OK;
 }
-
-#define LAST_EVENT "(SELECT coalesce(max(number), 0) FROM finding_event WHERE finding = ?1)"
 
 static enum tm_status store_change(sqlite3 *sql, const struct finding_change *change, struct tm_error *err)
 {
@@ -109,11 +107,13 @@ static enum tm_status store_change(sqlite3 *sql, const struct finding_change *ch
                   f->processes, f->since_ms, f->opened_ms, f->updated_ms, f->fading_ms, f->resolved_ms));
     if (!change->event)
         return TM_OK;
-    TM_TRY(db_run(sql, err, "INSERT INTO finding_event VALUES (?1, " LAST_EVENT " + 1, ?2, ?3, ?4, ?5)", "tittt",
-                  f->id.text, f->resolved_ms ? f->resolved_ms : f->updated_ms, change->event,
+    TM_TRY(db_run(sql, err, "INSERT INTO finding_event (finding, time_ms, event, severity, summary) VALUES (?,?,?,?,?)",
+                  "tittt", f->id.text, f->resolved_ms ? f->resolved_ms : f->updated_ms, change->event,
                   severity_name(f->severity), f->summary));
-    return db_run(sql, err, "DELETE FROM finding_event WHERE finding = ?1 AND number <= " LAST_EVENT " - ?2", "ti",
-                  f->id.text, (int64_t)RECORDS_MAX_EVENTS);
+    return db_run(sql, err,
+                  "DELETE FROM finding_event WHERE id IN "
+                  "(SELECT id FROM finding_event WHERE finding = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                  "ti", f->id.text, (int64_t)RECORDS_MAX_EVENTS);
 }
 
 struct changes {
@@ -132,8 +132,8 @@ static enum tm_status store_changes(sqlite3 *sql, void *context, struct tm_error
 enum tm_status records_store(struct db *db, const struct finding_change *changes, size_t count, struct tm_error *err)
 {
     for (size_t done = 0; done < count; done += CHANGES_A_TRANSACTION)
-        TM_TRY(db_write(db, store_changes,
-                        &(struct changes){changes + done, TM_MIN(count - done, CHANGES_A_TRANSACTION)}, err));
+        TM_TRY(rows_write(db, store_changes,
+                          &(struct changes){changes + done, TM_MIN(count - done, CHANGES_A_TRANSACTION)}, err));
     return TM_OK;
 }
 
@@ -141,13 +141,22 @@ enum tm_status records_store(struct db *db, const struct finding_change *changes
     "(SELECT id FROM finding WHERE resolved_ms BETWEEN 1 AND max(?, coalesce((SELECT resolved_ms FROM " \
     "finding ORDER BY resolved_ms DESC LIMIT 1 OFFSET ?), 0)) ORDER BY resolved_ms, id LIMIT 1000)"
 
-static enum tm_status end_pass(sqlite3 *sql, void *context, struct tm_error *err)
+static enum tm_status forget_old(sqlite3 *sql, int64_t now_ms, struct tm_error *err)
 {
-    int64_t now_ms = *(int64_t *)context, cutoff_ms = now_ms - TM_DAYS(RECORDS_KEPT_DAYS), most = RECORDS_MAX_RESOLVED;
+    int64_t cutoff_ms = now_ms - TM_DAYS(RECORDS_KEPT_DAYS), most = RECORDS_MAX_RESOLVED;
     TM_TRY(db_run(sql, err, "DELETE FROM finding_event WHERE finding IN " OLD_FINDINGS, "ii", cutoff_ms, most));
     TM_TRY(db_run(sql, err, "DELETE FROM finding WHERE id IN " OLD_FINDINGS, "ii", cutoff_ms, most));
     TM_TRY(db_run(sql, err, "DELETE FROM mute WHERE until_ms < ?", "i", cutoff_ms));
-    TM_TRY(db_run(sql, err, "DELETE FROM outbox WHERE created_ms < ?", "i", now_ms - TM_DAYS(RECORDS_OUTBOX_DAYS)));
+    return db_run(sql, err, "DELETE FROM outbox WHERE created_ms < ?", "i", now_ms - TM_DAYS(RECORDS_OUTBOX_DAYS));
+}
+
+static enum tm_status end_pass(sqlite3 *sql, void *context, struct tm_error *err)
+{
+    int64_t now_ms = *(int64_t *)context;
+    bool has_tables = false;
+    TM_TRY(rows_have_tables(sql, &has_tables, err));
+    if (has_tables)
+        TM_TRY(forget_old(sql, now_ms, err));
     return db_run(sql, err, "REPLACE INTO setting VALUES ('last_pass_ms', ?)", "i", now_ms);
 }
 

@@ -1,4 +1,5 @@
 -- Findings, and what people have said about them. Times are Unix milliseconds.
+-- These tables are made with the first row that any of them gets, as empty they would be most of a small file.
 
 CREATE TABLE finding (
     id TEXT PRIMARY KEY,
@@ -29,10 +30,6 @@ CREATE TABLE finding_event (
     summary TEXT NOT NULL
 );
 CREATE INDEX finding_event_by_finding ON finding_event (finding);
-
--- One row: when detection last ran. A host is not blamed for the time that the collector was away.
-CREATE TABLE detection (last_pass_ms INTEGER NOT NULL);
-INSERT INTO detection VALUES (0);
 
 CREATE TABLE retired_host (
     host TEXT PRIMARY KEY,
