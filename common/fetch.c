@@ -128,7 +128,8 @@ static bool prepare(struct tm_fetch *fetch, const struct tm_fetch_request *reque
     fetch->body_too_large = false;
     fetch->detail[0] = '\0';
 
-    /* Not curl_easy_reset: short of memory, it silently leaves a buffer size of 0, which the transfer overruns. */
+    /* Not curl_easy_reset: short of memory, it silently leaves a buffer size of 0, and a later transfer overruns that
+     * buffer. */
     curl_easy_cleanup(fetch->easy);
     CURL *easy = fetch->easy = curl_easy_init();
     if (!easy)

@@ -50,16 +50,24 @@ static void a_header_cannot_begin_another(void **state)
     tm_fetch_free(fetch);
 }
 
-static int allocations_until_failure = -1;
+/* The lowest bit says whether the next allocation fails. */
+static uint64_t failing;
+
+static bool fails(void)
+{
+    bool now = failing & 1;
+    failing >>= 1;
+    return now;
+}
 
 static void *failing_malloc(size_t size)
 {
-    return allocations_until_failure-- == 0 ? NULL : malloc(size);
+    return fails() ? NULL : malloc(size);
 }
 
 static char *failing_strdup(const char *text)
 {
-    return allocations_until_failure-- == 0 ? NULL : strdup(text);
+    return fails() ? NULL : strdup(text);
 }
 
 static void *serve(void *listener)
@@ -72,7 +80,7 @@ static void *serve(void *listener)
     return NULL;
 }
 
-static void any_allocation_of_the_library_may_fail(void **state)
+static void any_two_early_allocations_of_the_library_may_fail(void **state)
 {
     (void)state;
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -86,17 +94,19 @@ static void any_allocation_of_the_library_may_fail(void **state)
     snprintf(url, sizeof url, "http://127.0.0.1:%d/", ntohs(address.sin_port));
 
     struct tm_fetch *fetch = tm_fetch_new();
+    struct tm_fetch_request request = {.url = url, .timeout_ms = 2000};
+    struct tm_fetch_reply reply;
     int failures = 0;
-    for (int n = 0; allocations_until_failure < 0; n++) {
-        struct tm_fetch_reply reply;
-        allocations_until_failure = n;
-        if (tm_fetch(fetch, &(struct tm_fetch_request){.url = url, .timeout_ms = 2000}, &reply, NULL) == TM_OK)
+    for (int first = 0; first < 64; first++) {
+        for (int second = first; second < 64; second++) {
+            failing = UINT64_C(1) << first | UINT64_C(1) << second;
+            failures += tm_fetch(fetch, &request, &reply, NULL) != TM_OK;
+            failing = 0;
+            assert_int_equal(tm_fetch(fetch, &request, &reply, NULL), TM_OK);
             assert_true(tm_slice_is(reply.body, "hello"));
-        else
-            failures++;
+        }
     }
-    allocations_until_failure = -1;
-    assert_true(failures > 10);
+    assert_true(failures > 100);
     tm_fetch_free(fetch);
     shutdown(listener, SHUT_RDWR);
     pthread_join(server, NULL);
@@ -111,7 +121,7 @@ int main(void)
         cmocka_unit_test(a_base_address_may_end_in_slashes),
         cmocka_unit_test(only_http_addresses_pass),
         cmocka_unit_test(a_header_cannot_begin_another),
-        cmocka_unit_test(any_allocation_of_the_library_may_fail),
+        cmocka_unit_test(any_two_early_allocations_of_the_library_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
