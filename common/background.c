@@ -23,7 +23,7 @@ static _Thread_local struct {
     const atomic_bool *is_crowded; /* NULL on other threads */
     int64_t end_ns;
     unsigned count;
-} turn;
+} turn; /* NOLINT(cppcoreguidelines-avoid-non-const-global-variables): it describes the thread itself. */
 
 void tm_background_thread(const atomic_bool *is_crowded)
 {

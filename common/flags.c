@@ -35,7 +35,7 @@ struct parser {
     int command_word; /* where the subcommand's name stands, or 0 */
 };
 
-/* A flag as written: --name, --name=value or -n. */
+/* A flag as written: --name, --name=value, -n or -n5. */
 struct spelling {
     struct tm_slice name;
     const char *value;
@@ -51,6 +51,8 @@ static bool is_flag(const char *word)
 static struct spelling spell(const char *word)
 {
     const char *name = word + (word[1] == '-' ? 2 : 1);
+    if (word[1] != '-' && isdigit((unsigned char)word[2]))
+        return (struct spelling){{name, 1}, name + 1, true};
     size_t length = strcspn(name, "=");
     return (struct spelling){{name, length}, name[length] ? name + length + 1 : NULL, word[1] != '-' && length == 1};
 }

@@ -67,7 +67,8 @@ POST also reads its parameters from a form. A required parameter is in bold.
 SERIES_INTRO = """\
 Each has a `collector` label, which `--name` sets. `/metrics` gives them as they stand. From the
 first push on they are also stored, and so forwarded, every 10 seconds, or every tenth of
-`--detect-after` if that is shorter. [series.md](series.md) lists what reporters send.
+`--detect-after` if that is shorter. [series.md](series.md) lists what reporters send, and
+[findings.md](findings.md) the series of open findings.
 
 | name | type | meaning |
 |---|---|---|"""

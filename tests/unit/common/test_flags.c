@@ -136,6 +136,8 @@ static void every_type_is_read_and_the_rest_fall_back(void **state)
     assert_int_equal(config->spool_bytes, 64 << 20);
     assert_string_equal(config->db, "a.db");
     assert_null(config->url);
+    config = PARSE(daemon_program, "-w5");
+    assert_int_equal(config->workers, 5);
 }
 
 static void the_flag_wins_then_the_environment_then_the_file(void **state)
