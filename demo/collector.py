@@ -36,7 +36,9 @@ def add_mark(address, mark):
 
 
 def has_findings(address):
-    return bool(json.loads(request(address, "GET", "/api/v1/findings?limit=1"))["data"])
+    """Whether a whole pass is done: each kind of finding shows as soon as its detector has run."""
+    passes = request(address, "GET", "/metrics?match[]=tidemark_collector_detect_passes_total")
+    return float(passes.splitlines()[-1].split()[-1]) > 0
 
 
 def _answers(address):
