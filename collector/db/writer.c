@@ -6,8 +6,7 @@
 #include "common/clock.h"
 
 enum {
-    /* Pushes wait for a checkpoint, so it is kept short, unless that would make checkpoints a large part of the work.
-     */
+    /* Pushes wait for a checkpoint, so it is kept short, unless that would make for very many. */
     SHORT_CHECKPOINT_FRAMES = 300,
     SHORT_CHECKPOINTS_APART_MS = 200,
     CHECKPOINT_FRAMES = 1000,
