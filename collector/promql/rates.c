@@ -1,8 +1,10 @@
 /* How much a series changed in a window, from its first sample to its last, or between its last two. */
 #include "collector/promql/sliding.h"
 
+#include "common/clones.h"
+
 /* May be true for NaN as well. Gathering sign bits needs no branch, so the compiler does several at once. */
-static bool ever_falls(struct tm_points points)
+TM_CLONED static bool ever_falls(struct tm_points points)
 {
     uint64_t signs = 0;
 #pragma GCC unroll 4

@@ -1,6 +1,7 @@
 #include "collector/promql/samples.h"
 
 #include "collector/store/scan.h"
+#include "common/clones.h"
 
 struct grid window_ends(const struct query *query, const struct node *node, struct grid grid)
 {
@@ -89,7 +90,7 @@ static enum tm_status take_scan(struct stage *stage, const struct node *node, st
 }
 
 /* In whole-number operations without a branch, which the compiler can do on several values at once. */
-static bool holds_nan(struct tm_points points)
+TM_CLONED static bool holds_nan(struct tm_points points)
 {
     const uint64_t sign = UINT64_C(1) << 63;
     const uint64_t largest_fraction = (UINT64_C(1) << 52) - 1;

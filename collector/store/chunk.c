@@ -2,6 +2,7 @@
 
 #include "collector/store/deltas.h"
 #include "collector/store/step.h"
+#include "common/clones.h"
 
 enum {
     MAX_DECIMALS = 22,           /* 10^22 is the last power of ten that a double holds exactly */
@@ -236,7 +237,7 @@ static double small_to_double(int64_t number)
     return tm_from_bits(tm_bits_of(0x1.8p52) + (uint64_t)number) - 0x1.8p52;
 }
 
-bool chunk_decode(const struct chunk *chunk, size_t from, size_t to, double *out)
+TM_CLONED bool chunk_decode(const struct chunk *chunk, size_t from, size_t to, double *out)
 {
     size_t count = to - from;
     if (chunk->lowest == chunk->highest) {

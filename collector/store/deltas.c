@@ -2,6 +2,7 @@
 
 #include "collector/store/bits.h"
 #include "collector/store/long_tail.h"
+#include "common/clones.h"
 #include "common/varint.h"
 
 enum {
@@ -12,7 +13,6 @@ enum {
     MEDIAN_PROBES = 11,
     LENGTHS = 65,
     USUAL_EXTRA_BITS = 3, /* few codes are longer than k by more */
-    FILL_AT_ONCE = 16,
 };
 
 /* How many codes have each bit length. */
@@ -175,51 +175,48 @@ static inline uint64_t difference_of(uint64_t code, struct plan plan)
     return plan.centre + (plan.rising ? code : (uint64_t)tm_unzigzag(code));
 }
 
-/* Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
+/* These two write `count` differences, and return the reader's position.
+ *
+ * Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
  * keeps the load out of it, and a fixed number of them keeps the branch predictable. */
-static inline void decode_dense(struct bit_reader *reader, struct plan plan, int64_t *numbers, size_t count)
+TM_CLONED static size_t decode_dense(struct bit_reader reader, struct plan plan, uint64_t *out, size_t count)
 {
-    uint64_t number = (uint64_t)numbers[0];
     uint64_t mask = low_bits(UINT64_MAX, plan.k);
     size_t group = BITS_AT_ONCE / (plan.k + USUAL_EXTRA_BITS);
-    for (size_t i = 1; i < count;) {
-        uint64_t word = bits_peek(reader);
-        unsigned used = 0;
-        size_t start = i;
-        for (size_t end = TM_MIN(i + group, count); i < end; i++) {
-            unsigned zeros = (unsigned)__builtin_ctzll(word | UINT64_C(1) << RICE_ESCAPE);
-            unsigned length = zeros + 1 + plan.k;
-            if (zeros == RICE_ESCAPE || used + length > BITS_AT_ONCE)
+    for (uint64_t *at = out, *end = out + count; at < end;) {
+        /* The top bit ends the search for a 1, and where it then stands tells how many bits were used. */
+        uint64_t word = low_bits(bits_peek(&reader), BITS_AT_ONCE) | UINT64_C(1) << BITS_AT_ONCE;
+        uint64_t *start = at;
+        for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop; at++) {
+            uint64_t zeros = (uint64_t)__builtin_ctzll(word);
+            uint64_t rest = word >> zeros >> 1;
+            if (zeros >= RICE_ESCAPE || rest <= mask)
                 break;
-            numbers[i] =
-                (int64_t)(number += difference_of((uint64_t)zeros << plan.k | (word >> (zeros + 1) & mask), plan));
-            word >>= length;
-            used += length;
+            *at = zeros << plan.k | (rest & mask);
+            word = rest >> plan.k;
         }
-        reader->position += used;
-        if (i == start)
-            numbers[i++] = (int64_t)(number += difference_of(rice_take(reader, plan.k), plan));
+        reader.position += BITS_AT_ONCE + 1 - bit_length(word);
+        if (at == start)
+            *at++ = rice_take(&reader, plan.k);
     }
+    for (size_t i = 0; i < count; i++)
+        out[i] = difference_of(out[i], plan);
+    return reader.position;
 }
 
-static inline void decode_sparse(struct bit_reader *reader, struct plan plan, int64_t *numbers, size_t count)
+TM_CLONED static size_t decode_sparse(struct bit_reader reader, struct plan plan, uint64_t *out, size_t count)
 {
-    uint64_t number = (uint64_t)numbers[0];
-    unsigned gap_k = (unsigned)bits_take(reader, RICE_LENGTH_BITS);
-    for (size_t i = 1; i < count;) {
-        uint64_t gap = rice_take(reader, gap_k);
-        size_t end = i + TM_MIN(gap, count - i);
-        /* Gaps vary, so filling past the end of one costs less than a mispredicted loop. */
-        for (; i < end && i + FILL_AT_ONCE <= count; i += TM_MIN(end - i, (size_t)FILL_AT_ONCE)) {
-            for (size_t n = 0; n < FILL_AT_ONCE; n++)
-                numbers[i + n] = (int64_t)(number + (n + 1) * plan.centre);
-            number += TM_MIN(end - i, (size_t)FILL_AT_ONCE) * plan.centre;
-        }
-        for (; i < end; i++)
-            numbers[i] = (int64_t)(number += plan.centre);
-        if (i < count)
-            numbers[i++] = (int64_t)(number += difference_of(rice_take(reader, plan.k) + 1, plan));
+    for (size_t i = 0; i < count; i++)
+        out[i] = plan.centre;
+    unsigned gap_k = (unsigned)bits_take(&reader, RICE_LENGTH_BITS);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t gap = rice_take(&reader, gap_k);
+        if (gap >= count - i)
+            break;
+        i += gap;
+        out[i] = difference_of(rice_take(&reader, plan.k) + 1, plan);
     }
+    return reader.position;
 }
 
 bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
@@ -235,9 +232,12 @@ bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
         return false;
     struct plan plan = {.centre = (uint64_t)tm_unzigzag(centre), .rising = flags & FLAG_RISING, .k = flags & K_MASK};
     struct bit_reader reader = {.bytes = encoded};
-    if (flags & FLAG_SPARSE)
-        decode_sparse(&reader, plan, numbers, count);
-    else
-        decode_dense(&reader, plan, numbers, count);
+    uint64_t *sums = (uint64_t *)numbers;
+    reader.position = flags & FLAG_SPARSE ? decode_sparse(reader, plan, sums + 1, count - 1)
+                                          : decode_dense(reader, plan, sums + 1, count - 1);
+    uint64_t sum = sums[0];
+#pragma GCC unroll 8
+    for (size_t i = 1; i < count; i++)
+        sums[i] = sum += sums[i];
     return !bits_overrun(&reader);
 }
