@@ -4,6 +4,8 @@
 #include "collector/store/block.h"
 #include "collector/store/index.h"
 
+enum { FEW_SPANS = 1024 };
+
 struct segment_cursor {
     struct cursor cursor;
     struct segment *segment;
@@ -109,26 +111,35 @@ static size_t count_wanted(const struct segment_cursor *self)
     return count;
 }
 
-/* The index only saves work, so a damaged one is done without. Exact values go first, as they are cheap to look up. */
+static enum tm_status narrow_by_time(struct segment_cursor *self, struct tm_error *err)
+{
+    enum tm_status status = index_narrow_by_time(self->segment, self->reading, range_overlaps, self->wanted, err);
+    return status == TM_CORRUPT ? TM_OK : status;
+}
+
+/* The index only saves work, so a damaged one is done without. What is cheap to look up goes first: a short list of
+ * spans, which rules out a segment that only a few series stretch into the range, and then exact values. */
 static enum tm_status choose_blocks(struct segment_cursor *self, const bool *passed_over, struct tm_error *err)
 {
     const struct filter *filter = &self->reading->filter;
     for (int64_t i = 0; i < self->segment->blocks; i++)
         self->wanted[i] = !passed_over || !passed_over[i];
+    bool has_few_spans = self->segment->blocks <= FEW_SPANS;
+    /* Reading a last block costs about as much as a lookup, but one that the spans left seldom has the labels. */
+    size_t few_enough = has_few_spans && self->segment->page_count ? 0 : 1;
+    if (has_few_spans && count_wanted(self) > 1)
+        TM_TRY(narrow_by_time(self, err));
     for (int exact = 1; exact >= 0; exact--) {
         for (size_t i = 0; i < filter->selector.count; i++) {
             const struct matcher *matcher = &filter->selector.matchers[i];
-            if (!filter->required[i] || (matcher->op == MATCH_EQUAL) != exact || count_wanted(self) <= 1)
+            if (!filter->required[i] || (matcher->op == MATCH_EQUAL) != exact || count_wanted(self) <= few_enough)
                 continue;
             enum tm_status status = index_narrow(self->segment, self->reading, matcher, self->wanted, err);
             if (status != TM_OK && status != TM_CORRUPT)
                 return status;
         }
     }
-    if (count_wanted(self) <= 1)
-        return TM_OK;
-    enum tm_status status = index_narrow_by_time(self->segment, self->reading, range_overlaps, self->wanted, err);
-    return status == TM_CORRUPT ? TM_OK : status;
+    return has_few_spans || count_wanted(self) <= 1 ? TM_OK : narrow_by_time(self, err);
 }
 
 enum tm_status segment_cursor_open(struct segment *segment, struct reading *reading, const bool *passed_over,

@@ -163,6 +163,29 @@ static void only_a_large_metric_has_its_last_block_to_itself(void **state)
     assert_int_equal(stored_integer(stored, "SELECT max(blocks) FROM segment"), 3 * 3);
 }
 
+/* The block is damaged, so that a scan would say if it had read it. */
+static void one_late_series_does_not_make_queries_read_old_blocks(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 1024, 0, 1000, 2);
+    PUSH(stored, 5000, {TM_DAYS(1), 1});
+    stored_open(stored);
+    stored_execute(stored, "UPDATE part SET data = zeroblob(100) WHERE id & 255 = 0");
+
+    struct tm_arena arena = {0};
+    struct selector selector;
+    assert_ok(selector_parse(TM_SLICE("{n=\"0\"}"), &arena, &selector, &err));
+    for (int64_t from_ms = 0; from_ms <= TM_HOURS(1); from_ms += TM_HOURS(1)) {
+        struct store_scan *scan = NULL;
+        assert_ok(store_scan_open(stored->store, selector, (struct store_range){from_ms, TM_DAYS(2)}, &scan, &err));
+        assert_int_equal(store_scan_next(scan, &(struct tm_slice){0}, NULL), TM_NOT_FOUND);
+        assert_int_equal(store_scan_damaged(scan), from_ms == 0);
+        store_scan_close(scan);
+    }
+    tm_arena_free(&arena);
+}
+
 static void damage_is_found_and_costs_only_its_block(void **state)
 {
     struct stored *stored = *state;
@@ -314,6 +337,7 @@ int main(void)
         stored_test(selectors_match_alike_in_the_head_and_in_blocks),
         stored_test(a_lone_block_needs_no_index),
         stored_test(only_a_large_metric_has_its_last_block_to_itself),
+        stored_test(one_late_series_does_not_make_queries_read_old_blocks),
         stored_test(damage_is_found_and_costs_only_its_block),
         stored_test(a_damaged_journal_row_costs_only_what_it_described),
         stored_test(a_feed_resumes_after_its_cursor_through_seals_and_restarts),
