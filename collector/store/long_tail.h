@@ -1,8 +1,9 @@
 /* long_tail.h: the form of deltas.h for bursts, durations and whatever else spreads over many orders of magnitude.
  *
- *     | levels:1 1 63:6 | base | 1 bit: signed | table | for each number: Huffman code of a width, the bits below the
- * top | table:  | 3 bits: code length for width 0 | 6 bits each: least and greatest other width, less 1 | 3 bits for
- * each |
+ *     | levels:1 1 63:6 | base | signed:1 | table | number | number | ...
+ *
+ *     table:   | code length of width 0:3 | least other width - 1:6 | greatest - 1:6 | code length of each:3 |
+ *     number:  | Huffman code of its width | its bits below the top one |
  *
  * What is coded is a number less the one before and the base, zigzagged if signed. With levels, it is the number less
  * the first and the base: noise has no trend, and differences would only double it. A code length of 0 means unused.
