@@ -69,7 +69,9 @@ static void take_sizes(struct changes *changes, const struct table *sizes, enum 
 static void take_nearest(struct changes *changes, enum edge edge, int64_t start_ms, struct moment *hosts, size_t count)
 {
     struct reader *reader = changes->reader;
-    timeline_find(reader, (struct timeline){"__name__=\"" ANONYMOUS "\"", "host", start_ms}, edge, hosts, count);
+    /* A host still counts as there at the start if its last report came just before. */
+    int64_t since_ms = edge == EDGE_LAST ? start_ms - TM_LOOKBACK_MS : start_ms;
+    timeline_find(reader, (struct timeline){"__name__=\"" ANONYMOUS "\"", "host", since_ms}, edge, hosts, count);
     for (size_t i = 0; i < count; i++) {
         const struct table *keep = reader->newest;
         struct tm_slice labels = reader_set_label(reader, changes->filter, "host", hosts[i].name);

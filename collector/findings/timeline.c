@@ -55,11 +55,12 @@ static void narrow(struct reader *reader, struct timeline timeline, enum edge ed
         reader_release(reader, keep);
         return;
     }
-    /* The whole steps stop short of the end, and VictoriaMetrics answers for none beyond it. */
+    /* Whole steps lie on multiples of their length, so they leave a part at each end. None may reach past an end. */
     const char *seen = reader_text(reader, "count by (%s) (last_over_time(%s[%s]))", timeline.label, series,
                                    reader_duration(reader, step_ms));
-    take_edges(read_steps(reader, (struct steps){stretch.end_ms, step_ms, STEPS}, "%s", seen), timeline.label, edge,
-               stretch);
+    struct steps whole = {stretch.end_ms, step_ms, (span_ms - stretch.end_ms % step_ms) / step_ms};
+    take_edges(read_at(reader, stretch.start_ms + step_ms, "%s", seen), timeline.label, edge, stretch);
+    take_edges(read_steps(reader, whole, "%s", seen), timeline.label, edge, stretch);
     take_edges(read_at(reader, stretch.end_ms, "%s", seen), timeline.label, edge, stretch);
     reader_release(reader, keep);
 
@@ -69,9 +70,9 @@ static void narrow(struct reader *reader, struct timeline timeline, enum edge ed
         while (next < stretch.count && stretch.moments[next].time_ms == end_ms)
             next++;
         /* Engines disagree on whether a window holds its left end, so take in a little more. */
+        int64_t start_ms = TM_MAX(end_ms - step_ms - 1, stretch.start_ms);
         if (end_ms)
-            narrow(reader, timeline, edge,
-                   (struct stretch){stretch.moments + first, next - first, end_ms - step_ms - 1, end_ms});
+            narrow(reader, timeline, edge, (struct stretch){stretch.moments + first, next - first, start_ms, end_ms});
     }
 }
 

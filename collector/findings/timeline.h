@@ -14,7 +14,7 @@ struct moment {
 struct timeline {
     const char *matchers; /* a selector without its braces */
     const char *label;    /* whose values the names are */
-    int64_t start_ms;
+    int64_t start_ms;     /* only later samples count */
 };
 
 /* Sets each moment's time, and leaves them sorted by name. */

@@ -7,7 +7,7 @@ import pytest
 from harness import now_ms, wait_for
 
 KIB, MIB, GIB = 1024, 1024**2, 1024**3
-MINUTE, HOUR = 60, 3600
+MINUTE, HOUR, DAY = 60, 3600, 86400
 NOW = UPGRADE = SPIKE = None
 ODD_NAME = 'a/b "c" \\ 100%'
 
@@ -145,10 +145,19 @@ def test_programs_can_be_sorted_split_and_asked_of_the_past(fleet):
         ("db2", 6), ("db1", 4), ("off", 1)]
 
 
-def test_a_host_that_joins_or_leaves_is_no_change_in_its_programs(fleet):
-    for window in "3h", "210m", "1d":
-        [steady] = fleet.api("programs", program="steady", window=window)
-        assert steady["change_bytes"] == 0, window
+@pytest.mark.parametrize("window", ["170m", "176m", "179m", "3h", "181m", "210m", "1d"])
+def test_a_host_that_joins_or_leaves_is_no_change_in_its_programs(fleet, window):
+    [steady] = fleet.api("programs", program="steady", window=window, time=NOW)
+    assert steady["change_bytes"] == 0
+
+
+def test_a_host_that_returns_counts_from_its_return_wherever_the_range_starts(collector):
+    left, back = NOW - 10 * DAY, NOW - HOUR
+    collector.push(program("cache", 9 * GIB, host="db1", start=left, end=left)
+                   + program("cache", lambda time: GIB + (time - back), host="db1", start=back))
+    for minutes in range(6, 66, 3):
+        [row] = collector.api("changes", start=left + minutes * MINUTE, end=NOW)
+        assert (row["start_bytes"], row["change_bytes"]) == (GIB, HOUR), minutes
 
 
 def test_changes_rank_by_rise_and_keep_a_one_sample_peak(fleet):
