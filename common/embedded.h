@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 struct tm_embedded {
     const char *path; /* Relative to its folder, as in "pages/hosts.js". */
@@ -13,3 +14,11 @@ struct tm_embedded {
 extern const struct tm_embedded tm_embedded_schema[];
 /* Also holds vendor/uPlot.esm.js and vendor/uPlot.min.css. */
 extern const struct tm_embedded tm_embedded_web[];
+
+/* The table's last entry, whose path is NULL, if it has no such file. */
+static inline const struct tm_embedded *tm_embedded_find(const struct tm_embedded *table, const char *path)
+{
+    while (table->path && strcmp(table->path, path) != 0)
+        table++;
+    return table;
+}

@@ -36,9 +36,7 @@ struct pages *pages_new(void)
     if (!pages)
         return NULL;
     pages->count = count;
-    for (const struct tm_embedded *file = tm_embedded_schema; file->path; file++)
-        if (strcmp(file->path, "openapi.json") == 0)
-            pages->items[0].file = file;
+    pages->items[0].file = tm_embedded_find(tm_embedded_schema, "openapi.json");
     for (size_t i = 1; i < count; i++)
         pages->items[i].file = &tm_embedded_web[i - 1];
     return pages;

@@ -21,9 +21,8 @@ static enum tm_status write_rows(sqlite3 *sql, void *context, struct tm_error *e
     const struct writing *writing = context;
     bool has_tables = false;
     TM_TRY(rows_have_tables(sql, &has_tables, err));
-    for (const struct tm_embedded *file = tm_embedded_schema; !has_tables && file->path; file++)
-        if (strcmp(file->path, "findings.sql") == 0)
-            TM_TRY(db_exec(sql, file->data, err));
+    if (!has_tables)
+        TM_TRY(db_exec(sql, tm_embedded_find(tm_embedded_schema, "findings.sql")->data, err));
     return writing->work(sql, writing->context, err);
 }
 

@@ -70,26 +70,6 @@ static size_t cost_with(const struct histogram *histogram, unsigned shortest, un
     return cost;
 }
 
-static unsigned best_k(const struct histogram *histogram)
-{
-    unsigned shortest = 0;
-    unsigned longest = LENGTHS - 1;
-    while (longest > 0 && !histogram->counts[longest])
-        longest--;
-    while (shortest < longest && !histogram->counts[shortest])
-        shortest++;
-    unsigned best = 0;
-    size_t least = SIZE_MAX;
-    for (unsigned k = shortest ? shortest - 1 : 0; k <= TM_MIN(longest, LONG_TAIL_MARK - 1U); k++) {
-        size_t cost = cost_with(histogram, shortest, longest, k);
-        if (cost < least) {
-            least = cost;
-            best = k;
-        }
-    }
-    return best;
-}
-
 struct plan {
     uint64_t centre;
     bool sparse;
@@ -98,6 +78,25 @@ struct plan {
     unsigned gap_k;
     size_t bits; /* about how many its Rice codes take, without the gaps */
 };
+
+static void choose_k(const struct histogram *histogram, struct plan *plan)
+{
+    unsigned shortest = 0;
+    unsigned longest = LENGTHS - 1;
+    while (longest > 0 && !histogram->counts[longest])
+        longest--;
+    while (shortest < longest && !histogram->counts[shortest])
+        shortest++;
+    size_t least = SIZE_MAX;
+    for (unsigned k = shortest ? shortest - 1 : 0; k <= TM_MIN(longest, LONG_TAIL_MARK - 1U); k++) {
+        size_t cost = cost_with(histogram, shortest, longest, k);
+        if (cost < least) {
+            least = cost;
+            plan->k = k;
+        }
+    }
+    plan->bits = least / 16;
+}
 
 static uint64_t code_at(const int64_t *numbers, size_t i, struct plan plan)
 {
@@ -128,8 +127,7 @@ static struct plan make_plan(const int64_t *numbers, size_t count)
         for (size_t i = 1; i < count; i++)
             codes.counts[bit_length(code_at(numbers, i, plan))]++;
     }
-    plan.k = best_k(&codes);
-    plan.bits = cost_with(&codes, 0, LENGTHS - 1, plan.k) / 16;
+    choose_k(&codes, &plan);
     return plan;
 }
 

@@ -39,9 +39,10 @@ static const char *likely_victim(struct pass *pass, struct kills kills)
                                     reader_selector(reader, reader_filter(reader, kills.labels, LABELS_ONLY, "host")));
     const struct table *before = read_at(reader, kills.before_last_ms, "%s", sizes);
     const int64_t looks_ms[] = {kills.last_ms, kills.after_last_ms};
+    size_t looks = kills.after_last_ms > kills.last_ms ? 2 : 1;
     const char *victim = "";
     double most = 16 * MIB;
-    for (size_t look = 0; look < TM_COUNT(looks_ms) && !*victim; look++) {
+    for (size_t look = 0; look < looks && !*victim; look++) {
         struct table *after = read_at(reader, looks_ms[look], "%s", sizes);
         for (size_t i = 0; i < before->count; i++) {
             double lost =
