@@ -9,7 +9,7 @@ import random
 import pytest
 
 from harness import wait_for
-from harness.backfill import DAY, HOUR, MIB, MINUTE, after_passes, history, own_figure
+from harness.backfill import DAY, HOUR, MIB, MINUTE, after_passes, backfill, history, own_figure
 
 CASES = {}
 LIMIT = 900 * MIB
@@ -338,7 +338,7 @@ def everything():
 @pytest.fixture(scope="module")
 def collector(module_world):
     collector = module_world.collector(detect_interval="200ms")
-    collector.write(everything())
+    backfill(collector, everything())
     after_passes(collector)
     assert own_figure(collector, "detect_failures_total") == 0, collector.log()
     return collector

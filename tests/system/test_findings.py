@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from harness import STALE, free_port, now_ms, parse_text, require, wait_for
-from harness.backfill import DAY, HOUR, MIB, after_passes, history, own_figure
+from harness.backfill import DAY, HOUR, MIB, after_passes, backfill, history, own_figure
 
 
 class Webhook(http.server.ThreadingHTTPServer):
@@ -75,7 +75,7 @@ def stuck_copies(user, count, hosts):
 
 
 def test_161_stuck_copies_of_two_users_are_two_rows_and_two_notifications(collector, hook):
-    collector.write(stuck_copies("alice", 138, 20) + stuck_copies("bob", 23, 10))
+    backfill(collector, stuck_copies("alice", 138, 20) + stuck_copies("bob", 23, 10))
     wait_for(lambda: len(hook.bodies) == 2, "two notifications")
     assert len(after_passes(collector, 3)) == 20 + 10 + 2
 
@@ -89,7 +89,7 @@ def test_161_stuck_copies_of_two_users_are_two_rows_and_two_notifications(collec
 
 def test_a_finding_is_told_once_survives_a_crash_and_resolves(collector, hook):
     series = leak(host="<!channel> & co")
-    collector.write([series])
+    backfill(collector, [series])
     wait_for(lambda: hook.bodies, "a notification")
     finding, = collector.api("findings")
     opened, = hook.bodies
@@ -177,7 +177,7 @@ def test_detect_sections_tune_findings_and_are_reread(world):
                       '[detect b]\nmatch = {program="large"}\nmin_growth = 2GiB\n'
                       '[detect c]\nmatch = {program="slow"}\nwarmup = 3d\n')
     collector = world.collector(detect_interval="30ms", config=config)
-    collector.write([leak(program=name) for name in ("off", "large", "slow", "plain")])
+    backfill(collector, [leak(program=name) for name in ("off", "large", "slow", "plain")])
     assert {f["labels"]["program"]: f["severity"] for f in after_passes(collector)} == {
         "slow": "info", "plain": "warning"}
 

@@ -18,6 +18,16 @@ def history(name, labels, value, span, step=MINUTE, ago=0):
             [(time, float(value)) for time, value in samples if value is not None])
 
 
+def backfill(collector, series):
+    """Writes with detection off. If the write landed within a pass, only that pass's later
+    detectors would see it."""
+    usual = collector.command
+    collector.command = [*usual, "--detect-interval", "0"]
+    collector.restart().write(series)
+    collector.command = usual
+    collector.restart()
+
+
 def own_figure(collector, name):
     """The sum of one of the collector's own metrics, as it stands."""
     name = f"tidemark_collector_{name}"
