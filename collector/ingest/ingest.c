@@ -29,7 +29,7 @@ struct ingest {
 struct pending {
     struct sources *sources;
     struct source *source;
-    struct ingest_outcome outcome;
+    struct push push;
     ingest_done *done;
     void *context;
 };
@@ -135,14 +135,18 @@ struct inflater *ingest_inflater(struct ingest *ingest, size_t lane)
 }
 
 /* The accounts are settled first, so that a sender that has its reply finds its push in them. */
-static void conclude(struct pending *pending, enum tm_status status, const struct tm_error *err)
+static void conclude(struct pending *pending, enum tm_status status, const struct tm_error *failure)
 {
-    if (status != TM_OK) {
+    struct tm_error err = {""};
+    if (status != TM_OK)
+        err = *failure;
+    if ((status = push_settle(&pending->push, status, &err)) != TM_OK) {
         bool blames_body = status == TM_INVALID || status == TM_LIMIT;
-        pending->outcome = (struct ingest_outcome){.accounts = {.rejected = blames_body, .deferred = !blames_body}};
+        pending->push.outcome =
+            (struct ingest_outcome){.accounts = {.rejected = blames_body, .deferred = !blames_body}};
     }
-    sources_release(pending->sources, pending->source, &pending->outcome.accounts);
-    pending->done(pending->context, status, &pending->outcome, err);
+    sources_release(pending->sources, pending->source, &pending->push.outcome.accounts);
+    pending->done(pending->context, status, &pending->push.outcome, &err);
 }
 
 static void on_commit(void *context, enum tm_status status, const struct store_outcome *stored,
@@ -150,7 +154,7 @@ static void on_commit(void *context, enum tm_status status, const struct store_o
 {
     struct pending *pending = context;
     if (status == TM_OK) {
-        struct accounts *accounts = &pending->outcome.accounts;
+        struct accounts *accounts = &pending->push.outcome.accounts;
         accounts->accepted = 1;
         accounts->stored = stored->stored;
         accounts->coalesced = stored->coalesced;
@@ -181,8 +185,11 @@ void ingest_push(struct ingest *ingest, size_t lane, const struct ingest_request
     enum tm_status status =
         push.batch && waiting ? push_read(&push, request->format, request->body, &err) : tm_fail_memory(&err);
     inflate_recycle(&ingest->lanes[lane].inflater.plain);
+    /* Members need no write of their own, but their aggregates will. */
+    if (status == TM_OK && push.members.len && store_ready(ingest->store, &err) != TM_OK)
+        status = TM_BUSY;
 
-    struct pending pending = {ingest->sources, source, push.outcome, done, context};
+    struct pending pending = {ingest->sources, source, push, done, context};
     if (status != TM_OK) {
         free(waiting);
         store_batch_free(push.batch);

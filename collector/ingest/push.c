@@ -41,8 +41,8 @@ static struct tm_slice labels_of(const struct push *push, const struct target *t
 static enum tm_status decode_target(struct push *push, struct target *target, struct tm_error *err)
 {
     struct push_scratch *scratch = push->scratch;
-    size_t members = ITEM_COUNT(scratch->members, struct member_sample);
-    const struct member_sample *last = members ? &ITEMS(scratch->members, struct member_sample)[members - 1] : NULL;
+    size_t members = ITEM_COUNT(push->members, struct member_sample);
+    const struct member_sample *last = members ? &ITEMS(push->members, struct member_sample)[members - 1] : NULL;
     target->labels_at = scratch->labels.len = last ? last->labels_at + last->labels_length : 0;
 
     if (target->format == SPELLED_IN_TEXT)
@@ -67,7 +67,7 @@ static bool is_within_series_limit(struct push *push, const struct target *targe
     uint64_t hash = target->series ? store_series_hash(target->series) : target->hash;
     enum live_verdict verdict = live_set_admit(push->live, hash, sample, push->now_ms);
     if (verdict == LIVE_JOINED)
-        tm_buffer_add(&push->scratch->joined, &hash, sizeof hash);
+        tm_buffer_add(&push->joined, &hash, sizeof hash);
     return verdict != LIVE_REFUSED;
 }
 
@@ -84,7 +84,7 @@ static enum tm_status route_sample(struct push *push, struct target *target, str
         accounts->refused[REFUSED_SERIES_LIMIT]++;
     } else if (target->rule) {
         struct member_sample member = {target->rule, target->labels_at, labels_of(push, target).len, sample};
-        tm_buffer_add(&push->scratch->members, &member, sizeof member);
+        tm_buffer_add(&push->members, &member, sizeof member);
         accounts->folded++;
     } else {
         if (!target->series)
@@ -200,19 +200,6 @@ static enum tm_status read_remote_write(struct push *push, struct tm_slice body,
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
 
-static enum tm_status fold_members(const struct push *push, struct tm_error *err)
-{
-    const struct push_scratch *scratch = push->scratch;
-    if (scratch->members.failed)
-        return tm_fail_memory(err);
-    for (size_t i = 0; i < ITEM_COUNT(scratch->members, struct member_sample); i++) {
-        const struct member_sample *member = &ITEMS(scratch->members, struct member_sample)[i];
-        struct tm_slice labels = {scratch->labels.data + member->labels_at, member->labels_length};
-        TM_TRY(fold_add(push->fold, member->rule, labels, member->sample, push->now_ms, err));
-    }
-    return TM_OK;
-}
-
 /* The text itself, or its unescaped form in `room`. */
 static struct tm_slice unescaped(struct tm_slice text, struct tm_buffer *room)
 {
@@ -246,24 +233,36 @@ enum tm_status push_read(struct push *push, enum ingest_format format, struct tm
     enum tm_status status =
         is_text ? read_text(push, body, format == INGEST_TEXT ? PROMTEXT_CLASSIC : PROMTEXT_OPENMETRICS, err)
                 : read_remote_write(push, body, format == INGEST_REMOTE_WRITE_2, err);
-    if (status == TM_OK)
-        status = fold_members(push, err);
+    if (status == TM_OK && push->members.failed)
+        status = tm_fail_memory(err);
     if (status == TM_OK)
         keep_metadata(push, is_text);
-    for (size_t i = 0; status != TM_OK && i < ITEM_COUNT(scratch->joined, uint64_t); i++)
-        live_set_remove(push->live, ITEMS(scratch->joined, uint64_t)[i]);
-
+    if (push->members.len) {
+        push->member_labels = scratch->labels;
+        scratch->labels = (struct tm_buffer){0};
+    }
     inflate_recycle(&scratch->labels);
-    inflate_recycle(&scratch->members);
-    inflate_recycle(&scratch->joined);
     inflate_recycle(&scratch->metadata);
+    return status;
+}
+
+enum tm_status push_settle(struct push *push, enum tm_status status, struct tm_error *err)
+{
+    for (size_t i = 0; status != TM_OK && i < ITEM_COUNT(push->joined, uint64_t); i++)
+        live_set_remove(push->live, ITEMS(push->joined, uint64_t)[i]);
+    for (size_t i = 0; status == TM_OK && i < ITEM_COUNT(push->members, struct member_sample); i++) {
+        const struct member_sample *member = &ITEMS(push->members, struct member_sample)[i];
+        struct tm_slice labels = {push->member_labels.data + member->labels_at, member->labels_length};
+        status = fold_add(push->fold, member->rule, labels, member->sample, push->now_ms, err);
+    }
+    tm_buffer_free(&push->members);
+    tm_buffer_free(&push->member_labels);
+    tm_buffer_free(&push->joined);
     return status;
 }
 
 void push_scratch_free(struct push_scratch *scratch)
 {
     tm_buffer_free(&scratch->labels);
-    tm_buffer_free(&scratch->members);
-    tm_buffer_free(&scratch->joined);
     tm_buffer_free(&scratch->metadata);
 }

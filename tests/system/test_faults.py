@@ -122,6 +122,20 @@ def test_a_full_disk_refuses_pushes_until_there_is_room(world, slow_disk, tmp_pa
     assert [collector.value(name) for name in ("before", "refused", "after")] == [1, None, 1]
 
 
+def test_a_push_that_the_disk_refused_folds_nothing_and_takes_no_place(world, slow_disk, tmp_path):
+    flag = tmp_path / "full"
+    collector = world.collector(env=slow_disk | {"FULL_DISK_FLAG": str(flag)}, source_series=2,
+                                fold="sum without (slot) (size)", fold_interval="100ms")
+    flag.touch()
+    collector.push('size{slot="1"} 700\nrefused 1\n', expect=503)
+    collector.push('size{slot="2"} 70\n', expect=503)
+    flag.unlink()
+    wait_for(lambda: collector.get("/-/ready").status == 200, "readiness")
+    collector.push('size{slot="3"} 7\nkept 1\n')
+    [folded] = wait_for(lambda: collector.export("size"), "the aggregate")
+    assert set(folded["values"]) == {7} and collector.value("kept") == 1
+
+
 def wal_bytes(collector):
     return Path(f"{collector.db}-wal").stat().st_size
 
