@@ -1,6 +1,6 @@
 """The demo's hosts: a healthy shop, and a computing grid that is having a bad day."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from . import incidents
@@ -13,7 +13,7 @@ SMALLEST_FLEET = 20
 def last_0312(now):
     """The latest 03:12, local time, that is over an hour ago."""
     today = datetime.fromtimestamp(now).replace(hour=3, minute=12, second=0, microsecond=0)
-    return today.timestamp() - (0 if today.timestamp() < now - HOUR else DAY)
+    return (today if today.timestamp() < now - HOUR else today - timedelta(days=1)).timestamp()
 
 
 class Fleet:

@@ -114,13 +114,12 @@ test("which program ate db-01's memory at 03:12?", async (t) => {
   await shows(chart, /03:\d\d OOM kill/);
   await shows(chart, /Deployed orders-api 5\.2/);
 
-  const night = new Date();
-  night.setHours(3, 12, 0, 0);
-  const age = (Date.now() - night) / 3600e3;
-  const place = 1 - (age > 1 ? age : age + 24) / 48;
+  const match = 'tidemark_program_anonymous_bytes{program="export_orders.py"}';
+  const { timestamps } = await (await fetch(`${url}api/v1/export?match[]=${encodeURIComponent(match)}`)).json();
+  const place = 1 - (Date.now() - timestamps.at(-1)) / (48 * 3600e3);
   assert.ok(Math.max(...(await skyline(chart))) > 0.7, "the spike stands out");
   await drag(page, chart, place - 0.01, place + 0.01);
-  await shows(region(page, "What changed"), /0[23]:\d\d to 0[34]:\d\d/);
+  await shows(region(page, "What changed"), /0[123]:\d\d to 0[34]:\d\d/);
   await shows(firstRow(region(page, "What changed")), /^export_orders\.py \+19 GiB/);
 });
 

@@ -42,9 +42,11 @@ await report(HOSTS.slice(0, 1), past);
 await report(HOSTS, lately);
 
 // However slowly the tests run, the hosts must not go silent.
-const reporting = setInterval(() => report(HOSTS, [Math.floor(Date.now() / 1000)]), 5000);
-after(() => {
+let reported;
+const reporting = setInterval(() => (reported = report(HOSTS, [Math.floor(Date.now() / 1000)])), 5000);
+after(async () => {
   clearInterval(reporting);
+  await reported;
   return Promise.all([browser.close(), world.close()]);
 });
 

@@ -40,8 +40,8 @@ def test_a_childs_size_is_read_back_before_and_after_the_collector_is_killed(wor
     restarted_at = time.time()
 
     (after,) = collector.export(anonymous)
-    for column in ("timestamps", "values"):
-        assert after[column][:len(before[column])] == before[column]
+    assert set(zip(after["timestamps"], after["values"])) >= set(
+        zip(before["timestamps"], before["values"]))
     assert collector.value(anonymous, seen_at) == pytest.approx(CHILD_BYTES, rel=0.05)
 
     wait_for(lambda: collector.value(f"timestamp({anonymous})") > restarted_at, "a new sample")

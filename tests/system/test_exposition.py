@@ -1,6 +1,7 @@
 """/metrics and /federate, as a real Prometheus and promtool read them."""
 
 import subprocess
+import time
 
 from harness import STALE, now_ms, require, wait_for
 
@@ -73,12 +74,18 @@ def test_a_real_prometheus_scrapes_both(world, collector):
                "static_configs": [target | {"labels": {"via": path}}]}
         for path, params in (("metrics", {}), ("federate", {"match[]": ['{job="app"}', "dated"]}))
     ]})
-    wait_for(lambda: prometheus.value("sum(up)") == 2, "two scrapes")
+
+    def both_up():
+        """One slow scrape makes all stale, so the rest asks about this moment."""
+        moment = time.time() - 2
+        return prometheus.value("sum(up)", moment) == 2 and moment
+
+    moment = wait_for(both_up, "two scrapes")
 
     for path in ("metrics", "federate"):
-        rows = prometheus.query(f'app_requests_total{{via="{path}",job="app"}}')
+        rows = prometheus.query(f'app_requests_total{{via="{path}",job="app"}}', moment)
         assert {row["metric"]["host"]: row["value"][1] for row in rows} == {
             "a": "7", 'quote" slash\\ line\n größe': "8"}
-    assert prometheus.value("count(many)") == 20_000
-    assert prometheus.value('timestamp(dated{via="federate"})') == sent_ms / 1000
-    assert prometheus.value('count(tidemark_collector_info{via="metrics"})') == 1
+    assert prometheus.value("count(many)", moment) == 20_000
+    assert prometheus.value('timestamp(dated{via="federate"})', moment) == sent_ms / 1000
+    assert prometheus.value('count(tidemark_collector_info{via="metrics"})', moment) == 1

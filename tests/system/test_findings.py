@@ -149,14 +149,15 @@ def test_a_mute_hides_and_silences_until_it_is_deleted(collector, hook):
     wait_for(lambda: hook.events() == ["opened"], "the news")
 
 
-def test_a_rows_selector_mutes_that_row_until_the_mute_expires(collector):
+def test_a_rows_selector_mutes_just_that_row_and_a_mute_expires(collector):
     collector.write([leak("a", 'we"ird\\'), leak("b", 'we"ird\\'), leak("a", "other")])
     after_passes(collector)
     row, = collector.api("findings", group_by="cause", match='{program=~"we.*"}')
-    mute = {"match": row["match"], "until": "2s"}
-    collector.post("/api/v1/mutes", json=mute).expect(200)
-    assert [f["labels"]["program"] for f in collector.api("findings")] == ["other"]
-    wait_for(lambda: len(collector.api("findings")) == 3, "the mute to expire")
+    for mute in {"match": row["match"], "until": "1h"}, {"match": "leak", "until": "1s"}:
+        collector.post("/api/v1/mutes", json=mute).expect(200)
+    wait_for(lambda: [f["labels"]["program"] for f in collector.api("findings")] == ["other"],
+             "the short mute to expire")
+    assert len(collector.api("findings", state="muted")) == 2
 
 
 @pytest.mark.parametrize("body, cause", [

@@ -3,8 +3,10 @@
 They all run at once against one collector, so that the file takes as long as the slowest.
 """
 
+import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import threading
 import time
@@ -79,6 +81,19 @@ class Stage:
         found = wait_for(lambda: list(filter(ready, self.findings(selector))), selector)
         assert len(found) == 1
         return found[0]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def whole_machine():
+    """A reporter sees every process, so a second run of this file waits for the first."""
+    with socket.socket(socket.AF_UNIX) as claim:
+        def is_free():
+            with contextlib.suppress(OSError):
+                claim.bind("\0tidemark-test-incidents")
+                return True
+
+        wait_for(is_free, "another run to end", timeout=300)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -170,9 +185,11 @@ def test_a_larger_version_is_found_after_the_old_one_has_gone(stage):
 
 
 def test_an_update_storm_is_split_by_type(stage):
-    evidence = stage.finding('update_storm{daemon="stormy"}',
-                             lambda f: f["evidence"]["types"][0]["share"] > 0.85)["evidence"]
-    assert evidence["updates_per_second"] == pytest.approx(150, rel=0.3)
+    def is_steady(finding):
+        return (finding["evidence"]["types"][0]["share"] > 0.85
+                and finding["evidence"]["updates_per_second"] == pytest.approx(150, rel=0.3))
+
+    evidence = stage.finding('update_storm{daemon="stormy"}', is_steady)["evidence"]
     assert evidence["usual_per_second"] == pytest.approx(17, rel=0.3)
     assert evidence["types"][0]["type"] == "Slot"
 

@@ -1,6 +1,7 @@
 """The reporter against this machine's real processes."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -86,12 +87,9 @@ def test_growth_shows_in_the_next_sample_also_from_another_thread(world, sink):
         "mapping_private_bytes", program=grower.name, mapping="[anon]") > 64 * MIB, "the mapping")
 
     grower.process.kill()
-    last = sink.until(lambda samples: not samples.find("program_processes", program=grower.name),
-                      "the program to go")
-    stale = [line for line in last.text.splitlines()
-             if line.startswith("# STALE") and f'program="{grower.name}"' in line]
-    assert any("tidemark_program_anonymous_bytes" in line for line in stale)
-    assert any("tidemark_mapping_private_bytes" in line for line in stale)
+    for metric in "tidemark_program_anonymous_bytes", "tidemark_mapping_private_bytes":
+        marker = re.compile(f'# STALE {metric}{{.*program="{grower.name}"')
+        wait_for(lambda: any(marker.search(samples.text) for samples in sink.taken()), metric)
 
 
 def test_a_process_whose_main_thread_ended_is_still_measured(world):

@@ -115,8 +115,9 @@ def test_series_that_vanished_during_a_restart_go_stale(world, reporter, sink):
     first.stop()
     seen = len(sink.pushes)
     reporter(sink, spool=spool)
-    text = wait_for(lambda: "".join(push.samples.text for push in sink.pushes[seen:]), "a push")
-    assert '# STALE old_version{host="test-host"}' in text
+    [text] = wait_for(lambda: {push.samples.text for push in sink.pushes[seen:] if
+                               '# STALE old_version{host="test-host"}' in push.samples.text},
+                      "the marker")
     assert "# STALE tidemark_reporter_interval_seconds" not in text
 
 
