@@ -15,7 +15,7 @@ struct sql_config {
 struct question {
     const char *text;
     bool json;
-    struct samples_source source;
+    struct store *store;
 };
 
 static const struct flag sql_flags[] = {
@@ -115,7 +115,7 @@ static enum tm_status prepare_one(sqlite3 *sql, const char *text, sqlite3_stmt *
 static enum tm_status answer(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct question *question = context;
-    TM_TRY(samples_table_register(sql, &question->source, err));
+    TM_TRY(samples_table_register(sql, question->store, err));
     sqlite3_stmt *stmt = NULL;
     enum tm_status status = prepare_one(sql, question->text, &stmt, err);
     if (status == TM_OK)
@@ -131,12 +131,15 @@ static int run_sql(const struct flags *flags)
     struct db *db = NULL;
     enum tm_status status = db_open(&(struct db_options){.path = flags->arguments[0], .read_only = true}, &db, &err);
     if (status == TM_OK)
-        status = store_open(db, &(struct store_options){0}, &question.source.store, &err);
+        status = store_open(db, &(struct store_options){0}, &question.store, &err);
+    if (status == TM_CORRUPT)
+        status = db_fail_damaged(flags->arguments[0], &err);
     if (status == TM_OK)
         status = db_read(db, answer, &question, &err);
-    store_close(question.source.store);
+    bool met_damage = status == TM_OK && store_damage_count(question.store);
+    store_close(question.store);
     db_close(db);
-    return status == TM_OK && question.source.damaged ? CLI_FOUND : cli_finish(status, &err);
+    return met_damage ? CLI_FOUND : cli_finish(status, &err);
 }
 
 const struct flag_command sql_command = {
@@ -144,7 +147,7 @@ const struct flag_command sql_command = {
     .summary = "Query a database with SQL, also while its collector runs",
     .description =
         "The table samples(name, labels, time_ms, value) has every sample. The labels are a JSON object, and "
-        "NaN is NULL. Conditions on name and time_ms narrow what is read. Exits 1 if a damaged block was "
+        "NaN is NULL. Conditions on name and time_ms narrow what is read. Exits 1 if damaged data was "
         "skipped.\n\n"
         " tidemark sql tidemark.db \"SELECT labels ->> 'program', max(value) FROM samples\n"
         "     WHERE name = 'tidemark_program_resident_bytes' GROUP BY 1\"",

@@ -226,16 +226,23 @@ static enum tm_status serve(struct collector *collector, struct tm_error *err)
     return dispatch_open(&collector->api, &options, err);
 }
 
+static enum tm_status open_modules(struct collector *collector, struct tm_error *err)
+{
+    TM_TRY(open_store(collector, err));
+    TM_TRY(open_ingest(collector, err));
+    TM_TRY(open_history(collector, err));
+    return open_findings(collector, err);
+}
+
 enum tm_status collector_start(struct collector *collector, struct tm_error *err)
 {
     /* The port first: a busy one then leaves no new file behind, and early clients wait instead of failing. */
     TM_TRY(http_listen(&collector->address, &collector->socket, err));
     write_url(collector, http_address_format(&collector->address), collector->url);
-    TM_TRY(open_store(collector, err));
-    TM_TRY(open_ingest(collector, err));
-    TM_TRY(open_history(collector, err));
-    TM_TRY(open_findings(collector, err));
-    return serve(collector, err);
+    enum tm_status status = open_modules(collector, err);
+    if (status == TM_CORRUPT)
+        return db_fail_damaged(collector->config->db_path, err);
+    return status == TM_OK ? serve(collector, err) : status;
 }
 
 const char *collector_url(const struct collector *collector)

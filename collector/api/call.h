@@ -31,6 +31,7 @@ struct call {
     api_handler handler;
     struct pool_job job;
     struct tm_arena arena;
+    bool has_warned_of_damage;
     struct tm_buffer warnings; /* JSON strings and their commas */
     /* On the stack of whoever runs the handler: once a call is deferred, it may be gone when the handler returns. */
     bool *deferred;

@@ -97,7 +97,7 @@ static enum tm_status list_changes(struct api_call *call, struct tm_error *err)
     if (start_ms < reader.now_ms - TM_DAYS(36500))
         return tm_fail(err, TM_INVALID, "start and end are over 100 years apart: give them in seconds");
     write_changes(call, &reader, start_ms, limit);
-    return reader_close(&reader, err);
+    return fleet_close(call, &reader, err);
 }
 
 const struct route api_changes_routes[] = {

@@ -184,7 +184,7 @@ static enum tm_status show_finding(struct api_call *call, struct tm_error *err)
     if (cause.host_count == 0 && labels_get(finding.labels, TM_SLICE("program")).len)
         find_hosts(call, &reader, finding.labels, &cause);
     group_write_hosts(&cause, RELATED_LISTED, &json);
-    reader_close(&reader, NULL);
+    fleet_close(call, &reader, NULL);
     tm_json_close(&json, '}');
     return TM_OK;
 }

@@ -19,6 +19,12 @@ struct reader fleet_reader(const struct api_call *call)
                            .cancel = call->api->stopping};
 }
 
+enum tm_status fleet_close(struct api_call *call, struct reader *reader, struct tm_error *err)
+{
+    api_warn_of_damage(call, reader->damaged);
+    return reader_close(reader, err);
+}
+
 struct tm_slice fleet_filter(const struct api_call *call, struct reader *reader)
 {
     struct tm_slice labels = reader_set_label(reader, TM_SLICE(""), "host", api_text(call, "host"));

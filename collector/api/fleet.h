@@ -5,8 +5,9 @@
 #include "collector/findings/finding.h"
 #include "collector/findings/reader.h"
 
-/* For the call's time and deadline. The caller closes it. */
+/* For the call's time and deadline. The caller closes it with the second, which passes on its warnings. */
 struct reader fleet_reader(const struct api_call *call);
+enum tm_status fleet_close(struct api_call *call, struct reader *reader, struct tm_error *err);
 /* Packed labels, from those of the parameters `host` and `program` that are given. */
 struct tm_slice fleet_filter(const struct api_call *call, struct reader *reader);
 /* Those that are open and not muted, in the call's arena. */

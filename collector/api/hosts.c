@@ -137,7 +137,7 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
         if (listing.roster.hosts[i].last_seen_ms > retired_since_ms(retired, listing.roster.hosts[i].name))
             write_host(&listing, i, &json);
     tm_json_close(&json, ']');
-    return reader_close(&reader, err);
+    return fleet_close(call, &reader, err);
 }
 
 /* A host's samples may have expired while its findings are still open, so either makes it known. */
@@ -152,7 +152,7 @@ static enum tm_status check_known(struct api_call *call, struct tm_error *err)
     size_t count;
     read_label_values(&reader, "host", reader_text(&reader, "{host=%s}", reader_quote(&reader, call->segment)),
                       INT64_MIN, &count);
-    TM_TRY(reader_close(&reader, err));
+    TM_TRY(fleet_close(call, &reader, err));
     return count ? TM_OK : tm_fail(err, TM_NOT_FOUND, "no host is named \"%.*s\"", TM_SLICE_ARG(call->segment));
 }
 

@@ -179,7 +179,7 @@ static enum tm_status list_marks(struct api_call *call, struct tm_error *err)
     for (size_t i = 0; i < count; i++)
         write_mark(&marks[i], &json);
     tm_json_close(&json, ']');
-    return reader_close(&reader, err);
+    return fleet_close(call, &reader, err);
 }
 
 static enum tm_status add_mark(struct api_call *call, json_t *body, struct tm_error *err)

@@ -208,7 +208,7 @@ static enum tm_status list_programs(struct api_call *call, struct tm_error *err)
     tm_json_close(&json, ']');
     tm_map_free(&listing.keys);
     free(listing.rows);
-    return reader_close(&reader, err);
+    return fleet_close(call, &reader, err);
 }
 
 const struct route api_programs_routes[] = {

@@ -87,6 +87,7 @@ static enum tm_status answer_query(struct api_call *call, struct history_request
         }
         if (result.warning)
             api_warn(call, result.warning);
+        api_warn_of_damage(call, result.damaged);
         write_result(&call->out, &result, request->end_ms);
     }
     history_result_free(&result);

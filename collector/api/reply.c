@@ -87,6 +87,16 @@ void api_warn(struct api_call *call, const char *text)
     tm_json_text(&json, text);
 }
 
+void api_warn_of_damage(struct api_call *call, size_t blocks)
+{
+    static const char text[] = "damaged blocks were skipped, so samples may be missing: run tidemark check";
+    if (!blocks || call_of(call)->has_warned_of_damage)
+        return;
+    call_of(call)->has_warned_of_damage = true;
+    api_warn(call, text);
+    http_add_header(call->request, "X-Tidemark-Warning", text);
+}
+
 void api_raw(struct api_call *call, const char *content_type)
 {
     tm_buffer_clear(&call->out);

@@ -8,7 +8,7 @@ struct branch {
 };
 
 struct selection {
-    const struct api *api;
+    struct api_call *call;
     struct tm_deadline deadline;
     struct branch *branches;
     size_t count;
@@ -56,7 +56,7 @@ static enum tm_status open_scans(struct selection *selection, struct store_range
     struct store_scan *scans[HISTORY_MAX_SELECTORS];
     for (size_t i = 0; i < selection->count; i++)
         wanted[i] = (struct store_selection){selection->branches[i].selector, range};
-    TM_TRY(store_scans_open(selection->api->store, wanted, selection->count, scans, err));
+    TM_TRY(store_scans_open(selection->call->api->store, wanted, selection->count, scans, err));
     for (size_t i = 0; i < selection->count; i++) {
         selection->branches[i].scan = scans[i];
         selection->branches[i].must_move = true;
@@ -74,7 +74,7 @@ enum tm_status selection_open(struct api_call *call, struct store_range range, s
     struct branch *branches = TM_NEW(call->arena, struct branch, text_count + 1);
     if (!selection || !branches)
         return tm_fail_memory(err);
-    *selection = (struct selection){.api = call->api, .branches = branches, .count = TM_MAX(text_count, 1)};
+    *selection = (struct selection){.call = call, .branches = branches, .count = TM_MAX(text_count, 1)};
     selection_start_part(selection);
 
     enum tm_status status = TM_OK;
@@ -95,15 +95,17 @@ void selection_close(struct selection *selection)
 
 void selection_start_part(struct selection *selection)
 {
-    selection->deadline = tm_deadline_in(selection->api->query_timeout_ms, selection->api->stopping);
+    const struct api *api = selection->call->api;
+    selection->deadline = tm_deadline_in(api->query_timeout_ms, api->stopping);
 }
 
-static enum tm_status move_branch(struct branch *branch, struct tm_error *err)
+static enum tm_status move_branch(struct api_call *call, struct branch *branch, struct tm_error *err)
 {
     branch->must_move = false;
     enum tm_status status = store_scan_next(branch->scan, &branch->labels, err);
     if (status != TM_NOT_FOUND)
         return status;
+    api_warn_of_damage(call, store_scan_damaged(branch->scan));
     store_scan_close(branch->scan);
     branch->scan = NULL;
     return TM_OK;
@@ -116,7 +118,7 @@ enum tm_status selection_next(struct selection *selection, struct tm_slice *labe
     struct branch *least = NULL;
     for (struct branch *branch = selection->branches; branch < end; branch++) {
         if (branch->must_move)
-            TM_TRY(move_branch(branch, err));
+            TM_TRY(move_branch(selection->call, branch, err));
         if (branch->scan && (!least || tm_slice_compare(branch->labels, least->labels) < 0))
             least = branch;
     }

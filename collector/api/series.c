@@ -15,6 +15,7 @@ static void write_list(struct api_call *call, const struct history_list *list,
     tm_json_close(&json, ']');
     if (list->truncated)
         api_warn(call, SELECTION_TRUNCATED);
+    api_warn_of_damage(call, list->damaged);
 }
 
 static enum tm_status handle_series(struct api_call *call, struct tm_error *err)

@@ -39,7 +39,7 @@ static enum tm_status list_versions(struct api_call *call, struct tm_error *err)
     for (size_t i = 0; i < versions.count; i++)
         write_version(&reader, program, &versions.items[i], &json);
     tm_json_close(&json, ']');
-    return reader_close(&reader, err);
+    return fleet_close(call, &reader, err);
 }
 
 static enum tm_status write_comparison(struct reader *reader, struct versions versions, struct tm_slice a_name,
@@ -79,7 +79,7 @@ static enum tm_status compare_versions(struct api_call *call, struct tm_error *e
     struct reader reader = fleet_reader(call);
     struct tm_json json = {.out = &call->out};
     reader_check(&reader, write_comparison(&reader, versions_read(&reader, program, 0), a, b, &json, err), err);
-    return reader_close(&reader, err);
+    return fleet_close(call, &reader, err);
 }
 
 const struct route api_versions_routes[] = {

@@ -112,6 +112,14 @@ void db_close(struct db *db)
     free(db);
 }
 
+enum tm_status db_fail_damaged(const char *path, struct tm_error *err)
+{
+    return tm_fail(err, TM_CORRUPT,
+                   "%s is damaged in a page that cannot be skipped: restore a backup, or copy what is readable with "
+                   "`tidemark backup --salvage`",
+                   path);
+}
+
 bool db_is_read_only(const struct db *db)
 {
     return !db->writer;

@@ -21,6 +21,8 @@ struct db_options {
  * (TM_UNSUPPORTED) is refused and left untouched. */
 enum tm_status db_open(const struct db_options *options, struct db **out, struct tm_error *err);
 void db_close(struct db *db); /* Accepts NULL. */
+/* TM_CORRUPT, and what to do about a file whose damage cannot be read around. */
+enum tm_status db_fail_damaged(const char *path, struct tm_error *err);
 
 typedef enum tm_status db_work(sqlite3 *sql, void *context, struct tm_error *err);
 
@@ -57,6 +59,9 @@ enum tm_status db_prepare(sqlite3 *sql, sqlite3_stmt **out, struct tm_error *err
 enum tm_status db_run(sqlite3 *sql, struct tm_error *err, const char *text, const char *types, ...);
 /* TM_OK with a row, TM_NOT_FOUND after the last. */
 enum tm_status db_step(sqlite3_stmt *stmt, struct tm_error *err);
+/* SQLite gives up at a damaged page, but can still seek beyond it. For a statement that gives the rows from the rowid
+ * in its first parameter on: as db_step, to the first that can be reached. last_read is at least -1. */
+enum tm_status db_seek_past_damage(sqlite3_stmt *stmt, int64_t last_read, struct tm_error *err);
 /* Ends a loop over rows: finalizes stmt, and returns status with TM_NOT_FOUND as TM_OK. */
 enum tm_status db_finish(sqlite3_stmt *stmt, enum tm_status status);
 /* Borrowed until the next step. */

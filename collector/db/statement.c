@@ -91,6 +91,28 @@ enum tm_status db_step(sqlite3_stmt *stmt, struct tm_error *err)
     return code == SQLITE_DONE ? TM_NOT_FOUND : db_error(sqlite3_db_handle(stmt), err);
 }
 
+static enum tm_status seek(sqlite3_stmt *stmt, int64_t id, struct tm_error *err)
+{
+    sqlite3_reset(stmt);
+    sqlite3_bind_int64(stmt, 1, id);
+    return db_step(stmt, err);
+}
+
+/* The steps double from a small one, so that the search does not jump over sound rows to some later damage. */
+enum tm_status db_seek_past_damage(sqlite3_stmt *stmt, int64_t last_read, struct tm_error *err)
+{
+    int64_t damaged = last_read;
+    int64_t readable = INT64_MAX - 1;
+    for (int64_t step = 1; damaged < readable - 1; step = TM_MIN(step, INT64_MAX / 4) * 2) {
+        int64_t probe = damaged + TM_MIN(step, (readable - damaged) / 2);
+        enum tm_status status = seek(stmt, probe, err);
+        if (status != TM_OK && status != TM_NOT_FOUND && status != TM_CORRUPT)
+            return status;
+        *(status == TM_CORRUPT ? &damaged : &readable) = probe;
+    }
+    return seek(stmt, readable, err);
+}
+
 enum tm_status db_finish(sqlite3_stmt *stmt, enum tm_status status)
 {
     sqlite3_finalize(stmt);

@@ -98,6 +98,7 @@ __attribute__((format(printf, 3, 0))) static struct table *ask(struct reader *re
     struct tm_error err;
     enum tm_status status = history_query(reader->history, tm_slice_of(query), &request, &table->result, &err);
     free(query);
+    reader->damaged += table->result.damaged;
     return reader_check(reader, status == TM_OK ? tidy(table, &err) : status, &err) ? table : &reader->empty;
 }
 
@@ -146,6 +147,7 @@ struct tm_slice *read_label_values(struct reader *reader, const char *name, cons
         values = reader_alloc(reader, list.count, sizeof *values);
     for (*count = 0; values && *count < list.count; ++*count)
         values[*count] = reader_copy(reader, list.items[*count]);
+    reader->damaged += list.damaged;
     history_list_free(&list);
     return values;
 }

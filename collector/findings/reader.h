@@ -1,7 +1,8 @@
 /* reader.h: a run of queries with one check for failure at the end.
  *
  * The first failure sticks. From then on every table is empty and every text is "", so callers need no checks along
- * the way, but must trust nothing until they have seen `status`. An answer that may lack data is a failure.
+ * the way, but must trust nothing until they have seen `status`. An answer that lacks data for now is a failure.
+ * One that skipped damaged blocks is not, as asking again would give no more.
  * Threads: one at a time. */
 #pragma once
 
@@ -29,6 +30,7 @@ struct reader {
 
     enum tm_status status;
     struct tm_error error;
+    size_t damaged;
     struct tm_arena arena;
     struct tm_buffer scratch;
     struct table *newest;

@@ -89,6 +89,7 @@ struct searching {
     struct tm_deadline deadline;
     struct tm_arena arena;
     struct tm_map found;
+    size_t damaged;
 };
 
 /* Under an engine this only checks the selector, so that a fault reads the same with any. */
@@ -104,9 +105,10 @@ static enum tm_status search_with(struct searching *searching, struct tm_slice t
         return tm_wrap(err, status, "match[]");
     if (searching->history->engine)
         return TM_OK;
-    return searching->name
-               ? local_labels(store, selector, *searching->name, searching->search, &searching->found, err)
-               : local_series(store, selector, searching->search, &searching->deadline, &searching->found, err);
+    const struct history_search *search = searching->search;
+    if (searching->name)
+        return local_labels(store, selector, *searching->name, search, &searching->found, &searching->damaged, err);
+    return local_series(store, selector, search, &searching->deadline, &searching->found, &searching->damaged, err);
 }
 
 static enum tm_status find(struct searching *searching, struct tm_error *err)
@@ -127,7 +129,8 @@ static enum tm_status find(struct searching *searching, struct tm_error *err)
         return searching->name ? engine_labels(history->engine, *searching->name, search, &searching->found, err)
                                : engine_series(history->engine, search, &searching->found, err);
     if (!search->selector_count)
-        return local_labels(history->store, (struct selector){0}, *searching->name, search, &searching->found, err);
+        return local_labels(history->store, (struct selector){0}, *searching->name, search, &searching->found,
+                            &searching->damaged, err);
     return TM_OK;
 }
 
@@ -147,6 +150,7 @@ static enum tm_status find_list(struct history *history, const struct tm_slice *
     enum tm_status status = find(&searching, err);
     if (status == TM_OK)
         status = found_to_list(&searching.found, name ? tm_slice_order : by_labels, search->limit, list, err);
+    list->damaged = searching.damaged;
     tm_map_free(&searching.found);
     tm_arena_free(&searching.arena);
     return status;

@@ -56,7 +56,8 @@ struct history_result {
     struct history_series *series;
     size_t count;
     struct tm_slice string;
-    const char *warning; /* NULL, or why the answer may lack data */
+    const char *warning; /* NULL, or why the engine's answer may lack data */
+    size_t damaged;      /* blocks that the store skipped */
     struct tm_arena arena;
 };
 
@@ -84,6 +85,7 @@ struct history_list {
     struct tm_slice *items;
     size_t count;
     bool truncated; /* by the search's limit */
+    size_t damaged; /* blocks that the store skipped */
     struct tm_arena arena;
 };
 

@@ -41,13 +41,13 @@ enum tm_status local_query(struct store *store, struct tm_slice expression, cons
     result->type = request->step_ms ? HISTORY_MATRIX : types[outcome.type];
     if (result->type == HISTORY_MATRIX || !outcome.ordered)
         answer_sort(result);
-    if (outcome.damaged_blocks)
-        result->warning = "damaged blocks were skipped, so samples may be missing: run tidemark check";
+    result->damaged = outcome.damaged_blocks;
     return TM_OK;
 }
 
 enum tm_status local_series(struct store *store, struct selector selector, const struct history_search *search,
-                            const struct tm_deadline *deadline, struct tm_map *found, struct tm_error *err)
+                            const struct tm_deadline *deadline, struct tm_map *found, size_t *damaged,
+                            struct tm_error *err)
 {
     struct store_scan *scan = NULL;
     enum tm_status status =
@@ -60,12 +60,15 @@ enum tm_status local_series(struct store *store, struct selector selector, const
         if (status == TM_OK)
             status = tm_deadline_check(deadline, err);
     }
+    *damaged += scan ? store_scan_damaged(scan) : 0;
     store_scan_close(scan);
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
 
 enum tm_status local_labels(struct store *store, struct selector selector, struct tm_slice name,
-                            const struct history_search *search, struct tm_map *found, struct tm_error *err)
+                            const struct history_search *search, struct tm_map *found, size_t *damaged,
+                            struct tm_error *err)
 {
-    return store_labels(store, selector, (struct store_range){search->start_ms, search->end_ms}, name, found, err);
+    return store_labels(store, selector, (struct store_range){search->start_ms, search->end_ms}, name, found, damaged,
+                        err);
 }

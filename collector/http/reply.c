@@ -53,14 +53,20 @@ void http_add_header(struct http_request *request, const char *name, const char 
     tm_buffer_add(&request->headers, value, strlen(value) + 1);
 }
 
-static void reply_with(struct http_request *request, unsigned code, struct MHD_Response *response)
+static void move_headers(struct http_request *request, struct MHD_Response *response,
+                         enum MHD_Result (*add)(struct MHD_Response *response, const char *name, const char *value))
 {
     struct tm_slice rest = request->headers.failed ? TM_SLICE("") : tm_buffer_slice(&request->headers);
     while (response && rest.len) {
         const char *name = tm_slice_take_until(&rest, '\0').ptr;
-        MHD_add_response_header(response, name, tm_slice_take_until(&rest, '\0').ptr);
+        add(response, name, tm_slice_take_until(&rest, '\0').ptr);
     }
     tm_buffer_free(&request->headers);
+}
+
+static void reply_with(struct http_request *request, unsigned code, struct MHD_Response *response)
+{
+    move_headers(request, response, MHD_add_response_header);
     request->has_reply = true;
     request->code = code;
     request->response = response;
@@ -131,8 +137,10 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
     if (request->hold != HOLD_ANSWERED)
         return 0;
     while (request->part_sent == request->part.len) {
-        if (request->stream_state == HTTP_STREAM_END)
+        if (request->stream_state == HTTP_STREAM_END) {
+            move_headers(request, request->response, MHD_add_response_footer);
             return MHD_CONTENT_READER_END_OF_STREAM;
+        }
         if (request->stream_state == HTTP_STREAM_BROKEN || server->closing)
             return MHD_CONTENT_READER_END_WITH_ERROR;
         tm_buffer_free(&request->part);

@@ -41,7 +41,7 @@ size_t http_decode_form_text(char *text);
 /* The memory that the server's options set aside for each request, zeroed at its start. It lasts until finish(). */
 void *http_state(struct http_request *request);
 
-/* Copies both, for the reply to come. */
+/* Copies both, for the reply to come. Once a stream has begun, they go into its trailer. */
 void http_add_header(struct http_request *request, const char *name, const char *value);
 
 /* Each of these ends the caller's hold on the request. */

@@ -3,6 +3,7 @@
  *     zstd of | count | type | name | help | unit | type | ...        each text after its length; then a checksum */
 #include "collector/ingest/metadata.h"
 
+#include "collector/store/checksum.h"
 #include "collector/store/squeeze.h"
 #include "common/log.h"
 #include "common/map.h"
@@ -100,8 +101,10 @@ static enum tm_status load(sqlite3 *sql, void *context, struct tm_error *err)
     sqlite3_stmt *stmt = NULL;
     TM_TRY(db_prepare(sql, &stmt, err, "SELECT data FROM metadata", ""));
     enum tm_status status = db_step(stmt, err);
-    if (status == TM_OK && !unpack(context, db_column(stmt, 0)))
+    if (status == TM_CORRUPT || (status == TM_OK && !unpack(context, db_column(stmt, 0)))) {
         tm_log("the stored descriptions of metrics cannot be read; they return as senders repeat them");
+        status = TM_OK;
+    }
     return db_finish(stmt, status);
 }
 
@@ -191,7 +194,7 @@ static enum tm_status store_packed(struct db *db, const struct tm_buffer *plain,
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     if (zstd)
         squeeze(zstd, tm_buffer_slice(plain), ZSTD_LEVEL, &blob);
-    checksum_add(&blob, 0, ROW_ID);
+    checksum_add(&blob, ROW_ID);
     enum tm_status status =
         !zstd || plain->failed || blob.failed ? tm_fail_memory(err) : db_write(db, write_blob, &blob, err);
     ZSTD_freeCCtx(zstd);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "collector/store/block.h"
+#include "collector/store/journal_rows.h"
 #include "collector/store/state.h"
 
 struct checker {
@@ -76,6 +77,8 @@ static enum tm_status check_part(struct checker *checker, const struct segment *
 static enum tm_status check_segment(struct checker *checker, const struct segment *segment, struct tm_error *err)
 {
     int64_t faults = checker->totals->faults;
+    if (segment->has_damaged_row)
+        note(checker, tm_fail(err, TM_CORRUPT, "the row of segment %" PRId64 " fails its checksum", segment->id), err);
     int64_t samples = 0;
     tm_buffer_clear(&checker->labels);
     for (size_t part = 0; part < segment_page_part(segment, segment->page_count); part++)
@@ -95,7 +98,7 @@ static enum tm_status check_segment(struct checker *checker, const struct segmen
 static enum tm_status check_segments(sqlite3 *sql, struct checker *checker, struct tm_error *err)
 {
     sqlite3_stmt *stmt = NULL;
-    enum tm_status status = db_prepare(sql, &stmt, err, "SELECT " SEGMENT_COLUMNS " FROM segment", "");
+    enum tm_status status = db_prepare(sql, &stmt, err, SEGMENT_ROWS, "");
     while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
         struct segment *segment = NULL;
         if ((status = segment_from_row(stmt, &segment, err)) == TM_OK)
@@ -105,10 +108,8 @@ static enum tm_status check_segments(sqlite3 *sql, struct checker *checker, stru
     return db_finish(stmt, status);
 }
 
-static enum tm_status decode_row(struct row_reader *reader, int64_t number, struct tm_slice blob, int64_t *samples)
+static enum tm_status decode_row(struct row_reader *reader, struct tm_slice blob, int64_t *samples)
 {
-    if (!checksum_strip(&blob, number))
-        return TM_CORRUPT;
     TM_TRY(row_open(reader, blob));
     for (size_t i = 0; i < reader->header.new_series; i++)
         TM_TRY(row_next_labels(reader, &(struct tm_slice){0}));
@@ -118,24 +119,32 @@ static enum tm_status decode_row(struct row_reader *reader, int64_t number, stru
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
 
+static enum tm_status check_row(sqlite3 *sql, struct checker *checker, int64_t number, int64_t *samples,
+                                struct tm_error *err)
+{
+    enum tm_status status = journal_row_read(sql, number, &checker->bytes, err);
+    if (status == TM_OK &&
+        (status = decode_row(&checker->reader, tm_buffer_slice(&checker->bytes), samples)) == TM_NO_MEMORY)
+        return tm_fail_memory(err);
+    return status == TM_CORRUPT ? tm_fail(err, status, "row %" PRId64 " of the journal is damaged", number) : status;
+}
+
 static enum tm_status check_journal(sqlite3 *sql, struct checker *checker, struct tm_error *err)
 {
     int64_t sealed_head = 0;
     TM_TRY(setting_get(sql, SETTING_SEALED_HEAD, &sealed_head, err));
-    sqlite3_stmt *stmt = NULL;
-    enum tm_status status = db_prepare(sql, &stmt, err, "SELECT number, head, data FROM journal", "");
-    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
-        int64_t number = sqlite3_column_int64(stmt, 0);
+    struct journal_rows rows = {.sql = sql};
+    enum tm_status status = TM_OK;
+    for (struct journal_row row; status == TM_OK && (status = journal_rows_next(&rows, &row, err)) == TM_OK;) {
+        if (row.follows_damage)
+            note(checker,
+                 tm_fail(err, TM_CORRUPT, "rows of the journal before row %" PRId64 " are damaged", row.number), err);
         int64_t samples = 0;
-        status = decode_row(&checker->reader, number, db_column(stmt, 2), &samples);
-        if (status == TM_CORRUPT)
-            status = note(checker, tm_fail(err, status, "row %" PRId64 " of the journal is damaged", number), err);
-        else if (status != TM_OK)
-            status = tm_fail_memory(err);
+        status = note(checker, check_row(sql, checker, row.number, &samples, err), err);
         checker->totals->journal_rows++;
-        checker->totals->samples += sqlite3_column_int64(stmt, 1) > sealed_head ? samples : 0;
+        checker->totals->samples += row.head > sealed_head ? samples : 0;
     }
-    return db_finish(stmt, status);
+    return journal_rows_finish(&rows, status);
 }
 
 static enum tm_status check_all(sqlite3 *sql, void *context, struct tm_error *err)

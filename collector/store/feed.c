@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collector/store/journal_rows.h"
 #include "collector/store/upkeep.h"
 #include "common/log.h"
 
@@ -17,10 +18,9 @@ struct dictionary {
 
 struct fetched_row {
     int64_t after;
-    int64_t number;
-    int64_t head;
-    int64_t committed_ms;
+    struct journal_row found;
     struct tm_buffer blob;
+    bool is_damaged;
 };
 
 struct store_feed {
@@ -70,29 +70,18 @@ void store_feed_close(struct store_feed *feed)
 static enum tm_status fetch_row(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct fetched_row *row = context;
-    sqlite3_stmt *stmt = NULL;
-    TM_TRY(db_prepare(sql, &stmt, err, "SELECT number, head, committed_ms, data FROM journal WHERE number > ? LIMIT 1",
-                      "i", row->after));
-    enum tm_status status = db_step(stmt, err);
-    if (status == TM_OK) {
-        row->number = sqlite3_column_int64(stmt, 0);
-        row->head = sqlite3_column_int64(stmt, 1);
-        row->committed_ms = sqlite3_column_int64(stmt, 2);
-        tm_buffer_clear(&row->blob);
-        tm_buffer_add_slice(&row->blob, db_column(stmt, 3));
-        status = row->blob.failed ? tm_fail_memory(err) : TM_OK;
-    }
-    sqlite3_finalize(stmt);
-    return status;
+    TM_TRY(journal_row_after(sql, row->after, &row->found, err));
+    enum tm_status status = journal_row_read(sql, row->found.number, &row->blob, err);
+    row->is_damaged = status == TM_CORRUPT;
+    return row->is_damaged ? TM_OK : status;
 }
 
 /* Opens the row in the feed's reader, and learns its series. */
 static enum tm_status open_row(struct store_feed *feed, const struct fetched_row *row, struct dictionary *dictionary)
 {
-    struct tm_slice blob = tm_buffer_slice(&row->blob);
-    if (!checksum_strip(&blob, row->number))
+    if (row->is_damaged)
         return TM_CORRUPT;
-    TM_TRY(row_open(&feed->reader, blob));
+    TM_TRY(row_open(&feed->reader, tm_buffer_slice(&row->blob)));
     size_t end = feed->reader.header.first_new_series + feed->reader.header.new_series;
     if (!TM_RESERVE(dictionary->labels, dictionary->capacity, end))
         return TM_NO_MEMORY;
@@ -115,7 +104,7 @@ static struct dictionary *dictionary_for(struct store_feed *feed, int64_t head)
     if (dictionary->head == head)
         return dictionary;
     dictionary_free(dictionary);
-    *dictionary = (struct dictionary){.head = head, .read_through = feed->row.number - 1};
+    *dictionary = (struct dictionary){.head = head, .read_through = feed->row.found.number - 1};
     pthread_mutex_lock(&feed->store->lock);
     for (size_t i = 0; i < feed->store->span_count; i++)
         if (feed->store->spans[i].head == head)
@@ -129,12 +118,13 @@ static enum tm_status catch_up(struct store_feed *feed, struct dictionary *dicti
 {
     struct fetched_row skipped = {0};
     enum tm_status status = TM_OK;
-    while (status == TM_OK && (skipped.after = dictionary->read_through) + 1 < feed->row.number) {
+    while (status == TM_OK && (skipped.after = dictionary->read_through) + 1 < feed->row.found.number) {
         status = db_read(feed->store->db, fetch_row, &skipped, err);
-        if (status == TM_OK && skipped.head == dictionary->head && open_row(feed, &skipped, dictionary) == TM_NO_MEMORY)
+        if (status == TM_OK && skipped.found.head == dictionary->head &&
+            open_row(feed, &skipped, dictionary) == TM_NO_MEMORY)
             status = tm_fail_memory(err);
         if (status == TM_OK)
-            dictionary->read_through = skipped.number;
+            dictionary->read_through = skipped.found.number;
     }
     tm_buffer_free(&skipped.blob);
     return status;
@@ -166,19 +156,20 @@ enum tm_status store_feed_next(struct store_feed *feed, struct store_feed_row *r
     if (!waiting)
         return TM_NOT_FOUND;
     TM_TRY(db_read(store->db, fetch_row, &feed->row, err));
-    struct dictionary *dictionary = dictionary_for(feed, feed->row.head);
+    struct dictionary *dictionary = dictionary_for(feed, feed->row.found.head);
     TM_TRY(catch_up(feed, dictionary, err));
 
     size_t count = 0;
     enum tm_status status = decode_samples(feed, dictionary, &count);
     if (status == TM_NO_MEMORY)
         return tm_fail_memory(err);
-    if (status != TM_OK) {
-        tm_log("row %" PRId64 " of the journal is damaged and was not forwarded", feed->row.number);
+    if (status != TM_OK || feed->row.found.follows_damage) {
+        tm_log("the journal is damaged %s row %" PRId64 ", so some samples were not forwarded",
+               status != TM_OK ? "in" : "before", feed->row.found.number);
         store->counters.damaged++;
     }
-    feed->position = dictionary->read_through = feed->row.number;
-    *row = (struct store_feed_row){feed->row.number, feed->row.committed_ms, feed->samples, count};
+    feed->position = dictionary->read_through = feed->row.found.number;
+    *row = (struct store_feed_row){feed->row.found.number, feed->row.found.committed_ms, feed->samples, count};
     return TM_OK;
 }
 

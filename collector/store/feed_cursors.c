@@ -1,6 +1,7 @@
 /* feed_cursors.c: how far each feed has come. Cursors move only on the writer thread, and only forward. */
 #include <stdlib.h>
 
+#include "collector/store/journal_rows.h"
 #include "collector/store/upkeep.h"
 #include "common/json.h"
 
@@ -15,12 +16,10 @@ struct move {
 static enum tm_status bytes_through(sqlite3 *sql, struct store *store, int64_t row, int64_t *bytes,
                                     struct tm_error *err)
 {
-    sqlite3_stmt *stmt = NULL;
-    TM_TRY(db_prepare(sql, &stmt, err, "SELECT journal_bytes - length(data) FROM journal WHERE number > ? LIMIT 1", "i",
-                      row));
-    enum tm_status status = db_step(stmt, err);
-    *bytes = status == TM_OK ? sqlite3_column_int64(stmt, 0) : store->journal_bytes;
-    return db_finish(stmt, status);
+    struct journal_row next;
+    enum tm_status status = journal_row_after(sql, row, &next, err);
+    *bytes = status == TM_OK ? next.total_bytes - next.bytes : store->journal_bytes;
+    return status == TM_NOT_FOUND ? TM_OK : status;
 }
 
 static enum tm_status open_cursor(sqlite3 *sql, struct store *store, struct feed_cursor *cursor, struct tm_error *err)
@@ -34,8 +33,9 @@ static enum tm_status open_cursor(sqlite3 *sql, struct store *store, struct feed
 }
 
 /* With the same feeds as before it writes nothing, so that a collector can start on a full disk. */
-static enum tm_status store_differences(sqlite3 *sql, const struct store *store, struct tm_error *err)
+static enum tm_status store_differences(sqlite3 *sql, void *context, struct tm_error *err)
 {
+    const struct store *store = context;
     struct tm_buffer names = {0};
     struct tm_json json = {.out = &names};
     enum tm_status status = TM_OK;
@@ -63,7 +63,7 @@ static enum tm_status open_cursors(sqlite3 *sql, void *context, struct tm_error 
     store->last_row = TM_MAX(store->last_row, confirmed);
     for (size_t i = 0; i < store->feed_count; i++)
         TM_TRY(open_cursor(sql, store, &store->feeds[i], err));
-    return store_differences(sql, store, err);
+    return TM_OK;
 }
 
 enum tm_status feed_cursors_open(struct store *store, struct tm_error *err)
@@ -73,7 +73,9 @@ enum tm_status feed_cursors_open(struct store *store, struct tm_error *err)
     for (; store->feed_count < store->options.feed_count; store->feed_count++)
         if (!(store->feeds[store->feed_count].name = strdup(store->options.feeds[store->feed_count])))
             return tm_fail_memory(err);
-    return db_write(store->db, open_cursors, store, err);
+    /* Apart, since a transaction that has met a damaged page may not write. */
+    TM_TRY(db_read(store->db, open_cursors, store, err));
+    return db_write(store->db, store_differences, store, err);
 }
 
 static enum tm_status move_cursor(sqlite3 *sql, void *context, struct tm_error *err)
@@ -108,13 +110,14 @@ static enum tm_status find_overflow(sqlite3 *sql, void *context, struct tm_error
     int64_t newest_row = store->last_row;
     move->row = move->cursor->confirmed;
     pthread_mutex_unlock(&store->lock);
-    sqlite3_stmt *stmt = NULL;
-    TM_TRY(db_prepare(sql, &stmt, err, "SELECT number FROM journal WHERE number > ? AND journal_bytes >= ? LIMIT 1",
-                      "ii", move->row, least_bytes));
-    enum tm_status status = db_step(stmt, err);
+    struct journal_rows rows = {.sql = sql, .after = move->row};
+    struct journal_row row;
+    enum tm_status status;
+    while ((status = journal_rows_next(&rows, &row, err)) == TM_OK && row.total_bytes < least_bytes)
+        continue;
     if (status == TM_OK)
-        move->row = TM_MIN(sqlite3_column_int64(stmt, 0), newest_row - 1);
-    return db_finish(stmt, status);
+        move->row = TM_MIN(row.number, newest_row - 1);
+    return journal_rows_finish(&rows, status);
 }
 
 enum tm_status feed_cursors_limit(struct store *store, struct tm_error *err)

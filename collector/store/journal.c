@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collector/store/checksum.h"
 #include "collector/store/upkeep.h"
 
 enum {
@@ -90,7 +91,7 @@ static bool build_row(struct journal *journal, const struct store_batch *group, 
         tm_buffer_add_slice(&journal->row, tm_buffer_slice(&batch->encoded));
         samples += batch->count;
     }
-    checksum_add(&journal->row, 0, number);
+    checksum_add(&journal->row, number);
     return !journal->labels.failed && !journal->row.failed && head_reserve(head, series, samples);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/store/journal.h"
+#include "collector/store/journal_rows.h"
 #include "common/log.h"
 
 #define UNKNOWN_SERIES UINT32_MAX
@@ -13,6 +14,7 @@ struct loader {
     size_t segment_capacity, head_capacity, purge_capacity;
     int64_t highest_head;
 
+    struct tm_buffer blob;
     struct row_reader reader;
     /* From a series' number in the journal to its number now. They differ after a damaged row. */
     uint32_t *numbers;
@@ -23,8 +25,7 @@ static enum tm_status load_segments(sqlite3 *sql, struct loader *loader, struct 
 {
     struct view *content = &loader->content;
     sqlite3_stmt *stmt = NULL;
-    enum tm_status status =
-        db_prepare(sql, &stmt, err, "SELECT " SEGMENT_COLUMNS " FROM segment ORDER BY last_head", "");
+    enum tm_status status = db_prepare(sql, &stmt, err, SEGMENT_ROWS, "");
     while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
         status = TM_RESERVE(content->segments, loader->segment_capacity, content->segment_count + 1)
                      ? segment_from_row(stmt, &content->segments[content->segment_count], err)
@@ -32,6 +33,22 @@ static enum tm_status load_segments(sqlite3 *sql, struct loader *loader, struct 
         content->segment_count += status == TM_OK;
     }
     return db_finish(stmt, status);
+}
+
+/* Should the setting be lost, a new head must still not take the number of one in a segment, which it would replace. */
+static void review_segments(struct loader *loader)
+{
+    struct store *store = loader->store;
+    for (size_t i = 0; i < loader->content.segment_count; i++) {
+        const struct segment *segment = loader->content.segments[i];
+        if (segment->has_damaged_row) {
+            tm_log("the row of segment %" PRId64 " is damaged, so it is read without its index", segment->id);
+            store->counters.damaged++;
+        } else {
+            store->sealed_head = TM_MAX(store->sealed_head, segment->last_head);
+        }
+    }
+    loader->highest_head = store->sealed_head;
 }
 
 static enum tm_status load_purges(sqlite3 *sql, struct loader *loader, struct tm_error *err)
@@ -52,17 +69,19 @@ static enum tm_status load_purges(sqlite3 *sql, struct loader *loader, struct tm
 
 static enum tm_status load_spans(sqlite3 *sql, struct store *store, struct tm_error *err)
 {
-    sqlite3_stmt *stmt = NULL;
-    enum tm_status status = db_prepare(
-        sql, &stmt, err, "SELECT number, head, length(data), journal_bytes FROM journal ORDER BY number", "");
-    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
+    struct journal_rows rows = {.sql = sql};
+    enum tm_status status;
+    for (struct journal_row row; (status = journal_rows_next(&rows, &row, err)) == TM_OK;) {
         if (!journal_reserve_span(store))
-            return db_finish(stmt, tm_fail_memory(err));
-        journal_note_row(store, sqlite3_column_int64(stmt, 1), sqlite3_column_int64(stmt, 0),
-                         sqlite3_column_int64(stmt, 2));
-        store->journal_bytes = sqlite3_column_int64(stmt, 3);
+            return journal_rows_finish(&rows, tm_fail_memory(err));
+        if (row.follows_damage) {
+            tm_log("rows of the journal before row %" PRId64 " are damaged and were skipped", row.number);
+            store->counters.damaged++;
+        }
+        journal_note_row(store, row.head, row.number, row.bytes);
+        store->journal_bytes = row.total_bytes;
     }
-    return db_finish(stmt, status);
+    return journal_rows_finish(&rows, status);
 }
 
 static enum tm_status replay_labels(struct loader *loader, struct head *head)
@@ -82,12 +101,10 @@ static enum tm_status replay_labels(struct loader *loader, struct head *head)
     return TM_OK;
 }
 
-static enum tm_status replay_row(struct loader *loader, struct head *head, int64_t number, struct tm_slice blob)
+static enum tm_status replay_row(struct loader *loader, struct head *head)
 {
     struct row_reader *reader = &loader->reader;
-    if (!checksum_strip(&blob, number))
-        return TM_CORRUPT;
-    TM_TRY(row_open(reader, blob));
+    TM_TRY(row_open(reader, tm_buffer_slice(&loader->blob)));
     TM_TRY(replay_labels(loader, head));
     enum tm_status status;
     while ((status = row_next_push(reader)) == TM_OK) {
@@ -117,27 +134,31 @@ static struct head *add_head(struct loader *loader, int64_t number)
     return head;
 }
 
+static enum tm_status replay_or_skip(sqlite3 *sql, struct loader *loader, struct head *head, int64_t number,
+                                     struct tm_error *err)
+{
+    enum tm_status status = journal_row_read(sql, number, &loader->blob, err);
+    if (status == TM_OK && (status = replay_row(loader, head)) == TM_NO_MEMORY)
+        return tm_fail_memory(err);
+    if (status != TM_CORRUPT)
+        return status;
+    tm_log("row %" PRId64 " of the journal is damaged and was skipped", number);
+    loader->store->counters.damaged++;
+    return TM_OK;
+}
+
 static enum tm_status replay_head(sqlite3 *sql, struct loader *loader, struct journal_span span, struct tm_error *err)
 {
     struct head *head = add_head(loader, span.head);
     if (!head)
         return tm_fail_memory(err);
     loader->number_count = 0;
-    sqlite3_stmt *stmt = NULL;
-    enum tm_status status =
-        db_prepare(sql, &stmt, err, "SELECT number, data FROM journal WHERE number BETWEEN ? AND ? AND head = ?", "iii",
-                   span.first_row, span.last_row, span.head);
-    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
-        int64_t number = sqlite3_column_int64(stmt, 0);
-        enum tm_status replayed = replay_row(loader, head, number, db_column(stmt, 1));
-        if (replayed == TM_NO_MEMORY) {
-            status = tm_fail_memory(err);
-        } else if (replayed != TM_OK) {
-            tm_log("row %" PRId64 " of the journal is damaged and was skipped", number);
-            loader->store->counters.damaged++;
-        }
-    }
-    return db_finish(stmt, status);
+    struct journal_rows rows = {.sql = sql, .after = span.first_row - 1};
+    enum tm_status status = TM_OK;
+    for (struct journal_row row; status == TM_OK && rows.after < span.last_row;)
+        if ((status = journal_rows_next(&rows, &row, err)) == TM_OK && row.head == span.head)
+            status = replay_or_skip(sql, loader, head, row.number, err);
+    return journal_rows_finish(&rows, status);
 }
 
 static enum tm_status load_all(sqlite3 *sql, void *context, struct tm_error *err)
@@ -148,8 +169,8 @@ static enum tm_status load_all(sqlite3 *sql, void *context, struct tm_error *err
     TM_TRY(setting_get(sql, SETTING_TRUSTED_NOW, &trusted_now_ms, err));
     store->trusted_now_ms = trusted_now_ms;
     TM_TRY(setting_get(sql, SETTING_SEALED_HEAD, &store->sealed_head, err));
-    loader->highest_head = store->sealed_head;
     TM_TRY(load_segments(sql, loader, err));
+    review_segments(loader);
     TM_TRY(load_purges(sql, loader, err));
     TM_TRY(load_spans(sql, store, err));
     for (size_t i = 0; i < store->span_count; i++)
@@ -174,6 +195,7 @@ enum tm_status store_load(struct store *store, struct tm_error *err)
     free(loader.content.purges);
     tm_arena_free(&loader.content.arena);
     free(loader.numbers);
+    tm_buffer_free(&loader.blob);
     row_reader_free(&loader.reader);
     return status;
 }

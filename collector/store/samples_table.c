@@ -9,7 +9,7 @@ enum column { COLUMN_NAME, COLUMN_LABELS, COLUMN_TIME, COLUMN_VALUE };
 
 struct table {
     sqlite3_vtab base;
-    struct samples_source *source;
+    struct store *store;
 };
 
 struct walk {
@@ -23,7 +23,7 @@ struct walk {
     size_t next_point;
 };
 
-static int connect_table(sqlite3 *sql, void *source, int argc, const char *const *argv, sqlite3_vtab **out,
+static int connect_table(sqlite3 *sql, void *store, int argc, const char *const *argv, sqlite3_vtab **out,
                          char **message)
 {
     (void)argc;
@@ -33,7 +33,7 @@ static int connect_table(sqlite3 *sql, void *source, int argc, const char *const
     struct table *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
     if (!table)
         return code == SQLITE_OK ? SQLITE_NOMEM : code;
-    table->source = source;
+    table->store = store;
     *out = &table->base;
     return SQLITE_OK;
 }
@@ -96,8 +96,6 @@ static int open_walk(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 static int end_scan(struct walk *walk, enum tm_status status, const struct tm_error *err)
 {
     struct table *table = (struct table *)walk->base.pVtab;
-    if (walk->scan)
-        table->source->damaged += store_scan_damaged(walk->scan);
     store_scan_close(walk->scan);
     walk->scan = NULL;
     if (status == TM_OK || status == TM_NOT_FOUND)
@@ -162,7 +160,7 @@ static int start_walk(sqlite3_vtab_cursor *cursor, int plan, const char *roles, 
     walk->matcher = (struct matcher){.name = TM_SLICE(LABEL_METRIC_NAME), .value = tm_buffer_slice(&walk->name)};
     walk->points.count = 0;
     struct tm_error err;
-    struct store *store = ((struct table *)cursor->pVtab)->source->store;
+    struct store *store = ((struct table *)cursor->pVtab)->store;
     enum tm_status status =
         store_scan_open(store, (struct selector){&walk->matcher, walk->name.len > 0}, range, &walk->scan, &err);
     return status == TM_OK ? next_row(cursor) : end_scan(walk, status, &err);
@@ -210,7 +208,7 @@ static const sqlite3_module module = {
     .xRowid = give_rowid,
 };
 
-enum tm_status samples_table_register(sqlite3 *sql, struct samples_source *source, struct tm_error *err)
+enum tm_status samples_table_register(sqlite3 *sql, struct store *store, struct tm_error *err)
 {
-    return sqlite3_create_module(sql, "samples", &module, source) == SQLITE_OK ? TM_OK : db_error(sql, err);
+    return sqlite3_create_module(sql, "samples", &module, store) == SQLITE_OK ? TM_OK : db_error(sql, err);
 }

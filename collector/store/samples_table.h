@@ -6,10 +6,5 @@
 
 #include "collector/store/store.h"
 
-struct samples_source {
-    struct store *store;
-    size_t damaged; /* blocks that finished statements have skipped */
-};
-
-/* The source must outlive the connection's statements. */
-enum tm_status samples_table_register(sqlite3 *sql, struct samples_source *source, struct tm_error *err);
+/* The store must outlive the connection's statements. */
+enum tm_status samples_table_register(sqlite3 *sql, struct store *store, struct tm_error *err);

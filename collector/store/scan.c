@@ -241,7 +241,7 @@ static enum tm_status add_segment_labels(struct store_scan *scan, struct segment
 }
 
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
-                            struct tm_slice name, struct tm_map *found, struct tm_error *err)
+                            struct tm_slice name, struct tm_map *found, size_t *damaged, struct tm_error *err)
 {
     struct store_scan *scan = malloc(sizeof *scan);
     if (!scan)
@@ -256,6 +256,7 @@ enum tm_status store_labels(struct store *store, struct selector selector, struc
         status = capture_heads(&scan, 1, err);
     if (status == TM_OK)
         status = collect_labels(scan, name, found, err);
+    *damaged += store_scan_damaged(scan);
     store_scan_close(scan);
     view_release(view);
     return status;

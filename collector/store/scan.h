@@ -54,6 +54,6 @@ enum tm_status store_scan_points(struct store_scan *scan, const struct store_nee
 size_t store_scan_damaged(const struct store_scan *scan);
 
 /* Adds to `found`, in no order, the values of the label `name` among the series that a scan would give; with an
- * empty name, their label names. With an empty selector this mostly reads the index alone. */
+ * empty name, their label names. With an empty selector this mostly reads the index alone. Adds to *damaged. */
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
-                            struct tm_slice name, struct tm_map *found, struct tm_error *err);
+                            struct tm_slice name, struct tm_map *found, size_t *damaged, struct tm_error *err);

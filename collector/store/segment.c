@@ -1,10 +1,15 @@
 #include "collector/store/segment.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collector/store/checksum.h"
 #include "collector/store/pair.h"
 #include "common/log.h"
+#include "common/map.h"
+
+enum { CHECKSUM_COLUMN = 10 };
 
 struct part_request {
     int64_t id;
@@ -40,6 +45,22 @@ bool segment_unpack_keys(struct segment *segment)
     return !segment->packed_page_keys.failed;
 }
 
+static int64_t row_checksum(const struct segment *segment)
+{
+    uint64_t numbers[] = {htole64((uint64_t)segment->id), htole64((uint64_t)segment->last_head),
+                          htole64((uint64_t)segment->span.from_ms), htole64((uint64_t)segment->span.to_ms),
+                          htole64((uint64_t)segment->blocks)};
+    uint64_t seed = tm_hash((struct tm_slice){(const char *)numbers, sizeof numbers}, 0);
+    return (int64_t)tm_hash(tm_buffer_slice(&segment->packed_page_keys), seed);
+}
+
+/* A row from before format 4 has no checksum, and a file that was opened only to be read may lack the column. */
+static bool fails_checksum(sqlite3_stmt *row, const struct segment *segment)
+{
+    return sqlite3_column_count(row) > CHECKSUM_COLUMN && sqlite3_column_type(row, CHECKSUM_COLUMN) != SQLITE_NULL &&
+           sqlite3_column_int64(row, CHECKSUM_COLUMN) != row_checksum(segment);
+}
+
 enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct tm_error *err)
 {
     struct segment *segment = segment_new(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1));
@@ -52,6 +73,10 @@ enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct 
     segment->longest = sqlite3_column_int64(row, 7);
     segment->bytes = sqlite3_column_int64(row, 8);
     tm_buffer_add_slice(&segment->packed_page_keys, db_column(row, 9));
+    if (!segment->packed_page_keys.failed && (segment->has_damaged_row = fails_checksum(row, segment))) {
+        segment->span = RANGE_ALL;
+        tm_buffer_free(&segment->packed_page_keys);
+    }
     if (!segment_unpack_keys(segment)) {
         segment_release(segment);
         return tm_fail_memory(err);
@@ -62,44 +87,27 @@ enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct 
 
 enum tm_status segment_insert(sqlite3 *sql, const struct segment *segment, struct tm_error *err)
 {
-    return db_run(sql, err, "INSERT INTO segment (" SEGMENT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                  "iiiiiiiiib", segment->id, segment->last_head, segment->span.from_ms, segment->span.to_ms,
-                  segment->blocks, segment->series, segment->samples, segment->longest, segment->bytes,
-                  tm_buffer_slice(&segment->packed_page_keys));
+    return db_run(sql, err, "INSERT INTO segment VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iiiiiiiiibi", segment->id,
+                  segment->last_head, segment->span.from_ms, segment->span.to_ms, segment->blocks, segment->series,
+                  segment->samples, segment->longest, segment->bytes, tm_buffer_slice(&segment->packed_page_keys),
+                  row_checksum(segment));
 }
 
-/* The blob interface copies once, where a SELECT would copy twice. */
-static enum tm_status read_blob(sqlite3 *sql, void *context, struct tm_error *err)
+static enum tm_status read_part(sqlite3 *sql, void *context, struct tm_error *err)
 {
     const struct part_request *request = context;
-    sqlite3_blob *blob = NULL;
-    int code = sqlite3_blob_open(sql, "main", "part", "data", request->id, 0, &blob);
-    if (code != SQLITE_OK)
-        return code == SQLITE_ERROR ? TM_CORRUPT : db_error(sql, err);
-    enum tm_status status = TM_OK;
-    int length = sqlite3_blob_bytes(blob);
-    if (!tm_buffer_reserve(request->out, (size_t)length))
-        status = tm_fail_memory(err);
-    else if (sqlite3_blob_read(blob, request->out->data, length, 0) != SQLITE_OK)
-        status = db_error(sql, err);
-    else
-        request->out->len = (size_t)length;
-    sqlite3_blob_close(blob);
-    return status;
+    return checksum_read(sql, "part", request->id, request->out, err);
 }
 
 enum tm_status segment_read_part(struct db *db, const struct segment *segment, size_t part, struct tm_buffer *out,
                                  struct tm_error *err)
 {
-    tm_buffer_clear(out);
-    struct part_request request = {segment_part_id(segment->id, part), out};
-    enum tm_status status = db_read(db, read_blob, &request, err);
-    struct tm_slice content = tm_buffer_slice(out);
-    if (status == TM_CORRUPT || (status == TM_OK && !checksum_strip(&content, request.id)))
+    enum tm_status status =
+        db_read(db, read_part, &(struct part_request){segment_part_id(segment->id, part), out}, err);
+    if (status == TM_CORRUPT)
         return tm_fail(err, TM_CORRUPT,
                        "block %zu of segment %" PRId64 " is damaged: it is missing or fails its checksum", part,
                        segment->id);
-    out->len = content.len;
     return status;
 }
 

@@ -9,6 +9,7 @@ enum { SEGMENT_PART_BITS = 24 };
 struct segment {
     atomic_int references;
     atomic_bool damage_logged;
+    bool has_damaged_row; /* so it is read without its span and its index */
     int64_t id;
     int64_t last_head;
     struct store_range span;
@@ -46,7 +47,7 @@ void segment_release(struct segment *segment); /* Accepts NULL. */
 /* Makes page_keys from packed_page_keys. */
 bool segment_unpack_keys(struct segment *segment);
 
-#define SEGMENT_COLUMNS "id, last_head, min_ms, max_ms, blocks, series, samples, longest, bytes, page_keys"
+#define SEGMENT_ROWS "SELECT * FROM segment ORDER BY last_head"
 enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct tm_error *err);
 enum tm_status segment_insert(sqlite3 *sql, const struct segment *segment, struct tm_error *err);
 

@@ -126,10 +126,10 @@ static enum tm_status choose_blocks(struct segment_cursor *self, const bool *pas
         self->wanted[i] = !passed_over || !passed_over[i];
     bool has_few_spans = self->segment->blocks <= FEW_SPANS;
     /* Reading a last block costs about as much as a lookup, but one that the spans left seldom has the labels. */
-    size_t few_enough = has_few_spans && self->segment->page_count ? 0 : 1;
+    size_t few_enough = has_few_spans ? 0 : 1;
     if (has_few_spans && count_wanted(self) > 1)
         TM_TRY(narrow_by_time(self, err));
-    for (int exact = 1; exact >= 0; exact--) {
+    for (int exact = 1; exact >= 0 && self->segment->page_count; exact--) {
         for (size_t i = 0; i < filter->selector.count; i++) {
             const struct matcher *matcher = &filter->selector.matchers[i];
             if (!filter->required[i] || (matcher->op == MATCH_EQUAL) != exact || count_wanted(self) <= few_enough)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "collector/store/block.h"
+#include "collector/store/checksum.h"
 #include "collector/store/index.h"
 
 enum { SLICE_BYTES = 512 * 1024, INDEX_LEVEL = 3 };
@@ -72,7 +73,7 @@ static enum tm_status end_part(struct segment_writer *writer, struct tm_error *e
 {
     if (writer->next_part >> SEGMENT_PART_BITS)
         return tm_fail(err, TM_LIMIT, "a segment has too many blocks");
-    checksum_add(&writer->part, 0, segment_part_id(writer->segment->id, writer->next_part++));
+    checksum_add(&writer->part, segment_part_id(writer->segment->id, writer->next_part++));
     tm_buffer_add_sized(&writer->slice, tm_buffer_slice(&writer->part));
     if (writer->part.failed || writer->slice.failed)
         return tm_fail_memory(err);

@@ -1,8 +1,5 @@
 #include "collector/store/squeeze.h"
 
-#include <endian.h>
-
-#include "common/map.h"
 #include "common/varint.h"
 
 enum { MAX_PLAIN_BYTES = 1 << 30 };
@@ -37,21 +34,4 @@ bool unsqueeze(ZSTD_DCtx *context, struct tm_slice *rest, struct tm_buffer *plai
         return false;
     plain->len = length;
     return true;
-}
-
-void checksum_add(struct tm_buffer *blob, size_t start, int64_t id)
-{
-    struct tm_slice content = tm_buffer_slice(blob);
-    tm_slice_take(&content, start);
-    uint64_t sum = htole64(tm_hash(content, (uint64_t)id));
-    tm_buffer_add(blob, &sum, sizeof sum);
-}
-
-bool checksum_strip(struct tm_slice *blob, int64_t id)
-{
-    if (blob->len < CHECKSUM_BYTES)
-        return false;
-    blob->len -= CHECKSUM_BYTES;
-    uint64_t sum = htole64(tm_hash(*blob, (uint64_t)id));
-    return memcmp(&sum, blob->ptr + blob->len, sizeof sum) == 0;
 }

@@ -103,6 +103,11 @@ enum tm_status store_ready(struct store *store, struct tm_error *err)
     return status;
 }
 
+int64_t store_damage_count(const struct store *store)
+{
+    return store->counters.damaged;
+}
+
 bool store_rotate(struct store *store, const struct purge *purge)
 {
     struct head *head = head_new(store->view->heads[store->view->head_count - 1]->number + 1);

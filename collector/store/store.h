@@ -35,6 +35,8 @@ void store_close(struct store *store);
 
 /* Fails, with the cause, from a failed commit until the store finds that it can write again. */
 enum tm_status store_ready(struct store *store, struct tm_error *err);
+/* How often damaged data has been skipped, by the replay or by scans that are closed. */
+int64_t store_damage_count(const struct store *store);
 void store_report(struct store *store, const struct metric_sink *sink);
 
 /* Removes every sample stored so far of the series with this label. Later pushes are kept. */

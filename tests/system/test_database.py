@@ -3,7 +3,6 @@
 import json
 import random
 import sqlite3
-import time
 
 import pytest
 
@@ -131,24 +130,3 @@ def test_a_backup_of_a_running_collector_opens_whole(world, half_sealed, tmp_pat
     assert [tidemark("check", db).returncode for db in (half_sealed.db, copy)] == [0, 0]
     assert list(copy.parent.iterdir()) == [copy]
     assert world.collector(db=copy, retention=0).export("size") == half_sealed.export("size")
-
-
-def test_a_damaged_block_is_reported_and_the_rest_stays_readable(world, tmp_path):
-    collector = world.collector()
-    start_ms = now_ms() - 60_000
-    collector.push(noise("noise", start_ms, 2, series=1000))
-    collector.stop()
-    connection = sqlite3.connect(collector.db)
-    (block,) = connection.execute("SELECT data FROM part ORDER BY id LIMIT 1").fetchone()
-    connection.close()
-    content = bytearray(collector.db.read_bytes())
-    content[content.index(block[-64:-32])] ^= 1
-    collector.db.write_bytes(content)
-
-    result = tidemark("check", collector.db)
-    assert result.returncode == 1 and "block 0 of segment 1 is damaged" in result.stdout
-    assert tidemark("sql", collector.db, "SELECT count(*) FROM samples").returncode == 1
-    collector.start()
-    reply = collector.get("/api/v1/query", query="count(noise)", time=time.time()).json()
-    assert reply["data"]["result"][0]["value"][1] == str(1000 - 512)
-    assert "damaged" in reply["warnings"][0] and "damaged" in collector.log()

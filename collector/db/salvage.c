@@ -1,0 +1,129 @@
+#include "collector/db/salvage.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/buffer.h"
+
+struct salvage {
+    sqlite3 *source;
+    sqlite3 *copy;
+    int64_t *skipped;
+};
+
+/* Its statements. `ids` is NULL for a table without rowids, which is then copied only up to its first damage. */
+struct table {
+    sqlite3_stmt *ids;
+    sqlite3_stmt *select;
+    sqlite3_stmt *insert;
+};
+
+static enum tm_status prepare_for(sqlite3 *sql, const char *format, const char *name, const char *more,
+                                  sqlite3_stmt **out, struct tm_error *err)
+{
+    char *text = sqlite3_mprintf(format, name, more);
+    enum tm_status status = text ? db_prepare(sql, out, err, text, "") : tm_fail_memory(err);
+    sqlite3_free(text);
+    return status;
+}
+
+static enum tm_status prepare_table(const struct salvage *salvage, const char *name, bool has_rowids,
+                                    struct table *table, struct tm_error *err)
+{
+    const char *by_id = "WHERE rowid >= ? ORDER BY rowid";
+    if (has_rowids)
+        TM_TRY(prepare_for(salvage->source, "SELECT rowid FROM \"%w\" %s", name, by_id, &table->ids, err));
+    TM_TRY(prepare_for(salvage->source, "SELECT * FROM \"%w\" %s", name, has_rowids ? "WHERE rowid = ?" : "",
+                       &table->select, err));
+    struct tm_buffer places = {0};
+    for (int i = 0; i < sqlite3_column_count(table->select); i++)
+        tm_buffer_add_text(&places, i ? ", ?" : "?");
+    tm_buffer_add_char(&places, '\0');
+    enum tm_status status = places.failed ? tm_fail_memory(err)
+                                          : prepare_for(salvage->copy, "INSERT OR IGNORE INTO \"%w\" VALUES (%s)", name,
+                                                        places.data, &table->insert, err);
+    tm_buffer_free(&places);
+    return status;
+}
+
+static enum tm_status copy_selected(const struct table *table, struct tm_error *err)
+{
+    enum tm_status status;
+    while ((status = db_step(table->select, err)) == TM_OK) {
+        for (int i = 0; i < sqlite3_column_count(table->select); i++)
+            if (sqlite3_bind_value(table->insert, i + 1, sqlite3_column_value(table->select, i)) != SQLITE_OK)
+                return tm_fail_memory(err);
+        status = db_step(table->insert, err);
+        sqlite3_reset(table->insert);
+        if (status != TM_NOT_FOUND)
+            break;
+    }
+    sqlite3_reset(table->select);
+    return status == TM_NOT_FOUND ? TM_OK : status;
+}
+
+static enum tm_status skip_damage(const struct salvage *salvage, enum tm_status status)
+{
+    *salvage->skipped += status == TM_CORRUPT;
+    return status == TM_CORRUPT ? TM_OK : status;
+}
+
+static enum tm_status copy_by_id(const struct salvage *salvage, const struct table *table, struct tm_error *err)
+{
+    sqlite3_bind_int64(table->ids, 1, 0);
+    for (int64_t id = -1;;) {
+        enum tm_status status = db_step(table->ids, err);
+        if (status == TM_CORRUPT && (status = db_seek_past_damage(table->ids, id, err)) != TM_CORRUPT)
+            ++*salvage->skipped;
+        if (status != TM_OK)
+            return status == TM_NOT_FOUND ? TM_OK : status;
+        id = sqlite3_column_int64(table->ids, 0);
+        sqlite3_bind_int64(table->select, 1, id);
+        TM_TRY(skip_damage(salvage, copy_selected(table, err)));
+    }
+}
+
+static enum tm_status copy_table(const struct salvage *salvage, const char *name, bool has_rowids, struct tm_error *err)
+{
+    struct table table = {0};
+    enum tm_status status = prepare_table(salvage, name, has_rowids, &table, err);
+    if (status == TM_OK)
+        status = skip_damage(salvage, has_rowids ? copy_by_id(salvage, &table, err) : copy_selected(&table, err));
+    sqlite3_finalize(table.ids);
+    sqlite3_finalize(table.select);
+    return db_finish(table.insert, status);
+}
+
+static enum tm_status begin_copy(const struct salvage *salvage, struct tm_error *err)
+{
+    int64_t application = 0;
+    int64_t version = 0;
+    TM_TRY(db_integer(salvage->source, "PRAGMA application_id", &application, err));
+    TM_TRY(db_integer(salvage->source, "PRAGMA user_version", &version, err));
+    char start[160];
+    snprintf(start, sizeof start,
+             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = %" PRId64 "; PRAGMA user_version = %" PRId64
+             "; BEGIN",
+             application, version);
+    return db_exec(salvage->copy, start, err);
+}
+
+enum tm_status salvage_rows(sqlite3 *source, sqlite3 *copy, int64_t *skipped, struct tm_error *err)
+{
+    struct salvage salvage = {source, copy, skipped};
+    sqlite3_stmt *schema = NULL;
+    TM_TRY(begin_copy(&salvage, err));
+    TM_TRY(db_prepare(source, &schema, err,
+                      "SELECT sql, name, (SELECT wr FROM pragma_table_list(s.name)) FROM sqlite_schema s "
+                      "WHERE name NOT LIKE 'sqlite%' ORDER BY type = 'index'",
+                      ""));
+    enum tm_status status = TM_OK;
+    while (status == TM_OK && (status = db_step(schema, err)) == TM_OK) {
+        status = db_exec(copy, (const char *)sqlite3_column_text(schema, 0), err);
+        if (status == TM_OK && sqlite3_column_type(schema, 2) != SQLITE_NULL)
+            status =
+                copy_table(&salvage, (const char *)sqlite3_column_text(schema, 1), !sqlite3_column_int(schema, 2), err);
+    }
+    TM_TRY(db_finish(schema, status));
+    return db_exec(copy, "COMMIT", err);
+}

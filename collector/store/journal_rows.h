@@ -1,0 +1,32 @@
+/* journal_rows.h: reads the journal's rows in order, and steps over those on damaged pages. */
+#pragma once
+
+#include "collector/db/db.h"
+#include "common/buffer.h"
+
+struct journal_row {
+    int64_t number;
+    int64_t head;
+    int64_t committed_ms;
+    int64_t total_bytes; /* of all rows so far, this one included */
+    int64_t bytes;
+    bool follows_damage; /* rows before it were stepped over */
+};
+
+/* Fill the first two, and zero the rest. */
+struct journal_rows {
+    sqlite3 *sql;
+    int64_t after; /* a row's number */
+
+    sqlite3_stmt *stmt;
+};
+
+/* TM_NOT_FOUND after the last. TM_CORRUPT only when the journal's end is damaged. */
+enum tm_status journal_rows_next(struct journal_rows *rows, struct journal_row *row, struct tm_error *err);
+/* Returns status, with TM_NOT_FOUND as TM_OK. */
+enum tm_status journal_rows_finish(struct journal_rows *rows, enum tm_status status);
+
+/* The first row after that number, as journal_rows_next gives it. */
+enum tm_status journal_row_after(sqlite3 *sql, int64_t number, struct journal_row *row, struct tm_error *err);
+/* Replaces the content of `out` with a row's data, less its checksum. TM_CORRUPT when it is damaged. */
+enum tm_status journal_row_read(sqlite3 *sql, int64_t number, struct tm_buffer *out, struct tm_error *err);

@@ -1,0 +1,202 @@
+"""Damage to the database file is reported, and costs no more than what it hit."""
+
+import shutil
+import socket
+import sqlite3
+from contextlib import closing
+from random import Random
+
+import pytest
+
+from harness import free_port, now_ms, run, wait_for
+from harness.backfill import DAY, MIB, after_passes, history, own_figure
+
+PAGE = 4096
+SERIES, BLOCK = 1100, 512
+SMALL_PUSHES = 300
+REMEDY = "tidemark backup --salvage"
+
+
+def noise(name, series, rounds):
+    rng, start_ms = Random(name), now_ms() - 60_000
+    return "".join(f'{name}{{n="{n:04}"}} {rng.random()} {start_ms + i * 1000}\n'
+                   for i in range(rounds) for n in range(series))
+
+
+def select(db, statement):
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def flip_within(db, statement):
+    """Flips a bit of the blob that the statement gives, in the file itself."""
+    [(blob,)] = select(db, statement)
+    content = bytearray(db.read_bytes())
+    content[content.index(blob[-40:]) + 1] ^= 2
+    db.write_bytes(content)
+
+
+def count_samples(collector):
+    return sum(len(row["values"]) for row in collector.export('{n!=""}'))
+
+
+@pytest.fixture(scope="module")
+def sound(module_world):
+    """A file with a segment of three blocks, and a journal of many small rows and a large one."""
+    collector = module_world.collector(detect_interval=0)
+    collector.push("# HELP sealed Noise.\n" + noise("sealed", SERIES, 2))
+    collector.restart()
+    for push in range(SMALL_PUSHES):
+        collector.push(noise("large", 100, 15) if push == 100 else noise(f"small{push}", 1, 1))
+    path = module_world.folder / "sound.db"
+    run("tidemark", "backup", collector.db, path, check=True)
+    return path
+
+
+@pytest.fixture
+def db(sound, tmp_path):
+    return shutil.copy(sound, tmp_path / "damaged.db")
+
+
+def pages_of(db, condition):
+    return [page for (page,) in select(db, f"SELECT pageno FROM dbstat WHERE {condition}")]
+
+
+def copy_without_page(sound, page, folder):
+    content = bytearray(sound.read_bytes())
+    content[(page - 1) * PAGE:page * PAGE] = bytes(PAGE)
+    db = folder / f"without-{page}.db"
+    db.write_bytes(content)
+    assert run("tidemark", "check", db).returncode == 1
+    return db
+
+
+def salvage(db, status):
+    copy = db.with_suffix(".salvaged")
+    assert run("tidemark", "backup", "--salvage", db, copy).returncode == status
+    assert run("tidemark", "check", copy).returncode == 0
+    return copy
+
+
+def test_salvaging_a_sound_file_copies_every_row(collector):
+    collector.push(noise("sealed", SERIES, 2))
+    collector.restart().push(noise("journalled", 1, 1))
+    collector.post("/api/v1/marks", json={"text": "deployed"}).expect(200)
+    with closing(sqlite3.connect(collector.db)) as db, \
+            closing(sqlite3.connect(salvage(collector.db, 0))) as copy:
+        assert sorted(copy.iterdump()) == sorted(db.iterdump())
+
+
+def test_a_damaged_page_of_the_journal_costs_only_its_rows(world, sound, tmp_path):
+    leaves = pages_of(sound, "name = 'journal' AND pagetype = 'leaf' ORDER BY path")
+    overflow = pages_of(sound, "name = 'journal' AND pagetype = 'overflow' ORDER BY path")
+    assert len(leaves) > 3 and len(overflow) > 1
+    for page in leaves[:-1] + overflow:
+        db = copy_without_page(sound, page, tmp_path)
+        assert "of the journal" in run("tidemark", "check", db).stdout
+        assert run("tidemark", "sql", db, "SELECT count(*) FROM samples").returncode == 1
+        # SQLite notices nothing in a row's last page, which only our checksum covers.
+        if page != overflow[-1]:
+            [(rows,)] = select(salvage(db, 1), "SELECT count(*) FROM journal")
+            assert SMALL_PUSHES * 2 / 3 < rows < SMALL_PUSHES
+        collector = world.collector(db=db, detect_interval=0)
+        assert "of the journal" in collector.log()
+        assert own_figure(collector, "damaged_blocks_total") > 0
+        assert len(collector.export("sealed")) == SERIES
+        assert len(collector.export('{__name__=~"small.+"}')) > SMALL_PUSHES * 2 / 3
+        readable = count_samples(collector)
+        collector.push('later{n="1"} 1\n')
+        assert count_samples(collector.restart()) == readable + 1
+        collector.stop()
+
+
+def test_forwarding_goes_on_past_a_damaged_page(world, tmp_path):
+    port = free_port()
+    flags = {"forward": f"http://127.0.0.1:{port}/api/v1/write", "detect_interval": 0}
+    edge = world.collector(**flags)
+    for push in range(SMALL_PUSHES):
+        edge.push(noise(f"small{push}", 1, 1))
+    run("tidemark", "backup", edge.db, tmp_path / "waiting.db", check=True)
+    edge.stop()
+    leaf = pages_of(tmp_path / "waiting.db", "name = 'journal' AND pagetype = 'leaf'")[1]
+    edge = world.collector(db=copy_without_page(tmp_path / "waiting.db", leaf, tmp_path), **flags)
+    parent = world.collector(port=port)
+    wait_for(lambda: count_samples(parent) == count_samples(edge) > 0, "all that is readable")
+    assert "were not forwarded" in edge.log()
+
+
+@pytest.mark.parametrize("page", [
+    "name = 'segment'", "name = 'setting'", "name = 'journal' AND pagetype = 'internal'",
+    "name = 'journal' AND pagetype = 'leaf' ORDER BY path DESC"])
+def test_a_page_that_cannot_be_skipped_gets_a_remedy_that_works(world, sound, tmp_path, page):
+    db = copy_without_page(sound, pages_of(sound, page)[0], tmp_path)
+    for result in (run("tidemark-collector", "--db", db, "--listen", f"127.0.0.1:{free_port()}"),
+                   run("tidemark", "sql", db, "SELECT 1")):
+        assert result.returncode and str(db) in result.stderr and REMEDY in result.stderr
+
+    collector = world.collector(db=salvage(db, 1), detect_interval=0)
+    readable = count_samples(collector)
+    assert readable > SERIES
+    collector.push('later{n="1"} 1\n')
+    assert count_samples(collector.restart()) == readable + 1
+
+
+def test_every_way_of_reading_warns_of_a_damaged_block_and_gives_the_rest(world, db):
+    flip_within(db, "SELECT data FROM part ORDER BY id LIMIT 1")
+    result = run("tidemark", "check", db)
+    assert result.returncode == 1 and "block 0 of segment 1 is damaged" in result.stdout
+    assert run("tidemark", "sql", db, "SELECT count(*) FROM samples").returncode == 1
+
+    collector = world.collector(db=db)
+    assert collector.value("count(sealed)") == len(collector.export("sealed")) == SERIES - BLOCK
+    assert "damaged" in collector.log()
+    for path, params in [("query", {"query": "sealed"}), ("series", {"match": "sealed"}),
+                         ("label/n/values", {"match": "sealed"}), ("labels", {"match": "sealed"})]:
+        [warning] = collector.get(f"/api/v1/{path}", **params).json()["warnings"]
+        assert "damaged" in warning
+    for path in "/api/v1/export", "/metrics", "/federate":
+        assert "damaged" in collector.get(path, match="sealed").headers["X-Tidemark-Warning"]
+        assert "X-Tidemark-Warning" not in collector.get(path, match="large").headers
+
+
+def test_a_long_export_warns_in_its_trailer(world):
+    collector = world.collector()
+    collector.push(noise("sealed", SERIES, 20))
+    collector.stop()
+    flip_within(collector.db, "SELECT data FROM part ORDER BY id LIMIT 1 OFFSET 1")
+    with socket.create_connection(("127.0.0.1", collector.start().port)) as connection:
+        connection.sendall(b"GET /api/v1/export?match[]=sealed HTTP/1.1\r\n"
+                           b"Host: localhost\r\nConnection: close\r\n\r\n")
+        reply = connection.makefile("rb").read()
+    assert b"\r\n0\r\nX-Tidemark-Warning: damaged" in reply[-200:]
+
+
+def test_pages_and_detectors_go_on_beside_a_damaged_block(world):
+    def programs(host, value, count):
+        return [history("program_anonymous_bytes", {"host": host, "program": f"app{n}"}, value,
+                        DAY, 600) for n in range(count)]
+
+    loader = world.collector(detect_interval=0)
+    loader.write(programs("a", MIB, BLOCK) + programs("b", lambda t: 100 * MIB + 1e4 * t, 1))
+    loader.stop()
+    flip_within(loader.db, "SELECT data FROM part ORDER BY id LIMIT 1")
+    collector = world.collector(db=loader.db, detect_interval="50ms")
+    assert [(f["kind"], f["labels"]["host"]) for f in after_passes(collector)] == [("leak", "b")]
+    for route in "hosts", "programs", "changes":
+        reply = collector.get(f"/api/v1/{route}").expect(200).json()
+        assert reply["data"] and "damaged" in reply["warnings"][0]
+
+
+@pytest.mark.parametrize("change", ["page_keys = x'016e0439393939'", "max_ms = min_ms - 1"])
+def test_a_damaged_segment_row_hides_nothing_and_is_mended(world, db, change):
+    with closing(sqlite3.connect(db, isolation_level=None)) as connection:
+        connection.execute(f"UPDATE segment SET {change}")
+    result = run("tidemark", "check", db)
+    assert result.returncode == 1 and "segment 1 fails its checksum" in result.stdout
+    collector = world.collector(db=db, retention=0)
+    assert collector.value('count(sealed{n="0005"})') == 1 and "segment 1" in collector.log()
+    collector.stop()
+
+    collector = world.collector(db=db)
+    wait_for(lambda: run("tidemark", "check", db).returncode == 0, "a rewrite")
+    assert len(collector.export("sealed")) == SERIES
