@@ -138,7 +138,8 @@ static const char *advice_for(const struct push_reply *reply)
         return "Put the collector's write token in a file, and name that with --token-file.";
     if (reply->status)
         return "Give --collector the base address, with https if it has a certificate and with any --url-prefix.";
-    return "Check --collector and the collector's --listen. For a private certificate, give --ca-file.";
+    return "Check --collector against the collector's --listen, with https if it has a certificate. For a private "
+           "certificate, give --ca-file.";
 }
 
 static void check_clock(struct check *check, int64_t date_ms, struct instant sent)

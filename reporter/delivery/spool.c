@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/log.h"
+#include "common/map.h"
 #include "reporter/delivery/record.h"
 #include "reporter/files.h"
 
@@ -19,13 +20,14 @@ struct entry {
     struct entry *next;
     uint64_t id;
     uint64_t size_bytes;
-    int64_t unchecked_base_ms;
+    int64_t unchecked_base_ms; /* 0 for a file that was taken over */
     bool on_disk;
     char body[]; /* unless on disk */
 };
 
 struct spool {
     int dir; /* -1 for memory only */
+    uint64_t boot;
     uint64_t max_bytes;
     struct entry *oldest;
     struct entry *newest;
@@ -100,6 +102,15 @@ static bool take_over_file(struct spool *spool, const char *name)
     return true;
 }
 
+static uint64_t identify_boot(void)
+{
+    struct tm_buffer id = {0};
+    uint64_t boot =
+        file_read_small(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id) ? tm_hash(tm_buffer_slice(&id), 0) : 0;
+    tm_buffer_free(&id);
+    return boot;
+}
+
 static enum tm_status take_over(struct spool *spool, const char *dir, struct tm_error *err)
 {
     if (mkdir(dir, 0700) != 0 && errno != EEXIST)
@@ -110,6 +121,7 @@ static enum tm_status take_over(struct spool *spool, const char *dir, struct tm_
     if (flock(spool->dir, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return tm_fail(err, TM_BUSY, "another reporter is using %s", dir);
 
+    spool->boot = identify_boot();
     struct dirent **files = NULL;
     int count = scandirat(spool->dir, ".", &files, is_batch_file, alphasort);
     if (count < 0)
@@ -153,10 +165,11 @@ void spool_close(struct spool *spool)
 }
 
 /* Not synced: a host in trouble should not wait for its disk, and a file that a power cut tears costs only itself. */
-static bool write_file(struct spool *spool, uint64_t id, struct tm_slice body)
+static bool write_file(struct spool *spool, uint64_t id, const struct batch *batch)
 {
     struct file_name name = file_name_of(id);
-    struct record_header header = record_header_for(body);
+    struct tm_slice body = tm_buffer_slice(&batch->body);
+    struct record_header header = record_header_for((struct record_clock){batch->unchecked_base_ms, spool->boot}, body);
     int fd = openat(spool->dir, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool ok = fd >= 0 && file_write_all(fd, (struct tm_slice){header.bytes, sizeof header}) && file_write_all(fd, body);
     if (fd >= 0 && close(fd) != 0)
@@ -180,7 +193,7 @@ void spool_add(struct spool *spool, const struct batch *batch)
     make_room(spool, size_bytes);
 
     uint64_t id = spool->next_id++;
-    bool on_disk = spool->dir >= 0 && write_file(spool, id, body);
+    bool on_disk = spool->dir >= 0 && write_file(spool, id, batch);
     struct entry *entry = malloc(sizeof *entry + (on_disk ? 0 : body.len));
     if (!entry) {
         if (on_disk)
@@ -198,10 +211,12 @@ void spool_add(struct spool *spool, const struct batch *batch)
     append(spool, entry);
 }
 
-static enum tm_status load(const struct spool *spool, const struct entry *entry, struct tm_buffer *out,
+static enum tm_status load(const struct spool *spool, const struct entry *entry, struct batch *batch,
                            struct tm_error *err)
 {
+    struct tm_buffer *out = &batch->body;
     tm_buffer_clear(out);
+    batch->unchecked_base_ms = entry->unchecked_base_ms;
     if (!entry->on_disk) {
         tm_buffer_add(out, entry->body, entry->size_bytes - sizeof(struct record_header));
         return out->failed ? tm_fail_memory(err) : TM_OK;
@@ -212,7 +227,10 @@ static enum tm_status load(const struct spool *spool, const struct entry *entry,
         return tm_fail(err, passing ? TM_BUSY : TM_CORRUPT, "%s", strerror(errno));
     }
     struct tm_slice body;
-    TM_TRY(record_open(tm_buffer_slice(out), &body, err));
+    struct record_clock clock;
+    TM_TRY(record_open(tm_buffer_slice(out), &clock, &body, err));
+    if (clock.boot && clock.boot == spool->boot)
+        batch->unchecked_base_ms = clock.unchecked_base_ms;
     memmove(out->data, body.ptr, body.len);
     out->len = body.len;
     return TM_OK;
@@ -222,8 +240,7 @@ enum tm_status spool_peek(struct spool *spool, struct batch *out, uint64_t *id, 
 {
     while (spool->oldest) {
         *id = spool->oldest->id;
-        out->unchecked_base_ms = spool->oldest->unchecked_base_ms;
-        enum tm_status status = load(spool, spool->oldest, &out->body, err);
+        enum tm_status status = load(spool, spool->oldest, out, err);
         if (status != TM_CORRUPT && status != TM_UNSUPPORTED)
             return status;
         tm_log("dropped %s from the spool: %s", file_name_of(*id).text, err->message);

@@ -11,7 +11,7 @@ struct spool;
 struct batch {
     struct tm_buffer body; /* gzipped Prometheus text */
     /* For a batch stamped before the collector's clock was known: the stamp less the time since boot, by which it can
-     * be corrected. Else 0. It does not outlive the process. */
+     * be corrected. Else 0. It does not outlive the boot. */
     int64_t unchecked_base_ms;
 };
 

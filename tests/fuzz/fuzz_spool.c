@@ -7,15 +7,17 @@
 
 static void check_record_of(struct tm_slice body)
 {
-    struct record_header header = record_header_for(body);
+    struct record_clock clock = {-1, body.len};
+    struct record_header header = record_header_for(clock, body);
     struct tm_buffer file = {0};
     struct tm_slice found;
     tm_buffer_add(&file, header.bytes, sizeof header);
     tm_buffer_add_slice(&file, body);
-    if (record_open(tm_buffer_slice(&file), &found, NULL) != TM_OK || !tm_slice_equal(found, body))
+    if (record_open(tm_buffer_slice(&file), &clock, &found, NULL) != TM_OK || !tm_slice_equal(found, body) ||
+        clock.unchecked_base_ms != -1 || clock.boot != body.len)
         abort();
     file.data[(body.len ? (unsigned char)body.ptr[0] : 0) % file.len] ^= 1;
-    if (record_open(tm_buffer_slice(&file), &found, NULL) == TM_OK)
+    if (record_open(tm_buffer_slice(&file), &clock, &found, NULL) == TM_OK)
         abort();
     tm_buffer_free(&file);
 }
@@ -27,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct tm_buffer batch = {0};
     struct tm_slice body;
-    if (record_open(input, &body, NULL) == TM_OK)
+    if (record_open(input, &(struct record_clock){0}, &body, NULL) == TM_OK)
         tm_buffer_add_slice(&batch, body);
     else
         tm_gzip(input, &batch, NULL);

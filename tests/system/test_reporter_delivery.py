@@ -12,7 +12,7 @@ from reporter_sink import Sink, sink_fixture  # noqa: F401
 
 from harness import free_port, now_ms, require, run, wait_for
 
-SPOOL_V1 = Path(__file__).parent.parent / "fixtures" / "spool-v1"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
 
 
 @pytest.fixture
@@ -98,8 +98,9 @@ def test_the_disk_spool_is_bounded_and_survives_a_kill_and_a_torn_file(world, re
         assert replayed[-1].value("reporter_dropped_batches_total", reason="full") >= 1
 
 
-def test_a_spool_of_version_1_is_delivered_whole(world, reporter, sink):
-    spool = shutil.copytree(SPOOL_V1, world.folder / "spool")
+@pytest.mark.parametrize("name", ["spool-v1", "spool-v2"])
+def test_a_released_spool_is_delivered_whole(world, reporter, sink, name):
+    spool = shutil.copytree(FIXTURES / name, world.folder / "spool")
     reporter(sink, spool=spool)
     wait_for(lambda: not batches_in(spool), "the spool to drain")
     old = [samples for samples in sink.taken() if samples.find("reporter_info", host="fixture")]
@@ -124,8 +125,10 @@ def test_series_that_vanished_during_a_restart_go_stale(world, reporter, sink):
 @pytest.mark.parametrize("ahead_s", [3600, -3600])
 def test_a_wrong_clock_is_corrected_also_in_batches_from_before_contact(world, reporter, ahead_s):
     port, spool, started_ms = free_port(), world.folder / "spool", now_ms()
-    reporter(f"http://127.0.0.1:{port}", spool=spool)
+    process = reporter(f"http://127.0.0.1:{port}", spool=spool)
     wait_for(lambda: len(batches_in(spool)) >= 2, "spooled batches")
+    process.restart()
+    wait_for(lambda: len(batches_in(spool)) >= 6, "more, from a second run")
     with Sink(port, clock_ahead_s=ahead_s) as sink:
         latest = sink.until(lambda samples: samples.value("reporter_clock_offset_seconds")
                             and samples.value("reporter_spool_batches") == 0, "the offset")

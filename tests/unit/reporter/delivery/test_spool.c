@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-enum { HEADER_BYTES = 16 };
+enum { HEADER_BYTES = 32 };
 
 static struct spool *open_spool(const char *dir, uint64_t max_bytes)
 {
@@ -50,7 +50,7 @@ static void a_full_spool_drops_the_oldest_and_counts_it(void **state)
     const char *const dirs[] = {NULL, host->folder};
     for (size_t i = 0; i < TM_COUNT(dirs); i++) {
         struct spool *spool = open_spool(dirs[i], 3 * (HEADER_BYTES + 1));
-        add(spool, "a b c d this-one-is-larger-than-the-whole-spool e");
+        add(spool, "a b c d this-one-is-larger-than-the-whole-spool-which-has-room-for-three-of-one-letter e");
         assert_int_equal(spool_counts(spool).dropped_full, 3);
         assert_drains(spool, "c d e");
         spool_close(spool);
