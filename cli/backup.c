@@ -1,6 +1,7 @@
 #include "collector/db/backup.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "collector/store/check.h"
 
 #include <inttypes.h>
 
@@ -16,23 +17,29 @@ static const struct flag backup_flags[] = {
     {0},
 };
 
+static void print_loss(void *has_losses, const char *table, int64_t places)
+{
+    *(bool *)has_losses = true;
+    bool is_segments = strcmp(table, "segment") == 0;
+    terminal_line(stdout, "Left out damaged rows of the table %s, in %" PRId64 " %s.%s", table, places,
+                  places == 1 ? "place" : "places",
+                  is_segments ? " Each of them costs a whole segment of history." : "");
+}
+
 static int backup(const struct flags *flags)
 {
     const struct backup_config *config = flags->config;
-    int64_t skipped = 0;
+    bool has_losses = false;
+    struct salvage_options salvage = {store_row_is_usable, print_loss, &has_losses};
     struct tm_error err;
     struct db *db = NULL;
     enum tm_status status = db_open(&(struct db_options){.path = flags->arguments[0], .read_only = true}, &db, &err);
     if (status == TM_OK)
-        status = config->salvage ? db_salvage(db, flags->arguments[1], &skipped, &err)
-                                 : db_backup(db, flags->arguments[1], &err);
+        status = db_backup(db, flags->arguments[1], config->salvage ? &salvage : NULL, &err);
     db_close(db);
     if (status == TM_OK)
         terminal_line(stdout, "Copied %s to %s.", flags->arguments[0], flags->arguments[1]);
-    if (status != TM_OK || !skipped)
-        return cli_finish(status, &err);
-    terminal_line(stdout, "Damaged rows were left out in %" PRId64 " %s.", skipped, skipped == 1 ? "place" : "places");
-    return CLI_FOUND;
+    return status == TM_OK && has_losses ? CLI_FOUND : cli_finish(status, &err);
 }
 
 const struct flag_command backup_command = {

@@ -3,6 +3,3 @@
 CREATE TABLE IF NOT EXISTS detection (last_pass_ms INTEGER NOT NULL);
 INSERT INTO setting SELECT 'last_pass_ms', last_pass_ms FROM detection;
 DROP TABLE detection;
-
--- The XXH3 of the columns by which a segment is found and read. NULL in older rows.
-ALTER TABLE segment ADD COLUMN checksum INTEGER;

@@ -2,7 +2,7 @@
 
 import { query, queryRange } from "./lib/api.js";
 import { el, fill } from "./lib/dom.js";
-import { askForTokensWith, forgetToken, hasToken } from "./lib/http.js";
+import { askForTokensWith, forgetToken, hasToken, onDamage } from "./lib/http.js";
 import { fitDefaultRange, now } from "./lib/time.js";
 import { address, carryingTime, currentPath, follow, onChange, RANGE_KEYS } from "./lib/view.js";
 import { mount as compare } from "./pages/compare.js";
@@ -47,6 +47,12 @@ const demoBanner = el(
   { class: "banner", role: "note", hidden: true },
   icon("info"),
   el("span", {}, el("strong", {}, "Demo."), " This fleet is generated. The findings are the real detectors' own."),
+);
+const damageBanner = el(
+  "div",
+  { class: "banner warning", role: "status", hidden: true },
+  icon("warning"),
+  el("span", {}, el("strong", {}, "Damaged data was skipped,"), " so samples may be missing. Run tidemark check."),
 );
 
 let mounted = { path: "", lifetime: new AbortController() };
@@ -130,7 +136,7 @@ function buildShell() {
         signOut,
       ),
     ),
-    el("aside", { class: "banners", "aria-label": "Notices" }, demoBanner, staleBanner),
+    el("aside", { class: "banners", "aria-label": "Notices" }, demoBanner, damageBanner, staleBanner),
     main,
   );
 
@@ -146,6 +152,7 @@ function buildShell() {
 }
 
 askForTokensWith(askForToken);
+onDamage(() => (damageBanner.hidden = false));
 buildShell();
 // The pages report a collector that is down or slow, so neither holds them back here.
 const probes = Promise.allSettled([fitRangeToHistory(), showIfDemo()]).then(() => (signOut.hidden = !hasToken()));

@@ -103,9 +103,9 @@ static enum tm_status move_branch(struct api_call *call, struct branch *branch, 
 {
     branch->must_move = false;
     enum tm_status status = store_scan_next(branch->scan, &branch->labels, err);
+    api_warn_of_damage(call, store_scan_damaged(branch->scan));
     if (status != TM_NOT_FOUND)
         return status;
-    api_warn_of_damage(call, store_scan_damaged(branch->scan));
     store_scan_close(branch->scan);
     branch->scan = NULL;
     return TM_OK;

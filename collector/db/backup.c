@@ -8,12 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/db/salvage.h"
-
 struct copying {
-    db_work *work;
     sqlite3 *copy;
-    int64_t skipped;
+    const struct salvage_options *salvage;
 };
 
 static enum tm_status copy_pages(sqlite3 *source, void *context, struct tm_error *err)
@@ -32,15 +29,16 @@ static enum tm_status copy_pages(sqlite3 *source, void *context, struct tm_error
 static enum tm_status copy_rows(sqlite3 *source, void *context, struct tm_error *err)
 {
     struct copying *copying = context;
-    return salvage_rows(source, copying->copy, &copying->skipped, err);
+    return salvage_rows(source, copying->copy, copying->salvage, err);
 }
 
-static enum tm_status fill(struct db *db, const char *path, struct copying *copying, struct tm_error *err)
+static enum tm_status fill(struct db *db, const char *path, const struct salvage_options *salvage, struct tm_error *err)
 {
-    enum tm_status status = sqlite3_open_v2(path, &copying->copy, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
-                                ? db_read(db, copying->work, copying, err)
-                                : db_error(copying->copy, err);
-    sqlite3_close(copying->copy);
+    struct copying copying = {.salvage = salvage};
+    enum tm_status status = sqlite3_open_v2(path, &copying.copy, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
+                                ? db_read(db, salvage ? copy_rows : copy_pages, &copying, err)
+                                : db_error(copying.copy, err);
+    sqlite3_close(copying.copy);
     return status;
 }
 
@@ -55,7 +53,7 @@ static enum tm_status put_in_place(char *partial, const char *path, struct tm_er
     return status;
 }
 
-static enum tm_status make_copy(struct db *db, const char *path, struct copying *copying, struct tm_error *err)
+enum tm_status db_backup(struct db *db, const char *path, const struct salvage_options *salvage, struct tm_error *err)
 {
     struct stat existing;
     if (lstat(path, &existing) == 0)
@@ -64,7 +62,7 @@ static enum tm_status make_copy(struct db *db, const char *path, struct copying 
     if (!partial)
         return tm_fail_memory(err);
     int fd = mkstemp(partial);
-    enum tm_status status = fd >= 0 ? fill(db, partial, copying, err) : tm_fail(err, TM_IO, "%s", strerror(errno));
+    enum tm_status status = fd >= 0 ? fill(db, partial, salvage, err) : tm_fail(err, TM_IO, "%s", strerror(errno));
     if (fd >= 0)
         close(fd);
     if (fd >= 0 && status != TM_OK)
@@ -73,17 +71,4 @@ static enum tm_status make_copy(struct db *db, const char *path, struct copying 
         status = put_in_place(partial, path, err);
     sqlite3_free(partial);
     return status == TM_OK ? TM_OK : tm_wrap(err, status, "%s", path);
-}
-
-enum tm_status db_backup(struct db *db, const char *path, struct tm_error *err)
-{
-    return make_copy(db, path, &(struct copying){.work = copy_pages}, err);
-}
-
-enum tm_status db_salvage(struct db *db, const char *path, int64_t *skipped, struct tm_error *err)
-{
-    struct copying copying = {.work = copy_rows};
-    enum tm_status status = make_copy(db, path, &copying, err);
-    *skipped = copying.skipped;
-    return status;
 }

@@ -72,6 +72,8 @@ static enum tm_status open_snapshot(struct db *db, struct tm_error *err)
     if (access(db->path, R_OK) != 0)
         return tm_fail(err, TM_IO, "%s", strerror(errno));
     TM_TRY(connect_to(db, SQLITE_OPEN_READONLY, &db->sql, err));
+    /* Only so does SQLite read what is left of a file that was cut short. */
+    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     TM_TRY(db_exec(db->sql, "BEGIN", err));
     return format_check(db->sql, err);
 }
@@ -115,7 +117,7 @@ void db_close(struct db *db)
 enum tm_status db_fail_damaged(const char *path, struct tm_error *err)
 {
     return tm_fail(err, TM_CORRUPT,
-                   "%s is damaged in a page that cannot be skipped: restore a backup, or copy what is readable with "
+                   "%s has damage that cannot be read around: restore a backup, or copy what is readable with "
                    "`tidemark backup --salvage`",
                    path);
 }

@@ -59,9 +59,9 @@ enum tm_status db_prepare(sqlite3 *sql, sqlite3_stmt **out, struct tm_error *err
 enum tm_status db_run(sqlite3 *sql, struct tm_error *err, const char *text, const char *types, ...);
 /* TM_OK with a row, TM_NOT_FOUND after the last. */
 enum tm_status db_step(sqlite3_stmt *stmt, struct tm_error *err);
-/* SQLite gives up at a damaged page, but can still seek beyond it. For a statement that gives the rows from the rowid
- * in its first parameter on: as db_step, to the first that can be reached. last_read is at least -1. */
-enum tm_status db_seek_past_damage(sqlite3_stmt *stmt, int64_t last_read, struct tm_error *err);
+/* SQLite gives up at a damaged page, but can still seek beyond it. For a statement whose first column is the rowid,
+ * from its first parameter on: as db_step, to a later row that can be reached. highest_read is at least -1. */
+enum tm_status db_seek_past_damage(sqlite3_stmt *stmt, int64_t highest_read, struct tm_error *err);
 /* Ends a loop over rows: finalizes stmt, and returns status with TM_NOT_FOUND as TM_OK. */
 enum tm_status db_finish(sqlite3_stmt *stmt, enum tm_status status);
 /* Borrowed until the next step. */

@@ -3,5 +3,13 @@
 
 #include "collector/db/db.h"
 
-/* `copy` must be empty. Adds to *skipped the rows, and runs of rows, that it left out. */
-enum tm_status salvage_rows(sqlite3 *source, sqlite3 *copy, int64_t *skipped, struct tm_error *err);
+struct salvage_options {
+    bool (*is_usable)(const char *table, sqlite3_stmt *row); /* a row that is not is left out too */
+    /* Called for each table of which rows, or runs of rows, were left out. */
+    void (*report)(void *context, const char *table, int64_t places);
+    void *context;
+};
+
+/* `copy` must be empty. */
+enum tm_status salvage_rows(sqlite3 *source, sqlite3 *copy, const struct salvage_options *options,
+                            struct tm_error *err);

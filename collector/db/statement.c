@@ -3,13 +3,13 @@
 
 #include "collector/db/db.h"
 
+enum { SINGLE_STEPS = 1024 };
+
 static enum tm_status status_of(int code)
 {
     switch (code) {
     case SQLITE_NOMEM:
         return TM_NO_MEMORY;
-    case SQLITE_CORRUPT:
-        return TM_CORRUPT;
     case SQLITE_NOTADB:
         return TM_INVALID;
     case SQLITE_BUSY:
@@ -25,6 +25,9 @@ enum tm_status db_error(sqlite3 *sql, struct tm_error *err)
     int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(sql) : 0;
     if (cause)
         return tm_fail(err, TM_IO, "%s (%s)", sqlite3_errmsg(sql), strerror(cause));
+    if (code == SQLITE_CORRUPT)
+        return tm_fail(err, TM_CORRUPT, "%s (see `tidemark check` and `tidemark backup --salvage`)",
+                       sqlite3_errmsg(sql));
     return tm_fail(err, status_of(code), "%s", sqlite3_errmsg(sql));
 }
 
@@ -95,22 +98,24 @@ static enum tm_status seek(sqlite3_stmt *stmt, int64_t id, struct tm_error *err)
 {
     sqlite3_reset(stmt);
     sqlite3_bind_int64(stmt, 1, id);
-    return db_step(stmt, err);
+    TM_TRY(db_step(stmt, err));
+    return sqlite3_column_int64(stmt, 0) >= id ? TM_OK : tm_fail(err, TM_CORRUPT, "rows are out of order");
 }
 
-/* The steps double from a small one, so that the search does not jump over sound rows to some later damage. */
-enum tm_status db_seek_past_damage(sqlite3_stmt *stmt, int64_t last_read, struct tm_error *err)
+/* Ids may lie far apart, so after a page's worth of single steps, they double. */
+enum tm_status db_seek_past_damage(sqlite3_stmt *stmt, int64_t highest_read, struct tm_error *err)
 {
-    int64_t damaged = last_read;
+    int64_t damaged = highest_read;
     int64_t readable = INT64_MAX - 1;
-    for (int64_t step = 1; damaged < readable - 1; step = TM_MIN(step, INT64_MAX / 4) * 2) {
+    for (int64_t tries = 0, step = 1; damaged < readable - 1; tries++) {
         int64_t probe = damaged + TM_MIN(step, (readable - damaged) / 2);
         enum tm_status status = seek(stmt, probe, err);
         if (status != TM_OK && status != TM_NOT_FOUND && status != TM_CORRUPT)
             return status;
         *(status == TM_CORRUPT ? &damaged : &readable) = probe;
+        step = tries < SINGLE_STEPS ? 1 : TM_MIN(step, INT64_MAX / 4) * 2;
     }
-    return seek(stmt, readable, err);
+    return readable > highest_read ? seek(stmt, readable, err) : TM_CORRUPT;
 }
 
 enum tm_status db_finish(sqlite3_stmt *stmt, enum tm_status status)

@@ -1,5 +1,5 @@
 /* push.h: one body while it is being read. Its samples go into a batch for the store. Its other effects wait until that
- * is on disk, or are taken back. Threads: one at a time. */
+ * is on disk, or are taken back; only its metadata is kept once it has proved well formed. Threads: one at a time. */
 #pragma once
 
 #include "collector/ingest/fold.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "collector/store/block.h"
+#include "collector/store/checksum.h"
 #include "collector/store/journal_rows.h"
 #include "collector/store/state.h"
 
@@ -101,8 +102,8 @@ static enum tm_status check_segments(sqlite3 *sql, struct checker *checker, stru
     enum tm_status status = db_prepare(sql, &stmt, err, SEGMENT_ROWS, "");
     while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
         struct segment *segment = NULL;
-        if ((status = segment_from_row(stmt, &segment, err)) == TM_OK)
-            status = check_segment(checker, segment, err);
+        status = segment_from_row(stmt, &segment, err);
+        status = status == TM_OK ? check_segment(checker, segment, err) : note(checker, status, err);
         segment_release(segment);
     }
     return db_finish(stmt, status);
@@ -122,7 +123,7 @@ static enum tm_status decode_row(struct row_reader *reader, struct tm_slice blob
 static enum tm_status check_row(sqlite3 *sql, struct checker *checker, int64_t number, int64_t *samples,
                                 struct tm_error *err)
 {
-    enum tm_status status = journal_row_read(sql, number, &checker->bytes, err);
+    enum tm_status status = checksum_read(sql, "journal", number, &checker->bytes, err);
     if (status == TM_OK &&
         (status = decode_row(&checker->reader, tm_buffer_slice(&checker->bytes), samples)) == TM_NO_MEMORY)
         return tm_fail_memory(err);
@@ -170,4 +171,12 @@ enum tm_status store_check(struct db *db, check_report *report, void *context, s
     run_free(&checker.run);
     row_reader_free(&checker.reader);
     return status;
+}
+
+bool store_row_is_usable(const char *table, sqlite3_stmt *row)
+{
+    if (strcmp(table, "journal") != 0)
+        return strcmp(table, "segment") != 0 || segment_row_is_usable(row);
+    struct tm_slice data = db_column(row, sqlite3_column_count(row) - 1);
+    return checksum_strip(&data, sqlite3_column_int64(row, 0));
 }

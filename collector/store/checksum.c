@@ -43,7 +43,9 @@ static enum tm_status read_blob(sqlite3 *sql, const char *table, int64_t id, str
 enum tm_status checksum_read(sqlite3 *sql, const char *table, int64_t id, struct tm_buffer *out, struct tm_error *err)
 {
     tm_buffer_clear(out);
-    TM_TRY(read_blob(sql, table, id, out, err));
+    enum tm_status status = read_blob(sql, table, id, out, err);
+    /* SQLite reports a passing read error as damage. */
+    TM_TRY(status == TM_CORRUPT ? read_blob(sql, table, id, out, err) : status);
     struct tm_slice content = tm_buffer_slice(out);
     if (!checksum_strip(&content, id))
         return TM_CORRUPT;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collector/store/checksum.h"
 #include "collector/store/journal_rows.h"
 #include "collector/store/upkeep.h"
 #include "common/log.h"
@@ -70,10 +71,16 @@ void store_feed_close(struct store_feed *feed)
 static enum tm_status fetch_row(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct fetched_row *row = context;
-    TM_TRY(journal_row_after(sql, row->after, &row->found, err));
-    enum tm_status status = journal_row_read(sql, row->found.number, &row->blob, err);
-    row->is_damaged = status == TM_CORRUPT;
-    return row->is_damaged ? TM_OK : status;
+    /* While the listing is open, the row cannot be deleted under us. */
+    struct journal_rows rows = {.sql = sql, .after = row->after};
+    enum tm_status status = journal_rows_next(&rows, &row->found, err);
+    if (status == TM_OK) {
+        status = checksum_read(sql, "journal", row->found.number, &row->blob, err);
+        if ((row->is_damaged = status == TM_CORRUPT))
+            status = TM_OK;
+    }
+    journal_rows_finish(&rows, status);
+    return status;
 }
 
 /* Opens the row in the feed's reader, and learns its series. */

@@ -17,9 +17,10 @@ static enum tm_status bytes_through(sqlite3 *sql, struct store *store, int64_t r
                                     struct tm_error *err)
 {
     struct journal_row next;
-    enum tm_status status = journal_row_after(sql, row, &next, err);
+    struct journal_rows rows = {.sql = sql, .after = row};
+    enum tm_status status = journal_rows_next(&rows, &next, err);
     *bytes = status == TM_OK ? next.total_bytes - next.bytes : store->journal_bytes;
-    return status == TM_NOT_FOUND ? TM_OK : status;
+    return journal_rows_finish(&rows, status);
 }
 
 static enum tm_status open_cursor(sqlite3 *sql, struct store *store, struct feed_cursor *cursor, struct tm_error *err)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collector/db/db.h"
-#include "common/buffer.h"
 
 struct journal_row {
     int64_t number;
@@ -25,8 +24,3 @@ struct journal_rows {
 enum tm_status journal_rows_next(struct journal_rows *rows, struct journal_row *row, struct tm_error *err);
 /* Returns status, with TM_NOT_FOUND as TM_OK. */
 enum tm_status journal_rows_finish(struct journal_rows *rows, enum tm_status status);
-
-/* The first row after that number, as journal_rows_next gives it. */
-enum tm_status journal_row_after(sqlite3 *sql, int64_t number, struct journal_row *row, struct tm_error *err);
-/* Replaces the content of `out` with a row's data, less its checksum. TM_CORRUPT when it is damaged. */
-enum tm_status journal_row_read(sqlite3 *sql, int64_t number, struct tm_buffer *out, struct tm_error *err);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collector/store/checksum.h"
 #include "collector/store/journal.h"
 #include "collector/store/journal_rows.h"
 #include "common/log.h"
@@ -35,19 +36,20 @@ static enum tm_status load_segments(sqlite3 *sql, struct loader *loader, struct 
     return db_finish(stmt, status);
 }
 
-/* Should the setting be lost, a new head must still not take the number of one in a segment, which it would replace. */
 static void review_segments(struct loader *loader)
 {
     struct store *store = loader->store;
-    for (size_t i = 0; i < loader->content.segment_count; i++) {
-        const struct segment *segment = loader->content.segments[i];
-        if (segment->has_damaged_row) {
-            tm_log("the row of segment %" PRId64 " is damaged, so it is read without its index", segment->id);
+    const struct view *content = &loader->content;
+    for (size_t i = 0; i < content->segment_count; i++) {
+        if (content->segments[i]->has_damaged_row) {
+            tm_log("the row of segment %" PRId64 " is damaged, so it is read without its index",
+                   content->segments[i]->id);
             store->counters.damaged++;
-        } else {
-            store->sealed_head = TM_MAX(store->sealed_head, segment->last_head);
         }
     }
+    /* A salvaged file may lack the setting, and a new head with the number of a segment's would replace that. */
+    if (!store->sealed_head && content->segment_count)
+        store->sealed_head = content->segments[content->segment_count - 1]->last_head;
     loader->highest_head = store->sealed_head;
 }
 
@@ -137,7 +139,7 @@ static struct head *add_head(struct loader *loader, int64_t number)
 static enum tm_status replay_or_skip(sqlite3 *sql, struct loader *loader, struct head *head, int64_t number,
                                      struct tm_error *err)
 {
-    enum tm_status status = journal_row_read(sql, number, &loader->blob, err);
+    enum tm_status status = checksum_read(sql, "journal", number, &loader->blob, err);
     if (status == TM_OK && (status = replay_row(loader, head)) == TM_NO_MEMORY)
         return tm_fail_memory(err);
     if (status != TM_CORRUPT)
@@ -155,7 +157,7 @@ static enum tm_status replay_head(sqlite3 *sql, struct loader *loader, struct jo
     loader->number_count = 0;
     struct journal_rows rows = {.sql = sql, .after = span.first_row - 1};
     enum tm_status status = TM_OK;
-    for (struct journal_row row; status == TM_OK && rows.after < span.last_row;)
+    for (struct journal_row row = {0}; status == TM_OK && row.number != span.last_row;)
         if ((status = journal_rows_next(&rows, &row, err)) == TM_OK && row.head == span.head)
             status = replay_or_skip(sql, loader, head, row.number, err);
     return journal_rows_finish(&rows, status);

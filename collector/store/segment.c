@@ -1,6 +1,5 @@
 #include "collector/store/segment.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -45,24 +44,46 @@ bool segment_unpack_keys(struct segment *segment)
     return !segment->packed_page_keys.failed;
 }
 
-static int64_t row_checksum(const struct segment *segment)
+static uint64_t hash_columns(const int64_t *numbers, size_t count, struct tm_slice rest)
 {
-    uint64_t numbers[] = {htole64((uint64_t)segment->id), htole64((uint64_t)segment->last_head),
-                          htole64((uint64_t)segment->span.from_ms), htole64((uint64_t)segment->span.to_ms),
-                          htole64((uint64_t)segment->blocks)};
-    uint64_t seed = tm_hash((struct tm_slice){(const char *)numbers, sizeof numbers}, 0);
-    return (int64_t)tm_hash(tm_buffer_slice(&segment->packed_page_keys), seed);
+    uint64_t seed = 0;
+    for (size_t i = 0; i < count; i++)
+        seed = tm_hash(TM_SLICE(""), seed ^ (uint64_t)numbers[i]);
+    return tm_hash(rest, seed) & UINT32_MAX;
 }
 
-/* A row from before format 4 has no checksum, and a file that was opened only to be read may lack the column. */
-static bool fails_checksum(sqlite3_stmt *row, const struct segment *segment)
+static uint64_t identity_checksum(int64_t id, int64_t last_head, int64_t blocks)
 {
-    return sqlite3_column_count(row) > CHECKSUM_COLUMN && sqlite3_column_type(row, CHECKSUM_COLUMN) != SQLITE_NULL &&
-           sqlite3_column_int64(row, CHECKSUM_COLUMN) != row_checksum(segment);
+    return hash_columns((int64_t[]){id, last_head, blocks}, 3, TM_SLICE(""));
+}
+
+static uint64_t index_checksum(const struct segment *segment)
+{
+    return hash_columns((int64_t[]){segment->span.from_ms, segment->span.to_ms}, 2,
+                        tm_buffer_slice(&segment->packed_page_keys));
+}
+
+/* A row from before format 5 has none, and a file that was opened only to be read may lack the column. */
+static bool take_checksums(sqlite3_stmt *row, uint64_t *out)
+{
+    if (sqlite3_column_count(row) <= CHECKSUM_COLUMN || sqlite3_column_type(row, CHECKSUM_COLUMN) == SQLITE_NULL)
+        return false;
+    *out = (uint64_t)sqlite3_column_int64(row, CHECKSUM_COLUMN);
+    return true;
+}
+
+bool segment_row_is_usable(sqlite3_stmt *row)
+{
+    uint64_t checksums = 0;
+    return !take_checksums(row, &checksums) ||
+           checksums >> 32 == identity_checksum(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                                                sqlite3_column_int64(row, 4));
 }
 
 enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct tm_error *err)
 {
+    if (!segment_row_is_usable(row))
+        return tm_fail(err, TM_CORRUPT, "the row of segment %lld fails its checksum", sqlite3_column_int64(row, 0));
     struct segment *segment = segment_new(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1));
     if (!segment)
         return tm_fail_memory(err);
@@ -73,7 +94,10 @@ enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct 
     segment->longest = sqlite3_column_int64(row, 7);
     segment->bytes = sqlite3_column_int64(row, 8);
     tm_buffer_add_slice(&segment->packed_page_keys, db_column(row, 9));
-    if (!segment->packed_page_keys.failed && (segment->has_damaged_row = fails_checksum(row, segment))) {
+    uint64_t checksums = 0;
+    if (!segment->packed_page_keys.failed && take_checksums(row, &checksums) &&
+        (checksums & UINT32_MAX) != index_checksum(segment)) {
+        segment->has_damaged_row = true;
         segment->span = RANGE_ALL;
         tm_buffer_free(&segment->packed_page_keys);
     }
@@ -87,10 +111,12 @@ enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct 
 
 enum tm_status segment_insert(sqlite3 *sql, const struct segment *segment, struct tm_error *err)
 {
+    uint64_t checksums =
+        identity_checksum(segment->id, segment->last_head, segment->blocks) << 32 | index_checksum(segment);
     return db_run(sql, err, "INSERT INTO segment VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iiiiiiiiibi", segment->id,
                   segment->last_head, segment->span.from_ms, segment->span.to_ms, segment->blocks, segment->series,
                   segment->samples, segment->longest, segment->bytes, tm_buffer_slice(&segment->packed_page_keys),
-                  row_checksum(segment));
+                  (int64_t)checksums);
 }
 
 static enum tm_status read_part(sqlite3 *sql, void *context, struct tm_error *err)

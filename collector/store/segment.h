@@ -48,6 +48,9 @@ void segment_release(struct segment *segment); /* Accepts NULL. */
 bool segment_unpack_keys(struct segment *segment);
 
 #define SEGMENT_ROWS "SELECT * FROM segment ORDER BY last_head"
+/* False if the row is damaged where it says which parts are the segment's, and what its place is. Any use of it could
+ * then destroy other data, so segment_from_row fails with TM_CORRUPT. */
+bool segment_row_is_usable(sqlite3_stmt *row);
 enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct tm_error *err);
 enum tm_status segment_insert(sqlite3 *sql, const struct segment *segment, struct tm_error *err);
 

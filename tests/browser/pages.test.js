@@ -1,6 +1,7 @@
 // What every page promises, on data made to test it.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
 import {
@@ -249,6 +250,17 @@ test("a mark appears on the time axis", async (t) => {
   await page.getByLabel("What happened").fill("Deployed <2.0>");
   await button(page, "Add mark").click();
   await shows(memory(page), /Deployed <2\.0>/);
+});
+
+test("a page that lacks damaged data says so", async (t) => {
+  const damaged = await world.collector();
+  await damaged.push(reports({ host: "old", interval: 10, times: lately, programs: { steady: () => MIB } }));
+  await damaged.stop();
+  const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript('UPDATE part SET data = 0')";
+  execFileSync("python3", ["-c", script, damaged.db]);
+  await damaged.start();
+  const page = await open(t, browser, damaged.url);
+  await shows(page.locator(".banners"), /Damaged data was skipped/);
 });
 
 test("pages are loading, then empty; stale while the collector is away; in error if they have nothing", async (t) => {

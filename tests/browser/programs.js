@@ -64,18 +64,12 @@ export class World {
   async collector({ flags = [], prefix = "", writeToken } = {}) {
     const port = await freePort();
     const url = `http://127.0.0.1:${port}${prefix}/`;
-    const args = [
-      "--listen",
-      `127.0.0.1:${port}`,
-      "--db",
-      join(this.folder, `${port}.db`),
-      "--min-interval",
-      "0",
-      ...flags,
-    ];
+    const db = join(this.folder, `${port}.db`);
+    const args = ["--listen", `127.0.0.1:${port}`, "--db", db, "--min-interval", "0", ...flags];
     let child;
     const collector = {
       url,
+      db,
       stop: () => child.stop(),
       start: () => {
         child = this.spawn(join(PROGRAMS, "tidemark-collector"), ...args, ...(prefix ? ["--url-prefix", prefix] : []));

@@ -14,6 +14,7 @@ from harness.backfill import DAY, MIB, after_passes, history, own_figure
 PAGE = 4096
 SERIES, BLOCK = 1100, 512
 SMALL_PUSHES = 300
+SEALED, JOURNALLED = SERIES * 2, SMALL_PUSHES - 1 + 100 * 15
 REMEDY = "tidemark backup --salvage"
 
 
@@ -71,9 +72,15 @@ def copy_without_page(sound, page, folder):
     return db
 
 
-def salvage(db, status):
+def count_rows(db, table):
+    return select(db, f"SELECT count(*) FROM {table}")[0][0]
+
+
+def salvage(db, damaged_table):
     copy = db.with_suffix(".salvaged")
-    assert run("tidemark", "backup", "--salvage", db, copy).returncode == status
+    result = run("tidemark", "backup", "--salvage", db, copy)
+    assert result.returncode == bool(damaged_table)
+    assert not damaged_table or f"of the table {damaged_table}," in result.stdout
     assert run("tidemark", "check", copy).returncode == 0
     return copy
 
@@ -81,9 +88,11 @@ def salvage(db, status):
 def test_salvaging_a_sound_file_copies_every_row(collector):
     collector.push(noise("sealed", SERIES, 2))
     collector.restart().push(noise("journalled", 1, 1))
-    collector.post("/api/v1/marks", json={"text": "deployed"}).expect(200)
+    for text in "deployed", "mistyped":
+        collector.post("/api/v1/marks", json={"text": text}).expect(200)
+    collector.delete("/api/v1/marks/2").expect(200)
     with closing(sqlite3.connect(collector.db)) as db, \
-            closing(sqlite3.connect(salvage(collector.db, 0))) as copy:
+            closing(sqlite3.connect(salvage(collector.db, None))) as copy:
         assert sorted(copy.iterdump()) == sorted(db.iterdump())
 
 
@@ -95,10 +104,8 @@ def test_a_damaged_page_of_the_journal_costs_only_its_rows(world, sound, tmp_pat
         db = copy_without_page(sound, page, tmp_path)
         assert "of the journal" in run("tidemark", "check", db).stdout
         assert run("tidemark", "sql", db, "SELECT count(*) FROM samples").returncode == 1
-        # SQLite notices nothing in a row's last page, which only our checksum covers.
-        if page != overflow[-1]:
-            [(rows,)] = select(salvage(db, 1), "SELECT count(*) FROM journal")
-            assert SMALL_PUSHES * 2 / 3 < rows < SMALL_PUSHES
+        [(lost,)] = select(sound, f"SELECT max(ncell, 1) FROM dbstat WHERE pageno = {page}")
+        assert count_rows(salvage(db, "journal"), "journal") == SMALL_PUSHES - lost
         collector = world.collector(db=db, detect_interval=0)
         assert "of the journal" in collector.log()
         assert own_figure(collector, "damaged_blocks_total") > 0
@@ -125,20 +132,53 @@ def test_forwarding_goes_on_past_a_damaged_page(world, tmp_path):
     assert "were not forwarded" in edge.log()
 
 
-@pytest.mark.parametrize("page", [
-    "name = 'segment'", "name = 'setting'", "name = 'journal' AND pagetype = 'internal'",
-    "name = 'journal' AND pagetype = 'leaf' ORDER BY path DESC"])
-def test_a_page_that_cannot_be_skipped_gets_a_remedy_that_works(world, sound, tmp_path, page):
-    db = copy_without_page(sound, pages_of(sound, page)[0], tmp_path)
-    for result in (run("tidemark-collector", "--db", db, "--listen", f"127.0.0.1:{free_port()}"),
-                   run("tidemark", "sql", db, "SELECT 1")):
-        assert result.returncode and str(db) in result.stderr and REMEDY in result.stderr
+def test_misplaced_and_damaged_pages_together_hang_no_reader(sound, tmp_path):
+    leaves = pages_of(sound, "name = 'journal' AND pagetype = 'leaf' ORDER BY path")
+    db = copy_without_page(sound, leaves[3], tmp_path)
+    content = bytearray(db.read_bytes())
+    content[(leaves[2] - 1) * PAGE:leaves[2] * PAGE] = content[(leaves[0] - 1) * PAGE:][:PAGE]
+    db.write_bytes(content)
+    assert run("tidemark", "check", db).returncode == 1
+    assert count_rows(salvage(db, "journal"), "journal") > SMALL_PUSHES / 2
 
-    collector = world.collector(db=salvage(db, 1), detect_interval=0)
+
+def change(db, statement):
+    with closing(sqlite3.connect(db, isolation_level=None)) as connection:
+        connection.execute(statement)
+
+
+def refuse_and_salvage(world, db, table):
+    """Returns how many samples the remedy leaves, once a seal has shown that they stay."""
+    before = db.read_bytes()[100:]
+    result = run("tidemark-collector", "--db", db, "--listen", f"127.0.0.1:{free_port()}")
+    assert result.returncode == 1 and str(db) in result.stderr and REMEDY in result.stderr
+    assert db.read_bytes()[100:] == before and run("tidemark", "check", db).returncode == 1
+    collector = world.collector(db=salvage(db, table), detect_interval=0)
     readable = count_samples(collector)
-    assert readable > SERIES
     collector.push('later{n="1"} 1\n')
     assert count_samples(collector.restart()) == readable + 1
+    return readable
+
+
+@pytest.mark.parametrize("table, which, least", [
+    ("segment", "", JOURNALLED), ("setting", "", SEALED + JOURNALLED),
+    ("journal", "AND pagetype = 'internal'", SEALED),
+    ("journal", "AND pagetype = 'leaf' ORDER BY path DESC", SEALED + JOURNALLED - 50)])
+def test_a_page_that_cannot_be_skipped_gets_a_remedy(world, sound, tmp_path, table, which, least):
+    db = copy_without_page(sound, pages_of(sound, f"name = '{table}' {which}")[0], tmp_path)
+    assert refuse_and_salvage(world, db, table) >= least
+
+
+def test_a_file_that_was_cut_short_gets_a_remedy(world, db):
+    [(table,)] = select(db, "SELECT name FROM dbstat ORDER BY pageno DESC LIMIT 1")
+    db.write_bytes(db.read_bytes()[:-PAGE])
+    assert refuse_and_salvage(world, db, table) >= SEALED + JOURNALLED - 50
+
+
+@pytest.mark.parametrize("column", ["id", "last_head", "blocks"])
+def test_a_segment_that_has_lost_its_identity_is_not_acted_on(world, db, column):
+    change(db, f"UPDATE segment SET {column} = {column} + 1")
+    assert refuse_and_salvage(world, db, "segment") == JOURNALLED
 
 
 def test_every_way_of_reading_warns_of_a_damaged_block_and_gives_the_rest(world, db):
@@ -187,10 +227,9 @@ def test_pages_and_detectors_go_on_beside_a_damaged_block(world):
         assert reply["data"] and "damaged" in reply["warnings"][0]
 
 
-@pytest.mark.parametrize("change", ["page_keys = x'016e0439393939'", "max_ms = min_ms - 1"])
-def test_a_damaged_segment_row_hides_nothing_and_is_mended(world, db, change):
-    with closing(sqlite3.connect(db, isolation_level=None)) as connection:
-        connection.execute(f"UPDATE segment SET {change}")
+@pytest.mark.parametrize("damage", ["page_keys = x'016e0439393939'", "max_ms = min_ms - 1"])
+def test_a_damaged_segment_index_hides_nothing_and_is_mended(world, db, damage):
+    change(db, f"UPDATE segment SET {damage}")
     result = run("tidemark", "check", db)
     assert result.returncode == 1 and "segment 1 fails its checksum" in result.stdout
     collector = world.collector(db=db, retention=0)

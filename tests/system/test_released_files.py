@@ -56,7 +56,7 @@ def write_database(world, path):
     run(program("tidemark"), "backup", collector.db, path)
 
 
-@pytest.mark.parametrize("name", ["database-v3.db", "database-v4.db"])
+@pytest.mark.parametrize("name", ["database-v3.db", "database-v4.db", "database-v5.db"])
 def test_a_released_database_opens_whole(world, tmp_path, name):
     db = shutil.copyfile(ROOT / "tests/fixtures" / name, tmp_path / name)
     run(program("tidemark"), "check", db)
@@ -76,6 +76,8 @@ def test_a_released_database_opens_whole(world, tmp_path, name):
         assert [step["event"] for step in collector.api(f"findings/{kill['id']}")["history"]] == [
             "opened"]
         collector.restart()
+    assert "failed" not in collector.log() and "not tidied" not in collector.log()
+    assert run(program("tidemark"), "check", db).returncode == 0
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ const PATIENCE_MS = 60000;
 
 /** @type {TokenPrompt} */
 let prompt = async () => null;
+let reportDamage = () => {};
 /** @type {Promise<boolean> | null} */
 let signingIn = null;
 let declined = false;
@@ -45,6 +46,11 @@ function withStorage(use) {
 /** @param {TokenPrompt} ask */
 export function askForTokensWith(ask) {
   prompt = ask;
+}
+
+/** @param {() => void} listener Called for each reply that had to skip damaged data. */
+export function onDamage(listener) {
+  reportDamage = listener;
 }
 
 /** Lets the next refusal prompt again, after the reader cancelled. */
@@ -75,6 +81,7 @@ async function send(url, init, bearer) {
   try {
     const response = await fetch(url, { ...init, headers, signal, cache: "no-store" });
     noteCollectorTime(response.headers.get("Date"));
+    if (response.headers.has("X-Tidemark-Warning")) reportDamage();
     return response;
   } catch {
     init.signal?.throwIfAborted();
