@@ -132,10 +132,10 @@ static const struct function functions[] = {
     {"delta", "r", eval_over_time, 0, {.over_time = delta_over_time}},
     {"deriv", "r", eval_over_time, 0, {.over_time = deriv_over_time}},
     {"idelta", "r", eval_over_time, 0, {.over_time = idelta_over_time}},
-    {"increase", "r", eval_over_time, 0, {.over_time = increase_over_time}},
+    {"increase", "r", eval_over_time, ONLY_ENDS, {.over_time = increase_over_time}},
     {"irate", "r", eval_over_time, 0, {.over_time = irate_over_time}},
     {"predict_linear", "rs", eval_over_time, 0, {.over_time = predict_linear_over_time}},
-    {"rate", "r", eval_over_time, 0, {.over_time = rate_over_time}},
+    {"rate", "r", eval_over_time, ONLY_ENDS, {.over_time = rate_over_time}},
     {"resets", "r", eval_over_time, 0, {.over_time = resets_over_time}},
 
     {"abs", "v", eval_map, 0, {.map = fabs}},

@@ -2,8 +2,9 @@
 
 #include "collector/promql/samples.h"
 
-static enum tm_status give_series(void *context, struct tm_slice labels, struct tm_points points)
+static enum tm_status give_series(void *context, struct tm_slice labels, struct tm_points points, const size_t *places)
 {
+    (void)places;
     struct query *query = context;
     return query->request->receive(query->request->context, labels, points, query->err);
 }
@@ -20,7 +21,7 @@ static enum tm_status answer(struct query *query, const struct node *root)
         grid.count += (size_t)((request->end_ms - request->start_ms) / request->step_ms);
     }
     if (root->type == PROMQL_STRING)
-        return give_series(query, root->string, (struct tm_points){0});
+        return give_series(query, root->string, (struct tm_points){0}, NULL);
 
     TM_TRY(snapshot_open(query, root, grid));
     struct stage stage = {.query = query, .node = root, .grid = grid};

@@ -72,9 +72,10 @@ static enum tm_status change_in_windows(const struct windows *windows, bool is_c
             out[i] = no_value();
             continue;
         }
+        size_t intervals = windows->places ? windows->places[last] - windows->places[first] : last - first;
         double change = values[last] - values[first] + (has_resets ? out[i] : 0);
         struct coverage coverage = {times_ms[first] - (end_ms - windows->width_ms), times_ms[last] - times_ms[first],
-                                    end_ms - times_ms[last], (int64_t)(last - first)};
+                                    end_ms - times_ms[last], (int64_t)intervals};
         out[i] = change * (fills_window(coverage, change, values[first])
                                ? whole / (double)coverage.sampled
                                : stretch_factor(coverage, change, values[first], is_counter) / per_seconds);

@@ -122,6 +122,8 @@ static enum store_need_kind need_of(const struct node *reader, const struct node
     unsigned flags = reader->function ? reader->function->flags : 0;
     if (selector->type == PROMQL_VECTOR || flags & ONLY_LAST)
         return STORE_NEED_LAST;
+    if (flags & ONLY_ENDS)
+        return STORE_NEED_ENDS;
     return flags & ONLY_LOWEST ? STORE_NEED_MIN : flags & ONLY_HIGHEST ? STORE_NEED_MAX : STORE_NEED_ALL;
 }
 
@@ -137,14 +139,16 @@ static enum tm_status read_scan(struct stage *stage, struct store_scan *scan, co
         struct tm_points points;
         TM_TRY(store_scan_points(scan, need, &points, err));
         if (!keeps_markers && holds_nan(points)) {
-            /* The store may have left out the sample before a marker, which now is the last. */
-            if (need->kind == STORE_NEED_LAST)
+            /* The store may have left out the sample before a marker, which now is the last; and places count markers.
+             */
+            if (need->kind == STORE_NEED_LAST || store_scan_places(scan))
                 TM_TRY(store_scan_points(scan, NULL, &points, err));
             TM_TRY(drop_markers(stage, &unmarked, &points));
         }
-        TM_TRY(query_work(stage->query, points.count));
+        const size_t *places = store_scan_places(scan);
+        TM_TRY(query_work(stage->query, places ? places[points.count - 1] : points.count));
         if (points.count)
-            TM_TRY(sink.take(sink.context, labels, points));
+            TM_TRY(sink.take(sink.context, labels, points, places));
     }
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
@@ -184,7 +188,7 @@ static enum tm_status take_as_samples(void *context, const struct series *series
         values[kept] = series->values[i];
         kept += has_value(series->values[i]);
     }
-    return sampler->sink.take(sampler->sink.context, series->labels, (struct tm_points){times_ms, values, kept});
+    return sampler->sink.take(sampler->sink.context, series->labels, (struct tm_points){times_ms, values, kept}, NULL);
 }
 
 enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct grid grid, struct range_sink sink)

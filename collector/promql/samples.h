@@ -14,8 +14,9 @@ struct grid window_ends(const struct query *query, const struct node *node, stru
 int64_t window_width(const struct query *query, const struct node *node);
 
 struct range_sink {
-    /* Both are borrowed for the call. There is at least one point, and in a range no staleness marker. */
-    enum tm_status (*take)(void *context, struct tm_slice labels, struct tm_points points);
+    /* All are borrowed for the call. There is at least one point, and in a range no staleness marker. `places` is as
+     * store_scan_places gives it. */
+    enum tm_status (*take)(void *context, struct tm_slice labels, struct tm_points points, const size_t *places);
     void *context;
 };
 

@@ -65,6 +65,7 @@ enum function_flag {
     ONLY_LOWEST = 32,  /* of a window's samples it needs no others, so the store can spare them */
     ONLY_HIGHEST = 64, /* likewise */
     ONLY_LAST = 128,   /* likewise */
+    ONLY_ENDS = 256,   /* likewise, but for their count and for where they fall */
 };
 
 struct function {

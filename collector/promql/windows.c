@@ -49,12 +49,13 @@ struct windowing {
     enum tm_status (*apply)(const struct windows *windows, double *out);
 };
 
-static enum tm_status take_windows(void *context, struct tm_slice labels, struct tm_points points)
+static enum tm_status take_windows(void *context, struct tm_slice labels, struct tm_points points, const size_t *places)
 {
     struct windowing *windowing = context;
     struct windows *windows = &windowing->windows;
     struct stage *stage = windows->stage;
     windows->points = points;
+    windows->places = places;
     find_windows(windows, windowing->each);
     TM_TRY(windowing->apply(windows, stage->values));
     return stage_emit(stage, (struct series){labels, stage->values, windows->first_step, windows->count});

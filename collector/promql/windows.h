@@ -12,6 +12,7 @@ struct window {
 struct windows {
     struct stage *stage;
     struct tm_points points;
+    const size_t *places; /* NULL unless the function takes ONLY_ENDS: as store_scan_places gives them */
     const struct window *each;
     size_t count;
     size_t first_step; /* of the stage's grid: where each[0] belongs */

@@ -66,14 +66,18 @@ struct block {
     size_t column_count;
     int64_t *times_ms;
     size_t time_count;
+    /* What need_find_ends gave for the stretch that was read last, which the next series mostly shares. */
+    struct block_stretch ends_of;
+    size_t *ends;
+    size_t end_count;
     struct tm_buffer directory;
-    size_t pair_capacity, series_capacity, number_capacity, column_capacity, time_capacity;
+    size_t pair_capacity, series_capacity, number_capacity, column_capacity, time_capacity, end_capacity;
 };
 
 /* These three return TM_CORRUPT or TM_NO_MEMORY, with no message. The block borrows `bytes`. */
 enum tm_status block_parse(struct block *block, struct tm_slice bytes, ZSTD_DCtx *zstd);
 enum tm_status block_span(struct block *block, const struct block_series *series, struct store_range *span);
-/* Appends the series' samples in the range. `need` may be NULL. */
+/* Appends the series' samples in the range. `need` may be NULL, and is otherwise the same for all of a block. */
 enum tm_status block_read(struct block *block, const struct block_series *series, struct store_range range,
                           const struct store_need *need, struct run *out);
 

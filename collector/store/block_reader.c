@@ -5,6 +5,7 @@
 #include "collector/store/block.h"
 #include "collector/store/chunk.h"
 #include "collector/store/deltas.h"
+#include "collector/store/need.h"
 #include "collector/store/pair.h"
 
 enum { CODE_REPEAT, CODE_NEW, CODE_FIRST_NUMBER };
@@ -128,7 +129,7 @@ static enum tm_status parse_directory(struct block *block, struct parser *parser
 
 enum tm_status block_parse(struct block *block, struct tm_slice bytes, ZSTD_DCtx *zstd)
 {
-    block->series_count = block->time_count = 0;
+    block->series_count = block->time_count = block->ends_of.count = 0;
     if (!unsqueeze(zstd, &bytes, &block->directory))
         return block->directory.failed ? TM_NO_MEMORY : TM_CORRUPT;
     enum tm_status status = parse_directory(block, &(struct parser){tm_buffer_slice(&block->directory), bytes, false});
@@ -170,32 +171,6 @@ enum tm_status block_span(struct block *block, const struct block_series *series
     return TM_OK;
 }
 
-/* Whether an edge at first_ms + n * step_ms has samples of the span both at or before it and after it. */
-static bool edge_cuts(int64_t first_ms, int64_t step_ms, struct store_range span)
-{
-    if (first_ms >= span.from_ms)
-        return first_ms < span.to_ms;
-    if (step_ms <= 0)
-        return false;
-    uint64_t past_edge = ((uint64_t)span.from_ms - (uint64_t)first_ms) % (uint64_t)step_ms;
-    uint64_t to_edge = past_edge ? (uint64_t)step_ms - past_edge : 0;
-    return to_edge < (uint64_t)span.to_ms - (uint64_t)span.from_ms;
-}
-
-/* Whether one sample can stand for all of this span. */
-static bool summary_serves(const struct store_need *need, struct store_range range, struct store_range span)
-{
-    if (!need || need->kind == STORE_NEED_ALL || span.to_ms > range.to_ms ||
-        edge_cuts(need->first_end_ms, need->step_ms, span))
-        return false;
-    if (need->kind == STORE_NEED_LAST)
-        return span.to_ms >= range.from_ms;
-    int64_t first_start_ms = 0;
-    return span.from_ms >= range.from_ms &&
-           !__builtin_sub_overflow(need->first_end_ms, need->width_ms, &first_start_ms) &&
-           !edge_cuts(first_start_ms, need->step_ms, span);
-}
-
 static bool summary_of(const struct chunk *chunk, enum store_need_kind kind, double *out)
 {
     if (kind == STORE_NEED_LAST) {
@@ -223,8 +198,66 @@ static bool summary_of_all(const struct block_series *series, enum store_need_ki
     return true;
 }
 
+/* Of the places in a series that lie beside an edge, those that are still to be read. `next` is NULL to read all. */
+struct ends {
+    const size_t *next;
+    const size_t *stop;
+};
+
+static enum tm_status find_ends(struct block *block, struct block_stretch stretch, const int64_t *times_ms,
+                                const struct store_need *need, struct ends *out)
+{
+    if (memcmp(&stretch, &block->ends_of, sizeof stretch) != 0) {
+        if (!TM_RESERVE(block->ends, block->end_capacity, stretch.count))
+            return TM_NO_MEMORY;
+        block->end_count = need_find_ends(need, times_ms, stretch.count, block->ends);
+        block->ends_of = stretch;
+    }
+    *out = (struct ends){block->ends, block->ends + block->end_count};
+    return TM_OK;
+}
+
+/* Of the samples from `first` up to `stop`, in a chunk that begins at `start`, appends the outer two and those beside
+ * an edge. TM_NOT_FOUND, with nothing appended, unless the chunk only rises. */
+static enum tm_status read_ends(const struct chunk *chunk, const int64_t *times_ms, size_t start, size_t first,
+                                size_t stop, struct ends *ends, struct run *out)
+{
+    size_t indexes[CHUNK_MAX_VALUES];
+    size_t count = 0;
+    indexes[count++] = first - start;
+    for (; ends->next < ends->stop && *ends->next < stop - 1; ends->next++)
+        if (*ends->next > first)
+            indexes[count++] = *ends->next - start;
+    if (stop - 1 > first)
+        indexes[count++] = stop - 1 - start;
+    if (!chunk_pick_rising(chunk, indexes, count, out->values + out->count))
+        return TM_NOT_FOUND;
+    if (!run_place_all(out, count))
+        return TM_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        out->times_ms[out->count + i] = times_ms[start + indexes[i]];
+        out->places[out->count + i] = out->count + out->left_out + (indexes[i] - indexes[0]);
+    }
+    out->placed = out->count += count;
+    out->left_out += stop - first - count;
+    return TM_OK;
+}
+
+static enum tm_status read_values(const struct chunk *chunk, const int64_t *times_ms, size_t start, size_t first,
+                                  size_t stop, struct ends *ends, struct run *out)
+{
+    enum tm_status status = ends->next ? read_ends(chunk, times_ms, start, first, stop, ends, out) : TM_NOT_FOUND;
+    if (status != TM_NOT_FOUND)
+        return status;
+    if (!chunk_decode(chunk, first - start, stop - start, out->values + out->count))
+        return TM_CORRUPT;
+    memcpy(out->times_ms + out->count, times_ms + first, (stop - first) * sizeof *times_ms);
+    out->count += stop - first;
+    return TM_OK;
+}
+
 static enum tm_status read_chunks(const struct block_series *series, const int64_t *times_ms, struct store_range range,
-                                  const struct store_need *need, struct run *out)
+                                  const struct store_need *need, struct ends ends, struct run *out)
 {
     size_t end = tm_times_through(times_ms, series->stretch.count, range.to_ms);
     size_t first = tm_times_before(times_ms, end, range.from_ms);
@@ -241,14 +274,10 @@ static enum tm_status read_chunks(const struct block_series *series, const int64
         if (!run_reserve(out, stop - first))
             return TM_NO_MEMORY;
         struct store_range span = {times_ms[start], times_ms[start + chunk.count - 1]};
-        if (summary_serves(need, range, span) && summary_of(&chunk, need->kind, &out->values[out->count])) {
+        if (need_takes_summary(need, range, span) && summary_of(&chunk, need->kind, &out->values[out->count]))
             out->times_ms[out->count++] = span.to_ms;
-        } else {
-            if (!chunk_decode(&chunk, first - start, stop - start, out->values + out->count))
-                return TM_CORRUPT;
-            memcpy(out->times_ms + out->count, times_ms + first, (stop - first) * sizeof *times_ms);
-            out->count += stop - first;
-        }
+        else
+            TM_TRY(read_values(&chunk, times_ms, start, first, stop, &ends, out));
         first = stop;
     }
     return TM_OK;
@@ -260,11 +289,14 @@ enum tm_status block_read(struct block *block, const struct block_series *series
     struct store_range span;
     TM_TRY(block_span(block, series, &span));
     struct tm_sample summary = {.time_ms = span.to_ms};
-    if (summary_serves(need, range, span) && summary_of_all(series, need->kind, &summary.value))
+    if (need_takes_summary(need, range, span) && summary_of_all(series, need->kind, &summary.value))
         return run_add(out, summary) ? TM_OK : TM_NO_MEMORY;
     const int64_t *times_ms = NULL;
     TM_TRY(times_of(block, series, &times_ms));
-    return read_chunks(series, times_ms, range, need, out);
+    struct ends ends = {0};
+    if (need_has_few_ends(need, span, series->stretch.count))
+        TM_TRY(find_ends(block, series->stretch, times_ms, need, &ends));
+    return read_chunks(series, times_ms, range, need, ends, out);
 }
 
 void block_labels(const struct block *block, const struct block_series *series, struct tm_buffer *out)
@@ -280,6 +312,7 @@ void block_free(struct block *block)
     free(block->pair_numbers);
     free(block->columns);
     free(block->times_ms);
+    free(block->ends);
     tm_buffer_free(&block->directory);
     *block = (struct block){0};
 }

@@ -265,3 +265,23 @@ TM_CLONED bool chunk_decode(const struct chunk *chunk, size_t from, size_t to, d
     }
     return true;
 }
+
+TM_CLONED bool chunk_pick_rising(const struct chunk *chunk, const size_t *indexes, size_t count, double *out)
+{
+    if (chunk->scale > MAX_DECIMALS || chunk->first != chunk->lowest || chunk->last != chunk->highest)
+        return false;
+    if (chunk->lowest == chunk->highest)
+        return chunk_decode(chunk, 0, count, out);
+    int64_t numbers[CHUNK_MAX_VALUES];
+    size_t decoded = indexes[count - 1] + 1;
+    numbers[0] = chunk->first;
+    if (!deltas_decode(chunk->deltas, numbers, decoded))
+        return false;
+    uint64_t signs = 0;
+    for (size_t i = 1; i < decoded; i++)
+        signs |= (uint64_t)numbers[i] - (uint64_t)numbers[i - 1];
+    double unit = (double)chunk->unit;
+    for (size_t i = 0; i < count; i++)
+        out[i] = small_to_double(numbers[indexes[i]]) * unit / powers_of_ten[chunk->scale];
+    return !(signs >> 63);
+}

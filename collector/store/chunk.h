@@ -32,3 +32,6 @@ bool chunk_take(struct tm_slice *rest, size_t remaining, struct chunk *out);
 double chunk_value(const struct chunk *chunk, int64_t number);
 /* Writes its values from index `from` up to `to`. False when damaged. */
 bool chunk_decode(const struct chunk *chunk, size_t from, size_t to, double *out);
+/* Writes the values at `count` rising indexes, if none falls up to the last of those. False if one does or may, and
+ * when damaged. */
+bool chunk_pick_rising(const struct chunk *chunk, const size_t *indexes, size_t count, double *out);

@@ -187,11 +187,11 @@ TM_CLONED static size_t decode_dense(struct bit_reader reader, struct plan plan,
         uint64_t *start = at;
         for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop; at++) {
             uint64_t zeros = (uint64_t)__builtin_ctzll(word);
-            uint64_t rest = word >> zeros >> 1;
-            if (zeros >= RICE_ESCAPE || rest <= mask)
+            uint64_t next = word >> (plan.k + 1) >> zeros; /* the first shift need not wait for the count */
+            if (zeros >= RICE_ESCAPE || !next)
                 break;
-            *at = zeros << plan.k | (rest & mask);
-            word = rest >> plan.k;
+            *at = zeros << plan.k | (word >> 1 >> zeros & mask);
+            word = next;
         }
         reader.position += BITS_AT_ONCE + 1 - bit_length(word);
         if (at == start)

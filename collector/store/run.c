@@ -11,6 +11,15 @@ bool run_grow(struct run *run, size_t extra)
            TM_RESERVE(run->values, run->capacity, run->count + extra);
 }
 
+bool run_place_all(struct run *run, size_t extra)
+{
+    if (!TM_RESERVE(run->places, run->place_capacity, run->count + extra))
+        return false;
+    for (; run->placed < run->count; run->placed++)
+        run->places[run->placed] = run->placed + run->left_out;
+    return true;
+}
+
 static size_t end_of_rise(const struct run *run, size_t at)
 {
     while (at + 1 < run->count && run->times_ms[at] < run->times_ms[at + 1])
@@ -79,5 +88,6 @@ void run_free(struct run *run)
 {
     free(run->times_ms);
     free(run->values);
+    free(run->places);
     *run = (struct run){0};
 }

@@ -8,6 +8,11 @@ struct run {
     double *values;
     size_t count;
     size_t capacity;
+
+    /* Only once samples are left out: the place that each of the first `placed` would have with them. */
+    size_t left_out;
+    size_t *places;
+    size_t placed, place_capacity;
 };
 
 bool run_grow(struct run *run, size_t extra);
@@ -26,6 +31,13 @@ static inline bool run_add(struct run *run, struct tm_sample sample)
     return true;
 }
 
+static inline void run_clear(struct run *run)
+{
+    run->count = run->left_out = run->placed = 0;
+}
+
+/* Gives every sample so far its place, and makes room for `extra` more places. False without memory. */
+bool run_place_all(struct run *run, size_t extra);
 /* Sorts the samples from `start` on by time. Of those with one time, the first stays. False without memory. */
 bool run_sort(struct run *run, size_t start);
 /* Of the sorted samples from `start` on, keeps those from from_ms to to_ms. */

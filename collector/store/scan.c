@@ -189,15 +189,23 @@ enum tm_status store_scan_points(struct store_scan *scan, const struct store_nee
     bool in_order = true;
     for (size_t i = 1; i < scan->present_count; i++)
         in_order &= scan->present[i - 1]->span.to_ms < scan->present[i]->span.from_ms;
-    scan->run.count = 0;
+    /* Places cannot be sorted. */
+    if (!in_order && need && need->kind == STORE_NEED_ENDS)
+        need = NULL;
+    run_clear(&scan->run);
     for (size_t i = 0; i < scan->present_count; i++) {
         struct cursor *cursor = scan->present[i];
         TM_TRY(cursor->read(cursor, in_order || !is_contested(scan, i) ? need : NULL, &scan->run, err));
     }
-    if (!in_order && !run_sort(&scan->run, 0))
+    if ((!in_order && !run_sort(&scan->run, 0)) || (scan->run.left_out && !run_place_all(&scan->run, 0)))
         return tm_fail_memory(err);
     *points = (struct tm_points){scan->run.times_ms, scan->run.values, scan->run.count};
     return TM_OK;
+}
+
+const size_t *store_scan_places(const struct store_scan *scan)
+{
+    return scan->run.left_out ? scan->run.places : NULL;
 }
 
 size_t store_scan_damaged(const struct store_scan *scan)

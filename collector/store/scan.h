@@ -17,11 +17,13 @@ struct store_range {
     int64_t to_ms;
 };
 
-enum store_need_kind { STORE_NEED_ALL, STORE_NEED_MIN, STORE_NEED_MAX, STORE_NEED_LAST };
+enum store_need_kind { STORE_NEED_ALL, STORE_NEED_MIN, STORE_NEED_MAX, STORE_NEED_LAST, STORE_NEED_ENDS };
 
 /* A promise to take only the lowest, the highest or the last sample of each window (end - width_ms, end], where
  * end = first_end_ms + n * step_ms, n >= 0. The store may then leave out other samples, and may move an extreme to
- * another time within the same windows. The last sample keeps its time. Staleness markers and NaN still come. */
+ * another time within the same windows. The last sample keeps its time. Staleness markers and NaN still come.
+ * With STORE_NEED_ENDS the promise is to take each window's first and last sample, its count (see store_scan_places),
+ * and the two samples of each fall. */
 struct store_need {
     enum store_need_kind kind;
     int64_t first_end_ms;
@@ -50,6 +52,8 @@ enum tm_status store_scan_next(struct store_scan *scan, struct tm_slice *labels,
  * called. `need` may be NULL for all. *points is borrowed until the next call on the scan. */
 enum tm_status store_scan_points(struct store_scan *scan, const struct store_need *need, struct tm_points *points,
                                  struct tm_error *err);
+/* For each of those points, how many samples come before it, with those left out. NULL if that is its index. */
+const size_t *store_scan_places(const struct store_scan *scan);
 /* How many damaged blocks it has skipped so far, for a warning. */
 size_t store_scan_damaged(const struct store_scan *scan);
 

@@ -15,9 +15,11 @@ static void read_all(struct block *block, struct run *run)
         struct store_range span;
         if (block_span(block, &block->series[i], &span) != TM_OK)
             continue;
-        struct store_need need = {(enum store_need_kind)(i % 4), span.to_ms / 2, (int64_t)i * 1000, 5000};
-        labels.len = run->count = 0;
+        struct store_need need = {(enum store_need_kind)(i % 5), span.to_ms / 2, (int64_t)i * 1000, 5000};
+        labels.len = 0;
+        run_clear(run);
         block_labels(block, &block->series[i], &labels);
+        block->ends_of.count = 0;
         block_read(block, &block->series[i], RANGE_ALL, &need, run);
     }
     tm_buffer_free(&labels);
@@ -59,7 +61,7 @@ static void as_samples(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpa
     struct tm_buffer bytes = {0};
     block_writer_add(writer, TM_SLICE("\1a\1b"), (struct tm_points){given.times_ms, given.values, given.count});
     block_writer_finish(writer, packer, &bytes);
-    run->count = 0;
+    run_clear(run);
     if (block_parse(block, tm_buffer_slice(&bytes), unpacker) != TM_OK ||
         block_read(block, block->series, RANGE_ALL, NULL, run) != TM_OK || run->count != given.count ||
         memcmp(run->times_ms, given.times_ms, given.count * sizeof(int64_t)) != 0 ||

@@ -96,10 +96,71 @@ static void a_range_query_agrees_with_its_instants(void **state)
     }
 }
 
+/* Samples `from` up to `to` of a counter with gaps, idle stretches and a few restarts. The seed sets which. */
+static void given_a_counter(struct query_world *world, const char *series, unsigned seed, int from, int to)
+{
+    struct tm_buffer values = {0};
+    int64_t hundredths = 0;
+    for (int i = 0, start = (int)seed * 100, marker = seed == 3 ? 1234 : -1; i < to; i++) {
+        hundredths = pick(&seed, 1500) ? hundredths + (i / 800 == 2 ? 0 : pick(&seed, 40)) : 0;
+        if (i < TM_MAX(from, start) || i % 97 < 3 || i % 700 > 660)
+            tm_buffer_add_text(&values, "_ ");
+        else
+            tm_buffer_printf(&values, i == marker ? "stale " : "%.2f ", (double)hundredths / 100);
+    }
+    query_world_load(world, tm_slice_of(series), tm_buffer_slice(&values), INTERVAL_MS);
+    tm_buffer_free(&values);
+}
+
+static void given_counters(struct query_world *world, const char *name, int from, int to)
+{
+    for (unsigned n = 0; n < 6; n++) {
+        char series[32];
+        snprintf(series, sizeof series, "%s{n=\"%u\"}", name, n);
+        given_a_counter(world, series, n, from, to);
+    }
+}
+
+static void ask_of(struct query_world *world, const char *name, int64_t width_ms, struct promql_request range,
+                   struct tm_buffer *out)
+{
+    char expression[64];
+    snprintf(expression, sizeof expression, "increase(%s[%" PRId64 "ms])", name, width_ms);
+    tm_buffer_clear(out);
+    assert_int_equal(query_world_ask(world, tm_slice_of(expression), range, out, NULL), TM_OK);
+}
+
+static void the_ends_of_windows_give_the_increase_that_all_samples_give(void **state)
+{
+    struct query_world *world = *state;
+    for (int from = 0; from < 2 * SAMPLE_COUNT; from += 2500) {
+        assert_int_equal(store_maintain(world->store, true, NULL), TM_OK);
+        given_counters(world, "sealed", from, TM_MIN(from + 2500, 2 * SAMPLE_COUNT));
+    }
+    given_counters(world, "fresh", 0, 2 * SAMPLE_COUNT);
+
+    unsigned seed = 1;
+    struct tm_buffer got = {0};
+    struct tm_buffer wanted = {0};
+    for (size_t i = 0; i < CASE_COUNT; i++) {
+        int64_t width_ms = (1 + pick(&seed, 8 << pick(&seed, 11))) * INTERVAL_MS / 2;
+        struct promql_request range = {.start_ms = pick(&seed, 4 * SAMPLE_COUNT) * INTERVAL_MS / 2};
+        range.step_ms = i % 5 ? (20 + pick(&seed, 8 << pick(&seed, 8))) * INTERVAL_MS / 2 : 0;
+        range.end_ms = range.start_ms + pick(&seed, 40) * range.step_ms;
+        ask_of(world, "sealed", width_ms, range, &got);
+        ask_of(world, "fresh", width_ms, range, &wanted);
+        assert_string_equal(tm_buffer_text(&got), tm_buffer_text(&wanted));
+    }
+    tm_buffer_free(&got);
+    tm_buffer_free(&wanted);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_range_query_agrees_with_its_instants, query_world_setup,
+                                        query_world_teardown),
+        cmocka_unit_test_setup_teardown(the_ends_of_windows_give_the_increase_that_all_samples_give, query_world_setup,
                                         query_world_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
