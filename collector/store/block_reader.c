@@ -225,18 +225,21 @@ static enum tm_status read_ends(const struct chunk *chunk, const int64_t *times_
     size_t indexes[CHUNK_MAX_VALUES];
     size_t count = 0;
     indexes[count++] = first - start;
-    for (; ends->next < ends->stop && *ends->next < stop - 1; ends->next++)
-        if (*ends->next > first)
-            indexes[count++] = *ends->next - start;
+    const size_t *next = ends->next;
+    while (next < ends->stop && *next <= first)
+        next++;
+    while (next < ends->stop && *next < stop - 1)
+        indexes[count++] = *next++ - start;
+    ends->next = next;
     if (stop - 1 > first)
         indexes[count++] = stop - 1 - start;
     if (!chunk_pick_rising(chunk, indexes, count, out->values + out->count))
         return TM_NOT_FOUND;
     if (!run_place_all(out, count))
         return TM_NO_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        out->times_ms[out->count + i] = times_ms[start + indexes[i]];
-        out->places[out->count + i] = out->count + out->left_out + (indexes[i] - indexes[0]);
+    for (size_t i = 0, at = out->count, place = at + out->left_out; i < count; i++) {
+        out->times_ms[at + i] = times_ms[start + indexes[i]];
+        out->places[at + i] = place + (indexes[i] - indexes[0]);
     }
     out->placed = out->count += count;
     out->left_out += stop - first - count;

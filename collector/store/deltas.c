@@ -173,27 +173,42 @@ static inline uint64_t difference_of(uint64_t code, struct plan plan)
     return plan.centre + (plan.rising ? code : (uint64_t)tm_unzigzag(code));
 }
 
+/* The next bits, under a 1 that ends any search for one, and whose place later tells how many were used. */
+static inline uint64_t word_at(const struct bit_reader *reader)
+{
+    return low_bits(bits_peek(reader), BITS_AT_ONCE) | UINT64_C(1) << BITS_AT_ONCE;
+}
+
+static inline unsigned word_used(uint64_t word)
+{
+    return BITS_AT_ONCE + 1 - bit_length(word);
+}
+
+/* False, with no change, for an escape or a code that does not end within the word. */
+static inline bool word_take(uint64_t *word, unsigned k, uint64_t *code)
+{
+    uint64_t zeros = (uint64_t)__builtin_ctzll(*word);
+    uint64_t rest = *word >> 1 >> k >> zeros; /* the first shifts need not wait for the count */
+    if (zeros >= RICE_ESCAPE || !rest)
+        return false;
+    *code = zeros << k | low_bits(*word >> 1 >> zeros, k);
+    *word = rest;
+    return true;
+}
+
 /* These two write `count` differences, and return the reader's position.
  *
  * Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
  * keeps the load out of it, and a fixed number of them keeps the branch predictable. */
 TM_CLONED static size_t decode_dense(struct bit_reader reader, struct plan plan, uint64_t *out, size_t count)
 {
-    uint64_t mask = low_bits(UINT64_MAX, plan.k);
     size_t group = BITS_AT_ONCE / (plan.k + USUAL_EXTRA_BITS);
     for (uint64_t *at = out, *end = out + count; at < end;) {
-        /* The top bit ends the search for a 1, and where it then stands tells how many bits were used. */
-        uint64_t word = low_bits(bits_peek(&reader), BITS_AT_ONCE) | UINT64_C(1) << BITS_AT_ONCE;
+        uint64_t word = word_at(&reader);
         uint64_t *start = at;
-        for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop; at++) {
-            uint64_t zeros = (uint64_t)__builtin_ctzll(word);
-            uint64_t next = word >> (plan.k + 1) >> zeros; /* the first shift need not wait for the count */
-            if (zeros >= RICE_ESCAPE || !next)
-                break;
-            *at = zeros << plan.k | (word >> 1 >> zeros & mask);
-            word = next;
-        }
-        reader.position += BITS_AT_ONCE + 1 - bit_length(word);
+        for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop && word_take(&word, plan.k, at);)
+            at++;
+        reader.position += word_used(word);
         if (at == start)
             *at++ = rice_take(&reader, plan.k);
     }
@@ -207,12 +222,24 @@ TM_CLONED static size_t decode_sparse(struct bit_reader reader, struct plan plan
     for (size_t i = 0; i < count; i++)
         out[i] = plan.centre;
     unsigned gap_k = (unsigned)bits_take(&reader, RICE_LENGTH_BITS);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t gap = rice_take(&reader, gap_k);
-        if (gap >= count - i)
+    for (size_t i = 0; i < count;) {
+        uint64_t word = word_at(&reader);
+        uint64_t gap = 0;
+        uint64_t code = 0;
+        size_t start = i;
+        for (uint64_t rest = word;
+             i < count && word_take(&rest, gap_k, &gap) && gap < count - i && word_take(&rest, plan.k, &code);
+             word = rest) {
+            i += gap;
+            out[i++] = difference_of(code + 1, plan);
+        }
+        reader.position += word_used(word);
+        if (i > start)
+            continue;
+        if ((gap = rice_take(&reader, gap_k)) >= count - i)
             break;
         i += gap;
-        out[i] = difference_of(rice_take(&reader, plan.k) + 1, plan);
+        out[i++] = difference_of(rice_take(&reader, plan.k) + 1, plan);
     }
     return reader.position;
 }
