@@ -264,7 +264,7 @@ static enum tm_status read_chunks(const struct block_series *series, const int64
 {
     size_t end = tm_times_through(times_ms, series->stretch.count, range.to_ms);
     size_t first = tm_times_before(times_ms, end, range.from_ms);
-    if (need && need->kind == STORE_NEED_LAST && need->step_ms == 0 && need->first_end_ms >= range.to_ms && first < end)
+    if (need->kind == STORE_NEED_LAST && need->step_ms == 0 && need->first_end_ms >= range.to_ms && first < end)
         first = end - 1;
     struct tm_slice rest = series->chunks;
     struct chunk chunk;
@@ -289,6 +289,8 @@ static enum tm_status read_chunks(const struct block_series *series, const int64
 enum tm_status block_read(struct block *block, const struct block_series *series, struct store_range range,
                           const struct store_need *need, struct run *out)
 {
+    static const struct store_need all = {.kind = STORE_NEED_ALL};
+    need = need ? need : &all;
     struct store_range span;
     TM_TRY(block_span(block, series, &span));
     struct tm_sample summary = {.time_ms = span.to_ms};

@@ -33,7 +33,7 @@ static int64_t any_edge_from(const struct store_need *need, int64_t time_ms)
 
 bool need_takes_summary(const struct store_need *need, struct store_range range, struct store_range span)
 {
-    if (!need || need->kind == STORE_NEED_ALL || need->kind == STORE_NEED_ENDS || span.to_ms > range.to_ms)
+    if (need->kind == STORE_NEED_ALL || need->kind == STORE_NEED_ENDS || span.to_ms > range.to_ms)
         return false;
     if (need->kind == STORE_NEED_LAST)
         return span.to_ms >= range.from_ms && end_from(need, span.from_ms) >= span.to_ms;
@@ -42,7 +42,7 @@ bool need_takes_summary(const struct store_need *need, struct store_range range,
 
 bool need_has_few_ends(const struct store_need *need, struct store_range span, size_t count)
 {
-    if (!need || need->kind != STORE_NEED_ENDS)
+    if (need->kind != STORE_NEED_ENDS)
         return false;
     uint64_t steps = need->step_ms > 0 ? ((uint64_t)span.to_ms - (uint64_t)span.from_ms) / (uint64_t)need->step_ms : 0;
     return steps < count / LEAST_SAMPLES_A_STEP;

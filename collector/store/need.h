@@ -3,7 +3,7 @@
 
 #include "collector/store/range.h"
 
-/* Whether one sample can stand for all of this span. `need` may be NULL. */
+/* Whether one sample can stand for all of this span. */
 bool need_takes_summary(const struct store_need *need, struct store_range range, struct store_range span);
 
 /* Whether it asks for the ends of windows that are so few, among `count` samples over a span, that picking them pays.
