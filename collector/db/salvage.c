@@ -40,10 +40,10 @@ static enum tm_status prepare_table(const struct salvage *salvage, bool has_rowi
     struct tm_buffer places = {0};
     for (int i = 0; i < sqlite3_column_count(table->select); i++)
         tm_buffer_add_text(&places, i ? ", ?" : "?");
-    tm_buffer_add_char(&places, '\0');
+    const char *values = tm_buffer_text(&places);
     enum tm_status status = places.failed ? tm_fail_memory(err)
                                           : prepare_for(salvage->copy, "INSERT OR IGNORE INTO \"%w\" VALUES (%s)", name,
-                                                        places.data, &table->insert, err);
+                                                        values, &table->insert, err);
     tm_buffer_free(&places);
     return status;
 }

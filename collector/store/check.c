@@ -175,8 +175,10 @@ enum tm_status store_check(struct db *db, check_report *report, void *context, s
 
 bool store_row_is_usable(const char *table, sqlite3_stmt *row)
 {
+    if (strcmp(table, "segment") == 0)
+        return segment_row_is_usable(row);
     if (strcmp(table, "journal") != 0)
-        return strcmp(table, "segment") != 0 || segment_row_is_usable(row);
+        return true;
     struct tm_slice data = db_column(row, sqlite3_column_count(row) - 1);
     return checksum_strip(&data, sqlite3_column_int64(row, 0));
 }

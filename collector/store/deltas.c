@@ -227,8 +227,7 @@ TM_CLONED static size_t decode_sparse(struct bit_reader reader, struct plan plan
         uint64_t gap = 0;
         uint64_t code = 0;
         size_t start = i;
-        for (uint64_t rest = word;
-             i < count && word_take(&rest, gap_k, &gap) && gap < count - i && word_take(&rest, plan.k, &code);
+        for (uint64_t rest = word; word_take(&rest, gap_k, &gap) && gap < count - i && word_take(&rest, plan.k, &code);
              word = rest) {
             i += gap;
             out[i++] = difference_of(code + 1, plan);

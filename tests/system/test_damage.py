@@ -10,6 +10,7 @@ import pytest
 
 from harness import free_port, now_ms, run, wait_for
 from harness.backfill import DAY, MIB, after_passes, history, own_figure
+from harness.database import execute
 
 PAGE = 4096
 SERIES, BLOCK = 1100, 512
@@ -24,14 +25,9 @@ def noise(name, series, rounds):
                    for i in range(rounds) for n in range(series))
 
 
-def select(db, statement):
-    with closing(sqlite3.connect(db)) as connection:
-        return connection.execute(statement).fetchall()
-
-
 def flip_within(db, statement):
     """Flips a bit of the blob that the statement gives, in the file itself."""
-    [(blob,)] = select(db, statement)
+    [(blob,)] = execute(db, statement)
     content = bytearray(db.read_bytes())
     content[content.index(blob[-40:]) + 1] ^= 2
     db.write_bytes(content)
@@ -60,7 +56,7 @@ def db(sound, tmp_path):
 
 
 def pages_of(db, condition):
-    return [page for (page,) in select(db, f"SELECT pageno FROM dbstat WHERE {condition}")]
+    return [page for (page,) in execute(db, f"SELECT pageno FROM dbstat WHERE {condition}")]
 
 
 def copy_without_page(sound, page, folder):
@@ -73,7 +69,7 @@ def copy_without_page(sound, page, folder):
 
 
 def count_rows(db, table):
-    return select(db, f"SELECT count(*) FROM {table}")[0][0]
+    return execute(db, f"SELECT count(*) FROM {table}")[0][0]
 
 
 def salvage(db, damaged_table):
@@ -104,7 +100,7 @@ def test_a_damaged_page_of_the_journal_costs_only_its_rows(world, sound, tmp_pat
         db = copy_without_page(sound, page, tmp_path)
         assert "of the journal" in run("tidemark", "check", db).stdout
         assert run("tidemark", "sql", db, "SELECT count(*) FROM samples").returncode == 1
-        [(lost,)] = select(sound, f"SELECT max(ncell, 1) FROM dbstat WHERE pageno = {page}")
+        [(lost,)] = execute(sound, f"SELECT max(ncell, 1) FROM dbstat WHERE pageno = {page}")
         assert count_rows(salvage(db, "journal"), "journal") == SMALL_PUSHES - lost
         collector = world.collector(db=db, detect_interval=0)
         assert "of the journal" in collector.log()
@@ -142,11 +138,6 @@ def test_misplaced_and_damaged_pages_together_hang_no_reader(sound, tmp_path):
     assert count_rows(salvage(db, "journal"), "journal") > SMALL_PUSHES / 2
 
 
-def change(db, statement):
-    with closing(sqlite3.connect(db, isolation_level=None)) as connection:
-        connection.execute(statement)
-
-
 def refuse_and_salvage(world, db, table):
     """Returns how many samples the remedy leaves, once a seal has shown that they stay."""
     before = db.read_bytes()[100:]
@@ -170,14 +161,14 @@ def test_a_page_that_cannot_be_skipped_gets_a_remedy(world, sound, tmp_path, tab
 
 
 def test_a_file_that_was_cut_short_gets_a_remedy(world, db):
-    [(table,)] = select(db, "SELECT name FROM dbstat ORDER BY pageno DESC LIMIT 1")
+    [(table,)] = execute(db, "SELECT name FROM dbstat ORDER BY pageno DESC LIMIT 1")
     db.write_bytes(db.read_bytes()[:-PAGE])
     assert refuse_and_salvage(world, db, table) >= SEALED + JOURNALLED - 50
 
 
 @pytest.mark.parametrize("column", ["id", "last_head", "blocks"])
 def test_a_segment_that_has_lost_its_identity_is_not_acted_on(world, db, column):
-    change(db, f"UPDATE segment SET {column} = {column} + 1")
+    execute(db, f"UPDATE segment SET {column} = {column} + 1")
     assert refuse_and_salvage(world, db, "segment") == JOURNALLED
 
 
@@ -229,7 +220,7 @@ def test_pages_and_detectors_go_on_beside_a_damaged_block(world):
 
 @pytest.mark.parametrize("damage", ["page_keys = x'016e0439393939'", "max_ms = min_ms - 1"])
 def test_a_damaged_segment_index_hides_nothing_and_is_mended(world, db, damage):
-    change(db, f"UPDATE segment SET {damage}")
+    execute(db, f"UPDATE segment SET {damage}")
     result = run("tidemark", "check", db)
     assert result.returncode == 1 and "segment 1 fails its checksum" in result.stdout
     collector = world.collector(db=db, retention=0)

@@ -2,11 +2,11 @@
 
 import json
 import random
-import sqlite3
 
 import pytest
 
 from harness import free_port, now_ms, program, run, wait_for
+from harness.database import execute
 
 DAY_MS = 86_400_000
 
@@ -35,12 +35,6 @@ def refusal(db):
     return result.stderr
 
 
-def change(db, statement):
-    connection = sqlite3.connect(db, isolation_level=None)
-    connection.execute(statement)
-    connection.close()
-
-
 def test_a_second_collector_is_refused_under_any_name(collector, tmp_path):
     link = tmp_path / "link.db"
     link.symlink_to(collector.db)
@@ -52,7 +46,7 @@ def test_a_second_collector_is_refused_under_any_name(collector, tmp_path):
 def test_other_files_are_refused_and_left_alone(tmp_path):
     text, foreign = tmp_path / "notes.txt", tmp_path / "foreign.db"
     text.write_text("not a database\n")
-    change(foreign, "CREATE TABLE theirs (x)")
+    execute(foreign, "CREATE TABLE theirs (x)")
     for path in text, foreign:
         assert "not a Tidemark database" in refusal(path)
         assert "not a Tidemark database" in tidemark("check", path).stderr
@@ -60,7 +54,7 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
 
 def test_a_newer_format_is_refused_and_left_alone(collector):
     collector.stop()
-    change(collector.db, "PRAGMA user_version = 9999")
+    execute(collector.db, "PRAGMA user_version = 9999")
     assert "newer Tidemark" in refusal(collector.db)
 
 

@@ -90,7 +90,8 @@ def test_growth_shows_in_the_next_sample_also_from_another_thread(world, sink):
     grower.process.kill()
     for metric in "tidemark_program_anonymous_bytes", "tidemark_mapping_private_bytes":
         marker = re.compile(f'# STALE {metric}{{.*program="{grower.name}"')
-        wait_for(lambda: any(marker.search(samples.text) for samples in sink.taken()), metric)
+        marked = wait_for(lambda: [s for s in sink.taken() if marker.search(s.text)], metric)
+        assert not marked[-1].find("program_processes", program=grower.name)
 
 
 def test_a_process_whose_main_thread_ended_is_still_measured(world):
