@@ -1,9 +1,9 @@
 /* analysis.h: the leak verdict on a recording, with the call sites that grow, and its report. */
 #pragma once
 
-#include "cli/formats/recording.h"
-#include "collector/trend/trend.h"
-#include "common/json.h"
+#include "analysis/formats/recording.h"
+#include "analysis/trend/trend.h"
+#include "common/text/json.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "cli/analysis.h"
 
 #include "cli/listing.h"
-#include "common/units.h"
+#include "common/text/units.h"
 
 #include <math.h>
 

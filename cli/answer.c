@@ -1,6 +1,6 @@
 #include "cli/answer.h"
 
-#include "common/number.h"
+#include "common/text/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/terminal.h"
-#include "common/error.h"
-#include "common/units.h"
+#include "common/base/error.h"
+#include "common/text/units.h"
 
 #include <jansson.h>
 

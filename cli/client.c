@@ -3,10 +3,10 @@
 #include "cli/answer.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "common/fetch.h"
-#include "common/gzip.h"
-#include "common/number.h"
-#include "common/secret.h"
+#include "common/base/gzip.h"
+#include "common/net/fetch.h"
+#include "common/text/number.h"
+#include "common/text/secret.h"
 
 #include <ctype.h>
 #include <poll.h>

@@ -1,8 +1,8 @@
 /* client.h: requests to a collector's API. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/flags.h"
+#include "common/base/buffer.h"
+#include "common/flags/flags.h"
 
 #include <jansson.h>
 

@@ -4,7 +4,7 @@
  * whose `run` returns the exit status; declare it here; list it in main.c. */
 #pragma once
 
-#include "common/flags.h"
+#include "common/flags/flags.h"
 
 enum {
     CLI_OK = 0,

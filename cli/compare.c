@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/listing.h"
-#include "common/json.h"
-#include "common/number.h"
+#include "common/text/json.h"
+#include "common/text/number.h"
 
 #include <math.h>
 #include <stdlib.h>

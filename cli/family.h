@@ -1,7 +1,7 @@
 /* family.h: the memory of all of this process's descendants. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* Scratch space that successive measurements share. A zeroed struct is ready. */
 struct family {

@@ -1,12 +1,12 @@
 /* The whole file is converted before any of it is sent, so that a fault in its last line leaves nothing half loaded. */
+#include "analysis/formats/convert.h"
+#include "analysis/formats/massif.h"
 #include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/formats/convert.h"
-#include "cli/formats/massif.h"
 #include "cli/input.h"
 #include "cli/when.h"
-#include "common/series.h"
+#include "common/prom/series.h"
 #include "reporter/procfs/smaps.h"
 #include "reporter/samples.h"
 

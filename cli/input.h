@@ -1,10 +1,10 @@
 /* input.h: the files that commands read, where "-" is standard input. */
 #pragma once
 
-#include "cli/formats/maps.h"
-#include "cli/formats/table.h"
-#include "common/buffer.h"
-#include "common/flags.h"
+#include "analysis/formats/maps.h"
+#include "analysis/formats/table.h"
+#include "common/base/buffer.h"
+#include "common/flags/flags.h"
 
 /* The rows for a config struct with a member `struct table_options table`. The choices follow their enums. */
 /* clang-format off */

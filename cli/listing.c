@@ -1,7 +1,7 @@
 #include "cli/listing.h"
 
-#include "common/number.h"
-#include "common/units.h"
+#include "common/text/number.h"
+#include "common/text/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/terminal.h"
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 enum listing_side { LISTING_LEFT, LISTING_RIGHT };
 

@@ -2,7 +2,7 @@
 #include "cli/notes.h"
 #include "cli/scope.h"
 #include "cli/when.h"
-#include "common/units.h"
+#include "common/text/units.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "cli/answer.h"
 #include "cli/listing.h"
-#include "common/json.h"
+#include "common/text/json.h"
 
 /* Takes one note, or a list of them. */
 static enum tm_status print_notes(const struct note_kind *kind, const json_t *notes, struct tm_error *err)

@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/when.h"
-#include "common/map.h"
-#include "common/number.h"
+#include "common/base/map.h"
+#include "common/text/number.h"
 
 #include <math.h>
 

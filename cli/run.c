@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 #include "cli/family.h"
 #include "cli/terminal.h"
-#include "common/clock.h"
-#include "common/number.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/text/number.h"
+#include "common/text/units.h"
 
 #include <errno.h>
 #include <signal.h>

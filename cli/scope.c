@@ -1,7 +1,7 @@
 #include "cli/scope.h"
 
-#include "common/arena.h"
-#include "common/matchers.h"
+#include "common/base/arena.h"
+#include "common/prom/matchers.h"
 
 static enum tm_status write_selector(struct scope scope, const char *kind, struct tm_arena *arena,
                                      struct tm_buffer *out, struct tm_error *err)

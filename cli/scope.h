@@ -1,7 +1,7 @@
 /* scope.h: which findings or series a command is about, from flags that spare people the selector syntax. */
 #pragma once
 
-#include "common/flags.h"
+#include "common/flags/flags.h"
 
 struct scope {
     const char *match, *host, *program;

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "collector/store/samples_table.h"
-#include "common/json.h"
-#include "common/number.h"
+#include "common/text/json.h"
+#include "common/text/number.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* terminal.h: text for people. Names from hosts and files pass through here, so that they cannot steer the terminal. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/when.h"
-#include "common/matchers.h"
-#include "common/number.h"
+#include "common/prom/matchers.h"
+#include "common/text/number.h"
 
 #include <ctype.h>
 

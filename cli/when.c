@@ -1,7 +1,7 @@
 #include "cli/when.h"
 
-#include "common/clock.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/text/units.h"
 
 enum tm_status when_parse(const char *text, int64_t *out_ms, struct tm_error *err)
 {

@@ -1,7 +1,7 @@
 /* when.h: times as they are typed on the command line. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-# Compiles schema/ and web/ into the tables that common/embedded.h declares.
+# Compiles schema/ and web/ into the tables that common/base/embedded.h declares.
 
 if(TIDEMARK_UPLOT_DIR)
     get_filename_component(uplot_dir ${TIDEMARK_UPLOT_DIR} ABSOLUTE)

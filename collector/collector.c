@@ -1,14 +1,14 @@
 #include "collector/collector.h"
 
-#include "collector/api/dispatch.h"
-#include "collector/api/report.h"
+#include "collector/api/server/dispatch.h"
+#include "collector/api/server/report.h"
 #include "collector/findings/findings.h"
 #include "collector/forward/forward.h"
 #include "collector/history/history.h"
 #include "collector/http/listen.h"
 #include "collector/ingest/ingest.h"
-#include "common/log.h"
-#include "common/secret.h"
+#include "common/base/log.h"
+#include "common/text/secret.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -3,7 +3,7 @@
 
 #include "collector/http/server.h"
 #include "collector/http/tokens.h"
-#include "common/flags.h"
+#include "common/flags/flags.h"
 
 struct collector_config {
     const char *listen;

@@ -1,7 +1,7 @@
 /* tidemark-collector: flags in, signals after. */
 #include "collector/collector.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <malloc.h>
 #include <signal.h>

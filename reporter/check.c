@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/gzip.h"
-#include "common/units.h"
+#include "common/base/gzip.h"
+#include "common/text/units.h"
 #include "reporter/delivery/skew.h"
 #include "reporter/delivery/uplink.h"
 #include "reporter/sampler.h"

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 #include "reporter/processes/rules.h"
 #include "reporter/sources/erlang.h"
 #include "reporter/sources/htcondor.h"

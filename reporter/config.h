@@ -1,8 +1,8 @@
 /* config.h: the reporter's flags, and what they fill. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/flags.h"
+#include "common/base/buffer.h"
+#include "common/flags/flags.h"
 
 struct reporter_config {
     const char *collector;

@@ -3,7 +3,7 @@
 
 #include <dirent.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* Replaces out's content with the file's, up to max_bytes. `dir` is an open folder or AT_FDCWD.
  * False, with errno set, on failure. Never blocks on a FIFO. */

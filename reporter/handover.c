@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 #include "reporter/files.h"
 
 enum { MAX_FILE_BYTES = 64 << 20 };

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "reporter/metrics.h"
+#include "common/base/log.h"
+#include "model/series.h"
 #include "reporter/modes.h"
 
 enum { EXIT_USAGE = 2 };

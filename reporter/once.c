@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "reporter/files.h"
 #include "reporter/sampler.h"
 

@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <time.h>
 
-#include "common/clock.h"
-#include "common/gzip.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/gzip.h"
+#include "common/base/log.h"
 #include "reporter/delivery/sender.h"
 #include "reporter/handover.h"
 #include "reporter/sampler.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "reporter/processes/watchlist.h"
 #include "reporter/sources/erlang.h"
 #include "reporter/sources/htcondor.h"

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "common/map.h"
-#include "common/series.h"
+#include "common/base/map.h"
+#include "common/prom/series.h"
 #include "reporter/procfs/fields.h"
 
 #define NONE UINT32_MAX

@@ -8,8 +8,8 @@
  * Threads: one at a time. */
 #pragma once
 
-#include "common/promtext.h"
-#include "reporter/metrics.h"
+#include "common/prom/promtext.h"
+#include "model/series.h"
 
 struct samples;
 

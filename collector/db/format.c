@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/embedded.h"
+#include "common/base/embedded.h"
 
 enum {
     APPLICATION_ID = 0x54444d4b, /* "TDMK" */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 struct salvage {
     sqlite3 *source;

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 enum {
     /* Pushes wait for a checkpoint, so it is kept short, unless that would make for very many. */

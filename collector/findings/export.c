@@ -2,7 +2,7 @@
 
 #include "collector/findings/mutes.h"
 #include "collector/findings/records.h"
-#include "common/label_filter.h"
+#include "common/prom/label_filter.h"
 
 static const struct metric counts_metric = {"tidemark_findings", METRIC_GAUGE, "Open findings that are not muted."};
 static const struct metric open_metric = {"tidemark_finding_open", METRIC_GAUGE, "1 for each open finding."};

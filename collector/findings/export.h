@@ -1,7 +1,7 @@
 /* export.h: the open findings as series. */
 #pragma once
 
-#include "common/metric.h"
+#include "common/prom/metric.h"
 
 struct db;
 

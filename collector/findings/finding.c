@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/label_filter.h"
-#include "common/map.h"
+#include "common/base/map.h"
+#include "common/prom/label_filter.h"
 
 static const struct {
     const char *name;

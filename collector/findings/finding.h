@@ -1,8 +1,8 @@
 /* finding.h: one kind of trouble with one set of labels. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/matchers.h"
+#include "common/base/arena.h"
+#include "common/prom/matchers.h"
 
 /* Detectors run in this order, so one may build on those above it. The database holds the names, not the numbers. */
 enum finding_kind {

@@ -9,7 +9,7 @@
 #include "collector/findings/notify/notifier.h"
 #include "collector/findings/pace.h"
 #include "collector/findings/retired.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 struct findings {
     const struct tm_clock *clock;

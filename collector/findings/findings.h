@@ -8,8 +8,8 @@
 #pragma once
 
 #include "collector/findings/rules.h"
-#include "common/clock.h"
-#include "common/metric.h"
+#include "common/base/clock.h"
+#include "common/prom/metric.h"
 
 struct db;
 struct findings;

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/findings/reader.h"
-#include "common/json_fields.h"
+#include "collector/history/reader.h"
+#include "common/text/json_fields.h"
 
 enum { HOSTS_IN_A_ROW = 20 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/findings/finding.h"
-#include "common/json.h"
+#include "common/text/json.h"
 
 struct finding_group {
     struct finding_id id;        /* of its key; stable */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "collector/findings/rows.h"
-#include "common/matchers.h"
+#include "common/prom/matchers.h"
 
 static enum tm_status add(sqlite3 *sql, void *context, struct tm_error *err)
 {

@@ -1,8 +1,8 @@
 /* marks.h: notes on the time axis, such as deploys. What is loaded lives in the caller's arena. Threads: any. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 struct db;
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 enum { PACE_PERCENT = 4, PACE_BURST_MS = 4000 };
 

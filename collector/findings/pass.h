@@ -5,12 +5,12 @@
  * If the reader has failed by the end, all that it reported is dropped. */
 #pragma once
 
-#include "collector/findings/points.h"
-#include "collector/findings/reader.h"
+#include "analysis/points.h"
 #include "collector/findings/rules.h"
-#include "common/clock.h"
-#include "common/json_fields.h"
-#include "common/units.h"
+#include "collector/history/reader.h"
+#include "common/base/clock.h"
+#include "common/text/json_fields.h"
+#include "common/text/units.h"
 
 #define MIB (1024.0 * 1024.0)
 

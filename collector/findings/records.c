@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "collector/findings/rows.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 enum { CHANGES_A_TRANSACTION = 100 };
 

@@ -1,8 +1,8 @@
 /* retired.h: hosts that are gone on purpose. Threads: any. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 struct db;
 

@@ -1,7 +1,7 @@
 #include "collector/findings/rows.h"
 
-#include "common/buffer.h"
-#include "common/embedded.h"
+#include "common/base/buffer.h"
+#include "common/base/embedded.h"
 
 enum tm_status rows_have_tables(sqlite3 *sql, bool *out, struct tm_error *err)
 {

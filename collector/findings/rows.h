@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/db/db.h"
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 /* Fill the first three, and zero the rest. */
 struct rows {

@@ -1,6 +1,6 @@
 #include "collector/findings/rules.h"
 
-#include "common/units.h"
+#include "common/text/units.h"
 
 struct detect_rule {
     struct selector selector;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/findings/finding.h"
-#include "common/flags.h"
+#include "common/flags/flags.h"
 
 /* One section as written. NULL leaves a setting alone. */
 struct findings_rule {

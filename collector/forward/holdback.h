@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/store/feed.h"
-#include "common/map.h"
+#include "common/base/map.h"
 
 /* An engine may refuse a whole request for one sample that it finds too old, so the kinds travel apart. Sent in this
  * order, each series' samples of the first two kinds arrive in order of time. */

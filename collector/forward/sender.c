@@ -1,7 +1,7 @@
 #include "collector/forward/sender.h"
 
 #include "collector/ingest/remote_write.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <snappy-c.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/forward/holdback.h"
-#include "common/fetch.h"
+#include "common/net/fetch.h"
 
 enum {
     SENDER_REQUEST_SAMPLES = 5000,

@@ -1,6 +1,6 @@
 #include "collector/forward/target.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <stdlib.h>
 

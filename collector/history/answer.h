@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/history/history.h"
-#include "common/map.h"
+#include "common/base/map.h"
 
 /* Start with `result`, which must be empty. */
 struct answer {

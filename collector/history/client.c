@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "common/fetch.h"
-#include "common/number.h"
+#include "common/net/fetch.h"
+#include "common/text/number.h"
 
 enum { MAX_IDLE_CONNECTIONS = 16, LARGE_REPLY_BYTES = 4 << 20, DEFAULT_TIMEOUT_MS = 5 * 60 * 1000 };
 

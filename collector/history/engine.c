@@ -1,7 +1,7 @@
 #include "collector/history/engine.h"
 
 #include "collector/promql/promql.h"
-#include "common/label_escape.h"
+#include "common/prom/label_escape.h"
 
 struct query_reading {
     struct answer answer;

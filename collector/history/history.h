@@ -4,9 +4,9 @@
 
 #include <stdatomic.h>
 
-#include "common/arena.h"
-#include "common/matchers.h"
-#include "common/sample.h"
+#include "common/base/arena.h"
+#include "common/prom/matchers.h"
+#include "common/prom/sample.h"
 
 struct history;
 struct store;

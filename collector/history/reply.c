@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/number.h"
+#include "common/text/number.h"
 
 struct walk {
     struct tm_slice rest;

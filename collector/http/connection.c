@@ -4,7 +4,7 @@
  * nor a client that hoards connections can lock others out. Only when all are in use is the newcomer refused. */
 #include "collector/http/internal.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <stdlib.h>
 

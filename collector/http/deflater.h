@@ -2,7 +2,7 @@
  * of several gzip members.) */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 struct http_deflater;
 

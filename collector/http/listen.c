@@ -1,6 +1,6 @@
 #include "collector/http/listen.h"
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* listen.h: the address of --listen, and its socket. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <netinet/in.h>
 #include <stdbool.h>

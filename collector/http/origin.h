@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collector/http/request.h"
-#include "common/error.h"
-#include "common/flags.h"
+#include "common/base/error.h"
+#include "common/flags/flags.h"
 
 struct http_site {
     const char *public_url; /* may be NULL */

@@ -1,7 +1,7 @@
 /* Replies, and the hand-over of a request between the HTTP thread and whoever answers it. */
 #include "collector/http/internal.h"
 
-#include "common/units.h"
+#include "common/text/units.h"
 
 #include <stdarg.h>
 #include <stdio.h>

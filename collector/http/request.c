@@ -1,8 +1,8 @@
 /* What a request holds, and the gathering of its body. */
 #include "collector/http/internal.h"
 
-#include "common/number.h"
-#include "common/units.h"
+#include "common/text/number.h"
+#include "common/text/units.h"
 
 #include <stdlib.h>
 

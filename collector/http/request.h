@@ -3,8 +3,8 @@
  * followed by a NUL, and lasts until then. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/slice.h"
+#include "common/base/buffer.h"
+#include "common/base/slice.h"
 
 struct http_request;
 

@@ -1,8 +1,8 @@
 /* Starts and stops libmicrohttpd, and walks each request through its calls: headers, body parts, reply. */
 #include "collector/http/internal.h"
 
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

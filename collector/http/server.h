@@ -6,7 +6,7 @@
 
 #include "collector/http/request.h"
 #include "collector/http/tls.h"
-#include "common/metric.h"
+#include "common/prom/metric.h"
 
 struct http_server;
 

@@ -2,7 +2,7 @@
  * Threads: any. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct http_tls;
 /* One version of the certificate and key. */

@@ -1,7 +1,7 @@
 /* Only digests are kept and compared: they are all of one length, so a comparison gives away no token's length. */
 #include "collector/http/tokens.h"
 
-#include "common/secret.h"
+#include "common/text/secret.h"
 
 #include <gnutls/crypto.h>
 #include <gnutls/gnutls.h>

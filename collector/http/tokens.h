@@ -2,8 +2,8 @@
  * Threads: any. */
 #pragma once
 
-#include "common/error.h"
-#include "common/slice.h"
+#include "common/base/error.h"
+#include "common/base/slice.h"
 
 struct http_tokens;
 

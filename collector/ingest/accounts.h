@@ -1,7 +1,7 @@
 /* accounts.h: what became of pushes and their samples. */
 #pragma once
 
-#include "common/metric.h"
+#include "common/prom/metric.h"
 
 /* Tells a replayed spool or a backfill from a storm of updates. */
 enum { BACKLOG_AGE_MS = 10 * 1000 };

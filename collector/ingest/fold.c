@@ -3,7 +3,7 @@
 #include "collector/ingest/fold_table.h"
 #include "collector/store/batch.h"
 #include "collector/store/scan.h"
-#include "common/series.h"
+#include "common/prom/series.h"
 
 #include <math.h>
 #include <stdlib.h>

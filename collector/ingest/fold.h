@@ -4,7 +4,7 @@
 
 #include "collector/ingest/fold_rule.h"
 #include "collector/store/store.h"
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 struct fold;
 

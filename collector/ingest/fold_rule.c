@@ -1,6 +1,6 @@
 #include "collector/ingest/fold_rule.h"
 
-#include "common/series.h"
+#include "common/prom/series.h"
 
 static enum tm_status scan_operation(struct scanner *scanner, struct fold_rule *rule)
 {

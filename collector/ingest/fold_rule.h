@@ -1,7 +1,7 @@
 /* fold_rule.h: one --fold rule, such as sum without (slot) (slot_memory_bytes). */
 #pragma once
 
-#include "common/matchers.h"
+#include "common/prom/matchers.h"
 
 enum fold_operation { FOLD_SUM, FOLD_MIN, FOLD_MAX, FOLD_AVG, FOLD_COUNT };
 

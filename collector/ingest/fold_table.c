@@ -1,6 +1,6 @@
 #include "collector/ingest/fold_table.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

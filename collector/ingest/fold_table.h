@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collector/ingest/fold_rule.h"
-#include "common/map.h"
-#include "common/sample.h"
+#include "common/base/map.h"
+#include "common/prom/sample.h"
 
 struct fold_member {
     size_t group;

@@ -1,6 +1,6 @@
 #include "collector/ingest/inflate.h"
 
-#include "common/gzip.h"
+#include "common/base/gzip.h"
 
 #include <snappy-c.h>
 #include <zstd.h>

@@ -2,8 +2,8 @@
  * Threads: one at a time. A zeroed struct is ready for use. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 enum inflate_encoding { INFLATE_NONE, INFLATE_GZIP, INFLATE_SNAPPY, INFLATE_ZSTD };
 

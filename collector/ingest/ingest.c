@@ -1,7 +1,7 @@
 #include "collector/ingest/ingest.h"
 
 #include "collector/ingest/push.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <stdlib.h>
 

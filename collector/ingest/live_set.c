@@ -1,6 +1,6 @@
 #include "collector/ingest/live_set.h"
 
-#include "common/map.h"
+#include "common/base/map.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
  * Cost: 16 bytes a slot, at most three quarters full. Threads: any. */
 #pragma once
 
-#include "common/clock.h"
-#include "common/sample.h"
+#include "common/base/clock.h"
+#include "common/prom/sample.h"
 
 struct live_set;
 

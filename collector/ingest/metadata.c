@@ -5,9 +5,9 @@
 
 #include "collector/store/checksum.h"
 #include "collector/store/squeeze.h"
-#include "common/log.h"
-#include "common/map.h"
-#include "common/series.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
+#include "common/prom/series.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "collector/db/db.h"
-#include "common/arena.h"
-#include "common/promtext.h"
+#include "common/base/arena.h"
+#include "common/prom/promtext.h"
 
 /* Past these, a new name is ignored and a text is cut. */
 enum { METADATA_MAX_NAMES = 20000, METADATA_MAX_TEXT_BYTES = 1024 };

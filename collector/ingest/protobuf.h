@@ -1,7 +1,7 @@
 /* protobuf.h: the wire format of protocol buffers, as far as remote write needs it. */
 #pragma once
 
-#include "common/varint.h"
+#include "common/base/varint.h"
 
 enum protobuf_wire { PROTOBUF_VARINT = 0, PROTOBUF_FIXED64 = 1, PROTOBUF_BYTES = 2, PROTOBUF_FIXED32 = 5 };
 

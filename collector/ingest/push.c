@@ -1,8 +1,8 @@
 #include "collector/ingest/push.h"
 
 #include "collector/ingest/remote_write.h"
-#include "common/map.h"
-#include "common/promtext.h"
+#include "common/base/map.h"
+#include "common/prom/promtext.h"
 
 /* HELP, TYPE and UNIT for as many names as are kept. */
 enum { MAX_METADATA_ENTRIES = 3 * METADATA_MAX_NAMES };

@@ -1,6 +1,6 @@
 #include "collector/ingest/remote_write.h"
 
-#include "common/series.h"
+#include "common/prom/series.h"
 
 #include <endian.h>
 #include <stdlib.h>

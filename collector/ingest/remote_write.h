@@ -12,7 +12,7 @@
 
 #include "collector/ingest/metadata.h"
 #include "collector/ingest/protobuf.h"
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 enum {
     REMOTE_WRITE_MAX_SYMBOLS = 2000000,

@@ -1,7 +1,7 @@
 #include "collector/ingest/sources.h"
 
-#include "common/log.h"
-#include "common/map.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,9 +7,9 @@
 
 #include "collector/ingest/accounts.h"
 #include "collector/ingest/live_set.h"
-#include "common/arena.h"
-#include "common/clock.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/clock.h"
+#include "common/base/error.h"
 
 #define SOURCES_OTHER "[other]"
 

@@ -2,7 +2,7 @@
 #include "collector/promql/operations.h"
 #include "collector/promql/stage.h"
 #include "collector/promql/total.h"
-#include "common/number.h"
+#include "common/text/number.h"
 
 /* One group at one step. */
 struct cell {

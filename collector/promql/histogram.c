@@ -4,7 +4,7 @@
 
 #include "collector/promql/operations.h"
 #include "collector/promql/stage.h"
-#include "common/number.h"
+#include "common/text/number.h"
 
 #define BOUND_LABEL TM_SLICE("le")
 

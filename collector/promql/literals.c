@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "collector/promql/syntax.h"
-#include "common/number.h"
+#include "common/text/number.h"
 
 enum { MAX_NUMBER_BYTES = 512, DEFAULT_SUBQUERY_STEP_MS = 60 * 1000 };
 

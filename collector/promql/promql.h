@@ -4,8 +4,8 @@
  * Threads: any number of queries may run at once, each on its caller's thread. */
 #pragma once
 
-#include "common/deadline.h"
-#include "common/sample.h"
+#include "common/base/deadline.h"
+#include "common/prom/sample.h"
 
 struct store;
 

@@ -1,7 +1,7 @@
 /* How much a series changed in a window, from its first sample to its last, or between its last two. */
 #include "collector/promql/sliding.h"
 
-#include "common/clones.h"
+#include "common/base/clones.h"
 
 /* May be true for NaN as well. Gathering sign bits needs no branch, so the compiler does several at once. */
 TM_CLONED static bool ever_falls(struct tm_points points)

@@ -1,8 +1,8 @@
 /* label_replace and label_join. */
 #include "collector/promql/operations.h"
 #include "collector/promql/stage.h"
-#include "common/regex.h"
-#include "common/series.h"
+#include "common/prom/series.h"
+#include "common/text/regex.h"
 
 /* Nested calls could otherwise double a label at each level. */
 enum { MAX_LABELS_BYTES = 2 * SERIES_MAX_BYTES };

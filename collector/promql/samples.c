@@ -1,7 +1,7 @@
 #include "collector/promql/samples.h"
 
 #include "collector/store/scan.h"
-#include "common/clones.h"
+#include "common/base/clones.h"
 
 struct grid window_ends(const struct query *query, const struct node *node, struct grid grid)
 {

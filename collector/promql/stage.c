@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "common/promtext.h"
+#include "common/prom/promtext.h"
 
 /* What malloc and the map take besides what they are asked for. */
 enum { ALLOCATION_OVERHEAD = 16, KEY_OVERHEAD = 56 };

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "collector/promql/syntax.h"
-#include "common/map.h"
+#include "common/base/map.h"
 
 /* The times start_ms + n * step_ms, for n below count. The step is 0 when all of them are the same. */
 struct grid {

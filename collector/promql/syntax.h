@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/promql/promql.h"
-#include "common/matchers.h"
+#include "common/prom/matchers.h"
 
 struct stage;
 struct windows;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/store/store.h"
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 enum {
     STORE_MAX_FUTURE_MS = 10 * 60 * 1000,

@@ -7,7 +7,7 @@
 
 #include <endian.h>
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 enum {
     RICE_ESCAPE = 12,

@@ -6,7 +6,7 @@
 
 #include "collector/store/catalog_records.h"
 #include "collector/store/pair.h"
-#include "common/map.h"
+#include "common/base/map.h"
 
 enum { FIRST_SLOT_COUNT = 256, FORMAT_PACKED = 0xFFFF };
 

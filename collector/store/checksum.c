@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 
 void checksum_add(struct tm_buffer *blob, int64_t id)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/db/db.h"
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 void checksum_add(struct tm_buffer *blob, int64_t id);
 /* Cuts it off again. False when it does not match. */

@@ -2,7 +2,7 @@
 
 #include "collector/store/deltas.h"
 #include "collector/store/step.h"
-#include "common/clones.h"
+#include "common/base/clones.h"
 
 enum {
     MAX_DECIMALS = 22,           /* 10^22 is the last power of ten that a double holds exactly */

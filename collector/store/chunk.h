@@ -9,7 +9,7 @@
  * spoil their neighbours' scale. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 enum { CHUNK_MAX_VALUES = 768 };
 

@@ -2,7 +2,7 @@
  * Ties go to the earliest, and NaN is no extreme. Staleness markers always stay, so they do not come here. */
 #pragma once
 
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 enum { COALESCE_KEEPS = 3 };
 

@@ -2,8 +2,8 @@
 
 #include "collector/store/bits.h"
 #include "collector/store/long_tail.h"
-#include "common/clones.h"
-#include "common/varint.h"
+#include "common/base/clones.h"
+#include "common/base/varint.h"
 
 enum {
     K_MASK = 0x3F,

@@ -8,7 +8,7 @@
  * A k of 63 marks the form of long_tail.h. All arithmetic wraps, so any integers will do. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* The first number is the caller's to store. */
 void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out);

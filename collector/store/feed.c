@@ -6,7 +6,7 @@
 #include "collector/store/checksum.h"
 #include "collector/store/journal_rows.h"
 #include "collector/store/upkeep.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 /* The labels of one head's series, by number; empty where they are not known. */
 struct dictionary {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/store/store.h"
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 struct store_feed;
 

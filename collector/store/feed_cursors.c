@@ -3,7 +3,7 @@
 
 #include "collector/store/journal_rows.h"
 #include "collector/store/upkeep.h"
-#include "common/json.h"
+#include "common/text/json.h"
 
 struct move {
     struct store *store;

@@ -4,7 +4,7 @@
  * A series passes if no pair of it is rejected, and the scores add up to the number required. */
 #pragma once
 
-#include "common/matchers.h"
+#include "common/prom/matchers.h"
 
 /* Series with this pair are gone from the heads up to last_head, and from the segments made of those. */
 struct purge {

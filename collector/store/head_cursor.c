@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "collector/store/head.h"
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 /* All that is needed of a track to read it later. */
 struct capture {

@@ -3,7 +3,7 @@
  * Threads: any. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 struct index_cache;
 

@@ -5,7 +5,7 @@
 #include "collector/store/checksum.h"
 #include "collector/store/journal.h"
 #include "collector/store/journal_rows.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 #define UNKNOWN_SERIES UINT32_MAX
 

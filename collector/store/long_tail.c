@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "collector/store/bits.h"
-#include "common/varint.h"
+#include "common/base/varint.h"
 
 enum {
     FLAG_HUFFMAN = 0x40,

@@ -14,7 +14,7 @@
  */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 enum { LONG_TAIL_MARK = 0x3F };
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "common/labels.h"
+#include "common/prom/labels.h"
 
 static inline bool pair_take(struct tm_slice *labels, struct tm_slice *pair)
 {

@@ -1,6 +1,6 @@
 /* reclaim.c: deletes rows that are of no more use, and gives their pages back, a slice at a time. */
 #include "collector/store/upkeep.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 enum { SLICE_BYTES = 4 << 20, PARTS_A_SLICE = 64, LEAST_WORTH_SHRINKING = 1 << 20, MOST_MOVED_AT_ONCE = 128 << 20 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/store/step.h"
-#include "common/labels.h"
+#include "common/prom/labels.h"
 
 enum {
     KIND_MASK = 0x07,

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "collector/store/squeeze.h"
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 struct row_sample {
     uint32_t series;

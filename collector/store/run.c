@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 bool run_grow(struct run *run, size_t extra)
 {

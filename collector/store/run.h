@@ -1,7 +1,7 @@
 /* run.h: a growable list of one series' samples. A zeroed struct is an empty one. */
 #pragma once
 
-#include "common/sample.h"
+#include "common/prom/sample.h"
 
 struct run {
     int64_t *times_ms;

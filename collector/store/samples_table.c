@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/store/range.h"
-#include "common/json.h"
+#include "common/text/json.h"
 
 enum column { COLUMN_NAME, COLUMN_LABELS, COLUMN_TIME, COLUMN_VALUE };
 

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "collector/store/store.h"
-#include "common/map.h"
-#include "common/sample.h"
+#include "common/base/map.h"
+#include "common/prom/sample.h"
 
 struct store_scan;
 

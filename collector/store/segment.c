@@ -5,8 +5,8 @@
 
 #include "collector/store/checksum.h"
 #include "collector/store/pair.h"
-#include "common/log.h"
-#include "common/map.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
 
 enum { CHECKSUM_COLUMN = 10 };
 

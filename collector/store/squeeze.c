@@ -1,6 +1,6 @@
 #include "collector/store/squeeze.h"
 
-#include "common/varint.h"
+#include "common/base/varint.h"
 
 enum { MAX_PLAIN_BYTES = 1 << 30 };
 

@@ -3,7 +3,7 @@
 
 #include <zstd.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* Appends a varint length and a zstd frame. */
 void squeeze(ZSTD_CCtx *context, struct tm_slice plain, int level, struct tm_buffer *out);

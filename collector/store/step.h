@@ -5,8 +5,8 @@
 #include <endian.h>
 #include <math.h>
 
-#include "common/sample.h"
-#include "common/varint.h"
+#include "common/base/varint.h"
+#include "common/prom/sample.h"
 
 enum step_kind { STEP_SAME, STEP_PAGES, STEP_ONES, STEP_HUNDREDTHS, STEP_BITS, STEP_KINDS };
 

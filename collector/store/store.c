@@ -4,7 +4,7 @@
 
 #include "collector/store/journal.h"
 #include "collector/store/upkeep.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 enum tm_status setting_get(sqlite3 *sql, const char *name, int64_t *value, struct tm_error *err)
 {

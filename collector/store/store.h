@@ -5,9 +5,9 @@
 #pragma once
 
 #include "collector/db/db.h"
-#include "common/clock.h"
-#include "common/matchers.h"
-#include "common/metric.h"
+#include "common/base/clock.h"
+#include "common/prom/matchers.h"
+#include "common/prom/metric.h"
 
 struct store;
 

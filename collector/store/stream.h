@@ -9,7 +9,7 @@
 
 #include "collector/store/run.h"
 #include "collector/store/slab.h"
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 enum { STREAM_PIECE_BYTES = 64 };
 

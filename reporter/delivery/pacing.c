@@ -1,6 +1,6 @@
 #include "reporter/delivery/pacing.h"
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 enum {
     REPLAYS_PER_INTERVAL = 10,

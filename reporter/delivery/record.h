@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "common/error.h"
-#include "common/slice.h"
+#include "common/base/error.h"
+#include "common/base/slice.h"
 
 /* How a batch was stamped. */
 struct record_clock {

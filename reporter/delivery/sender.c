@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/map.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
 #include "reporter/delivery/pacing.h"
 #include "reporter/delivery/spool.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "common/clock.h"
-#include "common/gzip.h"
+#include "common/base/clock.h"
+#include "common/base/gzip.h"
 
 enum {
     DATE_STEP_MS = 1000,

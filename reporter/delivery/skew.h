@@ -4,8 +4,8 @@
  * misplaces no sample. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 /* Up to this, our own clock stamps. */
 enum { SKEW_TOLERATED_MS = 60000 };

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "common/map.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
 #include "reporter/delivery/record.h"
 #include "reporter/files.h"
 

@@ -3,8 +3,8 @@
  * Threads: no locking inside; one thread uses a spool at a time. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 struct spool;
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/promtext.h"
-#include "common/secret.h"
+#include "common/prom/promtext.h"
+#include "common/text/secret.h"
 #include "reporter/processes/name.h"
 
 enum { TIMEOUT_MS = 20000, MAX_REPLY_BYTES = 64 << 10 };

@@ -1,7 +1,7 @@
 /* uplink.h: the connection to the collector, and what its answers mean. Threads: one at a time. */
 #pragma once
 
-#include "common/fetch.h"
+#include "common/net/fetch.h"
 
 struct uplink_options {
     const char *collector; /* the base address */

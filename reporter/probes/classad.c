@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "common/number.h"
+#include "common/text/number.h"
 
 bool classad_take(struct tm_slice *rest, struct tm_slice *ad)
 {

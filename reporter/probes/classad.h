@@ -2,7 +2,7 @@
  * between ads. No I/O; slices point into the text. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 struct classad_attribute {
     struct tm_slice name;

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/text/units.h"
 #include "reporter/files.h"
 
 enum { POLL_MS = 50, READ_BYTES = 16384, NOT_STARTED_STATUS = 127 };

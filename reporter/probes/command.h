@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 struct command {
     const char *const *arguments; /* ends in NULL; the first is looked up on PATH */

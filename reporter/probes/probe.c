@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/text/units.h"
 #include "reporter/processes/name.h"
 
 enum {

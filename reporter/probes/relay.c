@@ -1,6 +1,6 @@
 #include "reporter/probes/relay.h"
 
-#include "common/series.h"
+#include "common/prom/series.h"
 
 /* Our own labels must still fit, or the collector would refuse the whole batch. */
 enum { SPARE_LABELS = 32, MAX_LABEL_BYTES = SERIES_MAX_BYTES / 2 };

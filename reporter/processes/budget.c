@@ -3,7 +3,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 enum {
     FIRST_PASS_MS = 2000, /* enough for 20,000 small processes */

@@ -1,7 +1,7 @@
 /* interpreters.h: what an interpreter runs, from its command line. No I/O; slices point into the command line. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 struct interpreter;
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/map.h"
-#include "common/varint.h"
+#include "common/base/map.h"
+#include "common/base/varint.h"
 #include "reporter/procfs/smaps.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* name.h: text from a process, made fit for a label. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 /* Room for any file name. */
 struct name {

@@ -1,7 +1,7 @@
 /* naming.h: a process's program and version, where no rule names them. No I/O; slices point into the input. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 struct naming {
     struct tm_slice program;

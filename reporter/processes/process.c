@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 
 enum {
     YOUNG_PASSES = 3,               /* a new process may still change its user, title or limits */

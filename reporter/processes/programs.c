@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 
 static uint64_t hash_name(const struct name *name, uint64_t seed)
 {

@@ -2,7 +2,7 @@
  * library has: PCRE2 would cost every reporter its pages. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "reporter/processes/name.h"
 
 enum rule_field { RULE_EXE, RULE_CMDLINE, RULE_CGROUP, RULE_USER, RULE_FIELD_COUNT };

@@ -1,7 +1,7 @@
 /* elf.h: the build id of an executable. No I/O. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 /* The id's raw bytes, from the first few kilobytes of a file of this machine's byte order, where linkers put it.
  * Empty when there is none. */

@@ -1,7 +1,7 @@
 /* fields.h: the kernel's files of "Name: 123 kB" or "name 123" lines, such as meminfo, vmstat and status. No I/O. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/base/slice.h"
 
 /* Stands for a figure that is not there, or could not be read. It is never reported as zero. */
 #define PROC_ABSENT UINT64_MAX

@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "common/number.h"
+#include "common/text/number.h"
 #include "reporter/files.h"
 #include "reporter/procfs/fields.h"
 

@@ -1,8 +1,8 @@
 /* root.h: an open /proc, or a folder that looks like one. Threads: one at a time. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 struct proc_root {
     int dir;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 #include "reporter/files.h"
 #include "reporter/procfs/fields.h"
 

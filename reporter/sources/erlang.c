@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/map.h"
-#include "common/secret.h"
+#include "common/base/map.h"
+#include "common/text/secret.h"
 #include "reporter/files.h"
 #include "reporter/probes/command.h"
 #include "reporter/processes/name.h"

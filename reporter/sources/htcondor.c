@@ -1,7 +1,7 @@
 #include "reporter/sources/htcondor.h"
 
-#include "common/clock.h"
-#include "common/number.h"
+#include "common/base/clock.h"
+#include "common/text/number.h"
 #include "reporter/probes/classad.h"
 #include "reporter/probes/command.h"
 

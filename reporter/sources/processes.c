@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/number.h"
+#include "common/text/number.h"
 #include "reporter/processes/mappings.h"
 #include "reporter/processes/rollups.h"
 #include "reporter/processes/watchlist.h"

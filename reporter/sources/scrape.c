@@ -1,7 +1,7 @@
 /* What an address answers to GET. */
 #include "reporter/sources/relays.h"
 
-#include "common/fetch.h"
+#include "common/net/fetch.h"
 #include "reporter/probes/relay.h"
 
 struct scrape {

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "common/units.h"
+#include "common/text/units.h"
 #include "reporter/files.h"
 #include "reporter/probes/relay.h"
 

@@ -1,6 +1,6 @@
 /* The collector's config file, and the same bytes as a token file. */
 #include "collector/config.h"
-#include "common/secret.h"
+#include "common/text/secret.h"
 
 #include <stdio.h>
 #include <stdlib.h>

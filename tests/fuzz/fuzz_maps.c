@@ -1,5 +1,5 @@
 /* pmap and smaps. */
-#include "cli/formats/convert.h"
+#include "analysis/formats/convert.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* Massif's and ms_print's output, and the search for call sites that grow. */
+#include "analysis/formats/massif.h"
 #include "cli/analysis.h"
-#include "cli/formats/massif.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* Numbers agree with the C library and survive a round trip; durations, sizes and times take any text. */
-#include "common/number.h"
-#include "common/units.h"
+#include "common/text/number.h"
+#include "common/text/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -6,8 +6,8 @@
 
 #include "collector/promql/promql.h"
 #include "collector/store/batch.h"
-#include "common/map.h"
-#include "common/promtext.h"
+#include "common/base/map.h"
+#include "common/prom/promtext.h"
 
 static void require(bool condition)
 {

@@ -1,5 +1,5 @@
 /* Any text is read without a fault, and a series that is accepted reads back the same once it is written. */
-#include "common/promtext.h"
+#include "common/prom/promtext.h"
 
 #include <stdlib.h>
 

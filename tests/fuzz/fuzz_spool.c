@@ -1,7 +1,7 @@
 /* Any bytes are safe as a file of the spool, any body comes back from its record, and no changed record is taken. */
 #include <stdlib.h>
 
-#include "common/gzip.h"
+#include "common/base/gzip.h"
 #include "reporter/delivery/record.h"
 #include "reporter/delivery/skew.h"
 

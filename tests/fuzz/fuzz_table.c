@@ -1,6 +1,6 @@
 /* Tables, and the leak analysis of whatever they hold. */
+#include "analysis/formats/table.h"
 #include "cli/analysis.h"
-#include "cli/formats/table.h"
 
 #include <math.h>
 #include <stdlib.h>

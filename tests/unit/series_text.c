@@ -1,6 +1,6 @@
 #include "tests/unit/series_text.h"
 
-#include "common/promtext.h"
+#include "common/prom/promtext.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

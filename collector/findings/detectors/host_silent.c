@@ -1,7 +1,7 @@
 /* A host that reported, and has stopped. */
 #include "collector/findings/detectors/detectors.h"
 #include "collector/findings/retired.h"
-#include "collector/findings/roster.h"
+#include "collector/fleet/roster.h"
 
 /* A busy host can hold its reporter up for a few seconds. */
 #define LEAST_SILENCE_MS TM_SECONDS(5)

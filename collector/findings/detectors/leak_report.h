@@ -1,8 +1,8 @@
 /* leak_report.h: what is said of a leak once it is found: the limit that it will meet, and where it grows. */
 #pragma once
 
+#include "analysis/trend/trend.h"
 #include "collector/findings/detectors/suspects.h"
-#include "collector/trend/trend.h"
 
 struct leak {
     struct suspect suspect;

@@ -1,6 +1,6 @@
 /* A running version that needs clearly more memory a process than the one before it did. */
 #include "collector/findings/detectors/detectors.h"
-#include "collector/findings/versions.h"
+#include "collector/fleet/versions.h"
 
 #define LEAST_GROWTH_BYTES (MIB / 4)
 #define LEAST_GROWTH_SHARE 0.15

@@ -5,9 +5,9 @@
 
 #include "collector/findings/notify/notices.h"
 #include "collector/findings/rows.h"
-#include "common/fetch.h"
-#include "common/log.h"
-#include "common/map.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
+#include "common/net/fetch.h"
 
 enum {
     FIRST_RETRY_MS = 500,

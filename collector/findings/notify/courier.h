@@ -3,8 +3,8 @@
 
 #include "collector/db/db.h"
 #include "collector/findings/notify/messages.h"
-#include "common/clock.h"
-#include "common/metric.h"
+#include "common/base/clock.h"
+#include "common/prom/metric.h"
 
 /* Past this, the oldest message goes. */
 enum { COURIER_MAX_WAITING = 10000 };

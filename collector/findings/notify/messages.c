@@ -1,6 +1,6 @@
 #include "collector/findings/notify/messages.h"
 
-#include "common/units.h"
+#include "common/text/units.h"
 
 enum { HOSTS_NAMED = 5 };
 

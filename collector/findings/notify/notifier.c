@@ -5,7 +5,7 @@
 #include "collector/findings/notify/courier.h"
 #include "collector/findings/notify/notices.h"
 #include "collector/findings/rows.h"
-#include "common/fetch.h"
+#include "common/net/fetch.h"
 
 enum { NEWS_A_TRANSACTION = 100 };
 

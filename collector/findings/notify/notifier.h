@@ -3,8 +3,8 @@
  * Threads: one of its own for each address. notifier_update from one thread at a time, notifier_report from any. */
 #pragma once
 
-#include "common/flags.h"
-#include "common/metric.h"
+#include "common/flags/flags.h"
+#include "common/prom/metric.h"
 
 struct db;
 struct notifier;

@@ -1,4 +1,4 @@
-#include "collector/api/routes.h"
+#include "collector/api/server/routes.h"
 
 #include <jansson.h>
 #include <setjmp.h>

@@ -7,7 +7,7 @@
 
 #include "collector/findings/lifecycle.h"
 #include "collector/findings/pace.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #define HOLD_MS TM_MINUTES(10)
 #define ABSENT SEVERITIES

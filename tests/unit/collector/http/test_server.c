@@ -1,7 +1,7 @@
 /* The server alone, with handlers that answer from other threads, and a client on a plain socket. */
 #include "collector/http/listen.h"
 #include "collector/http/server.h"
-#include "common/pool.h"
+#include "common/base/pool.h"
 
 #include <setjmp.h>
 #include <signal.h>

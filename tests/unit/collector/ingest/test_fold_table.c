@@ -1,6 +1,6 @@
 #include "collector/ingest/fold_table.h"
-#include "common/clock.h"
-#include "common/promtext.h"
+#include "common/base/clock.h"
+#include "common/prom/promtext.h"
 #include "tests/unit/series_text.h"
 
 #include <math.h>

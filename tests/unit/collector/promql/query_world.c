@@ -10,8 +10,8 @@
 #include <cmocka.h>
 
 #include "collector/store/batch.h"
-#include "common/number.h"
-#include "common/promtext.h"
+#include "common/prom/promtext.h"
+#include "common/text/number.h"
 
 int query_world_setup(void **state)
 {

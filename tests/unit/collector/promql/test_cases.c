@@ -18,8 +18,8 @@
 #include <cmocka.h>
 #include <glob.h>
 
-#include "common/text_file.h"
-#include "common/units.h"
+#include "common/text/text_file.h"
+#include "common/text/units.h"
 #include "tests/unit/collector/promql/query_world.h"
 
 static int64_t take_duration(struct tm_slice *rest)

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sqlite3.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 #define FAULTY_VFS "faulty"
 

@@ -1,4 +1,4 @@
-#include "common/gzip.h"
+#include "common/base/gzip.h"
 #include "reporter/delivery/pacing.h"
 #include "reporter/delivery/skew.h"
 

@@ -1,0 +1,34 @@
+/* layout.h: where in a grid the header, the data, the times and the sizes are. */
+#pragma once
+
+#include "analysis/formats/grid.h"
+#include "analysis/formats/table.h"
+#include "common/base/arena.h"
+
+#define LAYOUT_NONE SIZE_MAX
+
+enum cell_kind { CELL_TEXT, CELL_AMOUNT, CELL_MOMENT };
+
+struct column {
+    enum cell_kind kind;  /* of most of its cells */
+    struct tm_slice name; /* with what a row of units adds; empty without a header */
+};
+
+struct layout {
+    struct column *columns;
+    size_t width;
+    size_t first_row;   /* of the data */
+    size_t time, value; /* time is LAYOUT_NONE with a fixed step */
+    size_t clock;       /* the times of day, if they are apart from their dates; else LAYOUT_NONE */
+};
+
+/* *out lasts as long as the grid and the arena. */
+enum tm_status layout_find(const struct grid *grid, const struct table_options *options, struct tm_arena *arena,
+                           struct layout *out, struct tm_error *err);
+/* A column by its name, with or without its unit, or by its number from 1. */
+enum tm_status layout_column(const struct layout *layout, struct tm_slice wanted, size_t *out, struct tm_error *err);
+
+/* Whether one of a name's words is among the space-separated `words`, in any letter case. */
+bool name_has_word(struct tm_slice name, const char *words);
+/* What unit_of() makes of the last word that it knows, as in "RSS (MB)", "time_ms" and "heapUsedKB"; else 0. */
+double name_unit(struct tm_slice name, double (*unit_of)(struct tm_slice word));

@@ -1,0 +1,197 @@
+#include "analysis/formats/spelling.h"
+
+#include "common/text/units.h"
+
+#include <math.h>
+
+#define STEP_WORDS "n iteration iterations iter step round rounds sample snapshot index request requests"
+
+/* The years 2000 to 2100 as serial dates, and the day that they count from. */
+#define FIRST_SERIAL 36526
+#define LAST_SERIAL 73050
+#define SERIAL_EPOCH_MS (-25569.0 * TM_DAY_MS)
+
+struct table {
+    const struct grid *grid;
+    const struct layout *layout;
+    const struct table_options *options;
+};
+
+/* The first row that proves each mark, and the first that reads both ways; else LAYOUT_NONE. */
+struct evidence {
+    size_t rows[DECIMAL_COMMA + 1];
+    char doubtful;
+};
+
+static struct evidence weigh_marks(struct table table, size_t column)
+{
+    struct evidence evidence = {{LAYOUT_NONE, LAYOUT_NONE, LAYOUT_NONE}, 0};
+    struct amount amount;
+    for (size_t row = table.grid->row_count; row-- > table.layout->first_row;) {
+        if (amount_parse(grid_cell(table.grid, row, column), &amount) && (amount.mark || amount.doubtful)) {
+            evidence.rows[amount.mark] = row;
+            if (amount.doubtful)
+                evidence.doubtful = amount.doubtful;
+        }
+    }
+    return evidence;
+}
+
+static enum decimal_mark proven_mark(struct evidence evidence)
+{
+    bool point = evidence.rows[DECIMAL_POINT] != LAYOUT_NONE, comma = evidence.rows[DECIMAL_COMMA] != LAYOUT_NONE;
+    return point == comma ? DECIMAL_UNKNOWN : point ? DECIMAL_POINT : DECIMAL_COMMA;
+}
+
+/* "1,234" is settled by the flag, its own column, another column, or else what the table cannot well mean. */
+static enum tm_status find_mark(struct table table, size_t column, bool whole_numbers, enum decimal_mark fallback,
+                                enum decimal_mark *out, struct tm_error *err)
+{
+    *out = table.options->decimal;
+    struct evidence own = weigh_marks(table, column);
+    if (*out || !own.doubtful)
+        return TM_OK;
+    *out = proven_mark(own);
+    for (size_t other = 0; other < table.layout->width && !*out; other++)
+        if (table.layout->columns[other].kind == CELL_AMOUNT)
+            *out = proven_mark(weigh_marks(table, other));
+    if (!*out)
+        *out = fallback;
+    if (!*out && whole_numbers)
+        *out = own.doubtful == '.' ? DECIMAL_COMMA : DECIMAL_POINT;
+    if (!*out && (table.grid->separator == ',' || (table.grid->separator == ' ' && own.doubtful == '.')))
+        *out = DECIMAL_POINT;
+    if (*out)
+        return TM_OK;
+    size_t row = own.rows[DECIMAL_UNKNOWN];
+    return tm_fail(err, TM_INVALID,
+                   "line %u: \"%.*s\" may have a decimal mark or a thousands separator: give --decimal point or comma",
+                   table.grid->rows[row].line, TM_SLICE_ARG(grid_cell(table.grid, row, column)));
+}
+
+static enum tm_status settle_short_clock(struct table table, size_t row, struct spelling *out, struct tm_error *err)
+{
+    double unit_ms = amount_time_unit(tm_slice_of(table.options->time_unit));
+    struct tm_slice name = table.layout->columns[table.layout->time].name;
+    if (unit_ms == TM_SECOND_MS || (unit_ms == 0 && name_has_word(name, "ss etime")))
+        out->clock_scale = 1.0 / 60;
+    else if (unit_ms != TM_MINUTE_MS && !name_has_word(name, "hh"))
+        return tm_fail(err, TM_INVALID, "line %u: \"%.*s\" may end in minutes or seconds: give --time-unit min or s",
+                       table.grid->rows[row].line, TM_SLICE_ARG(grid_cell(table.grid, row, table.layout->time)));
+    return TM_OK;
+}
+
+static enum tm_status read_moments(struct table table, struct spelling *out, struct tm_error *err)
+{
+    struct moment moment, first_open = {0};
+    size_t open_row = LAYOUT_NONE, short_row = LAYOUT_NONE;
+    bool one_day = true;
+    out->axis = AXIS_UNIX_MS;
+    for (size_t row = table.layout->first_row; row < table.grid->row_count; row++) {
+        if (!moment_parse(grid_cell(table.grid, row, table.layout->time), &moment))
+            continue;
+        if (moment.floating || !moment.has_date)
+            out->axis = AXIS_ELAPSED_MS;
+        if (moment.short_clock)
+            short_row = TM_MIN(short_row, row);
+        if (!moment.order_open)
+            continue;
+        if (open_row == LAYOUT_NONE) {
+            open_row = row;
+            first_open = moment;
+        }
+        one_day &= moment.day == first_open.day && moment.month == first_open.month;
+        if (!out->date_order && (moment.day > 12 || moment.month > 12))
+            out->date_order = moment.day > 12 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    }
+    if (short_row != LAYOUT_NONE)
+        TM_TRY(settle_short_clock(table, short_row, out, err));
+    if (open_row == LAYOUT_NONE || out->date_order || (one_day && first_open.day == first_open.month))
+        return TM_OK;
+    out->axis = AXIS_ELAPSED_MS; /* which day it is makes no difference to the times between rows */
+    if (one_day)
+        return TM_OK;
+    return tm_fail(err, TM_INVALID,
+                   "line %u: \"%.*s\" may begin with the day or the month: give --date-order dmy or mdy",
+                   table.grid->rows[open_row].line, TM_SLICE_ARG(grid_cell(table.grid, open_row, table.layout->time)));
+}
+
+struct range {
+    double least, most;
+    bool fractions;
+};
+
+static struct range range_of_times(struct table table, enum decimal_mark mark)
+{
+    struct range range = {INFINITY, -INFINITY, false};
+    struct amount amount;
+    double value;
+    for (size_t row = table.layout->first_row; row < table.grid->row_count; row++) {
+        if (amount_parse(grid_cell(table.grid, row, table.layout->time), &amount) &&
+            amount_value(amount, mark, &value)) {
+            range.least = fmin(range.least, value);
+            range.most = fmax(range.most, value);
+            range.fractions |= value != floor(value);
+        }
+    }
+    return range;
+}
+
+/* Any unit of Unix time gives a year from 1973 on at its own number of digits. */
+static double unix_unit_ms(double time)
+{
+    return time >= 1e17 ? 1e-6 : time >= 1e14 ? 1e-3 : time >= 1e11 ? 1 : 1e3;
+}
+
+static enum recording_axis axis_named(struct tm_slice name)
+{
+    if (tm_slice_is_ignoring_case(name, "time(i)"))
+        return AXIS_INSTRUCTIONS;
+    if (tm_slice_is_ignoring_case(name, "time(B)"))
+        return AXIS_ALLOCATED_BYTES;
+    return name_has_word(name, STEP_WORDS) && !name_has_word(name, "time") ? AXIS_STEPS : AXIS_ELAPSED_MS;
+}
+
+static enum tm_status read_numeric_times(struct table table, struct spelling *out, struct tm_error *err)
+{
+    struct tm_slice name = table.layout->columns[table.layout->time].name, flag = tm_slice_of(table.options->time_unit);
+    out->time_unit_ms = flag.len ? amount_time_unit(flag) : name_unit(name, amount_time_unit);
+    bool unstated = !flag.len && out->time_unit_ms == 0;
+    out->axis = unstated ? axis_named(name) : AXIS_ELAPSED_MS;
+    TM_TRY(find_mark(table, table.layout->time, out->axis != AXIS_ELAPSED_MS, out->value_mark, &out->time_mark, err));
+    if (out->axis != AXIS_ELAPSED_MS) {
+        out->time_unit_ms = 1;
+        return TM_OK;
+    }
+
+    struct range range = range_of_times(table, out->time_mark);
+    bool may_be_serial = unstated && range.least >= FIRST_SERIAL && range.most < LAST_SERIAL;
+    if (tm_slice_is(flag, TABLE_SERIAL_DATES) || (may_be_serial && name_has_word(name, "date datetime"))) {
+        out->time_unit_ms = TM_DAY_MS;
+        out->epoch_ms = SERIAL_EPOCH_MS;
+    } else if (may_be_serial && range.fractions) {
+        return tm_fail(err, TM_INVALID,
+                       "times such as %.5f may be seconds or a spreadsheet's dates: give --time-unit s or serial",
+                       range.least);
+    } else if (unstated) {
+        out->time_unit_ms = unix_unit_ms(range.least);
+    }
+    if (range.least * out->time_unit_ms + out->epoch_ms >= 1e11)
+        out->axis = AXIS_UNIX_MS;
+    return TM_OK;
+}
+
+enum tm_status spelling_find(const struct grid *grid, const struct layout *layout, const struct table_options *options,
+                             struct spelling *out, struct tm_error *err)
+{
+    struct table table = {grid, layout, options};
+    *out = (struct spelling){.date_order = options->date_order, .clock_scale = 1};
+    out->unit_bytes = options->unit ? amount_size_unit(tm_slice_of(options->unit))
+                                    : name_unit(layout->columns[layout->value].name, amount_size_unit);
+    TM_TRY(find_mark(table, layout->value, out->unit_bytes == 1, DECIMAL_UNKNOWN, &out->value_mark, err));
+    if (layout->time == LAYOUT_NONE)
+        return TM_OK;
+    if (layout->columns[layout->time].kind == CELL_MOMENT)
+        return read_moments(table, out, err);
+    return read_numeric_times(table, out, err);
+}

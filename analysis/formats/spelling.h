@@ -1,0 +1,17 @@
+/* spelling.h: how a table writes its numbers and dates, which only its cells together can tell. */
+#pragma once
+
+#include "analysis/formats/layout.h"
+
+struct spelling {
+    enum decimal_mark time_mark, value_mark;
+    enum date_order date_order;
+    enum recording_axis axis;
+    double time_unit_ms; /* of a number without a unit of its own */
+    double epoch_ms;     /* what such a number counts from */
+    double clock_scale;  /* 1/60 where "12:30" is minutes and seconds */
+    double unit_bytes;   /* of a size without a unit of its own; 0 if nothing says */
+};
+
+enum tm_status spelling_find(const struct grid *grid, const struct layout *layout, const struct table_options *options,
+                             struct spelling *out, struct tm_error *err);

@@ -1,0 +1,196 @@
+/* The list of findings, and one with its history. */
+#include <stdlib.h>
+
+#include "collector/api/fleet/fleet.h"
+#include "collector/api/server/routes.h"
+#include "collector/findings/groups.h"
+#include "collector/findings/mutes.h"
+#include "collector/findings/records.h"
+#include "common/prom/label_filter.h"
+#include "common/text/json_fields.h"
+
+enum { RELATED_LISTED = 200 };
+
+static enum tm_status load_state(struct api_call *call, struct finding_list *out, struct tm_error *err)
+{
+    struct tm_slice state = api_text(call, "state").len ? api_text(call, "state") : TM_SLICE("open");
+    bool all = tm_slice_is(state, "all");
+    if (!label_names_include("open,resolved,muted,all", state))
+        return tm_fail(err, TM_INVALID, "state: expected open, resolved, muted or all, not \"%.*s\"",
+                       TM_SLICE_ARG(state));
+    struct finding_list loaded;
+    TM_TRY((all || tm_slice_is(state, "resolved") ? records_load_all : records_load_open)(call->api->db, call->arena,
+                                                                                          &loaded, err));
+    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, loaded, err));
+    *out = (struct finding_list){loaded.items, 0};
+    for (size_t i = 0; i < loaded.count; i++)
+        if (all || tm_slice_is(state, finding_state_name(&loaded.items[i])))
+            out->items[out->count++] = loaded.items[i];
+    return TM_OK;
+}
+
+/* Keeps those that any match[] selects, by moving them to the front. */
+static enum tm_status keep_matching(struct api_call *call, struct finding_list *findings, struct tm_error *err)
+{
+    size_t kept = 0;
+    bool narrowed = false;
+    struct tm_slice text;
+    for (size_t cursor = 0; api_next(call, "match[]", &cursor, &text); narrowed = true) {
+        struct selector selector;
+        enum tm_status status = selector_parse(text, call->arena, &selector, err);
+        if (status != TM_OK)
+            return tm_wrap(err, status, "match[]");
+        for (size_t i = kept; i < findings->count; i++) {
+            struct finding finding = findings->items[i];
+            bool matches;
+            TM_TRY(finding_test(&finding, selector, &matches, err));
+            if (matches) {
+                findings->items[i] = findings->items[kept];
+                findings->items[kept++] = finding;
+            }
+        }
+    }
+    if (narrowed)
+        findings->count = kept;
+    return TM_OK;
+}
+
+/* The names may come in one parameter or in several. */
+static enum tm_status parse_group_by(struct api_call *call, const char **out, struct tm_error *err)
+{
+    struct tm_buffer names = {0};
+    struct tm_slice text;
+    for (size_t cursor = 0; api_next(call, "group_by", &cursor, &text);)
+        tm_buffer_printf(&names, "%s%.*s", names.len ? "," : "", TM_SLICE_ARG(text));
+    *out = names.failed ? NULL : tm_arena_copy(call->arena, tm_buffer_slice(&names)).ptr;
+    tm_buffer_free(&names);
+    return *out ? TM_OK : tm_fail_memory(err);
+}
+
+static enum tm_status list_findings(struct api_call *call, struct tm_error *err)
+{
+    struct finding_list findings;
+    struct finding_groups groups = {0};
+    const char *by;
+    uint64_t limit = 0;
+    TM_TRY(api_count(call, "limit", &limit, err));
+    TM_TRY(parse_group_by(call, &by, err));
+    TM_TRY(load_state(call, &findings, err));
+    TM_TRY(keep_matching(call, &findings, err));
+    if (*by)
+        TM_TRY(groups_make(findings, strcmp(by, "cause") == 0 ? NULL : by, call->arena, &groups, err));
+    else
+        qsort(findings.items, findings.count, sizeof *findings.items, finding_order_by_urgency);
+
+    size_t count = *by ? groups.count : findings.count;
+    if (limit && count > limit) {
+        count = limit;
+        api_warn(call, "results truncated due to limit");
+    }
+    struct tm_json json = {.out = &call->out};
+    tm_json_open(&json, '[');
+    for (size_t i = 0; i < count; i++) {
+        tm_json_open(&json, '{');
+        if (groups.items)
+            group_write_json(&groups.items[i], &json);
+        else
+            finding_write_json(&findings.items[i], &json);
+        tm_json_close(&json, '}');
+    }
+    tm_json_close(&json, ']');
+    return TM_OK;
+}
+
+/* The open findings with the same cause, and the finding itself in any case. */
+static enum tm_status load_cause(struct api_call *call, struct finding *finding, struct finding_group *out,
+                                 struct tm_error *err)
+{
+    struct finding_list open;
+    struct finding_groups own, all;
+    TM_TRY(records_load_open(call->api->db, call->arena, &open, err));
+    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, open, err));
+    TM_TRY(groups_make((struct finding_list){finding, 1}, NULL, call->arena, &own, err));
+    TM_TRY(groups_make(open, NULL, call->arena, &all, err));
+    *out = own.items[0];
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(all.items[i].id.text, out->id.text) == 0)
+            *out = all.items[i];
+    return TM_OK;
+}
+
+/* A finding about the whole fleet names no host, so ask where its program runs. */
+static void find_hosts(struct api_call *call, struct reader *reader, struct tm_slice labels,
+                       struct finding_group *cause)
+{
+    const char *selector = reader_text(reader, "tidemark_program_processes%s", reader_selector(reader, labels));
+    const struct table *running = read_now(reader, "count by (host) (%s > 0)", selector);
+    if (!(cause->hosts = reader_alloc(reader, running->count, sizeof *cause->hosts)) || reader->status != TM_OK) {
+        api_warn(call, reader->error.message);
+        return;
+    }
+    for (size_t i = 0; i < running->count; i++)
+        cause->hosts[cause->host_count++] = labels_get(running->series[i].labels, TM_SLICE("host"));
+    qsort(cause->hosts, cause->host_count, sizeof *cause->hosts, tm_slice_order);
+}
+
+static void write_history(const struct finding_event *events, size_t count, struct tm_json *json)
+{
+    tm_json_open(json, '[');
+    for (size_t i = 0; i < count; i++) {
+        tm_json_open(json, '{');
+        tm_json_put_time(json, "time", events[i].time_ms);
+        tm_json_text(tm_json_key(json, "event"), events[i].event);
+        tm_json_text(tm_json_key(json, "severity"), events[i].severity);
+        tm_json_text(tm_json_key(json, "summary"), events[i].summary);
+        tm_json_close(json, '}');
+    }
+    tm_json_close(json, ']');
+}
+
+static void write_related(struct finding_list related, struct tm_json *json)
+{
+    tm_json_open(json, '[');
+    for (const struct finding *one = related.items; one < related.items + TM_MIN(related.count, RELATED_LISTED);
+         one++) {
+        tm_json_open(json, '{');
+        tm_json_text(tm_json_key(json, "id"), one->id.text);
+        tm_json_text(tm_json_key(json, "kind"), finding_kind_name(one->kind));
+        tm_json_text(tm_json_key(json, "severity"), severity_name(one->severity));
+        tm_json_text(tm_json_key(json, "state"), finding_state_name(one));
+        tm_json_labels(tm_json_key(json, "labels"), one->labels);
+        tm_json_text(tm_json_key(json, "summary"), one->summary);
+        tm_json_close(json, '}');
+    }
+    tm_json_close(json, ']');
+}
+
+static enum tm_status show_finding(struct api_call *call, struct tm_error *err)
+{
+    struct finding finding;
+    struct finding_group cause;
+    struct finding_event *events;
+    size_t count;
+    TM_TRY(records_load_one(call->api->db, call->segment, call->arena, &finding, err));
+    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, (struct finding_list){&finding, 1}, err));
+    TM_TRY(records_load_events(call->api->db, call->segment, call->arena, &events, &count, err));
+    TM_TRY(load_cause(call, &finding, &cause, err));
+
+    struct tm_json json = {.out = &call->out};
+    tm_json_open(&json, '{');
+    finding_write_json(&finding, &json);
+    write_history(events, count, tm_json_key(&json, "history"));
+    write_related(cause.members, tm_json_key(&json, "related"));
+    struct reader reader = fleet_reader(call);
+    if (cause.host_count == 0 && labels_get(finding.labels, TM_SLICE("program")).len)
+        find_hosts(call, &reader, finding.labels, &cause);
+    group_write_hosts(&cause, RELATED_LISTED, &json);
+    fleet_close(call, &reader, NULL);
+    tm_json_close(&json, '}');
+    return TM_OK;
+}
+
+const struct route api_findings_routes[] = {
+    {.methods = HTTP_GET, .path = "/api/v1/findings", .access = ROUTE_READ, .handle = list_findings},
+    {.methods = HTTP_GET, .path = "/api/v1/findings/{id}", .access = ROUTE_READ, .handle = show_finding},
+    {0},
+};

@@ -1,0 +1,29 @@
+/* dispatch.h: takes each request past the access checks to its route, on the thread where that route runs. */
+#pragma once
+
+#include "collector/api/server/api.h"
+#include "collector/http/origin.h"
+#include "collector/http/server.h"
+#include "collector/http/tokens.h"
+
+struct dispatch_options {
+    struct http_options http; /* without its handlers */
+    struct http_tokens *tokens;
+    struct http_site site;
+    const char *url_prefix; /* NULL, or a path with or without its outer slashes */
+    size_t cores;
+    size_t query_workers;
+    size_t query_queue;
+    size_t push_workers; /* below API_PUSH_THREADS */
+};
+
+/* The prefix without its outer slashes. */
+struct tm_slice dispatch_bare_prefix(const char *url_prefix);
+
+/* Starts serving, and sets api->dispatch. All that the two point to must outlive it. Closes the socket on failure. */
+enum tm_status dispatch_open(struct api *api, const struct dispatch_options *options, struct tm_error *err);
+/* Whether any push has been accepted since the start. */
+bool dispatch_has_taken_push(const struct dispatch *dispatch);
+void dispatch_report(struct dispatch *dispatch, const struct metric_sink *sink);
+/* Set *api->stopping first. Waits for the calls under way, so the modules must still be open. Accepts NULL. */
+void dispatch_close(struct dispatch *dispatch);

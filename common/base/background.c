@@ -1,0 +1,54 @@
+#include "common/base/background.h"
+
+#include <sched.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+
+enum { NICENESS = 10, TURN_NS = 250000, TURNS_BETWEEN_RESTS = 24, REST_US = 1000 };
+
+/* The first version of the kernel's struct sched_attr, which glibc 2.36 does not declare. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+};
+
+static _Thread_local struct {
+    const atomic_bool *is_crowded; /* NULL on other threads */
+    int64_t end_ns;
+    unsigned count;
+} turn; /* NOLINT(cppcoreguidelines-avoid-non-const-global-variables): it describes the thread itself. */
+
+void tm_background_thread(const atomic_bool *is_crowded)
+{
+    /* A yield gives up the rest of the thread's slice, so a longer one would starve it on a busy machine. */
+    struct scheduling scheduling = {.size = sizeof scheduling,
+                                    .policy = SCHED_OTHER,
+                                    .nice = getpriority(PRIO_PROCESS, 0) + NICENESS,
+                                    .slice_ns = TURN_NS};
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    turn.is_crowded = is_crowded;
+}
+
+void tm_background_job(void)
+{
+    turn.end_ns = tm_monotonic_ns() + TURN_NS;
+    turn.count = 0;
+}
+
+void tm_give_way(void)
+{
+    if (!turn.is_crowded || tm_monotonic_ns() < turn.end_ns)
+        return;
+    if (++turn.count % TURNS_BETWEEN_RESTS == 0 && *turn.is_crowded)
+        usleep(REST_US);
+    else
+        sched_yield();
+    turn.end_ns = tm_monotonic_ns() + TURN_NS;
+}
