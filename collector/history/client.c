@@ -142,7 +142,7 @@ static enum tm_status exchange(struct engine_client *client, const struct engine
     if (status == TM_OK)
         status = reply_read(reply.status, reply.body, reader, err);
     else if (status == TM_IO || status == TM_DENIED || status == TM_INVALID)
-        status = TM_BUSY;
+        status = TM_UNAVAILABLE;
     return_connection(client, fetch, worth_keeping);
     free(token);
     return status;

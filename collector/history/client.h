@@ -23,6 +23,6 @@ struct engine_call {
 void engine_call_add(struct engine_call *call, const char *name, struct tm_slice value);
 void engine_call_add_seconds(struct engine_call *call, const char *name, int64_t ms);
 
-/* Frees the form. An engine that cannot be reached gives TM_BUSY. Messages name the engine. */
+/* Frees the form. An engine that cannot be reached gives TM_UNAVAILABLE. Messages name the engine. */
 enum tm_status engine_client_ask(struct engine_client *client, struct engine_call *call, struct reply_reader *reader,
                                  struct tm_error *err);

@@ -39,7 +39,7 @@ struct history_request {
     int64_t end_ms;
     int64_t step_ms;           /* of a range query; 0 asks for the instant end_ms */
     int64_t timeout_ms;        /* 0: none */
-    const atomic_bool *cancel; /* may be NULL; stops the work as a timeout does, but with TM_BUSY */
+    const atomic_bool *cancel; /* may be NULL; stops the work as a timeout does, but with TM_CANCELLED */
     int64_t lookback_ms;       /* 0: TM_LOOKBACK_MS */
 };
 
@@ -61,8 +61,8 @@ struct history_result {
     struct tm_arena arena;
 };
 
-/* With these three, the caller frees the result, also after a failure. TM_INVALID is a fault in the request. TM_BUSY
- * says that the engine is down or answered in part. */
+/* With these three, the caller frees the result, also after a failure. TM_INVALID is a fault in the request.
+ * TM_UNAVAILABLE says that the engine is down or answered in part. */
 
 enum tm_status history_query(struct history *history, struct tm_slice expression, const struct history_request *request,
                              struct history_result *result, struct tm_error *err);

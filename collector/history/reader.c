@@ -59,7 +59,7 @@ static bool keep_finite(struct tm_points *points, struct tm_arena *arena)
 static enum tm_status tidy(struct table *table, struct tm_error *err)
 {
     if (table->result.warning)
-        return tm_fail(err, TM_BUSY, "the answer may lack data: %s", table->result.warning);
+        return tm_fail(err, TM_UNAVAILABLE, "the answer may lack data: %s", table->result.warning);
     table->series = table->result.series;
     for (size_t i = 0; i < table->result.count; i++) {
         struct history_series series = table->result.series[i];

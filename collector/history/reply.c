@@ -15,7 +15,7 @@ struct walk {
 
 enum tm_status reply_malformed(struct tm_error *err)
 {
-    return tm_fail(err, TM_BUSY, "its answer is not in the form of Prometheus's query API");
+    return tm_fail(err, TM_UNAVAILABLE, "its answer is not in the form of Prometheus's query API");
 }
 
 static bool take_symbol(struct walk *walk, const char *symbol)
@@ -93,12 +93,12 @@ static struct tm_slice member_text(const struct walk *walk, const char *name)
 static enum tm_status check_complete(const struct walk *walk)
 {
     if (json_is_true(json_object_get(walk->small_members, "isPartial")))
-        return tm_fail(walk->err, TM_BUSY, "it answered in part, since some of its nodes are away");
+        return tm_fail(walk->err, TM_UNAVAILABLE, "it answered in part, since some of its nodes are away");
     json_t *warnings = json_object_get(walk->small_members, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         struct tm_slice text = tm_slice_of(json_string_value(json_array_get(warnings, i)));
         if (!tm_slice_starts_with(text, "PromQL ") && !tm_slice_contains(text, "truncated due to limit"))
-            return tm_fail(walk->err, TM_BUSY, "it answered in part: %.*s", TM_SLICE_ARG(text));
+            return tm_fail(walk->err, TM_UNAVAILABLE, "it answered in part: %.*s", TM_SLICE_ARG(text));
     }
     return TM_OK;
 }
@@ -111,7 +111,7 @@ static enum tm_status read_success(struct walk *walk)
                                              [HISTORY_STRING] = "string"};
     TM_TRY(take_symbol(walk, "{") ? read_members(walk, false) : reply_malformed(walk->err));
     if (tm_slice_is(member_text(walk, "status"), "error"))
-        return tm_fail(walk->err, TM_BUSY, "%.*s", TM_SLICE_ARG(member_text(walk, "error")));
+        return tm_fail(walk->err, TM_UNAVAILABLE, "%.*s", TM_SLICE_ARG(member_text(walk, "error")));
     if (!tm_slice_is(member_text(walk, "status"), "success") || !walk->has_items)
         return reply_malformed(walk->err);
     for (size_t i = 0; i < TM_COUNT(type_names); i++)
@@ -126,11 +126,11 @@ static enum tm_status read_refusal(int code, struct tm_slice body, struct tm_err
     json_t *envelope = body.len ? json_loadb(body.ptr, TM_MIN(body.len, MAX_ENVELOPE_BYTES), 0, NULL) : NULL;
     const char *cause = json_string_value(json_object_get(envelope, "error"));
     bool timed_out = tm_slice_is(tm_slice_of(json_string_value(json_object_get(envelope, "errorType"))), "timeout");
-    enum tm_status status = !cause        ? TM_BUSY
+    enum tm_status status = !cause        ? TM_UNAVAILABLE
                             : code == 400 ? TM_INVALID
                             : code == 422 ? TM_UNSUPPORTED
                             : timed_out   ? TM_TIMEOUT
-                                          : TM_BUSY;
+                                          : TM_UNAVAILABLE;
     if (code == 401 || code == 403)
         tm_error_set(err, "it answered %d: check --upstream-token-file and --upstream-header", code);
     else if (cause && code != 404)

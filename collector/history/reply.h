@@ -14,11 +14,11 @@ struct reply_reader {
     enum history_type type; /* set from `data.resultType` */
 };
 
-/* The engine's own refusals keep their kind, such as TM_INVALID for 400. TM_BUSY for an answer in part, for any
+/* The engine's own refusals keep their kind, such as TM_INVALID for 400. TM_UNAVAILABLE for an answer in part, for any
  * other failure, and for a body that is not Prometheus's envelope. */
 enum tm_status reply_read(int code, struct tm_slice body, struct reply_reader *reader, struct tm_error *err);
 
-/* Fails with TM_BUSY, as each of the others does for an item of another shape. */
+/* Fails with TM_UNAVAILABLE, as each of the others does for an item of another shape. */
 enum tm_status reply_malformed(struct tm_error *err);
 
 enum tm_status reply_text(json_t *item, struct tm_slice *out, struct tm_error *err);

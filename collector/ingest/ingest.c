@@ -164,7 +164,7 @@ static void on_commit(void *context, enum tm_status status, const struct store_o
         accounts->refused[REFUSED_DUPLICATE] += stored->duplicate;
     }
     /* Whatever kept the store from writing, it was not the body. */
-    conclude(pending, status == TM_OK ? TM_OK : TM_BUSY, err);
+    conclude(pending, status == TM_OK ? TM_OK : TM_UNAVAILABLE, err);
     free(pending);
 }
 
@@ -187,7 +187,7 @@ void ingest_push(struct ingest *ingest, size_t lane, const struct ingest_request
     inflate_recycle(&ingest->lanes[lane].inflater.plain);
     /* Members need no write of their own, but their aggregates will. */
     if (status == TM_OK && push.members.len && store_ready(ingest->store, &err) != TM_OK)
-        status = TM_BUSY;
+        status = TM_UNAVAILABLE;
 
     struct pending pending = {ingest->sources, source, push, done, context};
     if (status != TM_OK) {

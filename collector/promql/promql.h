@@ -44,7 +44,7 @@ struct promql_outcome {
 };
 
 /* TM_INVALID for a fault in the expression, with its position. TM_UNSUPPORTED when the data gives it no meaning, as
- * with a match of many to many. TM_LIMIT, TM_TIMEOUT and TM_BUSY (cancelled) stop the work. */
+ * with a match of many to many. TM_LIMIT, TM_TIMEOUT and TM_CANCELLED stop the work. */
 enum tm_status promql_run(struct store *store, struct tm_slice expression, const struct promql_request *request,
                           struct promql_outcome *outcome, struct tm_error *err);
 

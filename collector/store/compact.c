@@ -35,7 +35,7 @@ static enum tm_status copy_series(struct upkeep *upkeep, struct store_scan *scan
         TM_TRY(store_scan_points(scan, NULL, &points, err));
         TM_TRY(segment_writer_add(writer, labels, points, err));
         if (may_pause && upkeep->stopping)
-            return tm_fail(err, TM_BUSY, "the store is closing");
+            return tm_fail(err, TM_CANCELLED, "the store is closing");
         if (may_pause && (since_pause += points.count) >= SAMPLES_BETWEEN_PAUSES) {
             TM_TRY(upkeep_seal_if_due(upkeep, err));
             since_pause = 0;

@@ -7,7 +7,9 @@ enum tm_status {
     TM_NOT_FOUND,   /* also the end of an iteration, where a header says so */
     TM_LIMIT,       /* past a stated limit of size, nesting or work */
     TM_UNSUPPORTED, /* well formed, but of a kind or version that we do not take */
-    TM_BUSY,        /* worth another try later */
+    TM_BUSY,        /* others hold the lock or have used up the allowance: try again later */
+    TM_UNAVAILABLE, /* something that the work depends on is down: try again later */
+    TM_CANCELLED,   /* nobody wants the result any more: the client left, or the program is stopping */
     TM_TIMEOUT,
     TM_DENIED,
     TM_NO_MEMORY,

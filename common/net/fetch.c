@@ -194,7 +194,7 @@ static enum tm_status explain(const struct tm_fetch *fetch, CURLcode code, struc
     case CURLE_OUT_OF_MEMORY:
         return tm_fail_memory(err);
     case CURLE_ABORTED_BY_CALLBACK:
-        return tm_fail(err, TM_BUSY, "the request was cancelled");
+        return tm_fail(err, TM_CANCELLED, "the request was cancelled");
     case CURLE_OPERATION_TIMEDOUT:
         return tm_fail(err, TM_TIMEOUT, "%s", detail);
     case CURLE_URL_MALFORMAT:

@@ -40,7 +40,7 @@ struct tm_fetch_reply {
 struct tm_fetch *tm_fetch_new(void);
 void tm_fetch_free(struct tm_fetch *fetch); /* Accepts NULL. */
 
-/* TM_OK for a whole reply of any status. Else TM_TIMEOUT, TM_LIMIT (the reply's size), TM_BUSY (cancelled), TM_DENIED
+/* TM_OK for a whole reply of any status. Else TM_TIMEOUT, TM_LIMIT (the reply's size), TM_CANCELLED, TM_DENIED
  * (certificates), TM_INVALID (the URL or a header) or TM_IO. No message holds the URL's path or password. */
 enum tm_status tm_fetch(struct tm_fetch *fetch, const struct tm_fetch_request *request, struct tm_fetch_reply *reply,
                         struct tm_error *err);

@@ -224,7 +224,7 @@ static enum tm_status load(const struct spool *spool, const struct entry *entry,
 
     if (!file_read(spool->dir, file_name_of(entry->id).text, MAX_RECORD_BYTES, out)) {
         bool passing = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
-        return tm_fail(err, passing ? TM_BUSY : TM_CORRUPT, "%s", strerror(errno));
+        return tm_fail(err, passing ? TM_UNAVAILABLE : TM_CORRUPT, "%s", strerror(errno));
     }
     struct tm_slice body;
     struct record_clock clock;

@@ -154,7 +154,7 @@ static enum tm_status collect(const struct command *command, struct child *child
         if (exited && !more)
             return TM_OK;
         if (command->cancel && atomic_load(command->cancel))
-            return tm_fail(err, TM_BUSY, "cancelled");
+            return tm_fail(err, TM_CANCELLED, "cancelled");
         if (tm_monotonic_ms(NULL) >= deadline_ms)
             return tm_fail(err, TM_TIMEOUT, "it did not end within %s", tm_human_duration(command->timeout_ms).text);
     }

@@ -115,7 +115,7 @@ static enum tm_status refuse_body(struct api_call *call, struct tm_slice source,
                   &(struct accounts){.deferred = may_retry, .rejected = !may_retry});
     if (may_retry) {
         ask_for_retry(call, 503, 0);
-        return TM_BUSY;
+        return TM_UNAVAILABLE;
     }
     call->code = status == TM_LIMIT ? 413 : status == TM_UNSUPPORTED ? 415 : 400;
     return TM_INVALID;

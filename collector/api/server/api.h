@@ -4,7 +4,8 @@
  * status what it wrote is dropped, and the error's message goes out in the error envelope:
  *
  *     TM_INVALID 400 bad_data     TM_NOT_FOUND 404 not_found    TM_LIMIT, TM_UNSUPPORTED 422 execution
- *     TM_DENIED 403 forbidden     TM_TIMEOUT 503 timeout        TM_BUSY 503 unavailable      others 500 internal
+ *     TM_DENIED 403 forbidden     TM_TIMEOUT 503 timeout        others 500 internal
+ *     TM_BUSY, TM_UNAVAILABLE, TM_CANCELLED 503 unavailable
  *
  * Replies are gzipped on request. */
 #pragma once
@@ -31,7 +32,7 @@ struct api {
     const char *name; /* the `collector` label of our own series */
     int64_t start_ms;
     int64_t query_timeout_ms;
-    const atomic_bool *stopping; /* set at shutdown: long work should give up with TM_BUSY */
+    const atomic_bool *stopping; /* set at shutdown: long work should give up with TM_CANCELLED */
 };
 
 /* The HTTP thread and the most push workers there can be. */

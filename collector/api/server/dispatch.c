@@ -148,7 +148,7 @@ static void run_push(void *context, size_t worker)
 static enum tm_status start_query(struct api_call *call, struct tm_error *err)
 {
     if (*call->api->stopping)
-        return tm_fail(err, TM_BUSY, "the collector is stopping");
+        return tm_fail(err, TM_CANCELLED, "the collector is stopping");
     if (tm_monotonic_ms(call->api->clock) >= call->deadline_ms)
         return tm_fail(err, TM_TIMEOUT, "the query timed out while it waited for a worker (--query-timeout)");
     TM_TRY(call_load_form(call_of(call), err));

@@ -19,7 +19,7 @@ static enum tm_status handle_healthy(struct api_call *call, struct tm_error *err
 static enum tm_status handle_ready(struct api_call *call, struct tm_error *err)
 {
     if (store_ready(call->api->store, err) != TM_OK)
-        return tm_wrap(err, TM_BUSY, "pushes cannot be stored");
+        return tm_wrap(err, TM_UNAVAILABLE, "pushes cannot be stored");
     return say(call, "Tidemark is ready.\n");
 }
 

@@ -43,6 +43,8 @@ static unsigned code_of(enum tm_status status)
     case TM_UNSUPPORTED:
         return 422;
     case TM_BUSY:
+    case TM_UNAVAILABLE:
+    case TM_CANCELLED:
     case TM_TIMEOUT:
         return 503;
     default:
@@ -179,7 +181,7 @@ static enum tm_status send_whole(struct call *call, struct tm_error *err)
 static enum tm_status make_part(struct call *call, bool *finished, struct tm_error *err)
 {
     if (*call->public.api->stopping)
-        return tm_fail(err, TM_BUSY, "the collector is stopping");
+        return tm_fail(err, TM_CANCELLED, "the collector is stopping");
     TM_TRY(call->stream.next(call->stream.state, &call->public.out, finished, err));
     return call->public.out.failed ? tm_fail_memory(err) : TM_OK;
 }

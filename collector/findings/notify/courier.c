@@ -76,7 +76,7 @@ static enum tm_status send_body(struct courier *courier, struct tm_slice body, s
         return TM_OK;
     courier->retry_after_ms = TM_MIN(reply.retry_after_ms, LONGEST_RETRY_AFTER_MS);
     bool for_good = reply.status == 400 || reply.status == 413 || reply.status == 422;
-    return tm_fail(err, for_good ? TM_INVALID : TM_BUSY, "it answered %d", reply.status);
+    return tm_fail(err, for_good ? TM_INVALID : TM_UNAVAILABLE, "it answered %d", reply.status);
 }
 
 static bool read_letter(struct rows *rows, sqlite3_stmt *stmt, void *item)

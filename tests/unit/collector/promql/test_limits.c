@@ -113,7 +113,7 @@ static void so_does_cancelling(void **state)
 {
     atomic_bool cancel = true;
     struct promql_request request = {.end_ms = 10000, .step_ms = 1, .deadline = tm_deadline_in(0, &cancel)};
-    assert_refused(ask(state, endless, request), TM_BUSY, "cancelled");
+    assert_refused(ask(state, endless, request), TM_CANCELLED, "cancelled");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, query_world_setup, query_world_teardown)
