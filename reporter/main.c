@@ -12,7 +12,7 @@ enum { EXIT_USAGE = 2 };
 static enum tm_status dispatch(const struct reporter_config *config, struct tm_error *err)
 {
     if (config->list_series) {
-        metrics_print_reference(stdout);
+        metric_print_reference(stdout);
         return TM_OK;
     }
     if (config->check)

@@ -28,10 +28,10 @@ struct run {
 static void report_passes(const struct run *run, struct samples *samples)
 {
     samples_label(samples, NULL, 0);
-    samples_add_known(samples, REPORTER_FAILED_PASSES, run->failed_passes);
+    samples_add_known(samples, METRIC_REPORTER_FAILED_PASSES, run->failed_passes);
     if (run->previous) {
-        samples_add_known(samples, REPORTER_SERIES, samples_count(run->previous));
-        samples_add_known(samples, REPORTER_OMITTED_SERIES, samples_omitted(run->previous));
+        samples_add_known(samples, METRIC_REPORTER_SERIES, samples_count(run->previous));
+        samples_add_known(samples, METRIC_REPORTER_OMITTED_SERIES, samples_omitted(run->previous));
     }
 }
 

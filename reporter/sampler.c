@@ -140,12 +140,12 @@ static void report_self(const struct sampler *sampler, int64_t scan_ns, struct s
     int64_t scan_us = scan_ns / 1000;
 
     samples_label(samples, NULL, 0);
-    samples_add(samples, REPORTER_INTERVAL, (double)sampler->config->interval_ms / 1e3);
-    samples_add(samples, REPORTER_START_TIME, (double)sampler->started_ms / 1e3);
-    samples_add(samples, REPORTER_CPU, (double)cpu_ms / 1e3);
-    samples_add(samples, REPORTER_SCAN, (double)scan_us / 1e6);
+    samples_add(samples, METRIC_REPORTER_INTERVAL, (double)sampler->config->interval_ms / 1e3);
+    samples_add(samples, METRIC_REPORTER_START_TIME, (double)sampler->started_ms / 1e3);
+    samples_add(samples, METRIC_REPORTER_CPU, (double)cpu_ms / 1e3);
+    samples_add(samples, METRIC_REPORTER_SCAN, (double)scan_us / 1e6);
     SAMPLES_LABEL(samples, label_of("version", TM_SLICE(TIDEMARK_VERSION)));
-    samples_add(samples, REPORTER_INFO, 1);
+    samples_add(samples, METRIC_REPORTER_INFO, 1);
 }
 
 enum tm_status sampler_sample(struct sampler *sampler, int64_t time_ms, struct samples *samples, struct tm_error *err)

@@ -288,8 +288,8 @@ void samples_add_known(struct samples *samples, enum metric_id id, uint64_t valu
 void samples_add_named(struct samples *samples, struct tm_slice name, double value)
 {
     /* The series that applications are asked to write should not need a description from each of them. */
-    bool ours = tm_slice_is(name, metric_rows[UPDATES].name);
-    append(samples, ours ? family_of(samples, UPDATES) : family_named(samples, name), value, PROMTEXT_NO_TIME);
+    bool ours = tm_slice_is(name, metric_rows[METRIC_UPDATES].name);
+    append(samples, ours ? family_of(samples, METRIC_UPDATES) : family_named(samples, name), value, PROMTEXT_NO_TIME);
 }
 
 void samples_set_help(struct samples *samples, struct tm_slice name, struct tm_slice help)

@@ -1,8 +1,8 @@
 /* samples.h: one set of samples, gathered in any order and written as Prometheus text, metric by metric.
  *
  *     SAMPLES_LABEL(samples, label_of("cgroup", path));
- *     samples_add(samples, CGROUP_USAGE, usage);      both get that label
- *     samples_add(samples, CGROUP_LIMIT, limit);
+ *     samples_add(samples, METRIC_CGROUP_USAGE, usage);      both get that label
+ *     samples_add(samples, METRIC_CGROUP_LIMIT, limit);
  *
  * Of two samples of one series the first stays. Adding cannot fail: check samples_failed() once, at the end.
  * Threads: one at a time. */

@@ -95,7 +95,7 @@ static void write_recent_counts(struct tm_slice ad, struct samples *samples, str
                 continue;
             SAMPLES_LABEL(samples, label_of("daemon", TM_SLICE("condor_collector")), label_of("pool", pool),
                           label_of("type", attribute.name));
-            samples_add(samples, UPDATES, round(count * step / RECENT_STEPS));
+            samples_add(samples, METRIC_UPDATES, round(count * step / RECENT_STEPS));
         }
         samples_write(samples, end_ms - (int64_t)(seconds * 1000) * (RECENT_STEPS - step) / RECENT_STEPS, out);
     }

@@ -264,7 +264,7 @@ void sender_reread_token(struct sender *sender)
 static void add_dropped(const char *reason, uint64_t count, struct samples *samples)
 {
     SAMPLES_LABEL(samples, label_of("reason", tm_slice_of(reason)));
-    samples_add_known(samples, REPORTER_DROPPED_BATCHES, count);
+    samples_add_known(samples, METRIC_REPORTER_DROPPED_BATCHES, count);
 }
 
 void sender_report(struct sender *sender, struct samples *samples)
@@ -274,10 +274,10 @@ void sender_report(struct sender *sender, struct samples *samples)
     int64_t offset_seconds = skew_offset_ms(&sender->skew, skew_now()) / 1000;
     samples_label(samples, NULL, 0);
     if (sender->skew.known)
-        samples_add(samples, REPORTER_CLOCK_OFFSET, (double)offset_seconds);
-    samples_add_known(samples, REPORTER_SPOOL_BYTES, spool.bytes);
-    samples_add_known(samples, REPORTER_SPOOL_BATCHES, spool.batches);
-    samples_add_known(samples, REPORTER_PUSH_FAILURES, sender->failures);
+        samples_add(samples, METRIC_REPORTER_CLOCK_OFFSET, (double)offset_seconds);
+    samples_add_known(samples, METRIC_REPORTER_SPOOL_BYTES, spool.bytes);
+    samples_add_known(samples, METRIC_REPORTER_SPOOL_BATCHES, spool.batches);
+    samples_add_known(samples, METRIC_REPORTER_PUSH_FAILURES, sender->failures);
     add_dropped("full", spool.dropped_full, samples);
     add_dropped("refused", sender->refused, samples);
     add_dropped("damaged", spool.dropped_damaged, samples);

@@ -224,10 +224,10 @@ void probe_report_health(struct probe *probe, struct samples *samples)
     notice_if_stuck(probe);
     SAMPLES_LABEL(samples, label_of("probe", tm_slice_of(probe->kind->name)),
                   label_of("target", tm_slice_of(probe->target.text)));
-    samples_add_known(samples, REPORTER_PROBE_FAILURES, probe->failures);
+    samples_add_known(samples, METRIC_REPORTER_PROBE_FAILURES, probe->failures);
     if (probe->has_result) {
-        samples_add(samples, REPORTER_PROBE_UP, probe->up);
-        samples_add(samples, REPORTER_PROBE_DURATION, (double)probe->duration_ms / 1000);
+        samples_add(samples, METRIC_REPORTER_PROBE_UP, probe->up);
+        samples_add(samples, METRIC_REPORTER_PROBE_DURATION, (double)probe->duration_ms / 1000);
     }
     pthread_mutex_unlock(&probe->mutex);
 }

@@ -228,7 +228,7 @@ static void add_mapping(const struct program *program, struct tm_slice name, uin
 {
     struct label label = label_of("mapping", name);
     program_label(program, &label, 1, samples);
-    samples_add_known(samples, MAPPING_PRIVATE, bytes);
+    samples_add_known(samples, METRIC_MAPPING_PRIVATE, bytes);
 }
 
 void mappings_report(const struct programs *programs, size_t max_series, struct samples *samples)

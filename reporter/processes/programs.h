@@ -7,7 +7,7 @@
 #include "reporter/processes/identity.h"
 #include "reporter/samples.h"
 
-enum { PROGRAM_SERIES = PROGRAM_EXITS - PROGRAM_RESIDENT + 1 };
+enum { PROGRAM_SERIES = 15 };
 
 struct program {
     uint64_t hash;

@@ -6,7 +6,7 @@
 
 enum {
     WATCHLIST_MAX_PROCESSES = 64,
-    WATCHLIST_SERIES = PROCESS_INFO - PROCESS_ANONYMOUS + 1, /* for each */
+    WATCHLIST_SERIES = 11, /* for each */
 };
 
 /* Follows each scan. Sets `watched` on at most max_processes, and inspects them. */

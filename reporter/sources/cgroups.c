@@ -70,10 +70,10 @@ static void report(struct walk *walk, int dir, struct cgroup *cgroup)
 
     struct samples *samples = walk->samples;
     SAMPLES_LABEL(samples, label_of("cgroup", tm_slice_of(cgroup->path[0] ? cgroup->path : "/")));
-    samples_add_known(samples, CGROUP_USAGE, usage_bytes);
-    samples_add_known(samples, CGROUP_WORKING_SET, proc_subtract(usage_bytes, stat[0]));
-    samples_add_known(samples, CGROUP_LIMIT, tighter(cgroup->limit_bytes, stat[1]));
-    samples_add_known(samples, CGROUP_OOM_KILLS,
+    samples_add_known(samples, METRIC_CGROUP_USAGE, usage_bytes);
+    samples_add_known(samples, METRIC_CGROUP_WORKING_SET, proc_subtract(usage_bytes, stat[0]));
+    samples_add_known(samples, METRIC_CGROUP_LIMIT, tighter(cgroup->limit_bytes, stat[1]));
+    samples_add_known(samples, METRIC_CGROUP_OOM_KILLS,
                       proc_parse_field(read_file(walk, dir, layout->events_file), "oom_kill"));
     walk->reported++;
 }

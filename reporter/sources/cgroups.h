@@ -3,7 +3,7 @@
 
 #include "reporter/samples.h"
 
-enum { CGROUP_SERIES = CGROUP_OOM_KILLS - CGROUP_USAGE + 1 };
+enum { CGROUP_SERIES = 4 };
 
 struct cgroup_census {
     int version; /* 0 when no hierarchy under the root accounts for memory */

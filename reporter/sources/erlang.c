@@ -81,9 +81,9 @@ static void add_process(struct tm_slice record, struct label node, const struct 
         return;
     struct erlang_work work = after->processes[after->count++] = follow_work(before, name.text, reductions);
     SAMPLES_LABEL(samples, node, label_of("process", tm_slice_of(name.text)));
-    samples_add_known(samples, ERLANG_PROCESS_MEMORY, bytes);
-    samples_add_known(samples, ERLANG_PROCESS_REDUCTIONS, work.reported);
-    samples_add_known(samples, ERLANG_PROCESS_MESSAGES, messages);
+    samples_add_known(samples, METRIC_ERLANG_PROCESS_MEMORY, bytes);
+    samples_add_known(samples, METRIC_ERLANG_PROCESS_REDUCTIONS, work.reported);
+    samples_add_known(samples, METRIC_ERLANG_PROCESS_MESSAGES, messages);
 }
 
 static void add_memory(struct tm_slice record, struct label node, struct samples *samples)
@@ -92,7 +92,7 @@ static void add_memory(struct tm_slice record, struct label node, struct samples
     uint64_t bytes = 0;
     SAMPLES_LABEL(samples, node, label_of("kind", tm_slice_of(kind.text)));
     if (take_number(&record, &bytes))
-        samples_add_known(samples, ERLANG_MEMORY, bytes);
+        samples_add_known(samples, METRIC_ERLANG_MEMORY, bytes);
 }
 
 enum tm_status erlang_read_answer(struct tm_slice answer, struct erlang_history *history, struct samples *samples,
@@ -111,10 +111,10 @@ enum tm_status erlang_read_answer(struct tm_slice answer, struct erlang_history 
     struct label node = label_of("node", tm_slice_of(node_name.text));
     uint64_t count = 0;
     SAMPLES_LABEL(samples, node, label_of("pid", tm_slice_of(pid.text)));
-    samples_add(samples, ERLANG_INFO, 1);
+    samples_add(samples, METRIC_ERLANG_INFO, 1);
     SAMPLES_LABEL(samples, node);
     if (take_number(&record, &count))
-        samples_add_known(samples, ERLANG_PROCESSES, count);
+        samples_add_known(samples, METRIC_ERLANG_PROCESSES, count);
 
     struct erlang_history now = {0};
     while (rest.len) {

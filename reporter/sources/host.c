@@ -6,20 +6,20 @@ static const struct {
     const char *field;
     enum metric_id id;
 } plain_meminfo[] = {
-    {"MemTotal", HOST_MEMORY_TOTAL},
-    {"MemAvailable", HOST_MEMORY_AVAILABLE},
-    {"MemFree", HOST_MEMORY_FREE},
-    {"Buffers", HOST_MEMORY_BUFFERS},
-    {"Cached", HOST_MEMORY_CACHED},
-    {"AnonPages", HOST_MEMORY_ANONYMOUS},
-    {"Shmem", HOST_MEMORY_SHMEM},
-    {"Slab", HOST_MEMORY_SLAB},
-    {"SUnreclaim", HOST_MEMORY_SLAB_UNRECLAIMABLE},
-    {"PageTables", HOST_MEMORY_PAGE_TABLES},
-    {"KernelStack", HOST_MEMORY_KERNEL_STACK},
-    {"Committed_AS", HOST_MEMORY_COMMITTED},
-    {"CommitLimit", HOST_MEMORY_COMMIT_LIMIT},
-    {"SwapTotal", HOST_SWAP_TOTAL},
+    {"MemTotal", METRIC_HOST_MEMORY_TOTAL},
+    {"MemAvailable", METRIC_HOST_MEMORY_AVAILABLE},
+    {"MemFree", METRIC_HOST_MEMORY_FREE},
+    {"Buffers", METRIC_HOST_MEMORY_BUFFERS},
+    {"Cached", METRIC_HOST_MEMORY_CACHED},
+    {"AnonPages", METRIC_HOST_MEMORY_ANONYMOUS},
+    {"Shmem", METRIC_HOST_MEMORY_SHMEM},
+    {"Slab", METRIC_HOST_MEMORY_SLAB},
+    {"SUnreclaim", METRIC_HOST_MEMORY_SLAB_UNRECLAIMABLE},
+    {"PageTables", METRIC_HOST_MEMORY_PAGE_TABLES},
+    {"KernelStack", METRIC_HOST_MEMORY_KERNEL_STACK},
+    {"Committed_AS", METRIC_HOST_MEMORY_COMMITTED},
+    {"CommitLimit", METRIC_HOST_MEMORY_COMMIT_LIMIT},
+    {"SwapTotal", METRIC_HOST_SWAP_TOTAL},
 };
 
 static uint64_t kernel_bytes(struct tm_slice meminfo)
@@ -49,9 +49,9 @@ static void add_meminfo(struct tm_slice text, struct host_facts *facts, struct s
     for (size_t i = 0; i < TM_COUNT(plain_meminfo); i++)
         samples_add_known(samples, plain_meminfo[i].id, proc_parse_field(text, plain_meminfo[i].field));
     facts->swap_used_bytes = proc_subtract(proc_parse_field(text, "SwapTotal"), proc_parse_field(text, "SwapFree"));
-    samples_add_known(samples, HOST_SWAP_USED, facts->swap_used_bytes);
-    samples_add_known(samples, HOST_MEMORY_KERNEL, kernel_bytes(text));
-    samples_add_known(samples, HOST_MEMORY_HUGE_PAGES, huge_page_bytes(text));
+    samples_add_known(samples, METRIC_HOST_SWAP_USED, facts->swap_used_bytes);
+    samples_add_known(samples, METRIC_HOST_MEMORY_KERNEL, kernel_bytes(text));
+    samples_add_known(samples, METRIC_HOST_MEMORY_HUGE_PAGES, huge_page_bytes(text));
 }
 
 static void add_vmstat(struct tm_slice text, uint64_t page_bytes, struct samples *samples)
@@ -60,27 +60,27 @@ static void add_vmstat(struct tm_slice text, uint64_t page_bytes, struct samples
     static const char *const names[COUNT] = {"pgfault", "pgmajfault", "oom_kill", "pswpin", "pswpout"};
     uint64_t counts[COUNT];
     proc_parse_fields(text, names, COUNT, counts);
-    samples_add_known(samples, HOST_PAGE_FAULTS, counts[FAULTS]);
-    samples_add_known(samples, HOST_MAJOR_PAGE_FAULTS, counts[MAJOR_FAULTS]);
-    samples_add_known(samples, HOST_OOM_KILLS, counts[OOM_KILLS]);
-    samples_add_known(samples, HOST_SWAP_IN, proc_multiply(counts[SWAPPED_IN], page_bytes));
-    samples_add_known(samples, HOST_SWAP_OUT, proc_multiply(counts[SWAPPED_OUT], page_bytes));
+    samples_add_known(samples, METRIC_HOST_PAGE_FAULTS, counts[FAULTS]);
+    samples_add_known(samples, METRIC_HOST_MAJOR_PAGE_FAULTS, counts[MAJOR_FAULTS]);
+    samples_add_known(samples, METRIC_HOST_OOM_KILLS, counts[OOM_KILLS]);
+    samples_add_known(samples, METRIC_HOST_SWAP_IN, proc_multiply(counts[SWAPPED_IN], page_bytes));
+    samples_add_known(samples, METRIC_HOST_SWAP_OUT, proc_multiply(counts[SWAPPED_OUT], page_bytes));
 }
 
 static void add_stat(struct tm_slice text, struct host_facts *facts, struct samples *samples)
 {
     facts->forks = proc_parse_field(text, "processes");
     facts->boot_time_seconds = proc_parse_field(text, "btime");
-    samples_add_known(samples, HOST_FORKS, facts->forks);
-    samples_add_known(samples, HOST_BOOT_TIME, facts->boot_time_seconds);
-    samples_add_known(samples, HOST_CONTEXT_SWITCHES, proc_parse_field(text, "ctxt"));
+    samples_add_known(samples, METRIC_HOST_FORKS, facts->forks);
+    samples_add_known(samples, METRIC_HOST_BOOT_TIME, facts->boot_time_seconds);
+    samples_add_known(samples, METRIC_HOST_CONTEXT_SWITCHES, proc_parse_field(text, "ctxt"));
 
     uint64_t cpus = 0;
     uint64_t number = 0;
     for (struct tm_slice line; tm_slice_take_line(&text, &line);)
         cpus += tm_slice_take_prefix(&line, "cpu") && tm_slice_take_u64(&line, &number);
     if (cpus)
-        samples_add_known(samples, HOST_CPUS, cpus);
+        samples_add_known(samples, METRIC_HOST_CPUS, cpus);
 }
 
 /* some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS */
@@ -92,7 +92,7 @@ static void add_pressure(struct tm_slice text, struct samples *samples)
         for (struct tm_slice word; (word = tm_slice_take_word(&line)).len;) {
             uint64_t microseconds = 0;
             if (tm_slice_take_prefix(&word, "total=") && tm_slice_take_u64(&word, &microseconds))
-                samples_add(samples, HOST_MEMORY_PRESSURE, (double)microseconds / 1e6);
+                samples_add(samples, METRIC_HOST_MEMORY_PRESSURE, (double)microseconds / 1e6);
         }
     }
 }

@@ -25,9 +25,9 @@ void htcondor_add_collector_ad(struct samples *samples, struct tm_slice pool_nam
         const char *attribute;
         enum metric_id id;
     } totals[] = {
-        {"ActiveQueryWorkers", HTCONDOR_QUERY_WORKERS},
-        {"PendingQueries", HTCONDOR_PENDING_QUERIES},
-        {"DroppedQueries", HTCONDOR_DROPPED_QUERIES},
+        {"ActiveQueryWorkers", METRIC_HTCONDOR_QUERY_WORKERS},
+        {"PendingQueries", METRIC_HTCONDOR_PENDING_QUERIES},
+        {"DroppedQueries", METRIC_HTCONDOR_DROPPED_QUERIES},
     };
     struct label pool = label_of("pool", pool_name);
     double value = 0;
@@ -43,10 +43,10 @@ void htcondor_add_collector_ad(struct samples *samples, struct tm_slice pool_nam
         if (tm_slice_take_prefix(&attribute.name, "UpdatesTotal_")) {
             SAMPLES_LABEL(samples, label_of("daemon", TM_SLICE("condor_collector")), pool,
                           label_of("type", attribute.name));
-            samples_add(samples, UPDATES, value);
+            samples_add(samples, METRIC_UPDATES, value);
         } else if (tm_slice_take_prefix(&attribute.name, "UpdatesLost_")) {
             SAMPLES_LABEL(samples, pool, label_of("type", attribute.name));
-            samples_add(samples, HTCONDOR_UPDATES_LOST, value);
+            samples_add(samples, METRIC_HTCONDOR_UPDATES_LOST, value);
         }
     }
 }
@@ -115,7 +115,7 @@ static enum tm_status probe_pool(const struct probe_run *run, struct tm_buffer *
     }
     for (size_t kind = 0; state->has_slots && kind < TM_COUNT(slot_kinds); kind++) {
         SAMPLES_LABEL(samples, label_of("pool", pool), label_of("kind", tm_slice_of(slot_kinds[kind])));
-        samples_add_known(samples, HTCONDOR_SLOTS, state->slots[kind]);
+        samples_add_known(samples, METRIC_HTCONDOR_SLOTS, state->slots[kind]);
     }
     return TM_OK;
 }

@@ -93,21 +93,21 @@ static void report_program(const struct processes *processes, const struct progr
 {
     const struct program_sums *sums = &program->sums;
     program_label(program, NULL, 0, samples);
-    samples_add_known(samples, PROGRAM_RESIDENT, sums->resident_bytes);
-    samples_add_known(samples, PROGRAM_ANONYMOUS, sums->anonymous_bytes);
-    samples_add_known(samples, PROGRAM_PROPORTIONAL, sums->proportional_bytes);
-    samples_add_known(samples, PROGRAM_PRIVATE, sums->private_bytes);
-    samples_add_known(samples, PROGRAM_SWAP, sums->swap_bytes);
-    samples_add_known(samples, PROGRAM_VIRTUAL, sums->virtual_bytes);
-    samples_add_known(samples, PROGRAM_LARGEST_ANONYMOUS, sums->largest_anonymous_bytes);
-    samples_add_known(samples, PROGRAM_PROCESSES, program->members);
-    samples_add_known(samples, PROGRAM_FORKED_PROCESSES, sums->forked);
-    add_start_time(processes, PROGRAM_OLDEST_START_TIME, sums->oldest_start_ticks, samples);
-    add_start_time(processes, PROGRAM_NEWEST_START_TIME, sums->newest_start_ticks, samples);
-    samples_add(samples, PROGRAM_CPU, seconds_of(processes, program->cpu_ticks));
-    samples_add_known(samples, PROGRAM_PAGE_FAULTS, program->faults);
-    samples_add_known(samples, PROGRAM_STARTS, program->starts);
-    samples_add_known(samples, PROGRAM_EXITS, program->exits);
+    samples_add_known(samples, METRIC_PROGRAM_RESIDENT, sums->resident_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_ANONYMOUS, sums->anonymous_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_PROPORTIONAL, sums->proportional_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_PRIVATE, sums->private_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_SWAP, sums->swap_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_VIRTUAL, sums->virtual_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_LARGEST_ANONYMOUS, sums->largest_anonymous_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_PROCESSES, program->members);
+    samples_add_known(samples, METRIC_PROGRAM_FORKED_PROCESSES, sums->forked);
+    add_start_time(processes, METRIC_PROGRAM_OLDEST_START_TIME, sums->oldest_start_ticks, samples);
+    add_start_time(processes, METRIC_PROGRAM_NEWEST_START_TIME, sums->newest_start_ticks, samples);
+    samples_add(samples, METRIC_PROGRAM_CPU, seconds_of(processes, program->cpu_ticks));
+    samples_add_known(samples, METRIC_PROGRAM_PAGE_FAULTS, program->faults);
+    samples_add_known(samples, METRIC_PROGRAM_STARTS, program->starts);
+    samples_add_known(samples, METRIC_PROGRAM_EXITS, program->exits);
 }
 
 static void report_process(const struct processes *processes, const struct process *process, struct samples *samples)
@@ -118,18 +118,18 @@ static void report_process(const struct processes *processes, const struct proce
                                    label_of("cgroup", tm_slice_of(process->inspection->cgroup))};
 
     program_label(process->program, labels, 1, samples);
-    samples_add_known(samples, PROCESS_ANONYMOUS, process->anonymous_bytes);
-    samples_add_known(samples, PROCESS_RESIDENT, process->resident_bytes);
-    samples_add_known(samples, PROCESS_PEAK_RESIDENT, process->inspection->peak_resident_bytes);
-    samples_add_known(samples, PROCESS_VIRTUAL, process->virtual_bytes);
-    samples_add_known(samples, PROCESS_PEAK_VIRTUAL, process->inspection->peak_virtual_bytes);
-    samples_add_known(samples, PROCESS_ADDRESS_LIMIT, process->address_limit_bytes);
-    samples_add(samples, PROCESS_CPU, seconds_of(processes, process->cpu_ticks));
-    samples_add_known(samples, PROCESS_PAGE_FAULTS, process->faults);
-    samples_add(samples, PROCESS_RUNNABLE, process->runnable);
-    add_start_time(processes, PROCESS_START_TIME, process->start_ticks, samples);
+    samples_add_known(samples, METRIC_PROCESS_ANONYMOUS, process->anonymous_bytes);
+    samples_add_known(samples, METRIC_PROCESS_RESIDENT, process->resident_bytes);
+    samples_add_known(samples, METRIC_PROCESS_PEAK_RESIDENT, process->inspection->peak_resident_bytes);
+    samples_add_known(samples, METRIC_PROCESS_VIRTUAL, process->virtual_bytes);
+    samples_add_known(samples, METRIC_PROCESS_PEAK_VIRTUAL, process->inspection->peak_virtual_bytes);
+    samples_add_known(samples, METRIC_PROCESS_ADDRESS_LIMIT, process->address_limit_bytes);
+    samples_add(samples, METRIC_PROCESS_CPU, seconds_of(processes, process->cpu_ticks));
+    samples_add_known(samples, METRIC_PROCESS_PAGE_FAULTS, process->faults);
+    samples_add(samples, METRIC_PROCESS_RUNNABLE, process->runnable);
+    add_start_time(processes, METRIC_PROCESS_START_TIME, process->start_ticks, samples);
     program_label(process->program, labels, 2, samples);
-    samples_add(samples, PROCESS_INFO, 1);
+    samples_add(samples, METRIC_PROCESS_INFO, 1);
 }
 
 static double oldest_value_age_seconds(const struct processes *processes)
@@ -173,9 +173,9 @@ enum tm_status processes_sample(struct processes *processes, const struct host_f
     processes->census = sum_programs(table);
 
     samples_label(samples, NULL, 0);
-    samples_add_known(samples, HOST_PROCESSES, processes->census.running);
-    samples_add_known(samples, REPORTER_UNREADABLE_PROCESSES, processes->census.denied);
-    samples_add(samples, REPORTER_OLDEST_VALUE_AGE, oldest_value_age_seconds(processes));
+    samples_add_known(samples, METRIC_HOST_PROCESSES, processes->census.running);
+    samples_add_known(samples, METRIC_REPORTER_UNREADABLE_PROCESSES, processes->census.denied);
+    samples_add(samples, METRIC_REPORTER_OLDEST_VALUE_AGE, oldest_value_age_seconds(processes));
     for (size_t i = 0; i < table->programs.count; i++) {
         if (table->programs.items[i]->members)
             report_program(processes, table->programs.items[i], samples);
