@@ -13,9 +13,11 @@ include(cmake/Targets.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(base REQUIRED IMPORTED_TARGET libcurl>=7.87 libdeflate libxxhash libpcre2-8 inih jansson)
+pkg_check_modules(base REQUIRED IMPORTED_TARGET libcurl>=7.87 libdeflate libxxhash libpcre2-8 jansson)
+# libcurl and GnuTLS load this one already, so it adds nothing to the reporter. It has no pkg-config file.
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
-tidemark_library(common common USES PkgConfig::base Threads::Threads m)
+tidemark_library(common common USES PkgConfig::base ${UNISTRING_LIBRARY} Threads::Threads m)
 tidemark_library(model model USES tm_common)
 tidemark_library(reporter reporter USES tm_model)
 tidemark_program(tidemark-reporter reporter)

@@ -46,8 +46,8 @@ struct sparkline_text answer_sparkline(const json_t *points, int64_t start_ms, i
 
 enum tm_status answer_print(const json_t *data, struct tm_error *err)
 {
-    /* Jansson would print 0.1 as 0.10000000000000001. */
-    char *text = json_dumps(data, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    /* Jansson would print 0.1 as 0.10000000000000001. As escapes, no character can steer a terminal. */
+    char *text = json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     if (!text)
         return tm_fail_memory(err);
     puts(text);

@@ -1,7 +1,7 @@
 #include "cli/input.h"
 
 #include "analysis/formats/massif.h"
-#include "common/text/text_file.h"
+#include "common/text/text_input.h"
 
 enum { MAX_INPUT_BYTES = 1 << 30 };
 

@@ -1,26 +1,18 @@
 #include "cli/terminal.h"
 
-#include <locale.h>
+#include "common/base/printable.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <wchar.h>
+#include <uniwidth.h>
 
 static bool has_colour(FILE *out)
 {
     return isatty(fileno(out)) && tm_slice_of(getenv("NO_COLOR")).len == 0 &&
            !tm_slice_is(tm_slice_of(getenv("TERM")), "dumb");
-}
-
-static struct tm_slice take_character(struct tm_slice *rest)
-{
-    size_t length = tm_utf8_length(*rest);
-    struct tm_slice character = tm_slice_take(rest, TM_MAX(length, (size_t)1));
-    const unsigned char *bytes = (const unsigned char *)character.ptr;
-    bool control = bytes[0] < 0x20 || bytes[0] == 0x7f || (length == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0);
-    return length == 0 || control ? TM_SLICE("?") : character;
 }
 
 void terminal_write(FILE *out, enum colour colour, struct tm_slice text)
@@ -30,7 +22,7 @@ void terminal_write(FILE *out, enum colour colour, struct tm_slice text)
     if (coloured)
         fprintf(out, "\033[%dm", codes[colour]);
     while (text.len) {
-        struct tm_slice character = take_character(&text);
+        struct tm_slice character = tm_take_printable(&text);
         fwrite(character.ptr, 1, character.len, out);
     }
     if (coloured)
@@ -72,31 +64,13 @@ void terminal_paragraph(FILE *out, int indent, struct tm_slice text)
     fputc('\n', out);
 }
 
-/* The program itself stays in the C locale, which keeps its numbers the same everywhere. */
-static size_t character_width(struct tm_slice character, locale_t utf8)
-{
-    if (!utf8)
-        return 1;
-    wchar_t wide = L'?';
-    locale_t previous = uselocale(utf8);
-    mbrtowc(&wide, character.ptr, character.len, &(mbstate_t){0});
-    int width = wcwidth(wide);
-    uselocale(previous);
-    return width < 0 ? 1 : (size_t)width;
-}
-
 size_t terminal_width(struct tm_slice text)
 {
     size_t width = 0;
-    locale_t utf8 = NULL;
     while (text.len) {
-        struct tm_slice character = take_character(&text);
-        if (character.len > 1 && !utf8)
-            utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-        width += character.len > 1 ? character_width(character, utf8) : 1;
+        struct tm_slice character = tm_take_printable(&text);
+        width += (size_t)u8_width((const uint8_t *)character.ptr, character.len, "UTF-8");
     }
-    if (utf8)
-        freelocale(utf8);
     return width;
 }
 

@@ -8,7 +8,7 @@
 
 enum colour { COLOUR_NONE, COLOUR_BOLD, COLOUR_RED, COLOUR_YELLOW, COLOUR_GREEN };
 
-/* Writes text with '?' for control characters and broken UTF-8. Colour is used only on a terminal, without NO_COLOR. */
+/* Writes text with '?' for what is not printable. Colour is used only on a terminal, without NO_COLOR. */
 void terminal_write(FILE *out, enum colour colour, struct tm_slice text);
 /* The same for a formatted line, to which it adds the line end. */
 void terminal_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -14,7 +14,6 @@ pkgconf command pkg-config
 libcurl4-openssl-dev library libcurl
 libdeflate-dev library libdeflate
 libgnutls28-dev library gnutls
-libinih-dev library inih
 libjansson-dev library jansson
 libmicrohttpd-dev library libmicrohttpd
 libpcre2-dev library libpcre2-8
@@ -24,6 +23,7 @@ libzstd-dev library libzstd
 zlib1g-dev library zlib
 libcsv-dev header csv.h
 libsnappy-dev header snappy-c.h
+libunistring-dev header unistr.h
 END
     [[ -n ${TIDEMARK_UPLOT_DIR:-} ]] || echo "npm command npm"
 }

@@ -1,6 +1,6 @@
 #include "collector/http/tls.h"
 
-#include "common/text/text_file.h"
+#include "common/text/text_input.h"
 
 #include <gnutls/gnutls.h>
 #include <pthread.h>

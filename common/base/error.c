@@ -1,23 +1,9 @@
 #include "common/base/error.h"
 
+#include "common/base/printable.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-
-#include "common/base/slice.h"
-
-/* Messages quote other people's bytes and end up in JSON, logs and headers. */
-static void mend(char *message)
-{
-    struct tm_slice rest = tm_slice_of(message);
-    for (char *at = message; rest.len;) {
-        size_t length = tm_utf8_length(rest);
-        if (length == 0 || (unsigned char)*at < ' ') {
-            *at = '?';
-            length = 1;
-        }
-        at += tm_slice_take(&rest, length).len;
-    }
-}
 
 void tm_error_set(struct tm_error *err, const char *format, ...)
 {
@@ -28,7 +14,7 @@ void tm_error_set(struct tm_error *err, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
     va_end(arguments);
-    mend(fresh.message);
+    tm_make_printable(fresh.message); /* It quotes other people's bytes, and ends up in JSON, logs and headers. */
     *err = fresh;
 }
 

@@ -1,5 +1,7 @@
 #include "common/base/log.h"
 
+#include "common/base/printable.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,8 +14,6 @@ void tm_log(const char *format, ...)
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     /* Quoted input must not forge lines or steer a terminal. */
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ')
-            *at = '?';
+    tm_make_printable(line);
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
 }

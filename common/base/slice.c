@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <strings.h>
+#include <unistr.h>
 
 static bool is_blank(char c)
 {
@@ -65,11 +66,6 @@ void tm_slice_skip_blanks(struct tm_slice *rest)
 {
     while (rest->len && is_blank(rest->ptr[0]))
         tm_slice_take(rest, 1);
-}
-
-void tm_slice_skip_bom(struct tm_slice *rest)
-{
-    tm_slice_take_prefix(rest, "\xEF\xBB\xBF");
 }
 
 bool tm_slice_take_prefix(struct tm_slice *rest, const char *prefix)
@@ -159,27 +155,12 @@ bool tm_slice_take_i64(struct tm_slice *rest, int64_t *out)
 
 size_t tm_utf8_length(struct tm_slice text)
 {
-    const unsigned char *bytes = (const unsigned char *)text.ptr;
-    if (text.len == 0 || bytes[0] < 0x80)
-        return text.len != 0;
-    size_t length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
-    if (bytes[0] < 0xC2 || bytes[0] > 0xF4 || text.len < length)
-        return 0;
-    /* The second byte's range rules out overlong forms, surrogates and anything past U+10FFFF. */
-    unsigned low = bytes[0] == 0xE0 ? 0xA0 : bytes[0] == 0xF0 ? 0x90 : 0x80;
-    unsigned high = bytes[0] == 0xED ? 0x9F : bytes[0] == 0xF4 ? 0x8F : 0xBF;
-    if (bytes[1] < low || bytes[1] > high)
-        return 0;
-    for (size_t i = 2; i < length; i++)
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-    return length;
+    ucs4_t character;
+    int length = text.len ? u8_mbtoucr(&character, (const uint8_t *)text.ptr, text.len) : 0;
+    return length > 0 ? (size_t)length : 0;
 }
 
 bool tm_utf8_valid(struct tm_slice text)
 {
-    while (text.len)
-        if (tm_slice_take(&text, tm_utf8_length(text)).len == 0)
-            return false;
-    return true;
+    return text.len == 0 || !u8_check((const uint8_t *)text.ptr, text.len);
 }

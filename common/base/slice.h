@@ -66,7 +66,6 @@ char *tm_slice_copy(struct tm_slice slice);
 
 /* Drops spaces and tabs. */
 void tm_slice_skip_blanks(struct tm_slice *rest);
-void tm_slice_skip_bom(struct tm_slice *rest);
 bool tm_slice_take_prefix(struct tm_slice *rest, const char *prefix);
 /* What precedes the separator, or all that is left. The separator is consumed too. */
 struct tm_slice tm_slice_take_until(struct tm_slice *rest, char separator);

@@ -25,7 +25,7 @@ const struct flag flag_builtin_rows[] = {
     {0},
 };
 
-struct parser {
+struct flag_parser {
     const struct flag_command *program;
     struct flags *parsed;
     struct flag_builtins builtins;
@@ -36,7 +36,7 @@ struct parser {
 };
 
 /* A flag as written: --name, --name=value, -n or -n5. */
-struct spelling {
+struct flag_spelling {
     struct tm_slice name;
     const char *value;
     bool is_letter;
@@ -48,16 +48,17 @@ static bool is_flag(const char *word)
     return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
 }
 
-static struct spelling spell(const char *word)
+static struct flag_spelling spell(const char *word)
 {
     const char *name = word + (word[1] == '-' ? 2 : 1);
     if (word[1] != '-' && isdigit((unsigned char)word[2]))
-        return (struct spelling){{name, 1}, name + 1, true};
+        return (struct flag_spelling){{name, 1}, name + 1, true};
     size_t length = strcspn(name, "=");
-    return (struct spelling){{name, length}, name[length] ? name + length + 1 : NULL, word[1] != '-' && length == 1};
+    return (struct flag_spelling){
+        {name, length}, name[length] ? name + length + 1 : NULL, word[1] != '-' && length == 1};
 }
 
-static const struct flag *find_spelling(const struct flag *table, struct spelling spelling)
+static const struct flag *find_spelling(const struct flag *table, struct flag_spelling spelling)
 {
     if (!spelling.is_letter)
         return flag_find(table, spelling.name);
@@ -69,14 +70,14 @@ static const struct flag *find_spelling(const struct flag *table, struct spellin
 
 static bool takes_next_word(const struct flag_command *program, const char *word)
 {
-    struct spelling spelling = spell(word);
+    struct flag_spelling spelling = spell(word);
     const struct flag *flag = find_spelling(flag_builtin_rows, spelling);
     for (size_t i = 0; !flag && program->commands[i]; i++)
         flag = find_spelling(program->commands[i]->flags, spelling);
     return flag && flag->type != FLAG_SWITCH && !spelling.value;
 }
 
-static enum tm_status choose_command(struct parser *parser, struct tm_error *err)
+static enum tm_status choose_command(struct flag_parser *parser, struct tm_error *err)
 {
     const struct flag_command *program = parser->program;
     parser->parsed->command = program;
@@ -102,7 +103,7 @@ static enum tm_status choose_command(struct parser *parser, struct tm_error *err
     return TM_OK;
 }
 
-static enum tm_status fail_unknown(const struct parser *parser, const char *word, struct tm_error *err)
+static enum tm_status fail_unknown(const struct flag_parser *parser, const char *word, struct tm_error *err)
 {
     const struct flag_command *command = parser->parsed->command;
     bool is_sub = command != parser->program;
@@ -111,10 +112,10 @@ static enum tm_status fail_unknown(const struct parser *parser, const char *word
 }
 
 /* Advances *index past a value that stands in a word of its own. */
-static enum tm_status read_flag(struct parser *parser, int *index, struct tm_error *err)
+static enum tm_status read_flag(struct flag_parser *parser, int *index, struct tm_error *err)
 {
     const char *word = parser->words[*index];
-    struct spelling spelling = spell(word);
+    struct flag_spelling spelling = spell(word);
     const struct flag *table = parser->parsed->command->flags;
     const struct flag *flag = find_spelling(table, spelling);
     void *config = parser->parsed->config;
@@ -138,7 +139,7 @@ static enum tm_status read_flag(struct parser *parser, int *index, struct tm_err
     return status == TM_OK ? TM_OK : tm_wrap(err, status, "--%s", flag->name);
 }
 
-static enum tm_status read_words(struct parser *parser, struct tm_error *err)
+static enum tm_status read_words(struct flag_parser *parser, struct tm_error *err)
 {
     struct flags *parsed = parser->parsed;
     bool flags_ended = false;
@@ -158,7 +159,7 @@ static enum tm_status read_words(struct parser *parser, struct tm_error *err)
     return TM_OK;
 }
 
-static enum tm_status check_arguments(const struct parser *parser, struct tm_error *err)
+static enum tm_status check_arguments(const struct flag_parser *parser, struct tm_error *err)
 {
     const struct flags *parsed = parser->parsed;
     const struct flag_command *command = parsed->command;
@@ -173,7 +174,7 @@ static enum tm_status check_arguments(const struct parser *parser, struct tm_err
     return TM_OK;
 }
 
-static enum tm_status read_variable(struct parser *parser, struct tm_slice name, struct tm_slice value,
+static enum tm_status read_variable(struct flag_parser *parser, struct tm_slice name, struct tm_slice value,
                                     struct tm_error *err)
 {
     struct flags *parsed = parser->parsed;
@@ -192,7 +193,7 @@ static enum tm_status read_variable(struct parser *parser, struct tm_slice name,
     return TM_OK;
 }
 
-static enum tm_status read_environment(struct parser *parser, char **environment, struct tm_error *err)
+static enum tm_status read_environment(struct flag_parser *parser, char **environment, struct tm_error *err)
 {
     for (size_t i = 0; environment && environment[i]; i++) {
         struct tm_slice value = tm_slice_of(environment[i]);
@@ -206,7 +207,7 @@ static enum tm_status read_environment(struct parser *parser, char **environment
     return TM_OK;
 }
 
-static bool answer(const struct parser *parser)
+static bool answer(const struct flag_parser *parser)
 {
     static void (*const describers[])(const struct flag_command *, FILE *) = {flags_write_markdown, flags_write_man,
                                                                               flags_write_bash};
@@ -221,7 +222,7 @@ static bool answer(const struct parser *parser)
     return true;
 }
 
-static enum tm_status allocate(struct parser *parser, struct tm_error *err)
+static enum tm_status allocate(struct flag_parser *parser, struct tm_error *err)
 {
     struct flags *parsed = parser->parsed;
     size_t row_count = 0;
@@ -233,7 +234,7 @@ static enum tm_status allocate(struct parser *parser, struct tm_error *err)
     return parser->given && parsed->config && parsed->arguments ? TM_OK : tm_fail_memory(err);
 }
 
-static enum tm_status parse(struct parser *parser, char **environment, struct tm_error *err)
+static enum tm_status parse(struct flag_parser *parser, char **environment, struct tm_error *err)
 {
     struct flags *parsed = parser->parsed;
     TM_TRY(choose_command(parser, err));
@@ -253,7 +254,7 @@ enum tm_status flags_parse(const struct flag_command *program, int argc, char **
                            struct flags *out, struct tm_error *err)
 {
     *out = (struct flags){0};
-    struct parser parser = {
+    struct flag_parser parser = {
         .program = program, .parsed = out, .builtins.describe = -1, .words = argv, .word_count = argc};
     return parse(&parser, environment, err);
 }

@@ -1,28 +1,19 @@
-/* Reads the INI file of --config.
+/* Reads the file of --config. A line is empty, a comment, a [KIND NAME] heading, or a flag and its value.
  *
- * inih tells comments, headings and settings apart. It also cuts a line at 200 bytes and a heading at 49 without
- * saying so, and joins an indented line to the one before. So it is fed trimmed lines, and headings and values are
- * taken from the whole line. */
+ * Sections are a list and not a dictionary: their order counts, and a name may come twice. */
 #include "common/flags/flags_internal.h"
 
 #include "common/base/arena.h"
-#include "common/text/text_file.h"
-
-#include <ini.h>
+#include "common/text/text_input.h"
 
 #define FILE_LIMIT_BYTES ((size_t)4 << 20)
 
-struct reader {
+struct config_file {
     const struct flag_command *program;
     const bool *given;
     struct flags *parsed;
-    struct tm_slice rest;
-    struct tm_slice line;
-    int line_number;
     const struct flag_section *section; /* NULL among the program's own flags */
     void *item;
-    enum tm_status status;
-    struct tm_error *err;
 };
 
 /* A comment begins with a blank and ';' or '#', outside quotes. Quotes around the whole value are dropped. */
@@ -47,19 +38,19 @@ static struct tm_slice bare_value(struct tm_slice value)
     return value;
 }
 
-static enum tm_status add_item(struct reader *reader, struct tm_slice name, struct tm_error *err)
+static enum tm_status add_item(struct config_file *file, struct tm_slice name, struct tm_error *err)
 {
-    const struct flag_section *section = reader->section;
-    struct tm_arena *memory = &reader->parsed->memory;
-    struct flag_items *list = (struct flag_items *)((char *)reader->parsed->config + section->offset);
+    const struct flag_section *section = file->section;
+    struct tm_arena *memory = &file->parsed->memory;
+    struct flag_items *list = (struct flag_items *)((char *)file->parsed->config + section->offset);
     char *items = flag_array_grow(list->items, list->count, section->item_size, memory);
     const char *copy = tm_arena_copy(memory, name).ptr;
     if (!items || !copy)
         return tm_fail_memory(err);
     list->items = items;
-    reader->item = items + (list->count++ * section->item_size);
-    *(const char **)reader->item = copy;
-    return flag_set_fallbacks(section->keys, reader->item, memory, err);
+    file->item = items + (list->count++ * section->item_size);
+    *(const char **)file->item = copy;
+    return flag_set_fallbacks(section->keys, file->item, memory, err);
 }
 
 /* A heading such as [collector] or [tidemark-collector] may stand over the program's own flags. */
@@ -69,75 +60,59 @@ static bool names_program(const struct flag_command *program, struct tm_slice he
     return flag_name_is(heading, program->name) || (dash && flag_name_is(heading, dash + 1));
 }
 
-static enum tm_status open_section(struct reader *reader, struct tm_error *err)
+static enum tm_status open_section(struct config_file *file, struct tm_slice line, struct tm_error *err)
 {
-    struct tm_slice heading = bare_value(reader->line);
+    struct tm_slice heading = bare_value(line);
     if (!tm_slice_ends_with(heading, "]"))
         return tm_fail(err, TM_INVALID, "a section's heading must end with ]");
     heading = tm_slice_trim((struct tm_slice){heading.ptr + 1, heading.len - 2});
-    reader->section = NULL;
-    if (names_program(reader->program, heading))
+    file->section = NULL;
+    if (names_program(file->program, heading))
         return TM_OK;
 
     struct tm_slice name = heading;
     struct tm_slice kind = tm_slice_take_word(&name);
     name = bare_value(name);
-    for (const struct flag_section *section = reader->parsed->command->sections; section && section->kind; section++)
+    for (const struct flag_section *section = file->parsed->command->sections; section && section->kind; section++)
         if (flag_name_is(kind, section->kind))
-            reader->section = section;
-    if (!reader->section)
+            file->section = section;
+    if (!file->section)
         return tm_fail(err, TM_INVALID, "unknown section [%.*s]", TM_SLICE_ARG(heading));
     if (!name.len)
-        return tm_fail(err, TM_INVALID, "the section needs a name, as in [%s NAME]", reader->section->kind);
-    return add_item(reader, name, err);
+        return tm_fail(err, TM_INVALID, "the section needs a name, as in [%s NAME]", file->section->kind);
+    return add_item(file, name, err);
 }
 
-static enum tm_status set_key(struct reader *reader, struct tm_slice key, struct tm_slice value, struct tm_error *err)
+static enum tm_status set_key(struct config_file *file, struct tm_slice key, struct tm_slice value,
+                              struct tm_error *err)
 {
-    const struct flag_section *section = reader->section;
-    const struct flag *table = section ? section->keys : reader->parsed->command->flags;
+    const struct flag_section *section = file->section;
+    const struct flag *table = section ? section->keys : file->parsed->command->flags;
     tm_slice_take_prefix(&key, "--");
     const struct flag *flag = flag_find(table, key);
-    bool is_program_flag = flag_find_anywhere(reader->program, key);
+    bool is_program_flag = flag_find_anywhere(file->program, key);
     if (!flag && section)
         return tm_fail(err, TM_INVALID, "a [%s] section has no key \"%.*s\"%s", section->kind, TM_SLICE_ARG(key),
                        is_program_flag ? "; flags go above the first section" : "");
     if (!flag && !is_program_flag)
         return tm_fail(err, TM_INVALID, "unknown flag \"%.*s\"", TM_SLICE_ARG(key));
-    if (!flag || (!section && reader->given[flag - table]))
+    if (!flag || (!section && file->given[flag - table]))
         return TM_OK;
-    void *config = section ? reader->item : reader->parsed->config;
-    enum tm_status status = flag_set(flag, config, value, &reader->parsed->memory, err);
+    void *config = section ? file->item : file->parsed->config;
+    enum tm_status status = flag_set(flag, config, value, &file->parsed->memory, err);
     return status == TM_OK ? TM_OK : tm_wrap(err, status, "%s", flag->name);
 }
 
-static int take_setting(void *context, const char *section, const char *name, const char *cut_value)
+static enum tm_status read_line(struct config_file *file, struct tm_slice line, struct tm_error *err)
 {
-    struct reader *reader = context;
-    (void)section;
-    (void)cut_value;
-    struct tm_slice value = reader->line;
-    tm_slice_take(&value, strlen(name));
-    tm_slice_skip_blanks(&value);
-    tm_slice_take(&value, 1); /* '=' or ':' */
-    reader->status = set_key(reader, tm_slice_of(name), bare_value(value), reader->err);
-    return 1;
-}
-
-static char *give_line(char *out, int size, void *context)
-{
-    struct reader *reader = context;
-    if (reader->status != TM_OK || !tm_slice_take_line(&reader->rest, &reader->line))
-        return NULL;
-    reader->line_number++;
-    reader->line = tm_slice_trim(reader->line);
-    struct tm_slice given = {reader->line.ptr, TM_MIN(reader->line.len, (size_t)size - 3)};
-    if (tm_slice_starts_with(reader->line, "[")) {
-        reader->status = open_section(reader, reader->err);
-        given.len = 0;
-    }
-    snprintf(out, (size_t)size, "%.*s\n", TM_SLICE_ARG(given));
-    return out;
+    if (line.len == 0 || line.ptr[0] == '#' || line.ptr[0] == ';')
+        return TM_OK;
+    if (line.ptr[0] == '[')
+        return open_section(file, line, err);
+    struct tm_slice key = tm_slice_take(&line, strcspn(line.ptr, "=:\n"));
+    if (tm_slice_take(&line, 1).len == 0)
+        return tm_fail(err, TM_INVALID, "expected \"name = value\" or a [section]");
+    return set_key(file, tm_slice_trim(key), bare_value(line), err);
 }
 
 /* Text that was copied from a web page has no-break spaces, which nobody can see. */
@@ -152,17 +127,17 @@ enum tm_status flags_read_file(const struct flag_command *program, const char *p
                                struct flags *parsed, struct tm_error *err)
 {
     struct tm_buffer text = {0};
-    struct reader reader = {.program = program, .given = given, .parsed = parsed, .err = err};
-    reader.status = text_file_read(path, FILE_LIMIT_BYTES, &text, err);
-    if (reader.status != TM_OK) {
+    struct config_file file = {.program = program, .given = given, .parsed = parsed};
+    enum tm_status status = text_file_read(path, FILE_LIMIT_BYTES, &text, err);
+    if (status != TM_OK) {
         tm_buffer_free(&text);
-        return tm_wrap(err, reader.status, "--config");
+        return tm_wrap(err, status, "--config");
     }
     make_spaces_plain(&text);
-    reader.rest = tm_buffer_slice(&text);
-    int bad_line = ini_parse_stream(give_line, &reader, take_setting, &reader);
+    struct tm_slice rest = tm_slice_of(tm_buffer_text(&text)), line;
+    size_t number = 0;
+    for (; status == TM_OK && tm_slice_take_line(&rest, &line); number++)
+        status = read_line(&file, tm_slice_trim(line), err);
     tm_buffer_free(&text);
-    if (bad_line)
-        return tm_fail(err, TM_INVALID, "%s:%d: expected \"name = value\" or a [section]", path, bad_line);
-    return reader.status == TM_OK ? TM_OK : tm_wrap(err, reader.status, "%s:%d", path, reader.line_number);
+    return status == TM_OK ? TM_OK : tm_wrap(err, status, "%s:%zu", path, number);
 }

@@ -1,6 +1,7 @@
 #include "common/prom/promtext.h"
 #include "common/prom/promtext_syntax.h"
 #include "common/text/number.h"
+#include "common/text/text_input.h"
 
 #include <math.h>
 
@@ -35,7 +36,6 @@ enum promtext_format promtext_format_of(struct tm_slice content_type, struct tm_
 
 struct promtext_reader promtext_reader_of(struct tm_slice body, enum promtext_format format)
 {
-    tm_slice_skip_bom(&body);
     return (struct promtext_reader){.rest = body, .format = format};
 }
 
@@ -211,8 +211,6 @@ static enum tm_status read_comment(struct tm_slice rest, struct promtext_line *l
 /* Ways of saving a file that would else give a puzzling message, or pass as one long comment. */
 static enum tm_status check_first_line(struct tm_slice text, bool is_last, struct tm_error *err)
 {
-    if (tm_slice_starts_with(text, "\xFF\xFE") || tm_slice_starts_with(text, "\xFE\xFF"))
-        return tm_fail(err, TM_INVALID, "the text is UTF-16; it must be UTF-8");
     if (tm_slice_starts_with(text, "\x1F\x8B"))
         return tm_fail(err, TM_INVALID, "the text is compressed with gzip");
     text = tm_slice_trim(text);
@@ -224,8 +222,10 @@ static enum tm_status check_first_line(struct tm_slice text, bool is_last, struc
 static enum tm_status read_line(struct promtext_reader *reader, struct tm_slice text, struct promtext_line *line,
                                 struct tm_error *err)
 {
-    if (reader->line_number == 1)
+    if (reader->line_number == 1) {
+        TM_TRY(text_receive(&text, err));
         TM_TRY(check_first_line(text, reader->rest.len == 0, err));
+    }
     end_word(&text);
     if (text.len == 0)
         return TM_NOT_FOUND;

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/base/printable.h"
 #include "common/prom/labels.h"
 #include "common/text/number.h"
+#include "common/text/utf8.h"
 
 static void start_value(struct tm_json *json)
 {
@@ -41,23 +43,23 @@ struct tm_json *tm_json_key(struct tm_json *json, const char *key)
 
 static bool is_plain(unsigned char c)
 {
-    return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }
 
+/* What is not printable is escaped, since JSON is read in terminals too. None of it lies past U+FFFF. */
 static void add_special(struct tm_buffer *out, struct tm_slice *text)
 {
-    size_t length = tm_utf8_length(*text);
-    struct tm_slice character = tm_slice_take(text, TM_MAX(length, 1));
-    if (length == 0)
-        tm_buffer_add_text(out, "\\ufffd");
-    else if (length > 1)
-        tm_buffer_add_slice(out, character);
-    else if (character.ptr[0] == '\n')
+    const char *start = text->ptr;
+    bool valid = tm_utf8_length(*text) > 0;
+    uint32_t character = tm_utf8_take(text);
+    if (character == '\n')
         tm_buffer_add_text(out, "\\n");
-    else if (character.ptr[0] < ' ')
-        tm_buffer_printf(out, "\\u%04x", (unsigned)character.ptr[0]);
+    else if (character == '"' || character == '\\')
+        tm_buffer_printf(out, "\\%c", *start);
+    else if (valid && tm_character_is_printable(character))
+        tm_buffer_add(out, start, (size_t)(text->ptr - start));
     else
-        tm_buffer_printf(out, "\\%c", character.ptr[0]);
+        tm_buffer_printf(out, "\\u%04x", character);
 }
 
 void tm_json_string(struct tm_json *json, struct tm_slice text)

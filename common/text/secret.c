@@ -1,6 +1,6 @@
 #include "common/text/secret.h"
 
-#include "common/text/text_file.h"
+#include "common/text/text_input.h"
 
 #define FILE_LIMIT_BYTES ((size_t)1 << 20)
 #define SECRET_LIMIT_BYTES 4096

@@ -6,7 +6,6 @@
 
 bool classad_take(struct tm_slice *rest, struct tm_slice *ad)
 {
-    tm_slice_skip_bom(rest);
     *ad = TM_SLICE("");
     for (struct tm_slice line; tm_slice_take_line(rest, &line);) {
         if (tm_slice_trim(line).len) {

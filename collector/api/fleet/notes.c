@@ -6,6 +6,7 @@
 #include "collector/findings/marks.h"
 #include "collector/findings/mutes.h"
 #include "common/text/json_fields.h"
+#include "common/text/text_input.h"
 #include "common/text/units.h"
 
 enum { MAX_BODY_BYTES = 64 * 1024, MAX_TEXT_BYTES = 4096 };
@@ -19,7 +20,7 @@ static enum tm_status parse_body(const struct api_call *call, json_t **out, stru
     json_error_t error;
     if (body.len > MAX_BODY_BYTES)
         return tm_fail(err, TM_INVALID, "the body is over the limit of %d bytes", MAX_BODY_BYTES);
-    tm_slice_skip_bom(&body);
+    TM_TRY(text_receive(&body, err));
     if (!(*out = json_loadb(body.len ? body.ptr : "", body.len, 0, &error)))
         return tm_fail(err, TM_INVALID, "the body is not JSON: line %d: %s", error.line, error.text);
     return json_is_object(*out) ? TM_OK : tm_fail(err, TM_INVALID, "the body must be a JSON object");

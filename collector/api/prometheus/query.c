@@ -4,6 +4,7 @@
 #include "common/base/background.h"
 #include "common/text/json.h"
 #include "common/text/number.h"
+#include "common/text/text_input.h"
 
 /* [seconds,"value"], written in place, since a matrix is nearly all points. */
 static void write_point(struct tm_json *json, int64_t time_ms, double value)
@@ -72,7 +73,7 @@ static enum tm_status answer_query(struct api_call *call, struct history_request
     struct tm_slice expression;
     uint64_t limit = 0;
     TM_TRY(api_required(call, "query", &expression, err));
-    tm_slice_skip_bom(&expression); /* curl can take it from a file */
+    TM_TRY(text_receive(&expression, err)); /* curl can take it from a file */
     TM_TRY(api_count(call, "limit", &limit, err));
     TM_TRY(api_duration(call, "lookback_delta", &request->lookback_ms, err));
     TM_TRY(selection_timeout(call, &request->timeout_ms, err));

@@ -6,7 +6,7 @@
 #include "collector/forward/forward.h"
 #include "collector/ingest/ingest.h"
 #include "collector/store/batch.h"
-#include "common/text/text_file.h"
+#include "common/text/text_input.h"
 
 #include <time.h>
 #include <unistd.h>

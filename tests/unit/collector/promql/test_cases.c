@@ -18,7 +18,7 @@
 #include <cmocka.h>
 #include <glob.h>
 
-#include "common/text/text_file.h"
+#include "common/text/text_input.h"
 #include "common/text/units.h"
 #include "tests/unit/collector/promql/query_world.h"
 
