@@ -1,13 +1,13 @@
 /* The whole file is converted before any of it is sent, so that a fault in its last line leaves nothing half loaded. */
-#include "analysis/formats/convert.h"
 #include "analysis/formats/massif.h"
 #include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/import_convert.h"
 #include "cli/input.h"
 #include "cli/when.h"
 #include "common/prom/series.h"
-#include "reporter/procfs/smaps.h"
+#include "common/text/proc_names.h"
 #include "reporter/samples.h"
 
 #include <math.h>

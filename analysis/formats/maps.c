@@ -9,11 +9,11 @@
 
 #include "analysis/formats/characters.h"
 #include "common/base/buffer.h"
-#include "reporter/procfs/smaps.h"
+#include "common/text/proc_names.h"
 
 #include <stdlib.h>
 
-struct reader {
+struct maps_reader {
     struct maps *out;
     size_t current;              /* the mapping that smaps is describing, or TM_MAP_NONE */
     struct tm_slice wide_header; /* pmap -X's column names after "Perm" */
@@ -60,7 +60,7 @@ static struct tm_slice mapping_name(struct tm_slice text)
     return proc_path_basename(text);
 }
 
-static enum tm_status begin_mapping(struct reader *reader, struct tm_slice name, struct tm_error *err)
+static enum tm_status begin_mapping(struct maps_reader *reader, struct tm_slice name, struct tm_error *err)
 {
     struct maps *maps = reader->out;
     size_t known = maps->names.count;
@@ -71,7 +71,7 @@ static enum tm_status begin_mapping(struct reader *reader, struct tm_slice name,
     return reader->current == TM_MAP_NONE ? tm_fail_memory(err) : TM_OK;
 }
 
-static void add_bytes(struct reader *reader, enum maps_measure measure, double bytes)
+static void add_bytes(struct maps_reader *reader, enum maps_measure measure, double bytes)
 {
     reader->out->sizes[reader->current].bytes[measure] += bytes;
     reader->out->total.bytes[measure] += bytes;
@@ -79,7 +79,7 @@ static void add_bytes(struct reader *reader, enum maps_measure measure, double b
 }
 
 /* A figure that smaps and pmap -XX call by that name. */
-static void add_field(struct reader *reader, struct tm_slice name, struct tm_slice kibibytes)
+static void add_field(struct maps_reader *reader, struct tm_slice name, struct tm_slice kibibytes)
 {
     double bytes;
     bool is_private = tm_slice_is(name, "Private_Dirty");
@@ -120,7 +120,7 @@ static bool parse_pmap_row(struct tm_slice line, struct pmap_row *row)
     return row->size_count > 0 || has_address;
 }
 
-static enum tm_status read_pmap_row(struct reader *reader, struct pmap_row row, struct tm_error *err)
+static enum tm_status read_pmap_row(struct maps_reader *reader, struct pmap_row row, struct tm_error *err)
 {
     struct tm_slice after = row.rest;
     if (is_address(tm_slice_take_word(&after)) && tm_slice_contains(tm_slice_take_word(&after), ":"))
@@ -132,7 +132,7 @@ static enum tm_status read_pmap_row(struct reader *reader, struct pmap_row row, 
     return TM_OK;
 }
 
-static enum tm_status read_wide_row(struct reader *reader, struct pmap_row row, struct tm_error *err)
+static enum tm_status read_wide_row(struct maps_reader *reader, struct pmap_row row, struct tm_error *err)
 {
     enum { MAX_COLUMNS = 64 };
     struct tm_slice names[MAX_COLUMNS], values[MAX_COLUMNS], header = reader->wide_header, after;
@@ -160,7 +160,7 @@ static enum tm_status read_wide_row(struct reader *reader, struct pmap_row row, 
 }
 
 /* Headers, totals and smaps' fields. Anything else is a title or a remark. */
-static enum tm_status read_other_line(struct reader *reader, struct tm_slice line, struct tm_error *err)
+static enum tm_status read_other_line(struct maps_reader *reader, struct tm_slice line, struct tm_error *err)
 {
     struct tm_slice first = tm_slice_take_word(&line), second = tm_slice_take_word(&line);
     uint64_t pid;
@@ -182,7 +182,7 @@ static enum tm_status read_other_line(struct reader *reader, struct tm_slice lin
     return TM_OK;
 }
 
-static enum tm_status read_line(struct reader *reader, struct tm_slice line, struct tm_error *err)
+static enum tm_status read_line(struct maps_reader *reader, struct tm_slice line, struct tm_error *err)
 {
     struct tm_slice name;
     struct pmap_row row;
@@ -211,7 +211,7 @@ bool maps_recognises(struct tm_slice text)
 
 enum tm_status maps_read(struct tm_slice text, struct maps *out, struct tm_error *err)
 {
-    struct reader reader = {.out = out, .current = TM_MAP_NONE};
+    struct maps_reader reader = {.out = out, .current = TM_MAP_NONE};
     struct tm_slice line;
     for (size_t number = 1; tm_slice_take_line(&text, &line); number++) {
         enum tm_status status = read_line(&reader, tm_slice_trim(line), err);

@@ -1,5 +1,5 @@
 /* ClassAds and Prometheus text on their way to a collector. */
-#include "analysis/formats/convert.h"
+#include "cli/import_convert.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

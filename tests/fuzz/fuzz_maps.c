@@ -1,5 +1,5 @@
 /* pmap and smaps. */
-#include "analysis/formats/convert.h"
+#include "cli/import_convert.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

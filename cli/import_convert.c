@@ -1,4 +1,4 @@
-#include "analysis/formats/convert.h"
+#include "cli/import_convert.h"
 
 #include "common/prom/promtext.h"
 #include "common/text/number.h"
