@@ -9,6 +9,7 @@
 
 enum {
     APPLICATION_ID = 0x54444d4b, /* "TDMK" */
+    FIRST_RELEASED_VERSION = 5,
     AUTO_VACUUM_FULL = 1,
     HEADER_BYTES = 100,
     VERSION_OFFSET = 60,
@@ -39,6 +40,8 @@ static enum tm_status judge(int64_t application, int64_t version, struct tm_erro
         return tm_fail(err, TM_UNSUPPORTED,
                        "written by a newer Tidemark: its format is %" PRId64 ", and this version reads up to %" PRId64,
                        version, newest_version());
+    if (version > 0 && version < FIRST_RELEASED_VERSION)
+        return tm_fail(err, TM_UNSUPPORTED, "its format is %" PRId64 ", which no release of Tidemark wrote", version);
     return TM_OK;
 }
 

@@ -17,7 +17,7 @@ static enum tm_status add(sqlite3 *sql, void *context, struct tm_error *err)
 
 enum tm_status marks_add(struct db *db, struct mark *mark, struct tm_error *err)
 {
-    return rows_write(db, add, mark, err);
+    return db_write(db, add, mark, err);
 }
 
 static enum tm_status delete_one(sqlite3 *sql, void *context, struct tm_error *err)
@@ -29,7 +29,7 @@ static enum tm_status delete_one(sqlite3 *sql, void *context, struct tm_error *e
 
 enum tm_status marks_delete(struct db *db, int64_t id, struct tm_error *err)
 {
-    return rows_write(db, delete_one, &id, err);
+    return db_write(db, delete_one, &id, err);
 }
 
 static bool read_mark(struct rows *rows, sqlite3_stmt *stmt, void *item)

@@ -19,7 +19,7 @@ static enum tm_status add(sqlite3 *sql, void *context, struct tm_error *err)
 
 enum tm_status mutes_add(struct db *db, struct mute *mute, struct tm_error *err)
 {
-    return rows_write(db, add, mute, err);
+    return db_write(db, add, mute, err);
 }
 
 static enum tm_status delete_one(sqlite3 *sql, void *context, struct tm_error *err)
@@ -31,7 +31,7 @@ static enum tm_status delete_one(sqlite3 *sql, void *context, struct tm_error *e
 
 enum tm_status mutes_delete(struct db *db, int64_t id, struct tm_error *err)
 {
-    return rows_write(db, delete_one, &id, err);
+    return db_write(db, delete_one, &id, err);
 }
 
 static bool read_mute(struct rows *rows, sqlite3_stmt *stmt, void *item)

@@ -132,8 +132,8 @@ static enum tm_status store_changes(sqlite3 *sql, void *context, struct tm_error
 enum tm_status records_store(struct db *db, const struct finding_change *changes, size_t count, struct tm_error *err)
 {
     for (size_t done = 0; done < count; done += CHANGES_A_TRANSACTION)
-        TM_TRY(rows_write(db, store_changes,
-                          &(struct changes){changes + done, TM_MIN(count - done, CHANGES_A_TRANSACTION)}, err));
+        TM_TRY(db_write(db, store_changes,
+                        &(struct changes){changes + done, TM_MIN(count - done, CHANGES_A_TRANSACTION)}, err));
     return TM_OK;
 }
 
@@ -153,10 +153,7 @@ static enum tm_status forget_old(sqlite3 *sql, int64_t now_ms, struct tm_error *
 static enum tm_status end_pass(sqlite3 *sql, void *context, struct tm_error *err)
 {
     int64_t now_ms = *(int64_t *)context;
-    bool has_tables = false;
-    TM_TRY(rows_have_tables(sql, &has_tables, err));
-    if (has_tables)
-        TM_TRY(forget_old(sql, now_ms, err));
+    TM_TRY(forget_old(sql, now_ms, err));
     return db_run(sql, err, "REPLACE INTO setting VALUES ('last_pass_ms', ?)", "i", now_ms);
 }
 

@@ -12,7 +12,7 @@ static enum tm_status add(sqlite3 *sql, void *context, struct tm_error *err)
 
 enum tm_status retired_add(struct db *db, struct retired_host host, struct tm_error *err)
 {
-    return rows_write(db, add, &host, err);
+    return db_write(db, add, &host, err);
 }
 
 static enum tm_status remove_one(sqlite3 *sql, void *context, struct tm_error *err)
@@ -24,7 +24,7 @@ static enum tm_status remove_one(sqlite3 *sql, void *context, struct tm_error *e
 
 enum tm_status retired_remove(struct db *db, struct retired_host host, struct tm_error *err)
 {
-    return rows_write(db, remove_one, &host, err);
+    return db_write(db, remove_one, &host, err);
 }
 
 static bool read_host(struct rows *rows, sqlite3_stmt *stmt, void *item)

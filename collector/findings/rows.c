@@ -1,35 +1,6 @@
 #include "collector/findings/rows.h"
 
 #include "common/base/buffer.h"
-#include "common/base/embedded.h"
-
-enum tm_status rows_have_tables(sqlite3 *sql, bool *out, struct tm_error *err)
-{
-    int64_t count = 0;
-    TM_TRY(db_integer(sql, "SELECT count(*) FROM sqlite_schema WHERE name = 'finding'", &count, err));
-    *out = count > 0;
-    return TM_OK;
-}
-
-struct writing {
-    db_work *work;
-    void *context;
-};
-
-static enum tm_status write_rows(sqlite3 *sql, void *context, struct tm_error *err)
-{
-    const struct writing *writing = context;
-    bool has_tables = false;
-    TM_TRY(rows_have_tables(sql, &has_tables, err));
-    if (!has_tables)
-        TM_TRY(db_exec(sql, tm_embedded_find(tm_embedded_schema, "findings.sql")->data, err));
-    return writing->work(sql, writing->context, err);
-}
-
-enum tm_status rows_write(struct db *db, db_work *work, void *context, struct tm_error *err)
-{
-    return db_write(db, write_rows, &(struct writing){work, context}, err);
-}
 
 struct tm_slice rows_copy(struct rows *rows, sqlite3_stmt *stmt, int column)
 {
@@ -78,9 +49,7 @@ static enum tm_status select_rows(sqlite3 *sql, void *context, struct tm_error *
 {
     struct selection *selection = context;
     sqlite3_stmt *stmt = NULL;
-    bool has_tables = false;
-    TM_TRY(rows_have_tables(sql, &has_tables, err));
-    TM_TRY(db_prepare(sql, &stmt, err, has_tables ? selection->text : "SELECT 1 WHERE false", ""));
+    TM_TRY(db_prepare(sql, &stmt, err, selection->text, ""));
     /* SQLite refuses, harmlessly, to bind a parameter that the statement lacks. */
     sqlite3_bind_text(stmt, sqlite3_bind_parameter_index(stmt, ":key"), selection->key.len ? selection->key.ptr : "",
                       (int)selection->key.len, SQLITE_STATIC);

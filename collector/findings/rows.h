@@ -1,4 +1,4 @@
-/* rows.h: the way to the tables of schema/findings.sql, which a file has only once something is written to them. */
+/* rows.h: reads the rows of a statement into an array. */
 #pragma once
 
 #include "collector/db/db.h"
@@ -21,7 +21,3 @@ enum tm_status rows_select(struct db *db, struct rows *rows, const char *text, s
                            struct tm_error *err);
 /* A column, copied into the arena with a NUL after it. */
 struct tm_slice rows_copy(struct rows *rows, sqlite3_stmt *stmt, int column);
-
-/* As db_write, but makes the tables first if need be. */
-enum tm_status rows_write(struct db *db, db_work *work, void *context, struct tm_error *err);
-enum tm_status rows_have_tables(sqlite3 *sql, bool *out, struct tm_error *err);

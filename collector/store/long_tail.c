@@ -214,26 +214,11 @@ static bool decode_huffman(struct bit_reader reader, struct model model, int64_t
     return !bits_overrun(&reader);
 }
 
-/* | as many zeros as n >> k has bits | 1 | n without its top bit, or its low k bits | */
-static bool decode_golomb(struct bit_reader reader, struct model model, unsigned k, int64_t *numbers, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        unsigned zeros = (unsigned)__builtin_ctzll(bits_peek(&reader) | UINT64_C(1) << BITS_AT_ONCE);
-        unsigned below = TM_MIN(k + bits_below_top(zeros), 63U);
-        reader.position += zeros + 1;
-        numbers[i] = number_at(numbers, i, model, (uint64_t)(zeros > 0) << below | bits_take_wide(&reader, below));
-    }
-    return !bits_overrun(&reader);
-}
-
 bool long_tail_decode(unsigned flags, struct tm_slice rest, int64_t *numbers, size_t count)
 {
-    uint64_t k = 0;
     uint64_t base = 0;
-    if ((!(flags & FLAG_HUFFMAN) && !tm_slice_take_varint(&rest, &k)) || k > 63 || !tm_slice_take_varint(&rest, &base))
+    if (!(flags & FLAG_HUFFMAN) || !tm_slice_take_varint(&rest, &base))
         return false;
-    struct model model = {flags & FLAG_LEVELS, !(flags & FLAG_LEVELS), (uint64_t)tm_unzigzag(base)};
-    struct bit_reader reader = {.bytes = rest};
-    return flags & FLAG_HUFFMAN ? decode_huffman(reader, model, numbers, count)
-                                : decode_golomb(reader, model, (unsigned)k, numbers, count);
+    struct model model = {.levels = flags & FLAG_LEVELS, .base = (uint64_t)tm_unzigzag(base)};
+    return decode_huffman((struct bit_reader){.bytes = rest}, model, numbers, count);
 }

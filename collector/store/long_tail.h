@@ -7,10 +7,6 @@
  *
  * What is coded is a number less the one before and the base, zigzagged if signed. With levels, it is the number less
  * the first and the base: noise has no trend, and differences would only double it. A code length of 0 means unused.
- *
- * Files of format 3 have this form instead, which is only read. It is signed unless it has levels:
- *
- *     | levels:1 0 63:6 | k | base | Exp-Golomb codes |
  */
 #pragma once
 

@@ -63,21 +63,15 @@ static uint64_t index_checksum(const struct segment *segment)
                         tm_buffer_slice(&segment->packed_page_keys));
 }
 
-/* A row from before format 5 has none, and a file that was opened only to be read may lack the column. */
-static bool take_checksums(sqlite3_stmt *row, uint64_t *out)
+static uint64_t checksums_of(sqlite3_stmt *row)
 {
-    if (sqlite3_column_count(row) <= CHECKSUM_COLUMN || sqlite3_column_type(row, CHECKSUM_COLUMN) == SQLITE_NULL)
-        return false;
-    *out = (uint64_t)sqlite3_column_int64(row, CHECKSUM_COLUMN);
-    return true;
+    return (uint64_t)sqlite3_column_int64(row, CHECKSUM_COLUMN);
 }
 
 bool segment_row_is_usable(sqlite3_stmt *row)
 {
-    uint64_t checksums = 0;
-    return !take_checksums(row, &checksums) ||
-           checksums >> 32 == identity_checksum(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                                                sqlite3_column_int64(row, 4));
+    return checksums_of(row) >> 32 ==
+           identity_checksum(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 4));
 }
 
 enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct tm_error *err)
@@ -94,9 +88,7 @@ enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct 
     segment->longest = sqlite3_column_int64(row, 7);
     segment->bytes = sqlite3_column_int64(row, 8);
     tm_buffer_add_slice(&segment->packed_page_keys, db_column(row, 9));
-    uint64_t checksums = 0;
-    if (!segment->packed_page_keys.failed && take_checksums(row, &checksums) &&
-        (checksums & UINT32_MAX) != index_checksum(segment)) {
+    if (!segment->packed_page_keys.failed && (checksums_of(row) & UINT32_MAX) != index_checksum(segment)) {
         segment->has_damaged_row = true;
         segment->span = RANGE_ALL;
         tm_buffer_free(&segment->packed_page_keys);

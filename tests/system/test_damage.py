@@ -166,9 +166,10 @@ def test_a_file_that_was_cut_short_gets_a_remedy(world, db):
     assert refuse_and_salvage(world, db, table) >= SEALED + JOURNALLED - 50
 
 
-@pytest.mark.parametrize("column", ["id", "last_head", "blocks"])
-def test_a_segment_that_has_lost_its_identity_is_not_acted_on(world, db, column):
-    execute(db, f"UPDATE segment SET {column} = {column} + 1")
+@pytest.mark.parametrize("damage", [
+    "id = id + 1", "last_head = last_head + 1", "blocks = blocks + 1", "checksum = NULL"])
+def test_a_segment_that_has_lost_its_identity_is_not_acted_on(world, db, damage):
+    execute(db, f"UPDATE segment SET {damage}")
     assert refuse_and_salvage(world, db, "segment") == JOURNALLED
 
 

@@ -58,6 +58,12 @@ def test_a_newer_format_is_refused_and_left_alone(collector):
     assert "newer Tidemark" in refusal(collector.db)
 
 
+def test_a_format_that_was_never_released_is_refused_and_left_alone(collector):
+    collector.stop()
+    execute(collector.db, "PRAGMA user_version = 4")
+    assert "no release" in refusal(collector.db)
+
+
 def test_a_shorter_retention_shrinks_the_file(world):
     first = world.collector()
     first.push(noise("old", now_ms() - 60 * DAY_MS, 3000) + noise("new", now_ms() - DAY_MS, 10))

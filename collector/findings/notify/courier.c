@@ -110,7 +110,7 @@ static enum tm_status deliver_oldest(struct courier *courier, struct tm_arena *a
         return status;
     }
     courier->done_id = letter->id;
-    return rows_write(courier->db, delete_letter, &letter->id, err);
+    return db_write(courier->db, delete_letter, &letter->id, err);
 }
 
 static enum tm_status repeat_alerts(struct courier *courier, struct tm_arena *arena, struct tm_error *err)

@@ -94,7 +94,7 @@ enum tm_status notifier_update(struct notifier *notifier, int64_t now_ms, struct
     enum tm_status status = notices_compare(notifier->db, notifier->page_url, now_ms, &arena, &news, &count, err);
     for (size_t done = 0; status == TM_OK && done < count; done += NEWS_A_TRANSACTION) {
         struct posting posting = {notifier, news + done, TM_MIN(count - done, NEWS_A_TRANSACTION), now_ms};
-        status = rows_write(notifier->db, post, &posting, err);
+        status = db_write(notifier->db, post, &posting, err);
     }
     for (size_t i = 0; count && i < notifier->courier_count; i++)
         courier_wake(notifier->couriers[i]);

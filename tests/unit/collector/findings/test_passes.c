@@ -168,24 +168,6 @@ static void each_finding_keeps_its_newest_events_in_order(void **state)
     tm_arena_free(&arena);
 }
 
-static enum tm_status has_tables(sqlite3 *sql, void *out, struct tm_error *err)
-{
-    return rows_have_tables(sql, out, err);
-}
-
-static void the_tables_come_with_the_first_finding(void **state)
-{
-    struct world *world = *state;
-    bool made = true;
-    given_sample(world, "tidemark_reporter_interval_seconds", 10);
-    assert_int_equal(open_after(world, TM_MINUTES(5) - 1, FINDING_HOST_SILENT), 0);
-    assert_int_equal(db_read(world->options.db, has_tables, &made, NULL), TM_OK);
-    assert_false(made);
-    assert_int_equal(open_after(world, 1, FINDING_HOST_SILENT), 1);
-    assert_int_equal(db_read(world->options.db, has_tables, &made, NULL), TM_OK);
-    assert_true(made);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,7 +177,6 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_kill_between_two_distant_passes_is_found, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_thread_detects_while_rules_change_and_hosts_retire, set_up, tear_down),
         cmocka_unit_test_setup_teardown(each_finding_keeps_its_newest_events_in_order, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(the_tables_come_with_the_first_finding, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

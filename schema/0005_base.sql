@@ -1,4 +1,4 @@
--- The samples. docs/storage.md describes the blobs.
+-- The first released format: the samples. docs/storage.md describes the blobs.
 
 -- One row for each group commit. journal_bytes is the size of all rows so far, this one included.
 CREATE TABLE journal (
@@ -20,7 +20,8 @@ CREATE TABLE segment (
     samples INTEGER NOT NULL,
     longest INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
-    page_keys BLOB NOT NULL
+    page_keys BLOB NOT NULL,
+    checksum INTEGER -- 32 bits above, of id, last_head and blocks; 32 below, of the span and page_keys
 );
 
 -- id is segment << 24 | n: the segment's blocks, then their spans of time, then the pages of its label index.
@@ -34,3 +35,6 @@ CREATE TABLE purge (last_head INTEGER PRIMARY KEY, label BLOB NOT NULL);
 CREATE TABLE feed (name TEXT PRIMARY KEY, confirmed INTEGER NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE setting (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- What senders last said about each metric family, as one zstd blob; collector/ingest/metadata.c has the layout.
+CREATE TABLE metadata (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);

@@ -1,7 +1,7 @@
 -- Findings, and what people have said about them. Times are Unix milliseconds.
--- These tables are made with the first row that any of them gets, as empty they would be most of a small file.
+-- A file of format 5 has these tables only if something was ever written to them.
 
-CREATE TABLE finding (
+CREATE TABLE IF NOT EXISTS finding (
     id TEXT PRIMARY KEY,
     kind TEXT NOT NULL,
     labels BLOB NOT NULL, -- packed
@@ -19,9 +19,9 @@ CREATE TABLE finding (
     fading_ms INTEGER NOT NULL, -- absent or milder since then, or 0
     resolved_ms INTEGER NOT NULL -- 0 while open
 ) WITHOUT ROWID;
-CREATE INDEX finding_by_resolution ON finding (resolved_ms);
+CREATE INDEX IF NOT EXISTS finding_by_resolution ON finding (resolved_ms);
 
-CREATE TABLE finding_event (
+CREATE TABLE IF NOT EXISTS finding_event (
     id INTEGER PRIMARY KEY,
     finding TEXT NOT NULL,
     time_ms INTEGER NOT NULL,
@@ -29,14 +29,14 @@ CREATE TABLE finding_event (
     severity TEXT NOT NULL,
     summary TEXT NOT NULL
 );
-CREATE INDEX finding_event_by_finding ON finding_event (finding);
+CREATE INDEX IF NOT EXISTS finding_event_by_finding ON finding_event (finding);
 
-CREATE TABLE retired_host (
+CREATE TABLE IF NOT EXISTS retired_host (
     host TEXT PRIMARY KEY,
     retired_ms INTEGER NOT NULL
 ) WITHOUT ROWID;
 
-CREATE TABLE mute (
+CREATE TABLE IF NOT EXISTS mute (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     selector TEXT NOT NULL,
     until_ms INTEGER NOT NULL,
@@ -44,7 +44,7 @@ CREATE TABLE mute (
     created_ms INTEGER NOT NULL
 );
 
-CREATE TABLE mark (
+CREATE TABLE IF NOT EXISTS mark (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     selector TEXT NOT NULL, -- empty: everything
     time_ms INTEGER NOT NULL,
@@ -52,7 +52,7 @@ CREATE TABLE mark (
 );
 
 -- What people have been told about each cause.
-CREATE TABLE notice (
+CREATE TABLE IF NOT EXISTS notice (
     cause TEXT PRIMARY KEY,
     state TEXT NOT NULL, -- pending, told or muted
     severity TEXT NOT NULL,
@@ -62,10 +62,10 @@ CREATE TABLE notice (
 ) WITHOUT ROWID;
 
 -- Messages that have yet to be delivered.
-CREATE TABLE outbox (
+CREATE TABLE IF NOT EXISTS outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     target INTEGER NOT NULL, -- a hash of the address, which may be a secret
     created_ms INTEGER NOT NULL,
     body TEXT NOT NULL
 );
-CREATE INDEX outbox_by_target ON outbox (target);
+CREATE INDEX IF NOT EXISTS outbox_by_target ON outbox (target);
