@@ -103,6 +103,14 @@ enum tm_status store_ready(struct store *store, struct tm_error *err)
     return status;
 }
 
+struct store_health store_health(struct store *store)
+{
+    struct store_health health = {.disk_free_bytes = db_disk_room(store->db),
+                                  .damaged_places = store->counters.damaged};
+    health.is_refusing = store_ready(store, &health.refusal) != TM_OK;
+    return health;
+}
+
 int64_t store_damage_count(const struct store *store)
 {
     return store->counters.damaged;

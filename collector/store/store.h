@@ -35,6 +35,21 @@ void store_close(struct store *store);
 
 /* Fails, with the cause, from a failed commit until the store finds that it can write again. */
 enum tm_status store_ready(struct store *store, struct tm_error *err);
+
+/* What an operator should be told of. A zeroed struct is a store in good health. */
+struct store_health {
+    int64_t disk_free_bytes;
+    int64_t full_in_ms; /* at the rate at which the disk has been filling; 0 when no end is in sight */
+    bool is_refusing; /* pushes, as the disk is full or failing */
+    struct tm_error refusal;
+    int64_t damaged_places; /* where samples cannot be read, or were lost to damage */
+    /* A shorter retention or a smaller size limit is about to free history, unless the old value is given again. */
+    int64_t trim_in_ms; /* 0: none */
+    int64_t trim_bytes;
+};
+
+/* It reads no table, so it also works on a full or damaged disk. */
+struct store_health store_health(struct store *store);
 /* How often damaged data has been skipped, by the replay or by scans that are closed. */
 int64_t store_damage_count(const struct store *store);
 void store_report(struct store *store, const struct metric_sink *sink);
