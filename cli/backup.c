@@ -1,7 +1,7 @@
 #include "collector/db/backup.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "collector/store/check.h"
+#include "collector/store/repair/check.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "collector/store/check.h"
+#include "collector/store/repair/check.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 

@@ -17,8 +17,8 @@ struct db {
     char *path;
     const char *vfs;
     int lock_fd;
-    sqlite3 *sql;          /* the writer's, or the snapshot of a read-only db */
-    struct writer *writer; /* NULL when read-only */
+    sqlite3 *sql;             /* the writer's, or the snapshot of a read-only db */
+    struct db_writer *writer; /* NULL when read-only */
 
     pthread_mutex_t lock;
     sqlite3 *idle_readers[MAX_IDLE_READERS];
@@ -56,15 +56,15 @@ static enum tm_status lock_file(struct db *db, struct tm_error *err)
 static enum tm_status open_to_write(struct db *db, struct tm_error *err)
 {
     TM_TRY(lock_file(db, err));
-    TM_TRY(format_check_header(db->lock_fd, err));
+    TM_TRY(db_format_check_header(db->lock_fd, err));
     TM_TRY(connect_to(db, SQLITE_OPEN_READWRITE, &db->sql, err));
-    TM_TRY(format_migrate(db->sql, err));
+    TM_TRY(db_format_migrate(db->sql, err));
     TM_TRY(db_exec(db->sql,
                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
                    "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -1536; PRAGMA foreign_keys = ON",
                    err));
     sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    return writer_start(db->sql, &db->writer, err);
+    return db_writer_start(db->sql, &db->writer, err);
 }
 
 static enum tm_status open_snapshot(struct db *db, struct tm_error *err)
@@ -75,7 +75,7 @@ static enum tm_status open_snapshot(struct db *db, struct tm_error *err)
     /* Only so does SQLite read what is left of a file that was cut short. */
     sqlite3_db_config(db->sql, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     TM_TRY(db_exec(db->sql, "BEGIN", err));
-    return format_check(db->sql, err);
+    return db_format_check(db->sql, err);
 }
 
 enum tm_status db_open(const struct db_options *options, struct db **out, struct tm_error *err)
@@ -103,7 +103,7 @@ void db_close(struct db *db)
 {
     if (!db)
         return;
-    writer_stop(db->writer);
+    db_writer_stop(db->writer);
     while (db->idle_count)
         sqlite3_close(db->idle_readers[--db->idle_count]);
     sqlite3_close(db->sql);
@@ -135,14 +135,14 @@ int64_t db_disk_room(const struct db *db)
 
 void db_post(struct db *db, struct db_job *job)
 {
-    writer_post(db->writer, job);
+    db_writer_post(db->writer, job);
 }
 
 enum tm_status db_on_writer(struct db *db, db_work *work, void *context, struct tm_error *err)
 {
     if (!db->writer)
         return tm_fail(err, TM_DENIED, "the database is open for reading only");
-    return writer_call(db->writer, work, context, err);
+    return db_writer_call(db->writer, work, context, err);
 }
 
 static enum tm_status transact(sqlite3 *sql, void *context, struct tm_error *err)

@@ -50,7 +50,7 @@ static int64_t big_endian(const unsigned char *bytes)
     return (int64_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
 }
 
-enum tm_status format_check_header(int fd, struct tm_error *err)
+enum tm_status db_format_check_header(int fd, struct tm_error *err)
 {
     unsigned char header[HEADER_BYTES] = {0};
     ssize_t length = pread(fd, header, sizeof header, 0);
@@ -61,7 +61,7 @@ enum tm_status format_check_header(int fd, struct tm_error *err)
     return judge(big_endian(header + APPLICATION_ID_OFFSET), big_endian(header + VERSION_OFFSET), err);
 }
 
-enum tm_status format_check(sqlite3 *sql, struct tm_error *err)
+enum tm_status db_format_check(sqlite3 *sql, struct tm_error *err)
 {
     int64_t application = 0;
     int64_t version = 0;
@@ -84,7 +84,7 @@ static enum tm_status apply_after(sqlite3 *sql, int64_t version, struct tm_error
     return db_exec(sql, stamp, err);
 }
 
-enum tm_status format_migrate(sqlite3 *sql, struct tm_error *err)
+enum tm_status db_format_migrate(sqlite3 *sql, struct tm_error *err)
 {
     int64_t pages = 0;
     TM_TRY(db_integer(sql, "PRAGMA page_count", &pages, err));
@@ -95,7 +95,7 @@ enum tm_status format_migrate(sqlite3 *sql, struct tm_error *err)
         TM_TRY(db_exec(sql, claim, err));
     }
     int64_t version = 0;
-    TM_TRY(format_check(sql, err));
+    TM_TRY(db_format_check(sql, err));
     TM_TRY(db_integer(sql, "PRAGMA user_version", &version, err));
     int64_t vacuum_mode = 0;
     TM_TRY(db_integer(sql, "PRAGMA auto_vacuum", &vacuum_mode, err));

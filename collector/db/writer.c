@@ -15,7 +15,7 @@ enum {
     BUSY_WAIT_MS = 20,
 };
 
-struct writer {
+struct db_writer {
     sqlite3 *sql;
     pthread_t thread;
     pthread_mutex_t lock;
@@ -31,8 +31,8 @@ struct writer {
     int64_t checkpoint_ms;
 };
 
-struct call {
-    struct writer *writer;
+struct waiting_call {
+    struct db_writer *writer;
     db_work *work;
     void *context;
     struct tm_error *err;
@@ -44,7 +44,7 @@ static int note_wal_size(void *context, sqlite3 *sql, const char *name, int fram
 {
     (void)sql;
     (void)name;
-    struct writer *writer = context;
+    struct db_writer *writer = context;
     if (frames <= writer->wal_frames)
         writer->frames_at_checkpoint = writer->frames_at_insisting = 0;
     writer->wal_frames = frames;
@@ -53,7 +53,7 @@ static int note_wal_size(void *context, sqlite3 *sql, const char *name, int fram
 
 /* Here and not inside the commit, so that the push that filled the WAL is answered first. A checkpoint that fails
  * loses nothing, and the next commit reports a lasting cause. */
-static void checkpoint_if_due(struct writer *writer)
+static void checkpoint_if_due(struct db_writer *writer)
 {
     int64_t now_ms = tm_monotonic_ms(NULL);
     bool is_rested = now_ms - writer->checkpoint_ms >= SHORT_CHECKPOINTS_APART_MS;
@@ -68,7 +68,7 @@ static void checkpoint_if_due(struct writer *writer)
         writer->frames_at_insisting = writer->wal_frames;
 }
 
-static struct db_job *take_job(struct writer *writer)
+static struct db_job *take_job(struct db_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
     while (!writer->first && !writer->stopping)
@@ -82,7 +82,7 @@ static struct db_job *take_job(struct writer *writer)
 
 static void *run_jobs(void *context)
 {
-    struct writer *writer = context;
+    struct db_writer *writer = context;
     for (struct db_job *job; (job = take_job(writer));) {
         job->run(writer->sql, job->context);
         checkpoint_if_due(writer);
@@ -90,7 +90,7 @@ static void *run_jobs(void *context)
     return NULL;
 }
 
-static void writer_free(struct writer *writer)
+static void writer_free(struct db_writer *writer)
 {
     sqlite3_wal_hook(writer->sql, NULL, NULL);
     pthread_cond_destroy(&writer->answered);
@@ -99,12 +99,12 @@ static void writer_free(struct writer *writer)
     free(writer);
 }
 
-enum tm_status writer_start(sqlite3 *sql, struct writer **out, struct tm_error *err)
+enum tm_status db_writer_start(sqlite3 *sql, struct db_writer **out, struct tm_error *err)
 {
-    struct writer *writer = malloc(sizeof *writer);
+    struct db_writer *writer = malloc(sizeof *writer);
     if (!writer)
         return tm_fail_memory(err);
-    *writer = (struct writer){.sql = sql, .last_link = &writer->first};
+    *writer = (struct db_writer){.sql = sql, .last_link = &writer->first};
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->posted, NULL);
     pthread_cond_init(&writer->answered, NULL);
@@ -119,7 +119,7 @@ enum tm_status writer_start(sqlite3 *sql, struct writer **out, struct tm_error *
     return TM_OK;
 }
 
-void writer_stop(struct writer *writer)
+void db_writer_stop(struct db_writer *writer)
 {
     if (!writer)
         return;
@@ -131,7 +131,7 @@ void writer_stop(struct writer *writer)
     writer_free(writer);
 }
 
-void writer_post(struct writer *writer, struct db_job *job)
+void db_writer_post(struct db_writer *writer, struct db_job *job)
 {
     job->next = NULL;
     pthread_mutex_lock(&writer->lock);
@@ -143,8 +143,8 @@ void writer_post(struct writer *writer, struct db_job *job)
 
 static void answer_call(sqlite3 *sql, void *context)
 {
-    struct call *call = context;
-    struct writer *writer = call->writer;
+    struct waiting_call *call = context;
+    struct db_writer *writer = call->writer;
     call->status = call->work(sql, call->context, call->err);
     pthread_mutex_lock(&writer->lock);
     call->answered = true;
@@ -152,11 +152,11 @@ static void answer_call(sqlite3 *sql, void *context)
     pthread_mutex_unlock(&writer->lock);
 }
 
-enum tm_status writer_call(struct writer *writer, db_work *work, void *context, struct tm_error *err)
+enum tm_status db_writer_call(struct db_writer *writer, db_work *work, void *context, struct tm_error *err)
 {
-    struct call call = {.writer = writer, .work = work, .context = context, .err = err};
+    struct waiting_call call = {.writer = writer, .work = work, .context = context, .err = err};
     struct db_job job = {.run = answer_call, .context = &call};
-    writer_post(writer, &job);
+    db_writer_post(writer, &job);
     pthread_mutex_lock(&writer->lock);
     while (!call.answered)
         pthread_cond_wait(&writer->answered, &writer->lock);

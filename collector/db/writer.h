@@ -3,11 +3,11 @@
 
 #include "collector/db/db.h"
 
-struct writer;
+struct db_writer;
 
-/* Borrows sql until writer_stop. */
-enum tm_status writer_start(sqlite3 *sql, struct writer **out, struct tm_error *err);
+/* Borrows sql until db_writer_stop. */
+enum tm_status db_writer_start(sqlite3 *sql, struct db_writer **out, struct tm_error *err);
 /* Runs the jobs that wait first. Accepts NULL. */
-void writer_stop(struct writer *writer);
-void writer_post(struct writer *writer, struct db_job *job);
-enum tm_status writer_call(struct writer *writer, db_work *work, void *context, struct tm_error *err);
+void db_writer_stop(struct db_writer *writer);
+void db_writer_post(struct db_writer *writer, struct db_job *job);
+enum tm_status db_writer_call(struct db_writer *writer, db_work *work, void *context, struct tm_error *err);

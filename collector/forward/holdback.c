@@ -1,6 +1,6 @@
 #include "collector/forward/holdback.h"
 
-#include "collector/store/coalesce.h"
+#include "collector/store/head/coalesce.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
  *     zstd of | count | type | name | help | unit | type | ...        each text after its length; then a checksum */
 #include "collector/ingest/metadata.h"
 
-#include "collector/store/checksum.h"
-#include "collector/store/squeeze.h"
+#include "collector/store/format/checksum.h"
+#include "collector/store/format/zstd_frame.h"
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/prom/series.h"
@@ -79,7 +79,7 @@ static bool unpack(struct metadata *metadata, struct tm_slice blob)
 {
     struct tm_buffer plain = {0};
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
-    bool sound = zstd && checksum_strip(&blob, ROW_ID) && unsqueeze(zstd, &blob, &plain);
+    bool sound = zstd && checksum_strip(&blob, ROW_ID) && zstd_frame_take(zstd, &blob, &plain);
     struct tm_slice rest = tm_buffer_slice(&plain);
     uint64_t left = 0;
     for (sound = sound && tm_slice_take_varint(&rest, &left); sound && left; left--) {
@@ -193,7 +193,7 @@ static enum tm_status store_packed(struct db *db, const struct tm_buffer *plain,
     struct tm_buffer blob = {0};
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     if (zstd)
-        squeeze(zstd, tm_buffer_slice(plain), ZSTD_LEVEL, &blob);
+        zstd_frame_put(zstd, tm_buffer_slice(plain), ZSTD_LEVEL, &blob);
     checksum_add(&blob, ROW_ID);
     enum tm_status status =
         !zstd || plain->failed || blob.failed ? tm_fail_memory(err) : db_write(db, write_blob, &blob, err);

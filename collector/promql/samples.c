@@ -117,18 +117,18 @@ static enum tm_status drop_markers(struct stage *stage, struct scratch *scratch,
     return TM_OK;
 }
 
-static enum store_need_kind need_of(const struct node *reader, const struct node *selector)
+static enum store_hint_kind hint_of(const struct node *reader, const struct node *selector)
 {
     unsigned flags = reader->function ? reader->function->flags : 0;
     if (selector->type == PROMQL_VECTOR || flags & ONLY_LAST)
-        return STORE_NEED_LAST;
+        return STORE_HINT_LAST;
     if (flags & ONLY_ENDS)
-        return STORE_NEED_ENDS;
-    return flags & ONLY_LOWEST ? STORE_NEED_MIN : flags & ONLY_HIGHEST ? STORE_NEED_MAX : STORE_NEED_ALL;
+        return STORE_HINT_ENDS;
+    return flags & ONLY_LOWEST ? STORE_HINT_MIN : flags & ONLY_HIGHEST ? STORE_HINT_MAX : STORE_HINT_ALL;
 }
 
 /* An instant selector keeps its staleness markers: as a window's last sample, one already means no value. */
-static enum tm_status read_scan(struct stage *stage, struct store_scan *scan, const struct store_need *need,
+static enum tm_status read_scan(struct stage *stage, struct store_scan *scan, const struct store_hint *hint,
                                 bool keeps_markers, struct range_sink sink)
 {
     struct tm_error *err = stage->query->err;
@@ -137,11 +137,11 @@ static enum tm_status read_scan(struct stage *stage, struct store_scan *scan, co
     enum tm_status status;
     while ((status = store_scan_next(scan, &labels, err)) == TM_OK) {
         struct tm_points points;
-        TM_TRY(store_scan_points(scan, need, &points, err));
+        TM_TRY(store_scan_points(scan, hint, &points, err));
         if (!keeps_markers && holds_nan(points)) {
             /* The store may have left out the sample before a marker, which now is the last; and places count markers.
              */
-            if (need->kind == STORE_NEED_LAST || store_scan_places(scan))
+            if (hint->kind == STORE_HINT_LAST || store_scan_places(scan))
                 TM_TRY(store_scan_points(scan, NULL, &points, err));
             TM_TRY(drop_markers(stage, &unmarked, &points));
         }
@@ -157,10 +157,10 @@ static enum tm_status read_selector(struct stage *stage, const struct node *node
 {
     struct query *query = stage->query;
     struct grid ends = window_ends(query, node, stage->grid);
-    struct store_need need = {need_of(stage->node, node), ends.start_ms, ends.step_ms, window_width(query, node)};
+    struct store_hint hint = {hint_of(stage->node, node), ends.start_ms, ends.step_ms, window_width(query, node)};
     struct store_scan *scan = NULL;
     TM_TRY(take_scan(stage, node, &scan));
-    enum tm_status status = read_scan(stage, scan, &need, node->type == PROMQL_VECTOR, sink);
+    enum tm_status status = read_scan(stage, scan, &hint, node->type == PROMQL_VECTOR, sink);
     query->damaged_blocks += store_scan_damaged(scan);
     store_scan_close(scan);
     return status;

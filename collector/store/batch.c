@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "collector/store/journal.h"
-#include "collector/store/tidy.h"
+#include "collector/store/head/push_order.h"
+#include "collector/store/journal/journal.h"
 
 enum { FIRST_CAPACITY = 256 };
 
@@ -91,7 +91,8 @@ void store_batch_submit(struct store_batch *batch, store_done *done, void *conte
     batch->done = done;
     batch->context = context;
     if (batch->count && !batch->failed) {
-        batch->count = tidy_push(batch->samples, batch->count, batch->store->options.min_interval_ms, &batch->outcome);
+        batch->count =
+            push_put_in_order(batch->samples, batch->count, batch->store->options.min_interval_ms, &batch->outcome);
         row_put_push(batch->samples, batch->count, &batch->encoded);
     }
     struct tm_error err = {0};

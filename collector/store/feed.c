@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "collector/store/checksum.h"
-#include "collector/store/journal_rows.h"
-#include "collector/store/upkeep.h"
+#include "collector/store/format/checksum.h"
+#include "collector/store/journal/listing.h"
+#include "collector/store/upkeep/upkeep.h"
 #include "common/base/log.h"
 
 /* The labels of one head's series, by number; empty where they are not known. */
@@ -72,14 +72,14 @@ static enum tm_status fetch_row(sqlite3 *sql, void *context, struct tm_error *er
 {
     struct fetched_row *row = context;
     /* While the listing is open, the row cannot be deleted under us. */
-    struct journal_rows rows = {.sql = sql, .after = row->after};
-    enum tm_status status = journal_rows_next(&rows, &row->found, err);
+    struct journal_listing rows = {.sql = sql, .after = row->after};
+    enum tm_status status = journal_listing_next(&rows, &row->found, err);
     if (status == TM_OK) {
         status = checksum_read(sql, "journal", row->found.number, &row->blob, err);
         if ((row->is_damaged = status == TM_CORRUPT))
             status = TM_OK;
     }
-    journal_rows_finish(&rows, status);
+    journal_listing_finish(&rows, status);
     return status;
 }
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "collector/store/checksum.h"
-#include "collector/store/journal.h"
-#include "collector/store/journal_rows.h"
+#include "collector/store/format/checksum.h"
+#include "collector/store/journal/journal.h"
+#include "collector/store/journal/listing.h"
 #include "common/base/log.h"
 
 #define UNKNOWN_SERIES UINT32_MAX
@@ -71,11 +71,11 @@ static enum tm_status load_purges(sqlite3 *sql, struct loader *loader, struct tm
 
 static enum tm_status load_spans(sqlite3 *sql, struct store *store, struct tm_error *err)
 {
-    struct journal_rows rows = {.sql = sql};
+    struct journal_listing rows = {.sql = sql};
     enum tm_status status;
-    for (struct journal_row row; (status = journal_rows_next(&rows, &row, err)) == TM_OK;) {
+    for (struct journal_row row; (status = journal_listing_next(&rows, &row, err)) == TM_OK;) {
         if (!journal_reserve_span(store))
-            return journal_rows_finish(&rows, tm_fail_memory(err));
+            return journal_listing_finish(&rows, tm_fail_memory(err));
         if (row.follows_damage) {
             tm_log("rows of the journal before row %" PRId64 " are damaged and were skipped", row.number);
             store->counters.damaged++;
@@ -83,7 +83,7 @@ static enum tm_status load_spans(sqlite3 *sql, struct store *store, struct tm_er
         journal_note_row(store, row.head, row.number, row.bytes);
         store->journal_bytes = row.total_bytes;
     }
-    return journal_rows_finish(&rows, status);
+    return journal_listing_finish(&rows, status);
 }
 
 static enum tm_status replay_labels(struct loader *loader, struct head *head)
@@ -155,12 +155,12 @@ static enum tm_status replay_head(sqlite3 *sql, struct loader *loader, struct jo
     if (!head)
         return tm_fail_memory(err);
     loader->number_count = 0;
-    struct journal_rows rows = {.sql = sql, .after = span.first_row - 1};
+    struct journal_listing rows = {.sql = sql, .after = span.first_row - 1};
     enum tm_status status = TM_OK;
     for (struct journal_row row = {0}; status == TM_OK && row.number != span.last_row;)
-        if ((status = journal_rows_next(&rows, &row, err)) == TM_OK && row.head == span.head)
+        if ((status = journal_listing_next(&rows, &row, err)) == TM_OK && row.head == span.head)
             status = replay_or_skip(sql, loader, head, row.number, err);
-    return journal_rows_finish(&rows, status);
+    return journal_listing_finish(&rows, status);
 }
 
 static enum tm_status load_all(sqlite3 *sql, void *context, struct tm_error *err)

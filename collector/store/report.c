@@ -1,5 +1,5 @@
 /* report.c: the store's own health, as series. */
-#include "collector/store/upkeep.h"
+#include "collector/store/upkeep/upkeep.h"
 
 enum {
     DATABASE,

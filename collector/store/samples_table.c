@@ -2,17 +2,18 @@
 
 #include <stdlib.h>
 
-#include "collector/store/range.h"
+#include "collector/store/format/range.h"
+#include "collector/store/scan.h"
 #include "common/text/json.h"
 
 enum column { COLUMN_NAME, COLUMN_LABELS, COLUMN_TIME, COLUMN_VALUE };
 
-struct table {
+struct samples_vtab {
     sqlite3_vtab base;
     struct store *store;
 };
 
-struct walk {
+struct samples_walk {
     sqlite3_vtab_cursor base;
     struct tm_buffer name;
     struct matcher matcher;
@@ -30,7 +31,7 @@ static int connect_table(sqlite3 *sql, void *store, int argc, const char *const 
     (void)argv;
     (void)message;
     int code = sqlite3_declare_vtab(sql, "CREATE TABLE samples (name TEXT, labels TEXT, time_ms INTEGER, value REAL)");
-    struct table *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
+    struct samples_vtab *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
     if (!table)
         return code == SQLITE_OK ? SQLITE_NOMEM : code;
     table->store = store;
@@ -88,14 +89,14 @@ static int plan_walk(sqlite3_vtab *table, sqlite3_index_info *plan)
 static int open_walk(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 {
     (void)table;
-    struct walk *walk = calloc(1, sizeof *walk);
+    struct samples_walk *walk = calloc(1, sizeof *walk);
     *out = (sqlite3_vtab_cursor *)walk;
     return walk ? SQLITE_OK : SQLITE_NOMEM;
 }
 
-static int end_scan(struct walk *walk, enum tm_status status, const struct tm_error *err)
+static int end_scan(struct samples_walk *walk, enum tm_status status, const struct tm_error *err)
 {
-    struct table *table = (struct table *)walk->base.pVtab;
+    struct samples_vtab *table = (struct samples_vtab *)walk->base.pVtab;
     store_scan_close(walk->scan);
     walk->scan = NULL;
     if (status == TM_OK || status == TM_NOT_FOUND)
@@ -107,7 +108,7 @@ static int end_scan(struct walk *walk, enum tm_status status, const struct tm_er
 
 static int close_walk(sqlite3_vtab_cursor *cursor)
 {
-    struct walk *walk = (struct walk *)cursor;
+    struct samples_walk *walk = (struct samples_walk *)cursor;
     end_scan(walk, TM_OK, NULL);
     tm_buffer_free(&walk->name);
     tm_buffer_free(&walk->labels_json);
@@ -115,7 +116,7 @@ static int close_walk(sqlite3_vtab_cursor *cursor)
     return SQLITE_OK;
 }
 
-static enum tm_status next_series(struct walk *walk, struct tm_error *err)
+static enum tm_status next_series(struct samples_walk *walk, struct tm_error *err)
 {
     TM_TRY(store_scan_next(walk->scan, &walk->labels, err));
     TM_TRY(store_scan_points(walk->scan, NULL, &walk->points, err));
@@ -127,7 +128,7 @@ static enum tm_status next_series(struct walk *walk, struct tm_error *err)
 
 static int next_row(sqlite3_vtab_cursor *cursor)
 {
-    struct walk *walk = (struct walk *)cursor;
+    struct samples_walk *walk = (struct samples_walk *)cursor;
     for (;;) {
         while (walk->next_point < walk->points.count)
             if (!tm_is_stale(walk->points.values[walk->next_point++]))
@@ -142,7 +143,7 @@ static int next_row(sqlite3_vtab_cursor *cursor)
 static int start_walk(sqlite3_vtab_cursor *cursor, int plan, const char *roles, int count, sqlite3_value **arguments)
 {
     (void)plan;
-    struct walk *walk = (struct walk *)cursor;
+    struct samples_walk *walk = (struct samples_walk *)cursor;
     end_scan(walk, TM_OK, NULL);
     tm_buffer_clear(&walk->name);
     struct store_range range = RANGE_ALL;
@@ -160,7 +161,7 @@ static int start_walk(sqlite3_vtab_cursor *cursor, int plan, const char *roles, 
     walk->matcher = (struct matcher){.name = TM_SLICE(LABEL_METRIC_NAME), .value = tm_buffer_slice(&walk->name)};
     walk->points.count = 0;
     struct tm_error err;
-    struct store *store = ((struct table *)cursor->pVtab)->store;
+    struct store *store = ((struct samples_vtab *)cursor->pVtab)->store;
     enum tm_status status =
         store_scan_open(store, (struct selector){&walk->matcher, walk->name.len > 0}, range, &walk->scan, &err);
     return status == TM_OK ? next_row(cursor) : end_scan(walk, status, &err);
@@ -168,12 +169,12 @@ static int start_walk(sqlite3_vtab_cursor *cursor, int plan, const char *roles, 
 
 static int is_at_end(sqlite3_vtab_cursor *cursor)
 {
-    return !((struct walk *)cursor)->scan;
+    return !((struct samples_walk *)cursor)->scan;
 }
 
 static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int column)
 {
-    const struct walk *walk = (struct walk *)cursor;
+    const struct samples_walk *walk = (struct samples_walk *)cursor;
     if (column == COLUMN_TIME) {
         sqlite3_result_int64(result, walk->points.times_ms[walk->next_point - 1]);
     } else if (column == COLUMN_VALUE) {
@@ -189,7 +190,7 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
 /* SQLite joins the walks for the sides of an OR by this, so it must be the same for a sample in each. */
 static int give_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid)
 {
-    const struct walk *walk = (struct walk *)cursor;
+    const struct samples_walk *walk = (struct samples_walk *)cursor;
     *rowid = (int64_t)tm_hash(walk->labels, (uint64_t)walk->points.times_ms[walk->next_point - 1]);
     return SQLITE_OK;
 }

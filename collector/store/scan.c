@@ -2,18 +2,18 @@
 
 #include <stdlib.h>
 
-#include "collector/store/index.h"
-#include "collector/store/state.h"
+#include "collector/store/segment/index.h"
+#include "collector/store/state/state.h"
 
 struct store_scan {
     struct store *store;
     struct view *view;
-    struct reading reading;
+    struct scan_context reading;
     struct cursor **cursors; /* oldest source first; one that has ended is removed */
     size_t cursor_count;
     struct cursor **present; /* those at the present series, in the same order */
     size_t present_count;
-    struct run run;
+    struct sample_list samples;
 };
 
 static enum tm_status scan_new(struct store *store, struct view *view, struct selector selector,
@@ -135,7 +135,7 @@ void store_scan_close(struct store_scan *scan)
     ZSTD_freeDCtx(scan->reading.zstd);
     tm_buffer_free(&scan->reading.scratch);
     tm_buffer_free(&scan->reading.index_part);
-    run_free(&scan->run);
+    sample_list_free(&scan->samples);
     view_release(scan->view);
     free(scan);
 }
@@ -183,29 +183,30 @@ static bool is_contested(const struct store_scan *scan, size_t place)
     return false;
 }
 
-enum tm_status store_scan_points(struct store_scan *scan, const struct store_need *need, struct tm_points *points,
+enum tm_status store_scan_points(struct store_scan *scan, const struct store_hint *hint, struct tm_points *points,
                                  struct tm_error *err)
 {
     bool in_order = true;
     for (size_t i = 1; i < scan->present_count; i++)
         in_order &= scan->present[i - 1]->span.to_ms < scan->present[i]->span.from_ms;
     /* Places cannot be sorted. */
-    if (!in_order && need && need->kind == STORE_NEED_ENDS)
-        need = NULL;
-    run_clear(&scan->run);
+    if (!in_order && hint && hint->kind == STORE_HINT_ENDS)
+        hint = NULL;
+    sample_list_clear(&scan->samples);
     for (size_t i = 0; i < scan->present_count; i++) {
         struct cursor *cursor = scan->present[i];
-        TM_TRY(cursor->read(cursor, in_order || !is_contested(scan, i) ? need : NULL, &scan->run, err));
+        TM_TRY(cursor->read(cursor, in_order || !is_contested(scan, i) ? hint : NULL, &scan->samples, err));
     }
-    if ((!in_order && !run_sort(&scan->run, 0)) || (scan->run.left_out && !run_place_all(&scan->run, 0)))
+    if ((!in_order && !sample_list_sort(&scan->samples, 0)) ||
+        (scan->samples.left_out && !sample_list_place_all(&scan->samples, 0)))
         return tm_fail_memory(err);
-    *points = (struct tm_points){scan->run.times_ms, scan->run.values, scan->run.count};
+    *points = (struct tm_points){scan->samples.times_ms, scan->samples.values, scan->samples.count};
     return TM_OK;
 }
 
 const size_t *store_scan_places(const struct store_scan *scan)
 {
-    return scan->run.left_out ? scan->run.places : NULL;
+    return scan->samples.left_out ? scan->samples.places : NULL;
 }
 
 size_t store_scan_damaged(const struct store_scan *scan)
@@ -231,7 +232,7 @@ static enum tm_status collect_labels(struct store_scan *scan, struct tm_slice na
 static enum tm_status add_segment_labels(struct store_scan *scan, struct segment *segment, struct tm_slice name,
                                          struct tm_map *found, struct tm_error *err)
 {
-    struct reading *reading = &scan->reading;
+    struct scan_context *reading = &scan->reading;
     if (reading->filter.selector.count || !segment->page_count ||
         filter_has_purges(&reading->filter, segment->last_head) || !range_overlaps(reading->range, segment->span))
         return add_segment(scan, segment, NULL, err);

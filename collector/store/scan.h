@@ -5,31 +5,12 @@
  * Threads: one at a time for a scan; any number of scans at once. */
 #pragma once
 
+#include "collector/store/format/hint.h"
 #include "collector/store/store.h"
 #include "common/base/map.h"
 #include "common/prom/sample.h"
 
 struct store_scan;
-
-/* Both ends are included. INT64_MIN and INT64_MAX are allowed. */
-struct store_range {
-    int64_t from_ms;
-    int64_t to_ms;
-};
-
-enum store_need_kind { STORE_NEED_ALL, STORE_NEED_MIN, STORE_NEED_MAX, STORE_NEED_LAST, STORE_NEED_ENDS };
-
-/* A promise to take only the lowest, the highest or the last sample of each window (end - width_ms, end], where
- * end = first_end_ms + n * step_ms, n >= 0. The store may then leave out other samples, and may move an extreme to
- * another time within the same windows. The last sample keeps its time. Staleness markers and NaN still come.
- * With STORE_NEED_ENDS the promise is to take each window's first and last sample, its count (see store_scan_places),
- * and the two samples of each fall. */
-struct store_need {
-    enum store_need_kind kind;
-    int64_t first_end_ms;
-    int64_t step_ms; /* 0: one window */
-    int64_t width_ms;
-};
 
 /* The selector must outlive the scan. */
 enum tm_status store_scan_open(struct store *store, struct selector selector, struct store_range range,
@@ -49,8 +30,8 @@ void store_scan_close(struct store_scan *scan); /* Accepts NULL. */
  * bytewise order of the packed labels (not labels_compare's). *labels is borrowed until the next move. */
 enum tm_status store_scan_next(struct store_scan *scan, struct tm_slice *labels, struct tm_error *err);
 /* The present series' samples in the range, staleness markers included; there may be none. Decodes only when
- * called. `need` may be NULL for all. *points is borrowed until the next call on the scan. */
-enum tm_status store_scan_points(struct store_scan *scan, const struct store_need *need, struct tm_points *points,
+ * called. `hint` may be NULL for all. *points is borrowed until the next call on the scan. */
+enum tm_status store_scan_points(struct store_scan *scan, const struct store_hint *hint, struct tm_points *points,
                                  struct tm_error *err);
 /* For each of those points, how many samples come before it, with those left out. NULL if that is its index. */
 const size_t *store_scan_places(const struct store_scan *scan);

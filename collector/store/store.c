@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "collector/store/journal.h"
-#include "collector/store/upkeep.h"
+#include "collector/store/journal/journal.h"
+#include "collector/store/upkeep/upkeep.h"
 #include "common/base/log.h"
 
 enum tm_status setting_get(sqlite3 *sql, const char *name, int64_t *value, struct tm_error *err)

@@ -40,7 +40,7 @@ enum tm_status store_ready(struct store *store, struct tm_error *err);
 struct store_health {
     int64_t disk_free_bytes;
     int64_t full_in_ms; /* at the rate at which the disk has been filling; 0 when no end is in sight */
-    bool is_refusing; /* pushes, as the disk is full or failing */
+    bool is_refusing;   /* pushes, as the disk is full or failing */
     struct tm_error refusal;
     int64_t damaged_places; /* where samples cannot be read, or were lost to damage */
     /* A shorter retention or a smaller size limit is about to free history, unless the old value is given again. */

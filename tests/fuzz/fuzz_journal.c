@@ -1,8 +1,8 @@
 /* Any bytes are read as a journal row without a fault; its pushes encode again to the same, and a head takes them. */
 #include <stdlib.h>
 
-#include "collector/store/head.h"
-#include "collector/store/tidy.h"
+#include "collector/store/head/head.h"
+#include "collector/store/head/push_order.h"
 
 enum { SERIES = 8 };
 
@@ -25,7 +25,7 @@ static void add_to_head(struct head *head, struct row_reader *reader)
     for (size_t i = 0; i < reader->sample_count; i++)
         reader->samples[i].series %= SERIES;
     struct store_outcome outcome = {0};
-    size_t count = tidy_push(reader->samples, reader->sample_count, reader->header.interval_ms, &outcome);
+    size_t count = push_put_in_order(reader->samples, reader->sample_count, reader->header.interval_ms, &outcome);
     if (head_reserve(head, SERIES, count))
         head_add(head, reader->samples, count, reader->header.interval_ms, &outcome);
     if (outcome.stored + outcome.coalesced + outcome.duplicate != reader->sample_count)

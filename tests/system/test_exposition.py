@@ -27,7 +27,7 @@ def test_only_the_latest_value_of_live_series_is_shown(collector):
     now = now_ms()
     collector.write([
         ({"__name__": "rss", "is": "live"}, [(now - 20_000, 1), (now - 10_000, 2)]),
-        ({"__name__": "rss", "is": "ahead"}, [(now + 120_000, 3)]),
+        ({"__name__": "rss", "is": "ahead"}, [(now - 1000, 3), (now + 540_000, 9)]),
         ({"__name__": "rss", "is": "old"}, [(now - 301_000, 4)]),
         ({"__name__": "rss", "is": "stale"}, [(now - 20_000, 5), (now - 10_000, STALE)]),
     ])

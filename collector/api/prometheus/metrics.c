@@ -12,9 +12,6 @@
 
 enum { PART_BYTES = 128 * 1024 };
 
-/* Further ahead than the store takes a sample. */
-#define AHEAD_MS TM_HOURS(1)
-
 struct own_series {
     struct tm_slice labels;
     const struct metric *metric;
@@ -24,7 +21,7 @@ struct own_series {
 struct exposition {
     struct api_call *call;
     struct selection *selection;
-    struct store_need latest;
+    struct store_hint latest;
     bool with_times;
     struct tm_buffer family; /* the name that the last TYPE line was for */
 
@@ -195,10 +192,10 @@ static enum tm_status expose(struct api_call *call, bool with_times, struct tm_e
     struct exposition *exposition = TM_NEW(call->arena, struct exposition, 1);
     if (!exposition)
         return tm_fail_memory(err);
-    struct store_range live = {call->now_ms - TM_LOOKBACK_MS + 1, call->now_ms + AHEAD_MS};
+    struct store_range live = {call->now_ms - TM_LOOKBACK_MS + 1, call->now_ms};
     exposition->call = call;
     exposition->with_times = with_times;
-    exposition->latest = (struct store_need){STORE_NEED_LAST, live.to_ms, 0, TM_LOOKBACK_MS + AHEAD_MS};
+    exposition->latest = (struct store_hint){STORE_HINT_LAST, live.to_ms, 0, TM_LOOKBACK_MS};
     TM_TRY(selection_open(call, live, &exposition->selection, err));
     api_stream(call, PROMTEXT_CONTENT_TYPE, (struct api_stream){next_part, close_exposition, exposition});
     return gather_own(exposition, err);

@@ -13,6 +13,7 @@ struct selection {
     struct branch *branches;
     size_t count;
     struct branch *current;
+    bool has_met_damage;
 };
 
 enum tm_status selection_timeout(const struct api_call *call, int64_t *out_ms, struct tm_error *err)
@@ -99,11 +100,12 @@ void selection_start_part(struct selection *selection)
     selection->deadline = tm_deadline_in(api->query_timeout_ms, api->stopping);
 }
 
-static enum tm_status move_branch(struct api_call *call, struct branch *branch, struct tm_error *err)
+static enum tm_status move_branch(struct selection *selection, struct branch *branch, struct tm_error *err)
 {
     branch->must_move = false;
     enum tm_status status = store_scan_next(branch->scan, &branch->labels, err);
-    api_warn_of_damage(call, store_scan_damaged(branch->scan));
+    selection->has_met_damage |= store_scan_damaged(branch->scan) > 0;
+    api_warn_of_damage(selection->call, store_scan_damaged(branch->scan));
     if (status != TM_NOT_FOUND)
         return status;
     store_scan_close(branch->scan);
@@ -118,7 +120,7 @@ enum tm_status selection_next(struct selection *selection, struct tm_slice *labe
     struct branch *least = NULL;
     for (struct branch *branch = selection->branches; branch < end; branch++) {
         if (branch->must_move)
-            TM_TRY(move_branch(selection->call, branch, err));
+            TM_TRY(move_branch(selection, branch, err));
         if (branch->scan && (!least || tm_slice_compare(branch->labels, least->labels) < 0))
             least = branch;
     }
@@ -131,10 +133,15 @@ enum tm_status selection_next(struct selection *selection, struct tm_slice *labe
     return TM_OK;
 }
 
-enum tm_status selection_points(struct selection *selection, const struct store_need *need, struct tm_points *points,
+enum tm_status selection_points(struct selection *selection, const struct store_hint *hint, struct tm_points *points,
                                 struct tm_error *err)
 {
-    return store_scan_points(selection->current->scan, need, points, err);
+    return store_scan_points(selection->current->scan, hint, points, err);
+}
+
+bool selection_has_met_damage(const struct selection *selection)
+{
+    return selection->has_met_damage;
 }
 
 enum tm_status selection_test(const struct selection *selection, struct tm_slice labels, bool *matches,

@@ -25,8 +25,10 @@ void selection_start_part(struct selection *selection);
 
 /* As store_scan_next and store_scan_points. */
 enum tm_status selection_next(struct selection *selection, struct tm_slice *labels, struct tm_error *err);
-enum tm_status selection_points(struct selection *selection, const struct store_need *need, struct tm_points *points,
+enum tm_status selection_points(struct selection *selection, const struct store_hint *hint, struct tm_points *points,
                                 struct tm_error *err);
 /* For a series that is not from the store. */
 enum tm_status selection_test(const struct selection *selection, struct tm_slice labels, bool *matches,
                               struct tm_error *err);
+/* Whether samples may be missing from the series so far. */
+bool selection_has_met_damage(const struct selection *selection);

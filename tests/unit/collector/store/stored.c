@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/store/check.h"
+#include "collector/store/repair/check.h"
 
 static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
 
@@ -41,7 +41,7 @@ int stored_teardown(void **state)
     stored_remove_files(stored);
     rmdir(stored->folder);
     tm_buffer_free(&stored->labels);
-    run_free(&stored->read);
+    sample_list_free(&stored->read);
     free(stored);
     return 0;
 }
@@ -168,7 +168,7 @@ struct store_outcome stored_push(struct stored *stored, size_t n, const struct t
     return outcome;
 }
 
-struct tm_points stored_read(struct stored *stored, size_t n, struct store_range range, const struct store_need *need)
+struct tm_points stored_read(struct stored *stored, size_t n, struct store_range range, const struct store_hint *hint)
 {
     struct tm_slice wanted = stored_labels(stored, n);
     struct matcher matcher = {.name = TM_SLICE("n"), .value = labels_get(wanted, TM_SLICE("n"))};
@@ -179,9 +179,9 @@ struct tm_points stored_read(struct stored *stored, size_t n, struct store_range
     for (struct tm_slice labels; (status = store_scan_next(scan, &labels, NULL)) == TM_OK;) {
         assert_true(tm_slice_equal(labels, wanted));
         struct tm_points points;
-        assert_ok(store_scan_points(scan, need, &points, &err));
+        assert_ok(store_scan_points(scan, hint, &points, &err));
         for (size_t i = 0; i < points.count; i++)
-            run_add(&stored->read, (struct tm_sample){points.times_ms[i], points.values[i]});
+            sample_list_add(&stored->read, (struct tm_sample){points.times_ms[i], points.values[i]});
     }
     assert_int_equal(status, TM_NOT_FOUND);
     store_scan_close(scan);

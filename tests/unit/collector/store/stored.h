@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "collector/store/batch.h"
-#include "collector/store/run.h"
+#include "collector/store/format/sample_list.h"
 #include "collector/store/scan.h"
 
 #define STORED_NOW_MS INT64_C(1800000000000)
@@ -31,7 +31,7 @@ struct stored {
     struct db *db;
     struct store *store;
     struct tm_buffer labels;
-    struct run read;
+    struct sample_list read;
     struct tm_buffer crashed[2]; /* the file and its WAL */
 };
 
@@ -59,7 +59,7 @@ struct store_outcome stored_push(struct stored *stored, size_t n, const struct t
 #define PUSH(stored, n, ...) \
     stored_push(stored, n, (struct tm_sample[]){__VA_ARGS__}, TM_COUNT(((struct tm_sample[]){__VA_ARGS__})))
 /* Borrowed until the next call. */
-struct tm_points stored_read(struct stored *stored, size_t n, struct store_range range, const struct store_need *need);
+struct tm_points stored_read(struct stored *stored, size_t n, struct store_range range, const struct store_hint *hint);
 void stored_expect(struct stored *stored, size_t n, const struct tm_sample *samples, size_t count);
 #define EXPECT(stored, n, ...) \
     stored_expect(stored, n, (struct tm_sample[]){__VA_ARGS__}, TM_COUNT(((struct tm_sample[]){__VA_ARGS__})))

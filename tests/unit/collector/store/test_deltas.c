@@ -1,6 +1,6 @@
 /* Lists of integers come back exactly, in whichever form they were put. */
-#include "collector/store/deltas.h"
-#include "collector/store/long_tail.h"
+#include "collector/store/format/deltas.h"
+#include "collector/store/format/long_tail.h"
 #include "tests/unit/collector/store/stored.h"
 
 enum { COUNT = 700 };

@@ -1,4 +1,4 @@
-#include "collector/store/index_cache.h"
+#include "collector/store/cursor/index_cache.h"
 
 #include <stdio.h>
 

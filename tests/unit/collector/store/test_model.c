@@ -9,7 +9,7 @@ enum { SERIES = 30, SEEDS = 4, STEPS = 120, RETENTION_MS = 6 * 60 * 60 * 1000 };
 struct world {
     struct stored *stored;
     uint64_t random;
-    struct run model[SERIES];
+    struct sample_list model[SERIES];
     double level[SERIES];
 };
 
@@ -53,14 +53,14 @@ static void add(struct world *world, struct store_batch *batch, size_t n, int64_
 {
     double value = next_value(world, n);
     stored_add(world->stored, batch, n, time_ms, value);
-    struct run *model = &world->model[n];
+    struct sample_list *model = &world->model[n];
     size_t place = model->count;
     while (place > 0 && model->times_ms[place - 1] >= time_ms)
         place--;
     if (time_ms < cutoff_ms(world) || time_ms > world->stored->clock.wall_ms + STORE_MAX_FUTURE_MS ||
         (place < model->count && model->times_ms[place] == time_ms))
         return;
-    assert_true(run_reserve(model, 1));
+    assert_true(sample_list_reserve(model, 1));
     memmove(model->times_ms + place + 1, model->times_ms + place, (model->count - place) * sizeof(int64_t));
     memmove(model->values + place + 1, model->values + place, (model->count++ - place) * sizeof(double));
     model->times_ms[place] = time_ms;
@@ -106,7 +106,7 @@ static struct tm_points within(struct tm_points all, int64_t from_ms, int64_t to
 
 static struct tm_points expected(const struct world *world, size_t n, struct store_range range)
 {
-    const struct run *model = &world->model[n];
+    const struct sample_list *model = &world->model[n];
     return within((struct tm_points){model->times_ms, model->values, model->count},
                   TM_MAX(range.from_ms, cutoff_ms(world)), range.to_ms);
 }
@@ -122,13 +122,13 @@ static void check_samples(struct world *world, size_t n, struct store_range rang
     }
 }
 
-static struct tm_sample reduce(struct tm_points points, enum store_need_kind kind)
+static struct tm_sample reduce(struct tm_points points, enum store_hint_kind kind)
 {
-    if (kind == STORE_NEED_LAST && points.count)
+    if (kind == STORE_HINT_LAST && points.count)
         return (struct tm_sample){points.times_ms[points.count - 1], points.values[points.count - 1]};
     double extreme = NAN;
     for (size_t i = 0; i < points.count; i++)
-        if (isnan(extreme) || (kind == STORE_NEED_MIN ? points.values[i] < extreme : points.values[i] > extreme))
+        if (isnan(extreme) || (kind == STORE_HINT_MIN ? points.values[i] < extreme : points.values[i] > extreme))
             extreme = points.values[i];
     return (struct tm_sample){points.count > 0, isnan(extreme) ? NAN : extreme + 0.0};
 }
@@ -136,14 +136,14 @@ static struct tm_sample reduce(struct tm_points points, enum store_need_kind kin
 static void check_summaries(struct world *world, size_t n)
 {
     int64_t windows = 1 + below(world, 4);
-    struct store_need need = {.kind = 1 + below(world, 3),
+    struct store_hint hint = {.kind = 1 + below(world, 3),
                               .step_ms = windows > 1 ? 1000 * (1 + below(world, 5000)) : 0,
                               .width_ms = 1000 * (1 + below(world, 9000))};
     int64_t last_end_ms =
         (world->stored->clock.wall_ms / 1000 + 100 - below(world, below(world, 2) ? 200 : 9000)) * 1000;
     need.first_end_ms = last_end_ms - (windows - 1) * need.step_ms;
     struct store_range range = {need.first_end_ms - need.width_ms + 1, last_end_ms};
-    struct tm_points got = stored_read(world->stored, n, range, &need);
+    struct tm_points got = stored_read(world->stored, n, range, &hint);
     for (int64_t i = 0; i < windows; i++) {
         int64_t end_ms = need.first_end_ms + i * need.step_ms;
         struct store_range window = {end_ms - need.width_ms + 1, end_ms};
@@ -220,7 +220,7 @@ static void every_read_agrees_with_the_model(void **state)
         stored_close(stored);
         stored_remove_files(stored);
         for (size_t n = 0; n < SERIES; n++)
-            run_free(&world.model[n]);
+            sample_list_free(&world.model[n]);
     }
 }
 

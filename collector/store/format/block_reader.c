@@ -1,0 +1,324 @@
+/* block_reader.c: parses a block and decodes its series; block.h has the layout. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "collector/store/format/block.h"
+#include "collector/store/format/chunk.h"
+#include "collector/store/format/deltas.h"
+#include "collector/store/format/hint.h"
+#include "collector/store/format/pair.h"
+
+enum { CODE_REPEAT, CODE_NEW, CODE_FIRST_NUMBER };
+
+/* Reads the directory. Once something is out of bounds, all further numbers are 0, so one check at the end will do. */
+struct directory_parser {
+    struct tm_slice directory;
+    struct tm_slice payload;
+    bool damaged;
+};
+
+static inline size_t take_up_to(struct directory_parser *parser, size_t most)
+{
+    uint64_t number = 0;
+    if (tm_slice_take_varint(&parser->directory, &number) && number <= most)
+        return number;
+    parser->damaged = true;
+    parser->directory.len = 0;
+    return 0;
+}
+
+static struct tm_slice take_payload(struct directory_parser *parser)
+{
+    return tm_slice_take(&parser->payload, take_up_to(parser, parser->payload.len));
+}
+
+static void parse_columns(struct block *block, struct directory_parser *parser)
+{
+    for (size_t i = 0; i < block->column_count; i++) {
+        struct block_column *column = &block->columns[i];
+        /* Each value of the series that brought the column has a place in some chunk. */
+        column->count = take_up_to(parser, parser->payload.len * CHUNK_MAX_VALUES);
+        parser->damaged |= column->count == 0 || !range_take(&parser->directory, &column->span);
+        column->deltas = take_payload(parser);
+        column->decoded_at = SIZE_MAX;
+    }
+}
+
+static void resolve_codes(struct block *block, struct directory_parser *parser)
+{
+    uint32_t used = 0;
+    for (size_t i = 0; i < block->series_count; i++) {
+        const struct block_series *series = &block->series[i];
+        uint32_t *numbers = block->pair_numbers + series->first_label;
+        size_t before_count = i ? series[-1].label_count : 0;
+        for (size_t place = 0; place < series->label_count; place++) {
+            uint32_t code = numbers[place];
+            if (code == CODE_REPEAT)
+                numbers[place] = place < before_count ? (numbers - before_count)[place] : UINT32_MAX;
+            else
+                numbers[place] = code == CODE_NEW ? used++ : code - CODE_FIRST_NUMBER;
+            parser->damaged |= numbers[place] >= block->pair_count;
+        }
+    }
+}
+
+static bool parse_labels(struct block *block, struct directory_parser *parser)
+{
+    size_t total = 0;
+    size_t longest = 0;
+    for (size_t i = 0; i < block->series_count; i++) {
+        size_t count = take_up_to(parser, block->pair_count);
+        block->series[i].first_label = total;
+        block->series[i].label_count = count;
+        total += count;
+        longest = TM_MAX(longest, count);
+    }
+    parser->damaged |= total > parser->directory.len;
+    if (parser->damaged)
+        return true;
+    if (!TM_RESERVE(block->pair_numbers, block->number_capacity, total + 1))
+        return false;
+    for (size_t place = 0; place < longest; place++)
+        for (const struct block_series *series = block->series; series < block->series + block->series_count; series++)
+            if (place < series->label_count)
+                block->pair_numbers[series->first_label + place] = (uint32_t)take_up_to(parser, UINT32_MAX);
+    resolve_codes(block, parser);
+    return true;
+}
+
+static void parse_stretches(struct block *block, struct directory_parser *parser)
+{
+    struct block_stretch stretch = {0};
+    size_t columns_used = 0;
+    for (size_t i = 0; i < block->series_count && !parser->damaged; i++) {
+        size_t code = take_up_to(parser, 2 * columns_used + 2);
+        if (code > 0) {
+            stretch = (struct block_stretch){.column = columns_used - (code - 1) / 2};
+            columns_used += stretch.column == columns_used;
+            if (stretch.column < block->column_count)
+                stretch.count = block->columns[stretch.column].count;
+            if ((code - 1) % 2) {
+                stretch.offset = take_up_to(parser, stretch.count);
+                stretch.count = take_up_to(parser, stretch.count - stretch.offset);
+            }
+        }
+        parser->damaged |= stretch.count == 0;
+        block->series[i].stretch = stretch;
+    }
+}
+
+static enum tm_status parse_directory(struct block *block, struct directory_parser *parser)
+{
+    block->series_count = take_up_to(parser, BLOCK_MAX_SERIES);
+    block->pair_count = take_up_to(parser, parser->directory.len / 2);
+    block->column_count = take_up_to(parser, block->series_count);
+    if (!TM_RESERVE(block->series, block->series_capacity, block->series_count + 1) ||
+        !TM_RESERVE(block->pairs, block->pair_capacity, block->pair_count) ||
+        !TM_RESERVE(block->columns, block->column_capacity, block->column_count))
+        return TM_NO_MEMORY;
+    for (size_t i = 0; i < block->pair_count; i++)
+        parser->damaged |= !pair_take(&parser->directory, &block->pairs[i]);
+    parse_columns(block, parser);
+    if (!parse_labels(block, parser))
+        return TM_NO_MEMORY;
+    parse_stretches(block, parser);
+    for (size_t i = 0; i < block->series_count; i++)
+        block->series[i].chunks = take_payload(parser);
+    return parser->damaged ? TM_CORRUPT : TM_OK;
+}
+
+enum tm_status block_parse(struct block *block, struct tm_slice bytes, ZSTD_DCtx *zstd)
+{
+    block->series_count = block->time_count = block->ends_of.count = 0;
+    if (!zstd_frame_take(zstd, &bytes, &block->directory))
+        return block->directory.failed ? TM_NO_MEMORY : TM_CORRUPT;
+    enum tm_status status =
+        parse_directory(block, &(struct directory_parser){tm_buffer_slice(&block->directory), bytes, false});
+    if (status != TM_OK)
+        block->series_count = 0;
+    return status;
+}
+
+static enum tm_status times_of(struct block *block, const struct block_series *series, const int64_t **out)
+{
+    struct block_column *column = &block->columns[series->stretch.column];
+    if (column->decoded_at == SIZE_MAX) {
+        if (!TM_RESERVE(block->times_ms, block->time_capacity, block->time_count + column->count))
+            return TM_NO_MEMORY;
+        int64_t *times_ms = block->times_ms + block->time_count;
+        times_ms[0] = column->span.from_ms;
+        bool sound = deltas_decode(column->deltas, times_ms, column->count);
+        for (size_t i = 1; sound && i < column->count; i++)
+            sound = times_ms[i - 1] < times_ms[i];
+        if (!sound || times_ms[column->count - 1] != column->span.to_ms)
+            return TM_CORRUPT;
+        column->decoded_at = block->time_count;
+        block->time_count += column->count;
+    }
+    *out = block->times_ms + column->decoded_at + series->stretch.offset;
+    return TM_OK;
+}
+
+enum tm_status block_span(struct block *block, const struct block_series *series, struct store_range *span)
+{
+    const struct block_column *column = &block->columns[series->stretch.column];
+    if (series->stretch.count == column->count) {
+        *span = column->span;
+        return TM_OK;
+    }
+    const int64_t *times_ms = NULL;
+    TM_TRY(times_of(block, series, &times_ms));
+    *span = (struct store_range){times_ms[0], times_ms[series->stretch.count - 1]};
+    return TM_OK;
+}
+
+static bool summary_of(const struct chunk *chunk, enum store_hint_kind kind, double *out)
+{
+    if (kind == STORE_HINT_LAST) {
+        *out = chunk_value(chunk, chunk->last);
+        return true;
+    }
+    double lowest = chunk_value(chunk, chunk->lowest);
+    double highest = chunk_value(chunk, chunk->highest);
+    *out = kind == STORE_HINT_MIN ? lowest : highest;
+    return !isnan(lowest) && !isnan(highest);
+}
+
+/* One value for the whole series, which needs no times. False also when damaged: the long way reports that. */
+static bool summary_of_all(const struct block_series *series, enum store_hint_kind kind, double *out)
+{
+    struct tm_slice rest = series->chunks;
+    struct chunk chunk;
+    for (size_t done = 0; done < series->stretch.count; done += chunk.count) {
+        double value = 0;
+        if (!chunk_take(&rest, series->stretch.count - done, &chunk) || !summary_of(&chunk, kind, &value))
+            return false;
+        if (done == 0 || kind == STORE_HINT_LAST || (kind == STORE_HINT_MIN ? value < *out : value > *out))
+            *out = value;
+    }
+    return true;
+}
+
+/* Of the places in a series that lie beside an edge, those that are still to be read. `next` is NULL to read all. */
+struct ends {
+    const size_t *next;
+    const size_t *stop;
+};
+
+static enum tm_status find_ends(struct block *block, struct block_stretch stretch, const int64_t *times_ms,
+                                const struct store_hint *hint, struct ends *out)
+{
+    if (memcmp(&stretch, &block->ends_of, sizeof stretch) != 0) {
+        if (!TM_RESERVE(block->ends, block->end_capacity, stretch.count))
+            return TM_NO_MEMORY;
+        block->end_count = hint_find_ends(hint, times_ms, stretch.count, block->ends);
+        block->ends_of = stretch;
+    }
+    *out = (struct ends){block->ends, block->ends + block->end_count};
+    return TM_OK;
+}
+
+/* Of the samples from `first` up to `stop`, in a chunk that begins at `start`, appends the outer two and those beside
+ * an edge. TM_NOT_FOUND, with nothing appended, unless the chunk only rises. */
+static enum tm_status read_ends(const struct chunk *chunk, const int64_t *times_ms, size_t start, size_t first,
+                                size_t stop, struct ends *ends, struct sample_list *out)
+{
+    size_t indexes[CHUNK_MAX_VALUES];
+    size_t count = 0;
+    indexes[count++] = first - start;
+    const size_t *next = ends->next;
+    while (next < ends->stop && *next <= first)
+        next++;
+    while (next < ends->stop && *next < stop - 1)
+        indexes[count++] = *next++ - start;
+    ends->next = next;
+    if (stop - 1 > first)
+        indexes[count++] = stop - 1 - start;
+    if (!chunk_pick_rising(chunk, indexes, count, out->values + out->count))
+        return TM_NOT_FOUND;
+    if (!sample_list_place_all(out, count))
+        return TM_NO_MEMORY;
+    for (size_t i = 0, at = out->count, place = at + out->left_out; i < count; i++) {
+        out->times_ms[at + i] = times_ms[start + indexes[i]];
+        out->places[at + i] = place + (indexes[i] - indexes[0]);
+    }
+    out->placed = out->count += count;
+    out->left_out += stop - first - count;
+    return TM_OK;
+}
+
+static enum tm_status read_values(const struct chunk *chunk, const int64_t *times_ms, size_t start, size_t first,
+                                  size_t stop, struct ends *ends, struct sample_list *out)
+{
+    enum tm_status status = ends->next ? read_ends(chunk, times_ms, start, first, stop, ends, out) : TM_NOT_FOUND;
+    if (status != TM_NOT_FOUND)
+        return status;
+    if (!chunk_decode(chunk, first - start, stop - start, out->values + out->count))
+        return TM_CORRUPT;
+    memcpy(out->times_ms + out->count, times_ms + first, (stop - first) * sizeof *times_ms);
+    out->count += stop - first;
+    return TM_OK;
+}
+
+static enum tm_status read_chunks(const struct block_series *series, const int64_t *times_ms, struct store_range range,
+                                  const struct store_hint *hint, struct ends ends, struct sample_list *out)
+{
+    size_t end = tm_times_through(times_ms, series->stretch.count, range.to_ms);
+    size_t first = tm_times_before(times_ms, end, range.from_ms);
+    if (hint->kind == STORE_HINT_LAST && hint->step_ms == 0 && hint->first_end_ms >= range.to_ms && first < end)
+        first = end - 1;
+    struct tm_slice rest = series->chunks;
+    struct chunk chunk;
+    for (size_t start = 0; first < end; start += chunk.count) {
+        if (!chunk_take(&rest, series->stretch.count - start, &chunk))
+            return TM_CORRUPT;
+        size_t stop = TM_MIN(start + chunk.count, end);
+        if (stop <= first)
+            continue;
+        if (!sample_list_reserve(out, stop - first))
+            return TM_NO_MEMORY;
+        struct store_range span = {times_ms[start], times_ms[start + chunk.count - 1]};
+        if (hint_takes_summary(hint, range, span) && summary_of(&chunk, hint->kind, &out->values[out->count]))
+            out->times_ms[out->count++] = span.to_ms;
+        else
+            TM_TRY(read_values(&chunk, times_ms, start, first, stop, &ends, out));
+        first = stop;
+    }
+    return TM_OK;
+}
+
+enum tm_status block_read(struct block *block, const struct block_series *series, struct store_range range,
+                          const struct store_hint *hint, struct sample_list *out)
+{
+    static const struct store_hint all = {.kind = STORE_HINT_ALL};
+    hint = hint ? hint : &all;
+    struct store_range span;
+    TM_TRY(block_span(block, series, &span));
+    struct tm_sample summary = {.time_ms = span.to_ms};
+    if (hint_takes_summary(hint, range, span) && summary_of_all(series, hint->kind, &summary.value))
+        return sample_list_add(out, summary) ? TM_OK : TM_NO_MEMORY;
+    const int64_t *times_ms = NULL;
+    TM_TRY(times_of(block, series, &times_ms));
+    struct ends ends = {0};
+    if (hint_has_few_ends(hint, span, series->stretch.count))
+        TM_TRY(find_ends(block, series->stretch, times_ms, hint, &ends));
+    return read_chunks(series, times_ms, range, hint, ends, out);
+}
+
+void block_labels(const struct block *block, const struct block_series *series, struct tm_buffer *out)
+{
+    for (size_t i = 0; i < series->label_count; i++)
+        tm_buffer_add_slice(out, block->pairs[block->pair_numbers[series->first_label + i]]);
+}
+
+void block_free(struct block *block)
+{
+    free(block->pairs);
+    free(block->series);
+    free(block->pair_numbers);
+    free(block->columns);
+    free(block->times_ms);
+    free(block->ends);
+    tm_buffer_free(&block->directory);
+    *block = (struct block){0};
+}

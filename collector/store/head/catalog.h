@@ -1,0 +1,61 @@
+/* catalog.h: the series of one head: their numbers, their labels, and the ways that senders spell them.
+ *
+ * Each pair is kept once. A series lists its pairs, and beside each the series that had it last before, so the lists
+ * are an inverted index too. Nothing moves or changes once made: a reader takes the lock only to find where to start.
+ * Threads: any. */
+#pragma once
+
+#include "collector/store/batch.h"
+#include "collector/store/cursor/filter.h"
+
+struct catalog;
+
+/* One spelling of a series. */
+struct store_series {
+    uint64_t hash_low; /* 96 seeded bits stand for the spelling, which is not kept */
+    uint32_t hash_high;
+    _Atomic uint32_t successor; /* the spelling that came next last time */
+    uint64_t labels_hash;
+    uint32_t number;
+};
+
+/* A series, to those who read. */
+typedef uint32_t catalog_entry;
+
+struct catalog_size {
+    size_t series;
+    size_t spellings;
+    size_t bytes;
+};
+
+struct catalog *catalog_new(void);
+void catalog_free(struct catalog *catalog); /* Accepts NULL. */
+struct catalog_size catalog_size(struct catalog *catalog);
+/* Frees what only finding and adding need, neither of which may follow. */
+void catalog_finish(struct catalog *catalog);
+
+/* `previous` is what this sender named last, or NULL. Series are numbered from 0, in order of arrival. */
+struct store_series *catalog_find(struct catalog *catalog, struct store_series *previous, unsigned format,
+                                  struct tm_slice spelling);
+struct store_series *catalog_intern(struct catalog *catalog, struct store_series *previous, unsigned format,
+                                    struct tm_slice spelling, struct tm_slice labels);
+/* Without a spelling. False without memory. */
+bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *number);
+
+/* Appends the labels of the series from number `first` up to `end`, each after its length. */
+void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct tm_buffer *out);
+
+/* A zeroed struct is an empty one. The caller frees the entries. */
+struct catalog_selection {
+    catalog_entry *entries;
+    size_t count, capacity;
+    size_t considered; /* how many series the catalog had */
+};
+
+/* Adds the series that pass the filter, of those that the selection has not considered yet. */
+enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
+                              struct catalog_selection *selection, struct tm_error *err);
+/* For qsort_r, with the catalog as context: label order, of anything that begins with a catalog_entry. */
+int catalog_order(const void *a, const void *b, void *context);
+uint32_t catalog_number(const struct catalog *catalog, catalog_entry entry);
+void catalog_labels(const struct catalog *catalog, catalog_entry entry, struct tm_buffer *out);

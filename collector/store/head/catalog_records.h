@@ -1,0 +1,65 @@
+/* catalog_records.h: what catalog.c writes and catalog_select.c reads. References are into the catalog's slab. */
+#pragma once
+
+#include <pthread.h>
+
+#include "collector/store/head/catalog.h"
+#include "collector/store/head/slab.h"
+
+struct pair_record {
+    uint32_t number;
+    uint32_t series_count;     /* under the lock */
+    catalog_entry last_series; /* under the lock */
+    uint32_t length;
+    char bytes[];
+};
+
+struct label_link {
+    uint32_t pair;
+    catalog_entry earlier; /* the series before with this pair, or 0 */
+};
+
+struct series_record {
+    uint32_t number;
+    uint32_t label_count;
+    catalog_entry earlier;
+    struct label_link labels[];
+};
+
+/* References by hash, with open addressing. */
+struct reference_table {
+    struct reference_slot *slots;
+    size_t slot_count;
+    size_t count;
+};
+
+struct catalog {
+    pthread_mutex_t lock;
+    uint64_t seed;
+    struct reference_table pairs;
+    struct reference_table series;
+    struct reference_table spellings;
+    catalog_entry last_series;
+    struct label_link *new_labels;
+    size_t new_label_capacity;
+    struct slab spelling_slab; /* apart, as every sample reads one, mostly in order */
+    struct slab slab;
+};
+
+static inline struct series_record *catalog_series(const struct catalog *catalog, catalog_entry entry)
+{
+    return slab_at(&catalog->slab, entry);
+}
+
+static inline struct pair_record *catalog_pair(const struct catalog *catalog, uint32_t reference)
+{
+    return slab_at(&catalog->slab, reference);
+}
+
+static inline struct tm_slice pair_record_bytes(const struct pair_record *pair)
+{
+    return (struct tm_slice){pair->bytes, pair->length};
+}
+
+/* Under the lock. NULL when no series has it. */
+const struct pair_record *catalog_find_pair(const struct catalog *catalog, struct tm_slice pair);

@@ -1,0 +1,230 @@
+#include "collector/store/head/head.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum {
+    /* A repeat among late samples is found by reading the series. Past this size it is left to the readers, who drop it
+     * all the same; it is then merely counted as stored. */
+    MAX_BYTES_SEARCHED = 4096,
+    WORST_BYTES_A_SAMPLE = 3 * STREAM_PIECE_BYTES + 2 * sizeof(struct track_extra),
+    PREFETCH_DISTANCE = 8,
+};
+
+static_assert(SLAB_PAGE_BYTES % sizeof(struct track) == 0, "head_track counts on tracks that leave no gap in a page");
+
+enum fate { STORED, COALESCED, DISPLACED_TWO, DUPLICATE, LATE };
+
+struct head *head_new(int64_t number)
+{
+    struct head *head = calloc(1, sizeof *head);
+    if (!head || !(head->catalog = catalog_new())) {
+        free(head);
+        return NULL;
+    }
+    head->references = 1;
+    head->number = number;
+    head->size.span = RANGE_EMPTY;
+    pthread_mutex_init(&head->lock, NULL);
+    return head;
+}
+
+void head_release(struct head *head)
+{
+    if (!head || atomic_fetch_sub(&head->references, 1) > 1)
+        return;
+    catalog_free(head->catalog);
+    slab_free(&head->tracks);
+    slab_free(&head->pieces);
+    pthread_mutex_destroy(&head->lock);
+    free(head);
+}
+
+struct head_size head_size(struct head *head)
+{
+    pthread_mutex_lock(&head->lock);
+    struct head_size size = head->size;
+    pthread_mutex_unlock(&head->lock);
+    return size;
+}
+
+bool head_reserve(struct head *head, size_t series, size_t samples)
+{
+    pthread_mutex_lock(&head->lock);
+    while (head->size.series < series && slab_alloc(&head->tracks, sizeof(struct track)))
+        head_track(head, head->size.series++)->oldest_ms = INT64_MAX;
+    /* Only a series' first sample of a push can cost the worst; the rest cost their records. */
+    size_t bytes = TM_MIN(samples, series) * WORST_BYTES_A_SAMPLE + samples * STREAM_PIECE_BYTES / 2;
+    bool reserved = head->size.series >= series && slab_reserve(&head->pieces, bytes);
+    pthread_mutex_unlock(&head->lock);
+    return reserved;
+}
+
+static struct track_extra *extra_of(struct head *head, struct track *track)
+{
+    if (!track->extra) {
+        /* Whole pieces, so that those after it stay on one cache line each. */
+        size_t pieces = (sizeof(struct track_extra) + STREAM_PIECE_BYTES - 1) / STREAM_PIECE_BYTES;
+        track->extra = slab_alloc(&head->pieces, pieces * STREAM_PIECE_BYTES);
+        ((struct track_extra *)slab_at(&head->pieces, track->extra))->latest_late_ms = INT64_MIN;
+    }
+    return slab_at(&head->pieces, track->extra);
+}
+
+static enum fate join_window(struct head *head, struct track *track, struct tm_sample sample)
+{
+    if (sample.time_ms == track->newest.time_ms)
+        return DUPLICATE;
+    struct track_extra *extra = extra_of(head, track);
+    struct coalesce_window window = {.count = extra->earlier_count + 1};
+    memcpy(window.kept, extra->earlier, extra->earlier_count * sizeof *window.kept);
+    window.kept[extra->earlier_count] = track->newest;
+    if (!coalesce_add(&window, sample))
+        return DUPLICATE;
+    size_t before = extra->earlier_count + 1;
+    extra->earlier_count = window.count - 1;
+    memcpy(extra->earlier, window.kept, extra->earlier_count * sizeof *window.kept);
+    track->newest = window.kept[window.count - 1];
+    return window.count > before ? STORED : window.count == before ? COALESCED : DISPLACED_TWO;
+}
+
+static void close_window(struct head *head, struct track *track)
+{
+    if (track->extra) {
+        struct track_extra *extra = slab_at(&head->pieces, track->extra);
+        for (size_t i = 0; i < extra->earlier_count; i++)
+            stream_append(&track->settled, &head->pieces, extra->earlier[i]);
+        extra->earlier_count = 0;
+    }
+    stream_append(&track->settled, &head->pieces, track->newest);
+}
+
+static enum fate add_in_order(struct head *head, struct track *track, struct tm_sample sample, int64_t interval_ms)
+{
+    if (track->has_newest) {
+        int64_t newest_ms = track->newest.time_ms;
+        bool far_ahead =
+            sample.time_ms > newest_ms && (uint64_t)sample.time_ms - (uint64_t)newest_ms >= (uint64_t)interval_ms;
+        if (!far_ahead && coalesce_window_of(sample.time_ms, interval_ms) == coalesce_window_of(newest_ms, interval_ms))
+            return join_window(head, track, sample);
+        if (sample.time_ms < newest_ms)
+            return LATE;
+        close_window(head, track);
+    }
+    track->newest = sample;
+    track->has_newest = true;
+    return STORED;
+}
+
+/* The sorted times of a series, as far as it is cheap to know them. */
+static void recall_times(struct head *head, struct track *track, bool only_late, struct sample_list *known)
+{
+    const struct track_extra *extra = extra_of(head, track);
+    struct tm_buffer scratch = {0};
+    known->count = 0;
+    if (!only_late) {
+        if (track->settled.content.length <= MAX_BYTES_SEARCHED)
+            stream_read(track->settled.content, &head->pieces, &scratch, known);
+        for (size_t i = 0; i < extra->earlier_count; i++)
+            sample_list_add(known, extra->earlier[i]);
+        if (track->has_newest)
+            sample_list_add(known, track->newest);
+    }
+    if (extra->late.content.length <= MAX_BYTES_SEARCHED)
+        stream_read(extra->late.content, &head->pieces, &scratch, known);
+    if (!sample_list_sort(known, 0))
+        known->count = 0;
+    tm_buffer_free(&scratch);
+}
+
+static bool has_time(const struct sample_list *known, int64_t time_ms)
+{
+    size_t place = tm_times_before(known->times_ms, known->count, time_ms);
+    return place < known->count && known->times_ms[place] == time_ms;
+}
+
+/* A staleness marker waits among the late samples, so one in order can repeat its time. */
+static bool repeats_marker(struct head *head, struct track *track, int64_t time_ms, struct sample_list *known)
+{
+    if (!track->extra || time_ms > extra_of(head, track)->latest_late_ms ||
+        (track->settled.content.length && time_ms <= track->settled.last.time_ms))
+        return false;
+    recall_times(head, track, true, known);
+    return has_time(known, time_ms);
+}
+
+/* Returns how many were new. */
+static size_t add_late(struct head *head, struct row_sample *samples, size_t count, struct sample_list *known)
+{
+    size_t stored = 0;
+    qsort(samples, count, sizeof *samples, row_sample_order);
+    for (size_t i = 0; i < count; i++) {
+        struct track *track = head_track(head, samples[i].series);
+        if (i == 0 || samples[i].series != samples[i - 1].series)
+            recall_times(head, track, false, known);
+        if (has_time(known, samples[i].sample.time_ms))
+            continue;
+        struct track_extra *extra = extra_of(head, track);
+        stream_append(&extra->late, &head->pieces, samples[i].sample);
+        extra->latest_late_ms = TM_MAX(extra->latest_late_ms, samples[i].sample.time_ms);
+        stored++;
+    }
+    return stored;
+}
+
+void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms,
+              struct store_outcome *outcome)
+{
+    size_t fates[LATE + 1] = {0};
+    struct sample_list known = {0};
+    pthread_mutex_lock(&head->lock);
+    struct store_range span = head->size.span;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 2 * PREFETCH_DISTANCE < count) {
+            __builtin_prefetch(head_track(head, samples[i + 2 * PREFETCH_DISTANCE].series));
+            uint32_t piece = head_track(head, samples[i + PREFETCH_DISTANCE].series)->settled.last_piece;
+            __builtin_prefetch(slab_at(&head->pieces, piece));
+        }
+        struct tm_sample sample = samples[i].sample;
+        struct track *track = head_track(head, samples[i].series);
+        /* A marker must not displace or be displaced, so it stays out of the window. */
+        enum fate fate = interval_ms > 1 && tm_is_stale(sample.value) ? LATE
+                         : repeats_marker(head, track, sample.time_ms, &known)
+                             ? DUPLICATE
+                             : add_in_order(head, track, sample, TM_MAX(interval_ms, 1));
+        if (fate == LATE)
+            samples[fates[LATE]] = samples[i];
+        fates[fate]++;
+        track->oldest_ms = TM_MIN(track->oldest_ms, sample.time_ms);
+        span = range_join(span, (struct store_range){sample.time_ms, sample.time_ms});
+    }
+    size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
+    head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
+    head->size.sample_bytes = slab_bytes(&head->pieces);
+    head->size.span = span;
+    pthread_mutex_unlock(&head->lock);
+    sample_list_free(&known);
+    outcome->stored += fates[STORED] + late_stored;
+    outcome->coalesced += fates[COALESCED] + fates[DISPLACED_TWO];
+    outcome->displaced += fates[DISPLACED_TWO];
+    outcome->duplicate += fates[DUPLICATE] + fates[LATE] - late_stored;
+}
+
+size_t head_count_live(struct head *head)
+{
+    pthread_mutex_lock(&head->lock);
+    size_t live = 0;
+    int64_t present_ms = 0;
+    for (size_t number = head->size.series; number-- > 0;) {
+        const struct track *track = head_track(head, number);
+        if (!track->has_newest || tm_is_stale(track->newest.value))
+            continue;
+        if (live == 0)
+            present_ms = track->newest.time_ms;
+        bool ended = track->extra && ((struct track_extra *)slab_at(&head->pieces, track->extra))->latest_late_ms >
+                                         track->newest.time_ms;
+        live += !ended && (double)track->newest.time_ms > (double)present_ms - TM_LOOKBACK_MS;
+    }
+    pthread_mutex_unlock(&head->lock);
+    return live;
+}

@@ -1,0 +1,147 @@
+/* head_cursor.c: reads a head's series as they were at one moment. */
+#include <stdlib.h>
+
+#include "collector/store/head/head.h"
+#include "common/base/arena.h"
+
+/* All that is needed of a track to read it later. */
+struct capture {
+    catalog_entry entry;
+    bool has_newest;
+    struct stream_snapshot settled;
+    struct tm_sample newest;
+    int64_t oldest_ms;
+    const struct track_extra *extra;
+};
+
+struct head_cursor {
+    struct cursor cursor;
+    struct head *head;
+    struct scan_context *reading;
+    struct catalog_selection selection;
+    size_t sorted; /* how many of it are in label order */
+    size_t next;
+    struct capture *captures; /* in place of its entries, unless the head is finished */
+    struct tm_arena arena;
+    struct capture present;
+};
+
+static struct capture capture_of(const struct head *head, catalog_entry entry)
+{
+    size_t number = catalog_number(head->catalog, entry);
+    if (number >= head->size.series)
+        return (struct capture){.entry = entry, .oldest_ms = INT64_MAX};
+    const struct track *track = head_track(head, number);
+    return (struct capture){
+        entry,         track->has_newest, track->settled.content,
+        track->newest, track->oldest_ms,  track->extra ? slab_at(&head->pieces, track->extra) : NULL};
+}
+
+enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    struct head *head = self->head;
+    struct catalog_selection *selection = &self->selection;
+    /* A push since the cursor opened may have brought new series, and must be seen whole. */
+    if (head->size.series > selection->considered && range_overlaps(head->size.span, self->reading->range))
+        TM_TRY(catalog_select(head->catalog, &self->reading->filter, head->number, selection, err));
+    if (!(self->captures = TM_NEW(&self->arena, struct capture, selection->count)))
+        return tm_fail_memory(err);
+    for (size_t i = 0; i < selection->count; i++) {
+        self->captures[i] = capture_of(head, selection->entries[i]);
+        if (!self->captures[i].extra)
+            continue;
+        struct track_extra *extra = TM_NEW(&self->arena, struct track_extra, 1);
+        if (!extra)
+            return tm_fail_memory(err);
+        *extra = *self->captures[i].extra;
+        self->captures[i].extra = extra;
+    }
+    return TM_OK;
+}
+
+static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    size_t count = self->selection.count;
+    if (self->sorted < count)
+        qsort_r(self->captures, self->sorted = count, sizeof *self->captures, catalog_order, self->head->catalog);
+    while (self->next < count) {
+        struct capture *present = &self->present;
+        *present =
+            self->captures ? self->captures[self->next] : capture_of(self->head, self->selection.entries[self->next]);
+        self->next++;
+        cursor->span =
+            (struct store_range){present->oldest_ms, present->has_newest ? present->newest.time_ms : INT64_MIN};
+        if (present->extra)
+            cursor->span.to_ms = TM_MAX(cursor->span.to_ms, present->extra->latest_late_ms);
+        if (!range_overlaps(cursor->span, self->reading->range))
+            continue;
+        tm_buffer_clear(&cursor->labels);
+        catalog_labels(self->head->catalog, present->entry, &cursor->labels);
+        return cursor->labels.failed ? tm_fail_memory(err) : TM_OK;
+    }
+    return TM_NOT_FOUND;
+}
+
+static bool read_all(const struct head_cursor *self, struct sample_list *out)
+{
+    const struct capture *present = &self->present;
+    const struct slab *pieces = &self->head->pieces;
+    size_t start = out->count;
+    bool read = stream_read(present->settled, pieces, &self->reading->scratch, out);
+    for (size_t i = 0; present->extra && i < present->extra->earlier_count; i++)
+        read = read && sample_list_add(out, present->extra->earlier[i]);
+    if (present->has_newest)
+        read = read && sample_list_add(out, present->newest);
+    if (present->extra && present->extra->late.content.length)
+        read = read && stream_read(present->extra->late.content, pieces, &self->reading->scratch, out) &&
+               sample_list_sort(out, start);
+    return read;
+}
+
+static enum tm_status read_series(struct cursor *cursor, const struct store_hint *hint, struct sample_list *out,
+                                  struct tm_error *err)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    const struct capture *present = &self->present;
+    struct store_range range = self->reading->range;
+    bool newest_serves = hint && hint->kind == STORE_HINT_LAST && present->has_newest &&
+                         present->newest.time_ms == cursor->span.to_ms &&
+                         cursor->span.to_ms <= TM_MIN(hint->first_end_ms, range.to_ms);
+    size_t start = out->count;
+    if (!(newest_serves ? sample_list_add(out, present->newest) : read_all(self, out)))
+        return tm_fail_memory(err);
+    sample_list_clip(out, start, range.from_ms, range.to_ms);
+    return TM_OK;
+}
+
+static void close_cursor(struct cursor *cursor)
+{
+    struct head_cursor *self = (struct head_cursor *)cursor;
+    free(self->selection.entries);
+    tm_arena_free(&self->arena);
+    tm_buffer_free(&cursor->labels);
+    free(self);
+}
+
+enum tm_status head_cursor_open(struct head *head, struct scan_context *reading, struct cursor **out,
+                                struct tm_error *err)
+{
+    struct head_cursor *self = malloc(sizeof *self);
+    if (!self)
+        return tm_fail_memory(err);
+    *self = (struct head_cursor){
+        .cursor = {.next = next_series, .read = read_series, .close = close_cursor}, .head = head, .reading = reading};
+    enum tm_status status = TM_OK;
+    if (range_overlaps(head_size(head).span, reading->range))
+        status = catalog_select(head->catalog, &reading->filter, head->number, &self->selection, err);
+    if (status != TM_OK) {
+        close_cursor(&self->cursor);
+        return status;
+    }
+    if ((self->sorted = self->selection.count))
+        qsort_r(self->selection.entries, self->sorted, sizeof(catalog_entry), catalog_order, head->catalog);
+    *out = &self->cursor;
+    return TM_OK;
+}

@@ -1,0 +1,80 @@
+#include "collector/store/head/stream.h"
+
+#include "collector/store/format/step.h"
+
+enum {
+    PIECE_DATA_BYTES = STREAM_PIECE_BYTES - sizeof(uint32_t),
+    WOBBLE_ESCAPE = 256 / STEP_KINDS - 1,
+    RECORD_MAX_BYTES = 1 + TM_VARINT_MAX_BYTES + STEP_MAX_BYTES,
+};
+
+struct piece {
+    char data[PIECE_DATA_BYTES];
+    uint32_t next;
+};
+
+static int32_t gap_to_expect(uint64_t gap_ms)
+{
+    return gap_ms <= INT32_MAX ? (int32_t)gap_ms : 0;
+}
+
+static void append_bytes(struct stream *stream, struct slab *slab, const char *bytes, size_t count)
+{
+    size_t used = stream->content.length % PIECE_DATA_BYTES;
+    struct piece *piece = stream->last_piece ? slab_at(slab, stream->last_piece) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!piece || used == 0 || used == PIECE_DATA_BYTES) {
+            stream->last_piece = slab_alloc(slab, sizeof *piece);
+            *(piece ? &piece->next : &stream->content.first_piece) = stream->last_piece;
+            piece = slab_at(slab, stream->last_piece);
+            used = 0;
+        }
+        piece->data[used++] = bytes[i];
+    }
+    stream->content.length += (uint32_t)count;
+}
+
+void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sample)
+{
+    uint64_t gap_ms = (uint64_t)sample.time_ms - (uint64_t)stream->last.time_ms;
+    uint64_t wobble = tm_zigzag((int64_t)(gap_ms - (uint64_t)stream->gap_ms));
+    char record[RECORD_MAX_BYTES];
+    char *end = wobble < WOBBLE_ESCAPE ? record + 1 : tm_varint_put(record + 1, wobble);
+    record[0] = (char)(TM_MIN(wobble, WOBBLE_ESCAPE) * STEP_KINDS + step_put(&end, stream->last.value, sample.value));
+    append_bytes(stream, slab, record, (size_t)(end - record));
+    stream->gap_ms = gap_to_expect(gap_ms);
+    stream->last = sample;
+}
+
+bool stream_read(struct stream_snapshot snapshot, const struct slab *slab, struct tm_buffer *scratch,
+                 struct sample_list *out)
+{
+    tm_buffer_clear(scratch);
+    char *records = tm_buffer_reserve(scratch, snapshot.length);
+    if (!records || !sample_list_reserve(out, snapshot.length))
+        return false;
+    const struct piece *piece = snapshot.length ? slab_at(slab, snapshot.first_piece) : NULL;
+    size_t copied = 0;
+    for (; snapshot.length - copied > PIECE_DATA_BYTES; copied += PIECE_DATA_BYTES, piece = slab_at(slab, piece->next))
+        memcpy(records + copied, piece->data, PIECE_DATA_BYTES);
+    if (piece)
+        memcpy(records + copied, piece->data, snapshot.length - copied);
+
+    uint64_t time_ms = 0;
+    uint64_t expected_ms = 0;
+    double value = 0;
+    size_t count = out->count;
+    for (struct tm_slice rest = {records, snapshot.length}; rest.len; count++) {
+        unsigned header = (unsigned char)*tm_slice_take(&rest, 1).ptr;
+        uint64_t wobble = header / STEP_KINDS;
+        if (wobble == WOBBLE_ESCAPE)
+            tm_slice_take_varint(&rest, &wobble);
+        step_take(&rest, header % STEP_KINDS, &value);
+        uint64_t gap_ms = expected_ms + (uint64_t)tm_unzigzag(wobble);
+        expected_ms = (uint64_t)gap_to_expect(gap_ms);
+        out->times_ms[count] = (int64_t)(time_ms += gap_ms);
+        out->values[count] = value;
+    }
+    out->count = count;
+    return true;
+}

@@ -1,0 +1,237 @@
+#include "collector/store/journal/journal.h"
+
+#include <stdlib.h>
+
+#include "collector/store/format/checksum.h"
+#include "collector/store/upkeep/upkeep.h"
+
+enum {
+    GROUP_BYTES = 1 << 20, /* a larger batch gets a row to itself */
+    MOST_SERIES_RETRIED = 10000,
+    LINGER_NS_A_BATCH = 300000,
+    MAX_LINGER_NS = 2000000,
+    KEPT_BUFFER_BYTES = 256 * 1024,
+};
+
+struct journal {
+    struct store *store;
+    struct db_job job;
+
+    pthread_mutex_t lock;
+    pthread_cond_t idle;
+    pthread_cond_t gathered;
+    struct store_batch *first;
+    struct store_batch **last_link;
+    bool posted;
+    size_t waiting;
+    size_t expected; /* how many batches were under way during the last commit */
+
+    /* The writer thread's. */
+    sqlite3_stmt *insert;
+    ZSTD_CCtx *zstd;
+    struct tm_buffer labels;
+    struct tm_buffer row;
+};
+
+bool journal_reserve_span(struct store *store)
+{
+    return TM_RESERVE(store->spans, store->span_capacity, store->span_count + 1);
+}
+
+void journal_note_row(struct store *store, int64_t head, int64_t row, int64_t bytes)
+{
+    size_t place = store->span_count;
+    while (place > 0 && store->spans[place - 1].head > head)
+        place--;
+    if (place == 0 || store->spans[place - 1].head != head) {
+        memmove(store->spans + place + 1, store->spans + place, (store->span_count++ - place) * sizeof *store->spans);
+        store->spans[place++] = (struct journal_span){.head = head, .first_row = row};
+    }
+    store->spans[place - 1].last_row = row;
+    store->spans[place - 1].bytes += bytes;
+    store->last_row = row;
+    store->journal_bytes += bytes;
+}
+
+/* The waiting batches of one head, from the front. A commit costs far more than a small batch, so where several
+ * senders were busy just now, it waits a moment for as many again. A lone sender never waits. */
+static struct store_batch *take_group(struct journal *journal, size_t *count)
+{
+    pthread_mutex_lock(&journal->lock);
+    if (journal->waiting < journal->expected)
+        tm_cond_wait_ns(&journal->gathered, &journal->lock,
+                        (int64_t)TM_MIN((journal->expected - journal->waiting) * LINGER_NS_A_BATCH, MAX_LINGER_NS));
+    journal->expected = 0;
+    struct store_batch *first = journal->first;
+    struct store_batch *last = first;
+    size_t bytes = first->encoded.len;
+    for (*count = 1; last->next && last->next->head == first->head && (bytes += last->next->encoded.len) <= GROUP_BYTES;
+         ++*count)
+        last = last->next;
+    journal->waiting -= *count;
+    if (!(journal->first = last->next))
+        journal->last_link = &journal->first;
+    last->next = NULL;
+    pthread_mutex_unlock(&journal->lock);
+    return first;
+}
+
+static bool build_row(struct journal *journal, const struct store_batch *group, size_t series, int64_t number)
+{
+    struct head *head = group->head;
+    struct row_header header = {journal->store->options.min_interval_ms, head->journalled_series,
+                                series - head->journalled_series};
+    tm_buffer_clear(&journal->labels);
+    tm_buffer_clear(&journal->row);
+    if (header.new_series)
+        catalog_describe(head->catalog, head->journalled_series, series, &journal->labels);
+    row_put_header(header, tm_buffer_slice(&journal->labels), journal->zstd, &journal->row);
+    size_t samples = 0;
+    for (const struct store_batch *batch = group; batch; batch = batch->next) {
+        tm_buffer_add_slice(&journal->row, tm_buffer_slice(&batch->encoded));
+        samples += batch->count;
+    }
+    checksum_add(&journal->row, number);
+    return !journal->labels.failed && !journal->row.failed && head_reserve(head, series, samples);
+}
+
+static enum tm_status insert_row(struct journal *journal, sqlite3 *sql, const int64_t columns[4], struct tm_error *err)
+{
+    if (!journal->insert)
+        TM_TRY(db_prepare(sql, &journal->insert, err, "INSERT INTO journal VALUES (?, ?, ?, ?, ?)", ""));
+    for (int i = 0; i < 4; i++)
+        sqlite3_bind_int64(journal->insert, i + 1, columns[i]);
+    sqlite3_bind_blob64(journal->insert, 5, journal->row.data, journal->row.len, SQLITE_STATIC);
+    enum tm_status status = db_step(journal->insert, err);
+    sqlite3_reset(journal->insert);
+    return status == TM_NOT_FOUND ? TM_OK : status;
+}
+
+static enum tm_status commit_group(struct journal *journal, sqlite3 *sql, const struct store_batch *group,
+                                   struct tm_error *err)
+{
+    struct store *store = journal->store;
+    struct head *head = group->head;
+    size_t series = head->journalled_series;
+    for (const struct store_batch *batch = group; batch; batch = batch->next)
+        series = TM_MAX(series, batch->series_end);
+    /* On a full disk each try would describe all those series again. The upkeep notices when there is room. */
+    if (series - head->journalled_series > MOST_SERIES_RETRIED && store_ready(store, NULL) != TM_OK)
+        return tm_fail(err, TM_IO, "the disk has been full or failing since the last write");
+    pthread_mutex_lock(&store->lock);
+    bool reserved = journal_reserve_span(store);
+    int64_t number = store->last_row + 1;
+    int64_t total_bytes = store->journal_bytes;
+    pthread_mutex_unlock(&store->lock);
+    if (!reserved || !build_row(journal, group, series, number))
+        return tm_fail_memory(err);
+
+    int64_t bytes = (int64_t)journal->row.len;
+    int64_t began_ns = tm_monotonic_ns();
+    TM_TRY(insert_row(journal, sql,
+                      (int64_t[]){number, head->number, tm_wall_ms(store->options.clock), total_bytes + bytes}, err));
+    store->counters.commit_ns += tm_monotonic_ns() - began_ns;
+    head->journalled_series = series;
+    pthread_mutex_lock(&store->lock);
+    journal_note_row(store, head->number, number, bytes);
+    pthread_mutex_unlock(&store->lock);
+    return TM_OK;
+}
+
+static void shed_large_buffers(struct journal *journal)
+{
+    if (journal->row.capacity > KEPT_BUFFER_BYTES)
+        tm_buffer_free(&journal->row);
+    if (journal->labels.capacity > KEPT_BUFFER_BYTES)
+        tm_buffer_free(&journal->labels);
+}
+
+static void flush(sqlite3 *sql, void *context)
+{
+    struct journal *journal = context;
+    struct store *store = journal->store;
+    size_t count = 0;
+    struct store_batch *group = take_group(journal, &count);
+    struct tm_error err = {0};
+    enum tm_status status = commit_group(journal, sql, group, &err);
+    *(status == TM_OK ? &store->counters.commits : &store->counters.commit_failures) += 1;
+    store_note_write(store, status, &err);
+    if (status != TM_OK)
+        tm_error_prepend(&err, "cannot store samples");
+    for (struct store_batch *batch = group; status == TM_OK && batch; batch = batch->next)
+        head_add(batch->head, batch->samples, batch->count, store->options.min_interval_ms, &batch->outcome);
+    upkeep_note_growth(store, group->head);
+    pthread_mutex_lock(&journal->lock);
+    journal->expected = count + journal->waiting;
+    pthread_mutex_unlock(&journal->lock);
+    for (struct store_batch *batch = group, *next; batch; batch = next) {
+        next = batch->next;
+        batch_end(batch, status, &err);
+    }
+    shed_large_buffers(journal);
+
+    /* Going to the back of the writer's queue gives seals and other writers their turn. */
+    pthread_mutex_lock(&journal->lock);
+    if ((journal->posted = journal->first != NULL))
+        db_post(store->db, &journal->job);
+    else
+        pthread_cond_signal(&journal->idle);
+    pthread_mutex_unlock(&journal->lock);
+}
+
+void journal_add(struct journal *journal, struct store_batch *batch)
+{
+    pthread_mutex_lock(&journal->lock);
+    *journal->last_link = batch;
+    journal->last_link = &batch->next;
+    bool was_posted = journal->posted;
+    journal->posted = true;
+    if (++journal->waiting == journal->expected)
+        pthread_cond_signal(&journal->gathered);
+    pthread_mutex_unlock(&journal->lock);
+    if (!was_posted)
+        db_post(journal->store->db, &journal->job);
+}
+
+struct journal *journal_new(struct store *store)
+{
+    struct journal *journal = malloc(sizeof *journal);
+    if (!journal)
+        return NULL;
+    *journal = (struct journal){.store = store,
+                                .job = {.run = flush, .context = journal},
+                                .last_link = &journal->first,
+                                .zstd = ZSTD_createCCtx()};
+    pthread_mutex_init(&journal->lock, NULL);
+    pthread_cond_init(&journal->idle, NULL);
+    tm_cond_init(&journal->gathered);
+    if (journal->zstd)
+        return journal;
+    journal_free(journal);
+    return NULL;
+}
+
+static enum tm_status finalize_insert(sqlite3 *sql, void *context, struct tm_error *err)
+{
+    (void)sql;
+    (void)err;
+    return db_finish(((struct journal *)context)->insert, TM_OK);
+}
+
+void journal_free(struct journal *journal)
+{
+    if (!journal)
+        return;
+    pthread_mutex_lock(&journal->lock);
+    while (journal->posted)
+        pthread_cond_wait(&journal->idle, &journal->lock);
+    pthread_mutex_unlock(&journal->lock);
+    db_on_writer(journal->store->db, finalize_insert, journal, NULL);
+    ZSTD_freeCCtx(journal->zstd);
+    tm_buffer_free(&journal->labels);
+    tm_buffer_free(&journal->row);
+    pthread_cond_destroy(&journal->idle);
+    pthread_cond_destroy(&journal->gathered);
+    pthread_mutex_destroy(&journal->lock);
+    free(journal);
+}

@@ -1,0 +1,162 @@
+/* segment_cursor.c: reads those blocks of a segment that the index and the range leave, one at a time. */
+#include <stdlib.h>
+
+#include "collector/store/format/block.h"
+#include "collector/store/segment/index.h"
+
+enum { FEW_SPANS = 1024 };
+
+struct segment_cursor {
+    struct cursor cursor;
+    struct segment *segment;
+    struct scan_context *reading;
+    bool *wanted; /* for each block */
+    size_t next_block;
+
+    struct tm_buffer bytes;
+    struct block block;
+    size_t next_series;
+    filter_verdict *verdicts;
+    size_t verdict_capacity;
+};
+
+/* Damage costs the rest of the block, and not the scan. */
+static enum tm_status absorb_damage(struct segment_cursor *self, enum tm_status status, struct tm_error *err)
+{
+    if (status == TM_NO_MEMORY)
+        return tm_fail_memory(err);
+    if (status != TM_CORRUPT)
+        return status;
+    segment_note_damage(self->segment, self->reading, self->next_block - 1);
+    self->block.series_count = 0;
+    return TM_OK;
+}
+
+static enum tm_status load_next_block(struct segment_cursor *self, struct tm_error *err)
+{
+    size_t count = (size_t)self->segment->blocks;
+    while (self->next_block < count && !self->wanted[self->next_block])
+        self->next_block++;
+    if (self->next_block == count)
+        return TM_NOT_FOUND;
+    self->next_series = 0;
+    TM_TRY(segment_read_part(self->reading->db, self->segment, self->next_block++, &self->bytes, err));
+    TM_TRY(block_parse(&self->block, tm_buffer_slice(&self->bytes), self->reading->zstd));
+    if (!TM_RESERVE(self->verdicts, self->verdict_capacity, self->block.pair_count + 1))
+        return TM_NO_MEMORY;
+    memset(self->verdicts, 0, self->block.pair_count * sizeof *self->verdicts);
+    return TM_OK;
+}
+
+static enum tm_status test_series(struct segment_cursor *self, const struct block_series *series, bool *passes,
+                                  struct tm_error *err)
+{
+    const struct filter *filter = &self->reading->filter;
+    size_t score = 0;
+    for (size_t i = 0; i < series->label_count; i++) {
+        uint32_t number = self->block.pair_numbers[series->first_label + i];
+        filter_verdict *verdict = &self->verdicts[number];
+        if (*verdict == FILTER_UNKNOWN)
+            TM_TRY(filter_judge(filter, self->segment->last_head, self->block.pairs[number], verdict, err));
+        if (*verdict == FILTER_REJECTED)
+            return TM_OK;
+        score += *verdict - FILTER_SCORE_ZERO;
+    }
+    if (score != filter->required_count)
+        return TM_OK;
+    TM_TRY(block_span(&self->block, series, &self->cursor.span));
+    *passes = range_overlaps(self->cursor.span, self->reading->range);
+    return TM_OK;
+}
+
+static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
+{
+    struct segment_cursor *self = (struct segment_cursor *)cursor;
+    for (bool passes = false; !passes;) {
+        enum tm_status status = self->next_series < self->block.series_count
+                                    ? test_series(self, &self->block.series[self->next_series++], &passes, err)
+                                    : load_next_block(self, err);
+        if (status != TM_OK)
+            TM_TRY(absorb_damage(self, status, err));
+    }
+    tm_buffer_clear(&cursor->labels);
+    block_labels(&self->block, &self->block.series[self->next_series - 1], &cursor->labels);
+    return cursor->labels.failed ? tm_fail_memory(err) : TM_OK;
+}
+
+static enum tm_status read_series(struct cursor *cursor, const struct store_hint *hint, struct sample_list *out,
+                                  struct tm_error *err)
+{
+    struct segment_cursor *self = (struct segment_cursor *)cursor;
+    const struct block_series *series = &self->block.series[self->next_series - 1];
+    return absorb_damage(self, block_read(&self->block, series, self->reading->range, hint, out), err);
+}
+
+static void close_cursor(struct cursor *cursor)
+{
+    struct segment_cursor *self = (struct segment_cursor *)cursor;
+    free(self->wanted);
+    free(self->verdicts);
+    block_free(&self->block);
+    tm_buffer_free(&self->bytes);
+    tm_buffer_free(&cursor->labels);
+    free(self);
+}
+
+static size_t count_wanted(const struct segment_cursor *self)
+{
+    size_t count = 0;
+    for (int64_t i = 0; i < self->segment->blocks; i++)
+        count += self->wanted[i];
+    return count;
+}
+
+static enum tm_status narrow_by_time(struct segment_cursor *self, struct tm_error *err)
+{
+    enum tm_status status = index_narrow_by_time(self->segment, self->reading, range_overlaps, self->wanted, err);
+    return status == TM_CORRUPT ? TM_OK : status;
+}
+
+/* The index only saves work, so a damaged one is done without. What is cheap to look up goes first: a short list of
+ * spans, which rules out a segment that only a few series stretch into the range, and then exact values. */
+static enum tm_status choose_blocks(struct segment_cursor *self, const bool *passed_over, struct tm_error *err)
+{
+    const struct filter *filter = &self->reading->filter;
+    for (int64_t i = 0; i < self->segment->blocks; i++)
+        self->wanted[i] = !passed_over || !passed_over[i];
+    bool has_few_spans = self->segment->blocks <= FEW_SPANS;
+    /* Reading a last block costs about as much as a lookup, but one that the spans left seldom has the labels. */
+    size_t few_enough = has_few_spans ? 0 : 1;
+    if (has_few_spans && count_wanted(self) > 1)
+        TM_TRY(narrow_by_time(self, err));
+    for (int exact = 1; exact >= 0 && self->segment->page_count; exact--) {
+        for (size_t i = 0; i < filter->selector.count; i++) {
+            const struct matcher *matcher = &filter->selector.matchers[i];
+            if (!filter->required[i] || (matcher->op == MATCH_EQUAL) != exact || count_wanted(self) <= few_enough)
+                continue;
+            enum tm_status status = index_narrow(self->segment, self->reading, matcher, self->wanted, err);
+            if (status != TM_OK && status != TM_CORRUPT)
+                return status;
+        }
+    }
+    return has_few_spans || count_wanted(self) <= 1 ? TM_OK : narrow_by_time(self, err);
+}
+
+enum tm_status segment_cursor_open(struct segment *segment, struct scan_context *reading, const bool *passed_over,
+                                   struct cursor **out, struct tm_error *err)
+{
+    struct segment_cursor *self = malloc(sizeof *self);
+    if (!self)
+        return tm_fail_memory(err);
+    *self = (struct segment_cursor){.cursor = {.next = next_series, .read = read_series, .close = close_cursor},
+                                    .segment = segment,
+                                    .reading = reading,
+                                    .wanted = malloc((size_t)segment->blocks + 1)};
+    enum tm_status status = self->wanted ? choose_blocks(self, passed_over, err) : tm_fail_memory(err);
+    if (status != TM_OK) {
+        close_cursor(&self->cursor);
+        return status;
+    }
+    *out = &self->cursor;
+    return TM_OK;
+}

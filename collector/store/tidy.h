@@ -1,9 +1,0 @@
-/* tidy.h: puts one push in order, before it is journalled. */
-#pragma once
-
-#include "collector/store/batch.h"
-#include "collector/store/row.h"
-
-/* Afterwards each series' samples rise in time, and no window has more than coalescing keeps. What goes is counted
- * into *outcome. Returns how many are left. */
-size_t tidy_push(struct row_sample *samples, size_t count, int64_t interval_ms, struct store_outcome *outcome);

@@ -1,0 +1,186 @@
+/* expire.c: removes samples that are too old, were purged, or do not fit. Reads skip the first two kinds at once. */
+#include "collector/store/format/pair.h"
+#include "collector/store/upkeep/upkeep.h"
+
+enum {
+    /* A segment is rewritten once it reaches this share of the retention past the cutoff: so at most 8 times. */
+    RETENTION_SHARE = 8,
+    SPARE_SHARE = 10, /* of the size limit, freed beyond the excess so that it is not hit again at once */
+};
+
+/* Says whether a segment is to be rewritten. */
+typedef enum tm_status segment_test(struct store *store, struct segment *segment, const void *context, bool *chosen,
+                                    struct tm_error *err);
+
+static enum tm_status rewrite_chosen(struct upkeep *upkeep, segment_test *test, const void *context, int64_t floor_ms,
+                                     struct tm_error *err)
+{
+    /* By head and not by place, as a rewrite may leave nothing in its place. */
+    for (int64_t done_head = 0;;) {
+        struct view *view = view_acquire(upkeep->store);
+        enum tm_status status = TM_OK;
+        bool chosen = false;
+        size_t place = 0;
+        for (; place < view->segment_count && status == TM_OK && !chosen; place++) {
+            if (view->segments[place]->last_head <= done_head)
+                continue;
+            done_head = view->segments[place]->last_head;
+            status = test(upkeep->store, view->segments[place], context, &chosen, err);
+        }
+        view_release(view);
+        if (status != TM_OK || !chosen)
+            return status;
+        TM_TRY(compact_rewrite(upkeep, place - 1, 1, floor_ms, err));
+        upkeep->has_expired = true;
+        TM_TRY(reclaim_rows(upkeep, err));
+    }
+}
+
+bool expiry_is_due(const struct store *store, struct store_range span)
+{
+    int64_t cutoff_ms = store_cutoff_ms(store);
+    return store->options.retention_ms &&
+           (span.to_ms < cutoff_ms || span.from_ms < cutoff_ms - store->options.retention_ms / RETENTION_SHARE);
+}
+
+static enum tm_status is_old(struct store *store, struct segment *segment, const void *context, bool *chosen,
+                             struct tm_error *err)
+{
+    (void)context;
+    (void)err;
+    *chosen = expiry_is_due(store, segment->span);
+    return TM_OK;
+}
+
+enum tm_status expire_old(struct upkeep *upkeep, struct tm_error *err)
+{
+    return rewrite_chosen(upkeep, is_old, NULL, INT64_MIN, err);
+}
+
+static enum tm_status has_purged(struct store *store, struct segment *segment, const void *context, bool *chosen,
+                                 struct tm_error *err)
+{
+    const struct purge *purge = context;
+    if (segment->last_head > purge->last_head)
+        return TM_OK;
+    struct label label = pair_split(purge->pair);
+    struct matcher matcher = {.name = label.name, .value = label.value, .op = MATCH_EQUAL};
+    struct view *alone = view_new(&(struct view){.segments = &segment, .segment_count = 1});
+    struct store_scan *scan = NULL;
+    struct tm_slice labels;
+    enum tm_status status =
+        alone ? scan_view(store, alone, (struct selector){&matcher, 1}, RANGE_ALL, &scan, err) : tm_fail_memory(err);
+    if (status == TM_OK)
+        status = store_scan_next(scan, &labels, err);
+    /* The scan does not see what has expired, which a longer retention would bring back. */
+    *chosen = status == TM_OK || segment->span.from_ms < store_cutoff_ms(store);
+    store_scan_close(scan);
+    view_release(alone);
+    return status == TM_NOT_FOUND ? TM_OK : status;
+}
+
+static enum tm_status delete_purge(sqlite3 *sql, void *context, struct tm_error *err)
+{
+    return db_run(sql, err, "DELETE FROM purge WHERE last_head = ?", "i", ((const struct purge *)context)->last_head);
+}
+
+static enum tm_status finish_purge(struct upkeep *upkeep, struct purge *purge, struct tm_error *err)
+{
+    struct store *store = upkeep->store;
+    TM_TRY(rewrite_chosen(upkeep, has_purged, purge, INT64_MIN, err));
+    TM_TRY(db_write(store->db, delete_purge, purge, err));
+    pthread_mutex_lock(&store->lock);
+    bool published = view_publish(store, &(struct view_change){.drop_purge = purge->last_head});
+    pthread_mutex_unlock(&store->lock);
+    return published ? TM_OK : tm_fail_memory(err);
+}
+
+enum tm_status expire_purged(struct upkeep *upkeep, struct tm_error *err)
+{
+    struct view *view = view_acquire(upkeep->store);
+    int64_t oldest_head = view->heads[0]->number;
+    struct view *pending = view_new(&(struct view){.purges = view->purges, .purge_count = view->purge_count});
+    view_release(view);
+    enum tm_status status = pending ? TM_OK : tm_fail_memory(err);
+    for (size_t i = 0; status == TM_OK && i < pending->purge_count; i++)
+        if (pending->purges[i].last_head < oldest_head)
+            status = finish_purge(upkeep, &pending->purges[i], err);
+    view_release(pending);
+    return status;
+}
+
+/* As if each segment's bytes were spread evenly over its span. */
+static double bytes_before(const struct view *view, int64_t floor_ms)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < view->segment_count; i++) {
+        const struct segment *segment = view->segments[i];
+        double from_ms = (double)segment->span.from_ms;
+        double share = ((double)floor_ms - from_ms) / ((double)segment->span.to_ms - from_ms + 1);
+        bytes += (double)segment->bytes * (floor_ms > segment->span.to_ms ? 1 : TM_MAX(0, TM_MIN(share, 1)));
+    }
+    return bytes;
+}
+
+/* The time before which there are about that many bytes. Something always lies before it. */
+static int64_t floor_for(const struct view *view, int64_t bytes)
+{
+    struct store_range span = RANGE_EMPTY;
+    for (size_t i = 0; i < view->segment_count; i++)
+        span = range_join(span, view->segments[i]->span);
+    while (span.from_ms < span.to_ms) {
+        int64_t middle_ms = span.from_ms + (int64_t)(((uint64_t)span.to_ms - (uint64_t)span.from_ms) / 2);
+        if (bytes_before(view, middle_ms + 1) >= (double)bytes)
+            span.to_ms = middle_ms;
+        else
+            span.from_ms = middle_ms + 1;
+    }
+    return span.from_ms + 1;
+}
+
+static enum tm_status starts_before(struct store *store, struct segment *segment, const void *floor_ms, bool *chosen,
+                                    struct tm_error *err)
+{
+    (void)store;
+    (void)err;
+    *chosen = segment->span.from_ms < *(const int64_t *)floor_ms;
+    return TM_OK;
+}
+
+/* Space that is as good as free, or is the journal's: that is sealed at a quarter of the limit, or waits for a feed. */
+static int64_t passing_bytes(struct upkeep *upkeep)
+{
+    struct store *store = upkeep->store;
+    int64_t bytes = 0;
+    int64_t unsealed_bytes = 0;
+    for (size_t i = 0; i < upkeep->retired_count; i++)
+        bytes += upkeep->retired[i]->bytes;
+    pthread_mutex_lock(&store->lock);
+    for (size_t i = 0; i < store->span_count; i++)
+        *(store->spans[i].head <= store->sealed_head ? &bytes : &unsealed_bytes) += store->spans[i].bytes;
+    pthread_mutex_unlock(&store->lock);
+    return bytes + TM_MAX(0, unsealed_bytes - store->options.max_bytes / 4);
+}
+
+enum tm_status expire_excess(struct upkeep *upkeep, struct tm_error *err)
+{
+    struct store *store = upkeep->store;
+    int64_t max_bytes = store->options.max_bytes;
+    while (max_bytes) {
+        struct file_size size;
+        TM_TRY(reclaim_measure(store->db, &size, err));
+        int64_t excess = size.bytes - size.free_bytes - passing_bytes(upkeep) - max_bytes;
+        struct view *view = view_acquire(store);
+        /* Whatever else fills the file, such as the slack in a long journal's pages, history keeps half of the limit.
+         */
+        excess = TM_MIN(excess, (int64_t)bytes_before(view, INT64_MAX) - max_bytes / 2);
+        bool fits = excess <= 0;
+        /* Only part at a time, since the estimate is rough and what goes is gone. */
+        int64_t floor_ms = fits ? 0 : floor_for(view, excess / 2 + max_bytes / SPARE_SHARE);
+        view_release(view);
+        if (fits)
+            break;
+        TM_TRY(rewrite_chosen(upkeep, starts_before, &floor_ms, floor_ms, err));
+    }
+    return TM_OK;
+}
