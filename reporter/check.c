@@ -12,6 +12,7 @@
 #include "common/base/gzip.h"
 #include "common/text/units.h"
 #include "reporter/delivery/skew.h"
+#include "reporter/delivery/spool_home.h"
 #include "reporter/delivery/uplink.h"
 #include "reporter/sampler.h"
 
@@ -110,26 +111,42 @@ static enum tm_status check_sources(struct check *check, struct sampler *sampler
     return TM_OK;
 }
 
+/* Whether the folder can be written to, or made. Sets errno. */
+static bool can_write_in(const char *dir, bool makes_parents)
+{
+    char copy[PATH_MAX];
+    char inside[PATH_MAX + sizeof "/."];
+    snprintf(copy, sizeof copy, "%s", dir);
+    char *folder = copy;
+    for (size_t missing = 0;; missing++, folder = dirname(folder)) {
+        snprintf(inside, sizeof inside, "%s/.", folder);
+        if (access(inside, W_OK | X_OK) == 0)
+            return true;
+        if (errno != ENOENT || (missing && !makes_parents))
+            return false;
+    }
+}
+
 static void check_spool(struct check *check)
 {
-    const char *dir = check->config->spool_dir;
-    if (!dir) {
-        say(check, OK, "spool", "in memory; with --spool DIR, waiting samples would survive a restart");
-        return;
-    }
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/.", dir);
-    bool usable = access(path, W_OK | X_OK) == 0;
-    if (!usable && errno == ENOENT) {
-        snprintf(path, sizeof path, "%s", dir);
-        usable = access(dirname(path), W_OK | X_OK) == 0;
-    }
-    if (usable) {
+    const struct reporter_config *config = check->config;
+    struct tm_buffer home = {0};
+    struct tm_error err;
+    enum tm_status status = config->spool_dir ? TM_OK : spool_home_find(config->collector, config->host, &home, &err);
+    const char *dir = config->spool_dir ? config->spool_dir : tm_buffer_text(&home);
+    if (status == TM_OK && !can_write_in(dir, !config->spool_dir))
+        status = tm_fail(&err, TM_IO, "%s: %s", dir, strerror(errno));
+
+    if (status == TM_OK) {
         say(check, OK, "spool", "%s", dir);
-    } else {
-        say(check, FAILED, "spool", "%s: %s", dir, strerror(errno));
+    } else if (config->spool_dir) {
+        say(check, FAILED, "spool", "%s", err.message);
         advise("Make that folder, and let this user write to it.");
+    } else {
+        say(check, PARTLY, "spool", "in memory: %s", err.message);
+        advise("Give --spool a folder that this user can write to, so that waiting samples survive a restart.");
     }
+    tm_buffer_free(&home);
 }
 
 static const char *advice_for(const struct push_reply *reply)
@@ -145,9 +162,14 @@ static const char *advice_for(const struct push_reply *reply)
 static void check_clock(struct check *check, int64_t date_ms, struct instant sent)
 {
     struct skew skew = {0};
-    skew_observe(&skew, date_ms, sent, skew_now());
-    int64_t offset_ms = skew_offset_ms(&skew, skew_now());
-    if (llabs(offset_ms) > SKEW_TOLERATED_MS) {
+    struct dated_reply reply = skew_date_reply(NULL, date_ms, sent);
+    skew_observe(&skew, &reply);
+    int64_t offset_ms = skew_offset_ms(&skew, reply.received);
+    if (skew.disputed) {
+        say(check, FAILED, "clock", "the collector's is %s %s, so samples would wait in the spool",
+            tm_human_duration(llabs(offset_ms)).text, offset_ms > 0 ? "ahead" : "behind");
+        advise("Set the collector's clock, and run NTP there.");
+    } else if (llabs(offset_ms) > SKEW_TOLERATED_MS) {
         say(check, PARTLY, "clock", "%s %s the collector's, which will stamp the samples",
             tm_human_duration(llabs(offset_ms)).text, offset_ms > 0 ? "behind" : "ahead of");
         advise("Run NTP on both hosts.");
@@ -168,7 +190,7 @@ static void check_collector(struct check *check)
     if (uplink_open(&options, &uplink, &err) != TM_OK || tm_gzip(TM_SLICE("# check\n"), &empty, &err) != TM_OK) {
         say(check, FAILED, "collector", "%s", err.message);
     } else {
-        struct instant sent = skew_now();
+        struct instant sent = skew_now(NULL);
         struct push_reply reply = uplink_push(uplink, tm_buffer_slice(&empty));
         bool taken = reply.result == PUSH_DELIVERED;
         say(check, taken ? OK : FAILED, "collector", "%s: %s", address ? address : "",

@@ -66,7 +66,8 @@ static const struct flag flags[] = {
      .help = "Print the reference of all series, and exit."},
 
     {.name = "spool", .type = FLAG_PATH, FIELD(spool_dir), .value_name = "DIR",
-     .help = "Where batches wait while the collector is away. Without it they wait in memory."},
+     .help = "Where batches wait while the collector is away. The default is a folder for this collector and host "
+             "name, under $XDG_STATE_HOME/tidemark/spool."},
     {.name = "spool-size", .type = FLAG_SIZE, FIELD(spool_bytes), .fallback = "64MiB",
      .help = "Past this, the oldest waiting batch is dropped."},
     {.name = "token-file", .type = FLAG_PATH, FIELD(token_file),

@@ -17,7 +17,7 @@ static enum tm_status dispatch(const struct reporter_config *config, struct tm_e
     }
     if (config->check)
         return reporter_check(config, err);
-    return config->once ? reporter_print_once(config, err) : reporter_run(config, err);
+    return config->once ? reporter_print_once(config, err) : reporter_run(config, NULL, err);
 }
 
 int main(int argc, char **argv)

@@ -38,12 +38,11 @@ enum tm_status record_open(struct tm_slice file, struct record_clock *clock, str
     struct frame frame;
     if (!take_bytes(&file, &frame, sizeof frame) || memcmp(frame.magic, MAGIC, sizeof frame.magic) != 0)
         return tm_fail(err, TM_CORRUPT, "it has no header");
-    uint32_t version = le32toh(frame.version);
-    if (version < 1 || version > VERSION)
-        return tm_fail(err, TM_UNSUPPORTED, "it is not in version 1 to %d of the format", VERSION);
+    if (le32toh(frame.version) != VERSION)
+        return tm_fail(err, TM_UNSUPPORTED, "it is not in version %d of the format", VERSION);
     uint64_t numbers[2] = {0};
     if (le32toh(frame.length) != file.len || le32toh(frame.crc) != libdeflate_crc32(0, file.ptr, file.len) ||
-        (version > 1 && !take_bytes(&file, numbers, sizeof numbers)))
+        !take_bytes(&file, numbers, sizeof numbers))
         return tm_fail(err, TM_CORRUPT, "it is cut short or damaged");
     *clock = (struct record_clock){(int64_t)le64toh(numbers[0]), le64toh(numbers[1])};
     *body = file;

@@ -3,7 +3,7 @@
  *     | "TMSP" | version: 2 | length | CRC-32 | unchecked_base_ms | boot | body: gzipped Prometheus text |
  *        4 bytes     4          4        4              8             8
  *
- * Numbers are little-endian. The length and the CRC are of all that follows them. Version 1 has no clock.
+ * Numbers are little-endian. The length and the CRC are of all that follows them.
  */
 #pragma once
 

@@ -34,6 +34,7 @@ struct spool {
     uint64_t next_id;
     struct spool_counts counts;
     bool disk_failing;
+    bool overflowing; /* since it was last empty */
 };
 
 struct file_name {
@@ -56,24 +57,33 @@ static void append(struct spool *spool, struct entry *entry)
     spool->counts.bytes += entry->size_bytes;
 }
 
-static void remove_oldest(struct spool *spool)
+static void remove_after(struct spool *spool, struct entry *previous)
 {
-    struct entry *entry = spool->oldest;
-    if (entry->on_disk)
+    struct entry **link = previous ? &previous->next : &spool->oldest;
+    struct entry *entry = *link;
+    if (spool->dir >= 0)
         unlinkat(spool->dir, file_name_of(entry->id).text, 0);
-    spool->oldest = entry->next;
-    if (!spool->oldest)
-        spool->newest = NULL;
+    *link = entry->next;
+    if (spool->newest == entry)
+        spool->newest = previous;
     spool->counts.batches--;
     spool->counts.bytes -= entry->size_bytes;
     free(entry);
 }
 
+static void count_overflow(struct spool *spool)
+{
+    if (!spool->overflowing)
+        tm_log("the spool is full (--spool-size), so batches are being dropped");
+    spool->overflowing = true;
+    spool->counts.dropped_full++;
+}
+
 static void make_room(struct spool *spool, uint64_t bytes)
 {
     while (spool->oldest && spool->counts.bytes + bytes > spool->max_bytes) {
-        remove_oldest(spool);
-        spool->counts.dropped_full++;
+        remove_after(spool, NULL);
+        count_overflow(spool);
     }
 }
 
@@ -151,55 +161,67 @@ enum tm_status spool_open(const char *dir, uint64_t max_bytes, struct spool **ou
     return status;
 }
 
+/* A write that fails leaves the file empty. */
+static bool write_file(struct spool *spool, uint64_t id, int64_t unchecked_base_ms, struct tm_slice body)
+{
+    if (spool->dir < 0)
+        return false;
+    struct record_header header = record_header_for((struct record_clock){unchecked_base_ms, spool->boot}, body);
+    int fd = openat(spool->dir, file_name_of(id).text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    bool ok = fd >= 0 && file_write_all(fd, (struct tm_slice){header.bytes, sizeof header}) && file_write_all(fd, body);
+    if (!ok && !spool->disk_failing)
+        tm_log("cannot write to the spool, so batches wait in memory: %s", strerror(errno));
+    if (fd >= 0 && !ok && ftruncate(fd, 0) != 0)
+        unlinkat(spool->dir, file_name_of(id).text, 0);
+    if (fd >= 0 && close(fd) != 0)
+        ok = false;
+    spool->disk_failing = !ok;
+    return ok;
+}
+
+static struct tm_slice body_in_memory(const struct entry *entry)
+{
+    return (struct tm_slice){entry->body, entry->size_bytes - sizeof(struct record_header)};
+}
+
 void spool_close(struct spool *spool)
 {
     if (!spool)
         return;
+    uint64_t lost = 0;
     for (struct entry *entry = spool->oldest, *next; entry; entry = next) {
         next = entry->next;
+        if (!entry->on_disk && write_file(spool, entry->id, entry->unchecked_base_ms, body_in_memory(entry)))
+            spool_sync(spool, entry->id);
+        else
+            lost += !entry->on_disk;
         free(entry);
     }
+    if (lost)
+        tm_log("batches that waited in memory are lost: %" PRIu64, lost);
     if (spool->dir >= 0)
         close(spool->dir);
     free(spool);
 }
 
-/* Not synced: a host in trouble should not wait for its disk, and a file that a power cut tears costs only itself. */
-static bool write_file(struct spool *spool, uint64_t id, const struct batch *batch)
+uint64_t spool_add(struct spool *spool, const struct batch *batch)
 {
-    struct file_name name = file_name_of(id);
-    struct tm_slice body = tm_buffer_slice(&batch->body);
-    struct record_header header = record_header_for((struct record_clock){batch->unchecked_base_ms, spool->boot}, body);
-    int fd = openat(spool->dir, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool ok = fd >= 0 && file_write_all(fd, (struct tm_slice){header.bytes, sizeof header}) && file_write_all(fd, body);
-    if (fd >= 0 && close(fd) != 0)
-        ok = false;
-    if (!ok && !spool->disk_failing)
-        tm_log("cannot write to the spool, so batches wait in memory: %s", strerror(errno));
-    if (!ok && fd >= 0)
-        unlinkat(spool->dir, name.text, 0);
-    spool->disk_failing = !ok;
-    return ok;
-}
-
-void spool_add(struct spool *spool, const struct batch *batch)
-{
+    uint64_t id = spool->next_id++;
     struct tm_slice body = tm_buffer_slice(&batch->body);
     uint64_t size_bytes = sizeof(struct record_header) + body.len;
     if (size_bytes > TM_MIN(spool->max_bytes, MAX_RECORD_BYTES)) {
-        spool->counts.dropped_full++;
-        return;
+        count_overflow(spool);
+        return id;
     }
     make_room(spool, size_bytes);
 
-    uint64_t id = spool->next_id++;
-    bool on_disk = spool->dir >= 0 && write_file(spool, id, batch);
+    bool on_disk = write_file(spool, id, batch->unchecked_base_ms, body);
     struct entry *entry = malloc(sizeof *entry + (on_disk ? 0 : body.len));
     if (!entry) {
-        if (on_disk)
+        if (spool->dir >= 0)
             unlinkat(spool->dir, file_name_of(id).text, 0);
-        spool->counts.dropped_full++;
-        return;
+        count_overflow(spool);
+        return id;
     }
     entry->next = NULL;
     entry->id = id;
@@ -209,6 +231,18 @@ void spool_add(struct spool *spool, const struct batch *batch)
     if (!on_disk)
         memcpy(entry->body, body.ptr, body.len);
     append(spool, entry);
+    return id;
+}
+
+void spool_sync(const struct spool *spool, uint64_t id)
+{
+    int fd = spool->dir < 0 ? -1 : openat(spool->dir, file_name_of(id).text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    /* A file that does not reach the disk is found by its checksum, and counted then. */
+    fdatasync(fd);
+    close(fd);
+    fsync(spool->dir);
 }
 
 static enum tm_status load(const struct spool *spool, const struct entry *entry, struct batch *batch,
@@ -217,8 +251,9 @@ static enum tm_status load(const struct spool *spool, const struct entry *entry,
     struct tm_buffer *out = &batch->body;
     tm_buffer_clear(out);
     batch->unchecked_base_ms = entry->unchecked_base_ms;
+    batch->earlier_boot = 0;
     if (!entry->on_disk) {
-        tm_buffer_add(out, entry->body, entry->size_bytes - sizeof(struct record_header));
+        tm_buffer_add_slice(out, body_in_memory(entry));
         return out->failed ? tm_fail_memory(err) : TM_OK;
     }
 
@@ -229,8 +264,10 @@ static enum tm_status load(const struct spool *spool, const struct entry *entry,
     struct tm_slice body;
     struct record_clock clock;
     TM_TRY(record_open(tm_buffer_slice(out), &clock, &body, err));
-    if (clock.boot && clock.boot == spool->boot)
+    if (clock.boot)
         batch->unchecked_base_ms = clock.unchecked_base_ms;
+    if (clock.boot != spool->boot)
+        batch->earlier_boot = clock.boot;
     memmove(out->data, body.ptr, body.len);
     out->len = body.len;
     return TM_OK;
@@ -244,19 +281,47 @@ enum tm_status spool_peek(struct spool *spool, struct batch *out, uint64_t *id, 
         if (status != TM_CORRUPT && status != TM_UNSUPPORTED)
             return status;
         tm_log("dropped %s from the spool: %s", file_name_of(*id).text, err->message);
-        remove_oldest(spool);
+        remove_after(spool, NULL);
         spool->counts.dropped_damaged++;
     }
     return tm_fail(err, TM_NOT_FOUND, "the spool is empty");
 }
 
+enum tm_status spool_peek_last_of_boot(struct spool *spool, uint64_t boot, struct batch *out, struct tm_error *err)
+{
+    const struct entry *last = NULL;
+    for (const struct entry *entry = spool->oldest; entry; entry = entry->next) {
+        if (load(spool, entry, out, err) != TM_OK || !out->unchecked_base_ms)
+            continue;
+        if (out->earlier_boot != boot)
+            break;
+        last = entry;
+    }
+    return last ? load(spool, last, out, err) : tm_fail(err, TM_NOT_FOUND, "the spool has no batch of that boot");
+}
+
 void spool_remove(struct spool *spool, uint64_t id)
 {
-    if (spool->oldest && spool->oldest->id == id)
-        remove_oldest(spool);
+    struct entry *previous = NULL;
+    struct entry *entry = spool->oldest;
+    for (; entry && entry->id < id; entry = entry->next)
+        previous = entry;
+    if (entry && entry->id == id)
+        remove_after(spool, previous);
+    spool->overflowing &= spool->oldest != NULL;
 }
 
 struct spool_counts spool_counts(const struct spool *spool)
 {
     return spool->counts;
+}
+
+int spool_folder(const struct spool *spool)
+{
+    return spool->dir;
+}
+
+uint64_t spool_boot(const struct spool *spool)
+{
+    return spool->boot;
 }

@@ -51,7 +51,8 @@ export class World {
   }
 
   spawn(command, ...args) {
-    const child = spawn(command, args, { cwd: ROOT, env: { ...process.env, TIDEMARK_BIN: undefined } });
+    const env = { ...process.env, TIDEMARK_BIN: undefined, XDG_STATE_HOME: this.folder };
+    const child = spawn(command, args, { cwd: ROOT, env });
     child.output = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (child.output += text));
     const ended = once(child, "close");

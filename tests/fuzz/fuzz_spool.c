@@ -3,7 +3,7 @@
 
 #include "common/base/gzip.h"
 #include "reporter/delivery/record.h"
-#include "reporter/delivery/skew.h"
+#include "reporter/delivery/restamp.h"
 
 static void check_record_of(struct tm_slice body)
 {
@@ -33,7 +33,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tm_buffer_add_slice(&batch, body);
     else
         tm_gzip(input, &batch, NULL);
-    skew_restamp(&batch, 3600000, NULL);
+    struct tm_buffer moved = {0};
+    restamp_batch(tm_buffer_slice(&batch), 3600000, &moved, NULL);
+    restamp_time_of(tm_buffer_slice(&batch), &(int64_t){0}, NULL);
+    tm_buffer_free(&moved);
     tm_buffer_free(&batch);
     return 0;
 }

@@ -3,8 +3,10 @@
 import shutil
 import signal
 import ssl
+import struct
 import subprocess
 import threading
+import zlib
 from pathlib import Path
 
 import pytest
@@ -98,9 +100,8 @@ def test_the_disk_spool_is_bounded_and_survives_a_kill_and_a_torn_file(world, re
         assert replayed[-1].value("reporter_dropped_batches_total", reason="full") >= 1
 
 
-@pytest.mark.parametrize("name", ["spool-v1", "spool-v2"])
-def test_a_released_spool_is_delivered_whole(world, reporter, sink, name):
-    spool = shutil.copytree(FIXTURES / name, world.folder / "spool")
+def test_a_released_spool_is_delivered_whole(world, reporter, sink):
+    spool = shutil.copytree(FIXTURES / "spool-v2", world.folder / "spool")
     reporter(sink, spool=spool)
     wait_for(lambda: not batches_in(spool), "the spool to drain")
     old = [samples for samples in sink.taken() if samples.find("reporter_info", host="fixture")]
@@ -135,6 +136,87 @@ def test_a_wrong_clock_is_corrected_also_in_batches_from_before_contact(world, r
         assert latest.value("reporter_clock_offset_seconds") == pytest.approx(ahead_s, abs=3)
         for samples in sink.taken():
             assert started_ms - 3000 < samples.time_ms - ahead_s * 1000 < now_ms() + 3000
+
+
+def test_by_default_a_backlog_outlives_a_stop_and_goes_to_its_own_collector(world, reporter, sink):
+    port, home = free_port(), world.folder / "home"
+    env = {"HOME": home, "XDG_STATE_HOME": ""}
+    process = reporter(f"http://127.0.0.1:{port}", env=env)
+    wait_for(lambda: len(list(home.glob(".local/state/tidemark/spool/test-host-*/*.batch"))) >= 3)
+    process.stop()
+    [spool] = home.glob(".local/state/tidemark/spool/*")
+    waiting, stopped_ms = len(batches_in(spool)), now_ms()
+    assert spool.stat().st_mode & 0o077 == 0
+
+    reporter(sink, env=env)
+    sink.next()
+    with Sink(port) as own:
+        reporter(own, env=env, host="another")
+        own.next()
+        assert len(batches_in(spool)) == waiting
+        reporter(own.url + "/", env=env)
+        wait_for(lambda: sum(samples.time_ms < stopped_ms for samples in own.taken()) == waiting)
+    assert all(samples.time_ms > stopped_ms for samples in sink.taken())
+
+
+def test_without_a_usable_home_it_runs_and_says_what_a_stop_loses(world, reporter, sink):
+    (world.folder / "file").touch()
+    sink.answer = lambda samples: 503
+    process = reporter(sink, env={"XDG_STATE_HOME": world.folder / "file"})
+    wait_for(lambda: len(sink.pushes) >= 2, "failed pushes")
+    assert process.stop() == 0
+    assert "give --spool" in process.log() and "waited in memory are lost" in process.log()
+
+
+def test_a_kill_spares_the_batch_on_which_the_collector_hangs(world, reporter, sink):
+    release, stuck = threading.Event(), []
+    sink.answer = lambda samples: stuck.append(samples.time_ms) or (release.wait(60) and 503)
+    spool = world.folder / "spool"
+    process = reporter(sink, spool=spool)
+    wait_for(lambda: stuck and len(batches_in(spool)) >= 2, "overtaken batches")
+    process.kill()
+    sink.answer = lambda samples: 204
+    release.set()
+    process.start()
+    wait_for(lambda: stuck[0] in [samples.time_ms for samples in sink.taken()], "that batch")
+
+
+@pytest.mark.parametrize("jump_s", [73 * 365 * 86400, -55 * 365 * 86400, 3600])
+def test_a_jump_of_the_collectors_clock_moves_and_loses_no_sample(world, reporter, sink, jump_s):
+    spool, started_ms, skipped = world.folder / "spool", now_ms(), []
+    sink.answer = lambda samples: (sink.clock_ahead_s and skipped.append(samples.time_ms)) or 204
+    process = reporter(sink, spool=spool)
+    sink.next()
+    sink.clock_ahead_s = jump_s
+    wait_for(lambda: "clock seems wrong" in process.log() and len(batches_in(spool)) >= 2)
+    process.restart()
+    waiting = len(batches_in(spool))
+    wait_for(lambda: len(batches_in(spool)) >= waiting + 2, "a second run to wait too")
+    assert len(skipped) <= 1
+
+    seen, sink.clock_ahead_s = len(sink.pushes), 0
+    wait_until_drained(sink)
+    resent = {push.samples.time_ms for push in sink.pushes[seen:]}
+    assert len(resent) >= waiting + 2 and set(skipped) <= resent
+    assert all(started_ms <= samples.time_ms <= now_ms() for samples in sink.taken())
+
+
+def test_batches_from_before_a_reboot_are_corrected_too(world, reporter):
+    port, spool, started_ms = free_port(), world.folder / "spool", now_ms()
+    process = reporter(f"http://127.0.0.1:{port}", spool=spool)
+    wait_for(lambda: len(batches_in(spool)) >= 3, "spooled batches")
+    process.stop()
+    for file in (old := batches_in(spool)):
+        record = file.read_bytes()
+        rest = record[16:24] + b"earlier!" + record[32:]
+        file.write_bytes(record[:12] + struct.pack("<I", zlib.crc32(rest)) + rest)
+
+    with Sink(port, clock_ahead_s=3600) as sink:
+        process.start()
+        wait_for(lambda: not any(file.exists() for file in old), "the spool to drain")
+        assert len(sink.taken()) > len(old)
+        for samples in sink.taken():
+            assert started_ms - 3000 < samples.time_ms - 3_600_000 < now_ms() + 3000
 
 
 def test_tls_and_a_token_that_is_mended_lose_nothing(world, reporter):

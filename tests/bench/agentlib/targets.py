@@ -10,6 +10,7 @@ import re
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 import zlib
@@ -239,7 +240,8 @@ class Tidemark(Target):
 
     def start(self, crowd):
         url = self.open_sink("/api/v1/import/prometheus")
-        self.launch(crowd, ["--collector", url, "--interval", "1s"])
+        self.spool = tempfile.TemporaryDirectory(prefix="tidemark-spool-")
+        self.launch(crowd, ["--collector", url, "--interval", "1s", "--spool", self.spool.name])
 
     def on_push(self, headers, body):
         cpu, memory = cpu_seconds(self.process.pid), memory_kb(self.process.pid)

@@ -6,6 +6,7 @@ import random
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .paths import program
 DEADLINE_S = 60
 
 _port_claims = []
+_state_home = tempfile.TemporaryDirectory(prefix="tidemark-state-")
 
 
 def free_port():
@@ -47,11 +49,12 @@ def wait_for(condition, what=None, timeout=DEADLINE_S, interval=0.05):
 
 
 def environment(extra=None):
-    """Our environment without the developer's own Tidemark settings and proxies."""
+    """Our environment without the developer's own Tidemark settings, proxies and spools."""
     kept = {
         name: value for name, value in os.environ.items()
         if not name.startswith("TIDEMARK_") and not name.lower().endswith("_proxy")
     }
+    kept["XDG_STATE_HOME"] = _state_home.name
     return kept | {name: str(value) for name, value in (extra or {}).items()}
 
 

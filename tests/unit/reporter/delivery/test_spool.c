@@ -122,6 +122,24 @@ static void a_batch_that_the_disk_refuses_waits_in_memory(void **state)
     spool_close(spool);
 }
 
+static void one_that_is_lost_with_the_memory_is_counted_by_the_next_run(void **state)
+{
+    struct fake_host *host = *state;
+    struct spool *spool = open_spool(host->folder, 1000);
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, before.rlim_max});
+    add(spool, "a b");
+    spool_close(spool);
+    setrlimit(RLIMIT_FSIZE, &before);
+
+    spool = open_spool(host->folder, 1000);
+    assert_drains(spool, "");
+    assert_int_equal(spool_counts(spool).dropped_damaged, 2);
+    spool_close(spool);
+}
+
 static void two_reporters_cannot_share_a_folder(void **state)
 {
     struct fake_host *host = *state;
@@ -142,6 +160,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(damage_at_any_byte_costs_that_record_alone, fake_host_set_up,
                                         fake_host_tear_down),
         cmocka_unit_test_setup_teardown(a_batch_that_the_disk_refuses_waits_in_memory, fake_host_set_up,
+                                        fake_host_tear_down),
+        cmocka_unit_test_setup_teardown(one_that_is_lost_with_the_memory_is_counted_by_the_next_run, fake_host_set_up,
                                         fake_host_tear_down),
         cmocka_unit_test_setup_teardown(two_reporters_cannot_share_a_folder, fake_host_set_up, fake_host_tear_down),
     };
