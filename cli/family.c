@@ -1,7 +1,7 @@
 #include "cli/family.h"
 
-#include "reporter/files.h"
-#include "reporter/procfs/pid.h"
+#include "common/base/files.h"
+#include "common/proc/pid.h"
 
 #include <dirent.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/arena.h"
-#include "reporter/processes/rules.h"
+#include "reporter/naming/rules.h"
 #include "reporter/sources/erlang.h"
 #include "reporter/sources/htcondor.h"
 

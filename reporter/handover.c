@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
 #include "common/base/map.h"
-#include "reporter/files.h"
 
 enum { MAX_FILE_BYTES = 64 << 20 };
 

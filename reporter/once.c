@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "reporter/files.h"
+#include "common/base/files.h"
 #include "reporter/sampler.h"
 
 enum tm_status reporter_sample_once(struct sampler *sampler, struct samples *samples, struct tm_error *err)

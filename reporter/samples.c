@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "common/base/map.h"
+#include "common/proc/fields.h"
 #include "common/prom/series.h"
-#include "reporter/procfs/fields.h"
 
 #define NONE UINT32_MAX
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "reporter/files.h"
+#include "common/base/files.h"
 
 #define FILE_NAME "boots"
 

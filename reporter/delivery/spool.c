@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "reporter/delivery/record.h"
-#include "reporter/files.h"
 
 enum { ID_DIGITS = 16, MAX_RECORD_BYTES = 256 << 20 };
 

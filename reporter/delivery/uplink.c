@@ -7,7 +7,7 @@
 
 #include "common/prom/promtext.h"
 #include "common/text/secret.h"
-#include "reporter/processes/name.h"
+#include "reporter/naming/name.h"
 
 enum { TIMEOUT_MS = 20000, MAX_REPLY_BYTES = 64 << 10 };
 

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/text/units.h"
-#include "reporter/files.h"
 
 enum { POLL_MS = 50, READ_BYTES = 16384, NOT_STARTED_STATUS = 127 };
 

@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/text/units.h"
-#include "reporter/processes/name.h"
+#include "reporter/naming/name.h"
 
 enum {
     GRACE_MS = 1000, /* past its own time limit, a run is stuck */

@@ -1,21 +1,17 @@
 #include "reporter/processes/mappings.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "common/base/files.h"
 #include "common/base/map.h"
 #include "common/base/varint.h"
-#include "reporter/procfs/smaps.h"
+#include "common/proc/smaps.h"
 
 enum {
     SAMPLED_MEMBERS = 4,
     MAX_MAPPINGS = 128,        /* reported for one program */
     MAX_DISTINCT_NAMES = 4096, /* told apart while reading */
     MIN_PASSES_BETWEEN = 6,
-    READ_BYTES = 4 * PATH_MAX,
 };
 
 struct mapping {
@@ -46,49 +42,17 @@ static bool tally_add(struct tally *tally, struct tm_slice name, double bytes)
     return true;
 }
 
-static bool tally_lines(struct tally *tally, struct tm_slice text)
+static bool tally_line(void *context, struct tm_slice line)
 {
-    for (struct tm_slice line; tm_slice_take_line(&text, &line);) {
-        struct tm_slice name;
-        if (line.len && line.ptr[0] == 'P' && tm_slice_take_prefix(&line, "Private_Dirty:")) {
-            uint64_t bytes = proc_or_zero(proc_parse_number(line));
-            if (bytes && !tally_add(tally, tm_slice_of(tally->current.text), (double)bytes * tally->weight))
-                return false;
-        } else if (proc_parse_mapping_header(line, &name)) {
-            tally->current = name_of(name);
-        }
+    struct tally *tally = context;
+    struct tm_slice name;
+    if (line.len && line.ptr[0] == 'P' && tm_slice_take_prefix(&line, "Private_Dirty:")) {
+        uint64_t bytes = proc_or_zero(proc_parse_number(line));
+        return !bytes || tally_add(tally, tm_slice_of(tally->current.text), (double)bytes * tally->weight);
     }
+    if (proc_parse_mapping_header(line, &name))
+        tally->current = name_of(name);
     return true;
-}
-
-/* Piece by piece: a process with many mappings has tens of megabytes of smaps. */
-static bool tally_file(struct tally *tally, int fd)
-{
-    char text[READ_BYTES];
-    size_t len = 0;
-    for (bool any = false;; any = true) {
-        ssize_t got = read(fd, text + len, sizeof text - len);
-        if (got <= 0)
-            return got == 0 && any && tally_lines(tally, (struct tm_slice){text, len});
-        len += (size_t)got;
-        const char *last_end = memrchr(text, '\n', len);
-        size_t whole = last_end ? (size_t)(last_end + 1 - text) : 0;
-        if (!tally_lines(tally, (struct tm_slice){text, whole}))
-            return false;
-        memmove(text, text + whole, len - whole);
-        len -= whole;
-    }
-}
-
-static bool tally_member(struct tally *tally, const struct process_table *table, const struct process *process)
-{
-    int fd =
-        openat(table->root->dir, proc_path_of(process->memory_pid, "smaps").text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    bool ok = tally_file(tally, fd);
-    close(fd);
-    return ok;
 }
 
 /* The largest comes first. */
@@ -157,7 +121,8 @@ static void read_program(const struct process_table *table, struct program *prog
         double stands_for = i == 0 ? 1 : (double)(program->members - 1) / (double)(count - 1);
         tally.weight = stands_for / (double)program->members;
         readable = !chosen[i]->denied && budget_allows_walk(budget, chosen[i]->resident_bytes);
-        whole = readable && tally_member(&tally, table, chosen[i]);
+        whole = readable && file_read_lines(table->root->dir, proc_path_of(chosen[i]->memory_pid, "smaps").text,
+                                            tally_line, &tally);
     }
 
     /* A member that ended meanwhile spoils one reading. The figures stay for a second try, but not for ever. */

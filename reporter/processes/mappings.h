@@ -5,7 +5,7 @@
 #pragma once
 
 #include "reporter/processes/budget.h"
-#include "reporter/processes/table.h"
+#include "reporter/processes/process_table.h"
 
 /* Rereads the programs that are new, have moved or have their turn, oldest first. Follows rollups_refresh(). */
 void mappings_refresh(struct process_table *table, struct budget *budget);

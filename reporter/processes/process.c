@@ -1,5 +1,5 @@
-/* Reading one process: the part of table.h that opens its files. */
-#include "reporter/processes/table.h"
+/* Reading one process: the part of process_table.h that opens its files. */
+#include "reporter/processes/process_table.h"
 
 #include <errno.h>
 #include <math.h>

@@ -4,7 +4,7 @@
  * gone is not reported, but keeps its counters for as long as its place is not needed. */
 #pragma once
 
-#include "reporter/processes/identity.h"
+#include "reporter/naming/identity.h"
 #include "reporter/samples.h"
 
 enum { PROGRAM_SERIES = 15 };

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "reporter/procfs/smaps.h"
+#include "common/proc/smaps.h"
 
 enum { NOTICEABLE_BYTES = 256 << 10, NOTICEABLE_PERCENT = 1 };
 

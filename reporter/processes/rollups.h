@@ -5,7 +5,7 @@
 #pragma once
 
 #include "reporter/processes/budget.h"
-#include "reporter/processes/table.h"
+#include "reporter/processes/process_table.h"
 
 /* Follows each scan. Without memory, the work waits for the next pass. */
 void rollups_refresh(struct process_table *table, struct budget *budget);

@@ -2,7 +2,7 @@
  * near a limit or busy under one. A process keeps its place until it ends or another clearly beats it. */
 #pragma once
 
-#include "reporter/processes/table.h"
+#include "reporter/processes/process_table.h"
 
 enum {
     WATCHLIST_MAX_PROCESSES = 64,

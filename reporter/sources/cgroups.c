@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "common/base/arena.h"
-#include "reporter/files.h"
-#include "reporter/procfs/fields.h"
+#include "common/base/files.h"
+#include "common/proc/fields.h"
 
 enum { MAX_PATH_BYTES = 1024, VISITS_PER_REPORT = 4 };
 

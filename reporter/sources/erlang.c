@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
 #include "common/base/map.h"
 #include "common/text/secret.h"
-#include "reporter/files.h"
+#include "reporter/naming/name.h"
 #include "reporter/probes/command.h"
-#include "reporter/processes/name.h"
 
 /* Answering costs any process a reduction or two, and rex, which receives the call, about fifty. */
 enum { PROBE_REDUCTIONS = 6, REX_PROBE_REDUCTIONS = 150 };

@@ -1,9 +1,9 @@
 /* The standard output of a shell command. */
 #include "reporter/sources/relays.h"
 
+#include "common/proc/smaps.h"
 #include "reporter/probes/command.h"
 #include "reporter/probes/relay.h"
-#include "reporter/procfs/smaps.h"
 
 static enum tm_status run_exec(const struct probe_run *run, struct samples *samples, struct tm_error *err)
 {

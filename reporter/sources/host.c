@@ -1,6 +1,6 @@
 #include "reporter/sources/host.h"
 
-#include "reporter/procfs/fields.h"
+#include "common/proc/fields.h"
 
 static const struct {
     const char *field;

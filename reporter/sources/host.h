@@ -1,7 +1,7 @@
 /* host.h: the series of the whole host, from meminfo, vmstat, stat and pressure/memory. */
 #pragma once
 
-#include "reporter/procfs/root.h"
+#include "common/proc/root.h"
 #include "reporter/samples.h"
 
 /* What the scan of processes needs to know. Each may be PROC_ABSENT. */

@@ -1,7 +1,7 @@
 /* processes.h: the series of programs, their mappings, and the watched processes. */
 #pragma once
 
-#include "reporter/processes/table.h"
+#include "reporter/processes/process_table.h"
 
 struct processes_options {
     struct proc_root *root;            /* borrowed */

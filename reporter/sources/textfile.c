@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "common/base/files.h"
 #include "common/text/units.h"
-#include "reporter/files.h"
 #include "reporter/probes/relay.h"
 
 static int is_metrics_file(const struct dirent *entry)

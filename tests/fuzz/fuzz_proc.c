@@ -1,11 +1,11 @@
 /* Any bytes, as any file of /proc, are read without a fault, and give names that are fit for a label. */
 #include <stdlib.h>
 
-#include "reporter/processes/name.h"
-#include "reporter/processes/naming.h"
-#include "reporter/procfs/elf.h"
-#include "reporter/procfs/pid.h"
-#include "reporter/procfs/smaps.h"
+#include "common/proc/elf.h"
+#include "common/proc/pid.h"
+#include "common/proc/smaps.h"
+#include "reporter/naming/name.h"
+#include "reporter/naming/naming.h"
 
 static void check_name(struct tm_slice bytes)
 {

@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "reporter/procfs/smaps.h"
+#include "common/proc/smaps.h"
 
 int fake_host_set_up(void **state)
 {

@@ -1,4 +1,4 @@
-#include "reporter/processes/interpreters.h"
+#include "reporter/naming/interpreters.h"
 
 /* Lists are words with a space between. An option that is in none of them stands alone. */
 struct interpreter {

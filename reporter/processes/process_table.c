@@ -1,4 +1,4 @@
-#include "reporter/processes/table.h"
+#include "reporter/processes/process_table.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "reporter/processes/naming.h"
+#include "reporter/naming/naming.h"
 
-#include "reporter/processes/interpreters.h"
-#include "reporter/procfs/smaps.h"
+#include "common/proc/smaps.h"
+#include "reporter/naming/interpreters.h"
 
 enum { MAX_COMM_BYTES = 15 };
 

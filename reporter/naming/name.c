@@ -1,4 +1,4 @@
-#include "reporter/processes/name.h"
+#include "reporter/naming/name.h"
 
 struct name name_of(struct tm_slice bytes)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "reporter/processes/name.h"
+#include "reporter/naming/name.h"
 
 enum rule_field { RULE_EXE, RULE_CMDLINE, RULE_CGROUP, RULE_USER, RULE_FIELD_COUNT };
 

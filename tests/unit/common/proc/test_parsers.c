@@ -1,5 +1,5 @@
-#include "reporter/procfs/pid.h"
-#include "reporter/procfs/smaps.h"
+#include "common/proc/pid.h"
+#include "common/proc/smaps.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "reporter/processes/naming.h"
-#include "reporter/processes/rules.h"
+#include "reporter/naming/naming.h"
+#include "reporter/naming/rules.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "reporter/procfs/root.h"
+#include "common/proc/root.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,9 +8,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
+#include "common/proc/fields.h"
 #include "common/text/number.h"
-#include "reporter/files.h"
-#include "reporter/procfs/fields.h"
 
 enum { MAX_FILE_BYTES = 4 << 20 };
 

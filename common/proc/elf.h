@@ -1,4 +1,4 @@
-/* elf.h: the build id of an executable. No I/O. */
+/* elf.h: what the first few kilobytes of an executable say. No I/O. */
 #pragma once
 
 #include "common/base/slice.h"
@@ -6,3 +6,5 @@
 /* The id's raw bytes, from the first few kilobytes of a file of this machine's byte order, where linkers put it.
  * Empty when there is none. */
 struct tm_slice elf_build_id(struct tm_slice head);
+bool elf_is_go(struct tm_slice head);
+bool elf_is_32_bit(struct tm_slice head);

@@ -1,4 +1,4 @@
-#include "reporter/processes/rules.h"
+#include "reporter/naming/rules.h"
 
 #include <regex.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "reporter/procfs/pid.h"
+#include "common/proc/pid.h"
 
 /* Fields of stat, numbered as in proc(5). */
 enum {
@@ -101,6 +101,14 @@ struct proc_status proc_parse_status(struct tm_slice text)
         .peak_resident_bytes = bytes[HIGH_WATER],
         .peak_virtual_bytes = bytes[PEAK],
     };
+}
+
+int32_t proc_parse_own_pid(struct tm_slice text, int32_t pid)
+{
+    struct tm_slice pids = line_after(text, "NSpid:");
+    for (uint64_t inner; (inner = proc_parse_number(tm_slice_take_word(&pids))) <= INT32_MAX;)
+        pid = (int32_t)inner;
+    return pid;
 }
 
 uint64_t proc_parse_address_limit(struct tm_slice text)

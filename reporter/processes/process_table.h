@@ -1,11 +1,11 @@
-/* table.h: what is known of every process, brought up to date at a cost that follows what has changed.
+/* process_table.h: what is known of every process, brought up to date at a cost that follows what has changed.
  *
  * Most processes sleep, and asking for a CPU clock costs a tenth of reading a file. So a pass reads the files of those
  * whose clock has moved. A sleeper changes too, through reclaim and swap, so each pass also rereads a slice of all. */
 #pragma once
 
+#include "common/proc/pid.h"
 #include "reporter/processes/programs.h"
-#include "reporter/procfs/pid.h"
 #include "reporter/sources/host.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "reporter/procfs/fields.h"
+#include "common/proc/fields.h"
 
 static uint64_t take_amount(struct tm_slice *rest)
 {
@@ -47,4 +47,13 @@ uint64_t proc_parse_field(struct tm_slice text, const char *name)
 uint64_t proc_parse_number(struct tm_slice text)
 {
     return take_amount(&text);
+}
+
+bool proc_words_have(const char *words, struct tm_slice word)
+{
+    for (struct tm_slice rest = tm_slice_of(words); rest.len;) {
+        if (tm_slice_equal(tm_slice_take_until(&rest, ' '), word))
+            return true;
+    }
+    return false;
 }

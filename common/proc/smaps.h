@@ -1,8 +1,8 @@
 /* smaps.h: /proc/PID/smaps and smaps_rollup. No I/O; slices point into the text. */
 #pragma once
 
+#include "common/proc/fields.h"
 #include "common/text/proc_names.h"
-#include "reporter/procfs/fields.h"
 
 struct proc_rollup {
     uint64_t proportional_bytes; /* Pss */

@@ -1,8 +1,8 @@
 /* identity.h: reads who runs a process, and what program and version it is. */
 #pragma once
 
-#include "reporter/processes/rules.h"
-#include "reporter/procfs/root.h"
+#include "common/proc/root.h"
+#include "reporter/naming/rules.h"
 
 struct identity {
     struct name user;

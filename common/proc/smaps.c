@@ -1,4 +1,4 @@
-#include "reporter/procfs/smaps.h"
+#include "common/proc/smaps.h"
 
 bool proc_parse_rollup(struct tm_slice text, struct proc_rollup *out)
 {

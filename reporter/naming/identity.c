@@ -1,4 +1,4 @@
-#include "reporter/processes/identity.h"
+#include "reporter/naming/identity.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "reporter/files.h"
-#include "reporter/processes/naming.h"
-#include "reporter/procfs/elf.h"
-#include "reporter/procfs/pid.h"
-#include "reporter/procfs/smaps.h"
+#include "common/base/files.h"
+#include "common/proc/elf.h"
+#include "common/proc/pid.h"
+#include "common/proc/smaps.h"
+#include "reporter/naming/naming.h"
 
 enum {
     MAX_CMDLINE_BYTES = 256 << 10, /* Java's main class can follow a very long class path */

@@ -2,7 +2,7 @@
  * A figure that a file lacks is PROC_ABSENT. */
 #pragma once
 
-#include "reporter/procfs/fields.h"
+#include "common/proc/fields.h"
 
 struct proc_stat {
     struct tm_slice comm; /* any bytes, cut to 15 */
@@ -37,6 +37,8 @@ struct proc_statm {
 bool proc_parse_stat(struct tm_slice text, struct proc_stat *out);
 bool proc_parse_statm(struct tm_slice text, struct proc_statm *out);
 struct proc_status proc_parse_status(struct tm_slice text);
+/* The pid that a process has in its own namespace, from `status`, or else `pid`. */
+int32_t proc_parse_own_pid(struct tm_slice text, int32_t pid);
 /* The soft limit on address space, from `limits`. PROC_ABSENT when there is none. */
 uint64_t proc_parse_address_limit(struct tm_slice text);
 /* The path in the hierarchy that accounts for memory, v1 or v2, from `cgroup`. Empty when there is none. */

@@ -1,4 +1,4 @@
-#include "reporter/procfs/elf.h"
+#include "common/proc/elf.h"
 
 #include <elf.h>
 
@@ -45,20 +45,20 @@ static struct tm_slice take_padded(struct tm_slice *rest, uint32_t size)
     return taken;
 }
 
-static struct tm_slice find_in_notes(struct tm_slice notes)
+static struct tm_slice find_in_notes(struct tm_slice notes, const char *wanted_owner, uint32_t type)
 {
     /* A note's header is the same in both classes. */
     for (Elf32_Nhdr note; copy_from(notes, 0, &note, sizeof note);) {
         tm_slice_take(&notes, sizeof note);
         struct tm_slice owner = take_padded(&notes, note.n_namesz);
         struct tm_slice content = take_padded(&notes, note.n_descsz);
-        if (note.n_type == NT_GNU_BUILD_ID && tm_slice_equal(owner, TM_SLICE("GNU\0")))
+        if (note.n_type == type && tm_slice_is(tm_slice_take_until(&owner, '\0'), wanted_owner))
             return content;
     }
     return TM_SLICE("");
 }
 
-struct tm_slice elf_build_id(struct tm_slice head)
+static struct tm_slice find_note(struct tm_slice head, const char *owner, uint32_t type)
 {
     if (head.len < EI_NIDENT || !tm_slice_starts_with(head, ELFMAG))
         return TM_SLICE("");
@@ -69,9 +69,25 @@ struct tm_slice elf_build_id(struct tm_slice head)
         if (segment.type != PT_NOTE || segment.offset >= head.len)
             continue;
         struct tm_slice notes = {head.ptr + segment.offset, (size_t)TM_MIN(segment.size, head.len - segment.offset)};
-        struct tm_slice id = find_in_notes(notes);
+        struct tm_slice id = find_in_notes(notes, owner, type);
         if (id.len)
             return id;
     }
     return TM_SLICE("");
+}
+
+struct tm_slice elf_build_id(struct tm_slice head)
+{
+    return find_note(head, "GNU", NT_GNU_BUILD_ID);
+}
+
+bool elf_is_go(struct tm_slice head)
+{
+    enum { GO_BUILD_ID = 4 };
+    return find_note(head, "Go", GO_BUILD_ID).len > 0;
+}
+
+bool elf_is_32_bit(struct tm_slice head)
+{
+    return head.len >= EI_NIDENT && tm_slice_starts_with(head, ELFMAG) && head.ptr[EI_CLASS] == ELFCLASS32;
 }

@@ -13,6 +13,9 @@ uint64_t proc_parse_field(struct tm_slice text, const char *name);
 /* A file that holds one number. PROC_ABSENT for anything else, such as "max". */
 uint64_t proc_parse_number(struct tm_slice text);
 
+/* Whether `word` is one of `words`, which have a space between them. */
+bool proc_words_have(const char *words, struct tm_slice word);
+
 /* Absent if either is, or on overflow. */
 static inline uint64_t proc_add(uint64_t a, uint64_t b)
 {
