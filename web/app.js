@@ -2,8 +2,9 @@
 
 import { query, queryRange } from "./lib/api.js";
 import { el, fill } from "./lib/dom.js";
-import { askForTokensWith, forgetToken, hasToken, onDamage } from "./lib/http.js";
+import { askForTokensWith, onDamage } from "./lib/http.js";
 import { fitDefaultRange, now } from "./lib/time.js";
+import { followSignIn, signOut } from "./lib/tokens.js";
 import { address, carryingTime, currentPath, follow, onChange, RANGE_KEYS } from "./lib/view.js";
 import { mount as compare } from "./pages/compare.js";
 import { mount as explore } from "./pages/explore.js";
@@ -41,7 +42,7 @@ const BOOT_PATIENCE_MS = 1500;
 
 const main = el("main", { tabindex: -1 });
 const tabs = ROUTES.map(({ name, title }) => el("a", { href: address([name]) }, title));
-const signOut = el("button", { type: "button", hidden: true }, "Sign out");
+const signOutButton = el("button", { type: "button", onclick: signOut }, "Sign out");
 const demoBanner = el(
   "div",
   { class: "banner", role: "note", hidden: true },
@@ -78,7 +79,6 @@ function resolve(path) {
 
 function navigate() {
   const path = currentPath();
-  signOut.hidden = !hasToken();
   if (path === mounted.path) return;
   const isFirst = !mounted.path;
   mounted.lifetime.abort();
@@ -133,17 +133,14 @@ function buildShell() {
           "Search",
           shortcut,
         ),
-        signOut,
+        signOutButton,
       ),
     ),
     el("aside", { class: "banners", "aria-label": "Notices" }, demoBanner, damageBanner, staleBanner),
     main,
   );
 
-  signOut.addEventListener("click", () => {
-    forgetToken();
-    location.reload();
-  });
+  followSignIn((signedIn) => (signOutButton.hidden = !signedIn));
   addEventListener("keydown", (event) => {
     if (event.key?.toLowerCase() !== "k" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
@@ -155,7 +152,7 @@ askForTokensWith(askForToken);
 onDamage(() => (damageBanner.hidden = false));
 buildShell();
 // The pages report a collector that is down or slow, so neither holds them back here.
-const probes = Promise.allSettled([fitRangeToHistory(), showIfDemo()]).then(() => (signOut.hidden = !hasToken()));
+const probes = Promise.allSettled([fitRangeToHistory(), showIfDemo()]);
 await Promise.race([probes, new Promise((proceed) => setTimeout(proceed, BOOT_PATIENCE_MS))]);
 onChange(navigate);
 follow([...RANGE_KEYS, "tz"], carryTimeIntoLinks);

@@ -24,14 +24,15 @@ test("sizes are binary, to three digits, and never round up to 1,024 of a unit",
 });
 
 test("other units", () => {
-  assert.equal(growth(59000), "+203 MiB/h");
-  assert.equal(growth(1024 ** 3), "+1 GiB/s");
-  assert.deepEqual([0.25, 1, 119, 5400, 2 * 86400].map(duration), [
-    "250 ms",
-    "1 second",
-    "119 seconds",
-    "90 minutes",
-    "2 days",
+  assert.deepEqual([59000, 100, 0.1].map(growth), ["+57.6 KiB/s", "+352 KiB/h", "+8.44 KiB/d"]);
+  assert.deepEqual([0.25, 1, 59.9, 119, 5400, 6 * 3600 + 40 * 60 + 59, 2 * 86400 - 1].map(duration), [
+    "250ms",
+    "1s",
+    "59s",
+    "1m 59s",
+    "1h 30m",
+    "6h 40m",
+    "1d 23h",
   ]);
   assert.equal(inUnit(0.987, "cores", 2), "99%");
   assert.equal(percent(0 / 0), "–");

@@ -98,7 +98,7 @@ test("the update storm: the type that floods, and the workers whose memory stops
 test("the MPI leak: its trend, onset and limit, and the mapping that grows", async (t) => {
   const page = await openFinding(t, "Memory leak: ocean_model");
   await shows(region(page, "Curve"), /Fitted trend.*Limit (3\.9\d|4) GiB.*Onset.*At the limit/);
-  await shows(region(page, "Evidence"), /Growth \+(19\d|20\d) MiB\/h/);
+  await shows(region(page, "Evidence"), /Growth \+5[678](\.\d)? KiB\/s/);
   await shows(region(page, "History"), /Opened/);
   await link(page, "ocean_model").click();
   await link(page, /^hpc-0[12]$/).waitFor();

@@ -4,11 +4,12 @@ import uPlot from "../vendor/uPlot.esm.js";
 import { el, fill } from "../lib/dom.js";
 import { hasData } from "../lib/series.js";
 import { zone, zoomTo } from "../lib/time.js";
-import { address } from "../lib/view.js";
+import { address, change, follow, onChange, setting } from "../lib/view.js";
 import { icon } from "../parts/icon.js";
 import { panel } from "../parts/panel.js";
 import { drawEvents, layers, looks } from "./plot.js";
 import { legend, tooltipContent } from "./readout.js";
+import { selectByTouch } from "./touch.js";
 
 /** @typedef {import("./plot.js").Plot} Plot */
 /** @typedef {import("../parts/panel.js").PanelOptions} PanelOptions */
@@ -28,16 +29,14 @@ class Chart {
   #layers = [];
   /** What the canvas was built for. While that holds, only its data is replaced. */
   #build = "";
-  #isolated = "";
+  /** The setting that names the one line to show. */
+  #isolationKey;
   /** @type {number | null} Where a selection by keyboard began. */
   #anchor = null;
   #height;
   #frame;
   #tooltip = el("div", { class: "tooltip", role: "status", hidden: true });
-  #legend = legend((name) => {
-    this.#isolated = this.#isolated === name ? "" : name;
-    this.#render();
-  });
+  #legend = legend((name) => change({ [this.#isolationKey]: this.#isolated === name ? null : name }));
 
   /**
    * @param {string} label
@@ -46,6 +45,7 @@ class Chart {
    */
   constructor(label, height, signal) {
     this.#height = height;
+    this.#isolationKey = `only_${label.toLowerCase().replace(/\W+/g, "_")}`;
     this.#frame = el(
       "div",
       {
@@ -64,6 +64,8 @@ class Chart {
 
     const resizes = new ResizeObserver(() => this.#render());
     resizes.observe(this.#frame);
+    onChange(() => this.#moveCursor(null), signal); // A selection left standing would hold back the next view.
+    follow([this.#isolationKey], () => this.#render(), signal);
     DARK.addEventListener("change", () => this.#render(), { signal });
     signal.addEventListener("abort", () => {
       resizes.disconnect();
@@ -71,11 +73,15 @@ class Chart {
     });
   }
 
+  get #isolated() {
+    const name = setting(this.#isolationKey);
+    return this.#plot?.lines.some((line) => line.name === name) ? name : "";
+  }
+
   /** @param {Plot} plot */
   draw(plot) {
     if (this.#canvas?.select.width) return; // A refresh must not move the data under a selection.
     this.#plot = { ...plot, events: plot.events?.sort((a, b) => a.time - b.time) };
-    if (!plot.lines.some((line) => line.name === this.#isolated)) this.#isolated = "";
     this.#render();
   }
 
@@ -122,6 +128,7 @@ class Chart {
         sync: { key: "page", filters: { pub: (type) => type === "mousemove", sub: () => true } },
       },
       hooks: {
+        init: [selectByTouch],
         draw: [(canvas) => drawEvents(canvas, this.#plot?.events ?? [])],
         setCursor: [(canvas) => this.#showReadout(canvas)],
         setSelect: [(canvas) => this.#zoomToSelection(canvas)],
@@ -133,6 +140,7 @@ class Chart {
   #zoomToSelection(canvas) {
     const { left, width } = canvas.select;
     canvas.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    this.#anchor = null;
     if (!this.#plot || width < 1) return;
     // A point stands for the step that ends at it, so the first one's step is taken in.
     zoomTo(canvas.posToVal(left, "x") - this.#plot.grid.step, canvas.posToVal(left + width, "x"));

@@ -19,7 +19,7 @@ export async function markEvents(subject, range, signal) {
     subject.host || !/\bhost\s*[=!]/.test(match) || /\bprogram\s*=/.test(match);
   return (await marks(subject, range, signal))
     .filter(({ match }) => belongs(match))
-    .map(({ time, text }) => ({ time, text, color: "accent" }));
+    .map(({ id, time, text }) => ({ time, text, color: "accent", mark: id }));
 }
 
 /**

@@ -4,7 +4,7 @@ import uPlot from "../vendor/uPlot.esm.js";
 import { inUnit } from "../lib/format.js";
 import { sum } from "../lib/series.js";
 import { day, timeOfDay, zone } from "../lib/time.js";
-import { RANGE_KEYS, setting } from "../lib/view.js";
+import { setting } from "../lib/view.js";
 
 /** @typedef {import("../lib/series.js").Values} Values */
 
@@ -17,7 +17,7 @@ import { RANGE_KEYS, setting } from "../lib/view.js";
  * @property {string} [href]
  */
 
-/** @typedef {{time: number, text: string, color: string}} TimeEvent */
+/** @typedef {{time: number, text: string, color: string, mark?: number}} TimeEvent mark is the id of a deploy mark. */
 
 /**
  * @typedef {object} Plot
@@ -33,7 +33,6 @@ export const PALETTE_SIZE = 8;
 const BINARY_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
 const FONT_SIZE = 11;
 const AXIS_GAP = 14;
-const LEAST_SHOWN = 0.1;
 
 /** @param {number} index */
 export const seriesColor = (index) => `series-${(index % PALETTE_SIZE) + 1}`;
@@ -168,20 +167,6 @@ export function drawEvents(plot, events) {
 }
 
 /**
- * Unless the reader chose the range, most of the blank before the first sample is left out.
- * @param {uPlot} plot
- * @param {number} start
- * @param {number} end
- * @returns {uPlot.Range.MinMax}
- */
-function shownTimes(plot, start, end) {
-  const [times, ...heights] = /** @type {[number[], ...Values[]]} */ (plot.data);
-  const first = times.find((_, i) => heights.some((values) => values[i] !== null));
-  if (RANGE_KEYS.some(setting) || first === undefined) return [start, end];
-  return [Math.min(first, end - LEAST_SHOWN * (end - start)), end];
-}
-
-/**
  * All of uPlot's options that concern looks.
  * @param {Line[]} lines In painting order.
  * @param {import("../lib/format.js").Unit} unit
@@ -195,7 +180,7 @@ export function looks(lines, unit, hasEvents) {
     bands: low ? [{ series: [high, low], fill: `${css(lines[high - 1].color)}26` }] : [],
     axes: axes(unit),
     scales: {
-      x: { range: shownTimes },
+      x: { range: (_plot, start, end) => [start, end] },
       y: { range: (_plot, min, max) => [Math.min(0, min * 1.05), max > 0 ? max * 1.05 : min < 0 ? 0 : 1] },
     },
     legend: { show: false },

@@ -3,6 +3,7 @@
 import { el, fill } from "../lib/dom.js";
 import { inUnit } from "../lib/format.js";
 import { moment } from "../lib/time.js";
+import { deleteMarkButton } from "../parts/actions.js";
 
 /** @typedef {import("./plot.js").Line} Line */
 /** @typedef {import("./plot.js").Plot} Plot */
@@ -22,6 +23,38 @@ function eventRow({ time, text, color }) {
   return el("li", {}, swatch({ color, style: "event" }), el("span", { class: "name" }, `${moment(time)}  ${text}`));
 }
 
+/** The events under a chart: the newest few, and all of them on request. */
+function eventList() {
+  const node = el("ul", { class: "events" });
+  let expanded = false;
+
+  /** @param {import("./plot.js").TimeEvent} event */
+  function entry(event) {
+    const row = eventRow(event);
+    row.dataset.key = String(event.mark ?? event.time);
+    if (event.mark !== undefined) row.append(deleteMarkButton(event.mark, event.text));
+    return row;
+  }
+
+  /** @type {import("./plot.js").TimeEvent[]} */
+  let all = [];
+
+  function expand() {
+    expanded = true;
+    show(all);
+  }
+
+  /** @param {typeof all} events */
+  function show(events) {
+    all = events;
+    const left = expanded ? 0 : Math.max(events.length - MOST_EVENTS, 0);
+    const more = el("button", { type: "button", class: "all", onclick: expand }, `Show ${left} earlier`);
+    fill(node, left > 0 && el("li", {}, more), events.slice(left).map(entry));
+  }
+
+  return { node, show };
+}
+
 /** @param {Plot} plot The last point at which anything was measured, or nearly: series arrive at different moments. */
 function newestIndex({ lines }) {
   const measured = lines.filter((line) => line.style !== "dashed");
@@ -33,7 +66,7 @@ function newestIndex({ lines }) {
  */
 export function legend(isolate) {
   const entries = el("ul", { class: "legend" });
-  const events = el("ul", { class: "events" });
+  const events = eventList();
 
   /**
    * @param {Line} line
@@ -53,14 +86,14 @@ export function legend(isolate) {
     );
     return el(
       "li",
-      { class: isolated && line.name !== isolated ? "off" : null },
+      { class: isolated && line.name !== isolated ? "off" : null, "data-key": line.name },
       toggle,
       el(line.href ? "a" : "span", { class: "name", href: line.href, title: line.name }, line.name),
     );
   }
 
   return {
-    node: el("div", {}, entries, events),
+    node: el("div", {}, entries, events.node),
     /**
      * @param {Plot} plot
      * @param {string} isolated
@@ -77,7 +110,7 @@ export function legend(isolate) {
           return item;
         }),
       );
-      fill(events, (plot.events ?? []).slice(-MOST_EVENTS).map(eventRow));
+      events.show(plot.events ?? []);
     },
   };
 }

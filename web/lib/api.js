@@ -183,6 +183,9 @@ export const marks = (filter, { start, end }, signal) =>
 /** @type {(mark: {match: string, time: number, text: string}) => Promise<void>} */
 export const addMark = (mark) => write("POST", "marks", mark);
 
+/** @param {number} id */
+export const removeMark = (id) => write("DELETE", `marks/${id}`);
+
 /** @type {(host: string, purge: boolean) => Promise<void>} */
 export const retireHost = (host, purge) => write("DELETE", `hosts/${encodeURIComponent(host)}?purge=${purge}`);
 

@@ -51,9 +51,22 @@ export function svg(tag, attributes, ...children) {
   return node;
 }
 
+/** @param {Element} control What makes it the same control after a refresh: its words, and the row that it is in. */
+function identityOf(control) {
+  const row = control.closest("[data-key]")?.getAttribute("data-key");
+  return JSON.stringify([row, control.tagName, control.ariaLabel ?? control.textContent]);
+}
+
+/** @param {Element} node Takes the keyboard's place, though it is no control, so that Tab goes on from there. */
+export function holdFocus(node) {
+  if (!(node instanceof HTMLElement)) return;
+  if (!node.matches(FOCUSABLE)) node.tabIndex = -1;
+  node.focus({ preventScroll: true });
+}
+
 /**
- * Replaces parent's children. A refresh that changes nothing leaves them (and any selected text) alone,
- * and one that does keeps the keyboard's place.
+ * Replaces parent's children. A refresh that changes nothing leaves them (and any selected text) alone. After one
+ * that does, the focus is on the same control, wherever that has moved, or else on no control at all.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
@@ -63,10 +76,9 @@ export function fill(parent, ...children) {
   if (nodes.length === old.length && nodes.every((node, i) => node.isEqualNode(old[i]))) return;
 
   const focused = document.activeElement;
-  const place = focused && parent.contains(focused) ? [...parent.querySelectorAll(FOCUSABLE)].indexOf(focused) : -1;
+  const identity = focused && focused !== parent && parent.contains(focused) && identityOf(focused);
   parent.replaceChildren(...nodes);
-  const heir = place >= 0 && parent.querySelectorAll(FOCUSABLE)[place];
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  if (identity) holdFocus([...parent.querySelectorAll(FOCUSABLE)].find((one) => identityOf(one) === identity) ?? parent);
 }
 
 /**

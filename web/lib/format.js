@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Numbers as people read them. Sizes, growth and durations are spelled as the collector spells them in a summary.
 
 /** @typedef {"bytes" | "bytes/s" | "count" | "rate" | "cores" | "seconds"} Unit */
 
@@ -9,10 +9,10 @@ const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
 /** @type {[string, number][]} */
 const TIME_UNITS = [
-  ["day", 86400],
-  ["hour", 3600],
-  ["minute", 60],
-  ["second", 1],
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+  ["s", 1],
 ];
 
 /**
@@ -51,10 +51,12 @@ export function byteChange(value) {
   return value != null && value > 0 ? `+${bytes(value)}` : bytes(value);
 }
 
-/** @param {number | null | undefined} perSecond Shown per hour, unless it is fast enough to watch. */
+/** @param {number | null | undefined} perSecond Shown by the second, hour or day: the first that makes it a KiB. */
 export function growth(perSecond) {
   if (perSecond == null) return ABSENT;
-  return Math.abs(perSecond) >= 1024 ** 2 ? `${byteChange(perSecond)}/s` : `${byteChange(perSecond * 3600)}/h`;
+  const speed = Math.abs(perSecond);
+  if (speed >= 1024 || speed === 0) return `${byteChange(perSecond)}/s`;
+  return speed * 3600 >= 1024 ? `${byteChange(perSecond * 3600)}/h` : `${byteChange(perSecond * 86400)}/d`;
 }
 
 /** @param {number} fraction */
@@ -71,12 +73,15 @@ export function counted(count, one, many = `${one}s`) {
   return `${number(count)} ${count === 1 ? one : many}`;
 }
 
-/** @param {number} seconds As one unit, and two or more of it where a smaller unit exists: "90 minutes". */
+/** @param {number} seconds As its two largest units, "6h 40m". It is rounded down, since it may be a deadline. */
 export function duration(seconds) {
   const size = Math.abs(seconds);
-  if (size > 0 && size < 1) return `${number(size * 1000)} ms`;
-  const [name, length] = TIME_UNITS.find(([, unit]) => size >= 2 * unit) ?? ["second", 1];
-  return counted(Math.round(size / length), name);
+  if (size > 0 && size < 1) return `${Math.floor(size * 1000)}ms`;
+  if (size < 60) return `${size < 10 ? Math.floor(size * 10) / 10 : Math.floor(size)}s`;
+  const at = TIME_UNITS.findIndex(([, length]) => size >= length);
+  const [[major, majorLength], [minor, minorLength]] = TIME_UNITS.slice(at);
+  const rest = Math.floor((size % majorLength) / minorLength);
+  return `${Math.floor(size / majorLength)}${major}${rest ? ` ${rest}${minor}` : ""}`;
 }
 
 /**

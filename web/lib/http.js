@@ -1,10 +1,13 @@
 // Requests to the collector: its envelope, its errors and its tokens.
 
 import { noteCollectorTime } from "./time.js";
+import { dropToken, keepToken, tokensFor } from "./tokens.js";
 
 /** @typedef {Record<string, string | number | undefined>} Parameters Undefined and "" are left out. */
 /** @typedef {{token: string, remember: boolean}} Credential */
 /** @typedef {(need: {admin: boolean, refused: boolean}) => Promise<Credential | null>} TokenPrompt */
+/** @typedef {{status: number, body: any}} Reply The body is null unless it is JSON. */
+/** @typedef {(bearer: string) => Promise<Reply>} Attempt */
 
 export class ApiError extends Error {
   /**
@@ -17,10 +20,12 @@ export class ApiError extends Error {
   }
 }
 
-// Collectors under different prefixes of one origin have different tokens.
-const TOKEN_KEY = `tidemark-token:${location.pathname}`;
+/** The reader would not give a token that was needed. */
+export class TokenNeeded extends ApiError {}
+
 const LONGEST_URL = 4000;
 const PATIENCE_MS = 60000;
+const NO_ADMIN = "This collector has no admin token, so nothing can be changed. Start it with --admin-token-file.";
 
 /** @type {TokenPrompt} */
 let prompt = async () => null;
@@ -28,20 +33,6 @@ let reportDamage = () => {};
 /** @type {Promise<boolean> | null} */
 let signingIn = null;
 let declined = false;
-let token = withStorage(() => sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY)) ?? "";
-
-/**
- * A browser that blocks site data throws on any use of storage. The token then lasts until the next reload.
- * @template T
- * @param {() => T} use
- */
-function withStorage(use) {
-  try {
-    return use();
-  } catch {
-    return null;
-  }
-}
 
 /** @param {TokenPrompt} ask */
 export function askForTokensWith(ask) {
@@ -58,20 +49,18 @@ export function allowPrompt() {
   declined = false;
 }
 
-export const hasToken = () => token !== "";
+/** @param {Reply} reply */
+const lacksAdmin = ({ status, body }) => status === 403 && /no --admin-token-file/.test(body?.error);
 
-export function forgetToken() {
-  token = "";
-  withStorage(() => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(TOKEN_KEY)));
-}
-
-/** @param {Response} response */
-const isRefusal = (response) => response.status === 401 || response.status === 403;
+/** @param {Reply} reply Whether another token could help. It would not against a refused origin or host name. */
+const wantsToken = (reply) =>
+  reply.status === 401 || (reply.status === 403 && /needs the \w+ token/.test(reply.body?.error) && !lacksAdmin(reply));
 
 /**
  * @param {string} url
  * @param {RequestInit} init
  * @param {string} bearer
+ * @returns {Promise<Reply>}
  */
 async function send(url, init, bearer) {
   // X-Requested-With keeps the browser's own password box away.
@@ -82,7 +71,7 @@ async function send(url, init, bearer) {
     const response = await fetch(url, { ...init, headers, signal, cache: "no-store" });
     noteCollectorTime(response.headers.get("Date"));
     if (response.headers.has("X-Tidemark-Warning")) reportDamage();
-    return response;
+    return { status: response.status, body: await response.json().catch(() => null) };
   } catch {
     init.signal?.throwIfAborted();
     throw new ApiError("The collector does not answer.", 0);
@@ -90,39 +79,52 @@ async function send(url, init, bearer) {
 }
 
 /**
- * Prompts until a token is accepted, and keeps only that one: a mistyped admin token must not cost the read token.
- * @param {boolean} admin
- * @param {(bearer: string) => Promise<Response>} attempt
- * @returns {Promise<Response | null>} Null if the reader gave up.
+ * Tries each token that is held, until one is not refused.
+ * @param {import("./tokens.js").Role} role
+ * @param {Attempt} attempt
  */
-async function promptUntilAccepted(admin, attempt) {
+async function withHeldTokens(role, attempt) {
+  const tokens = tokensFor(role);
+  for (;;) {
+    const token = tokens.shift() ?? "";
+    const reply = await attempt(token);
+    if (token && reply.status === 401) dropToken(token);
+    if (!wantsToken(reply) || !tokens.length) return reply;
+  }
+}
+
+/**
+ * Prompts until a token is accepted, and keeps only that one.
+ * @param {import("./tokens.js").Role} role
+ * @param {Attempt} attempt
+ * @returns {Promise<Reply | null>} Null if the reader gave up.
+ */
+async function promptUntilAccepted(role, attempt) {
   for (let refused = false; ; refused = true) {
-    const credential = await prompt({ admin, refused });
+    const credential = await prompt({ admin: role === "admin", refused });
     if (!credential) return null;
-    const response = await attempt(credential.token);
-    if (isRefusal(response)) continue;
-    token = credential.token;
-    withStorage(() => (credential.remember ? localStorage : sessionStorage).setItem(TOKEN_KEY, token));
-    return response;
+    const reply = await attempt(credential.token);
+    if (wantsToken(reply)) continue;
+    keepToken(role, credential);
+    return reply;
   }
 }
 
 /** One prompt serves all the reads that wait for it. */
 function signIn() {
-  signingIn ??= promptUntilAccepted(false, (bearer) => send("api/v1/query?query=1", {}, bearer))
-    .then((response) => {
-      declined = !response;
+  signingIn ??= promptUntilAccepted("read", (bearer) => send("api/v1/query?query=1", {}, bearer))
+    .then((reply) => {
+      declined = !reply;
       return !declined;
     })
     .finally(() => (signingIn = null));
   return signingIn;
 }
 
-/** @param {Response} response */
-async function unwrap(response) {
-  const body = await response.json().catch(() => null);
+/** @param {Reply} reply */
+function unwrap({ status, body }) {
   if (body?.status === "success") return body.data;
-  throw new ApiError(body?.error ?? `The collector's reply (HTTP ${response.status}) cannot be read.`, response.status);
+  throw new ApiError(body?.error ?? `The collector's reply (HTTP ${status}) cannot be read.`, status);
 }
 
 /**
@@ -134,17 +136,20 @@ async function unwrap(response) {
 export async function read(route, parameters, signal) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== "");
   const form = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const attempt = () =>
+  /** @type {Attempt} */
+  const attempt = (bearer) =>
     String(form).length > LONGEST_URL
-      ? send(`api/v1/${route}`, { method: "POST", body: form, signal }, token)
-      : send(`api/v1/${route}${given.length ? `?${form}` : ""}`, { signal }, token);
+      ? send(`api/v1/${route}`, { method: "POST", body: form, signal }, bearer)
+      : send(`api/v1/${route}${given.length ? `?${form}` : ""}`, { signal }, bearer);
 
-  const tried = token;
-  let response = await attempt();
-  if (isRefusal(response) && (token !== tried || (!declined && (await signIn())))) response = await attempt();
-  const data = await unwrap(response);
+  const tried = tokensFor("read");
+  let reply = await withHeldTokens("read", attempt);
+  const hasNewToken = () => tokensFor("read").some((token) => !tried.includes(token));
+  if (wantsToken(reply) && (hasNewToken() || (!declined && (await signIn()))))
+    reply = await withHeldTokens("read", attempt);
   signal?.throwIfAborted();
-  return data;
+  if (wantsToken(reply)) throw new TokenNeeded("Sign in to see this.", reply.status);
+  return unwrap(reply);
 }
 
 /**
@@ -155,6 +160,9 @@ export async function read(route, parameters, signal) {
 export async function write(method, route, body) {
   const init = { method, ...(body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }) };
   const attempt = (/** @type {string} */ bearer) => send(`api/v1/${route}`, init, bearer);
-  const response = await attempt(token);
-  await unwrap((isRefusal(response) && (await promptUntilAccepted(true, attempt))) || response);
+  const first = await withHeldTokens("admin", attempt);
+  if (lacksAdmin(first)) throw new ApiError(NO_ADMIN, first.status);
+  const reply = wantsToken(first) ? await promptUntilAccepted("admin", attempt) : first;
+  if (!reply) throw new TokenNeeded("Nothing was changed, since no admin token was given.", first.status);
+  unwrap(reply);
 }

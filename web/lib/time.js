@@ -1,14 +1,22 @@
 // The clock, time zones and the chosen range. Times are Unix seconds throughout.
 
-import { duration } from "./format.js";
+import { counted, duration } from "./format.js";
 import { change, setting } from "./view.js";
 
-/** @typedef {{start: number, end: number, live: boolean}} Range A live range ends now, and moves. */
+/**
+ * @typedef {object} Range
+ * @property {number} start
+ * @property {number} end
+ * @property {boolean} live Its end is now, and moves.
+ * @property {string} [preset] With this, its start moves too.
+ */
 
 export const PRESETS = ["5m", "15m", "1h", "6h", "24h", "7d", "30d", "90d"];
 
 /** @type {Record<string, number>} */
 const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: 86400, w: 604800 };
+/** @type {Record<string, string>} */
+const UNIT_NAMES = { s: "second", m: "minute", h: "hour", d: "day", w: "week" };
 const LAST_DATE = 253402214400; // The end of year 9999.
 const LONGEST_SPAN = 3650 * 86400;
 const IGNORED_SKEW = 5;
@@ -72,23 +80,35 @@ function formatsFor(name) {
   return known;
 }
 
-/** @param {number} time Returns a Date whose UTC fields are what a clock in the zone shows. */
-function wallClock(time) {
-  const parts = formatsFor(setting("tz")).fields.formatToParts(time * 1000);
+/**
+ * @param {number} time
+ * @param {string} [zoneName]
+ * @returns {Date} One whose UTC fields are what a clock in the zone shows.
+ */
+function wallClock(time, zoneName = setting("tz")) {
+  const parts = formatsFor(zoneName).fields.formatToParts(time * 1000);
   const field = Object.fromEntries(parts.map(({ type, value }) => [type, Number(value)]));
   return new Date(Date.UTC(field.year, field.month - 1, field.day, field.hour, field.minute, field.second));
 }
 
-/** @param {number} time As a datetime-local input holds it. */
-export function toLocalText(time) {
-  return wallClock(time).toISOString().slice(0, 19);
+/**
+ * As a datetime-local input holds it.
+ * @param {number} time
+ * @param {string} [zoneName]
+ */
+export function toLocalText(time, zoneName) {
+  return wallClock(time, zoneName).toISOString().slice(0, 19);
 }
 
-/** @param {string} text From a datetime-local input. NaN when it is no time. */
-export function fromLocalText(text) {
+/**
+ * @param {string} text From a datetime-local input.
+ * @param {string} [zoneName]
+ * @returns {number} NaN when it is no time.
+ */
+export function fromLocalText(text, zoneName) {
   const wall = Date.parse(`${text}Z`) / 1000;
   if (Number.isNaN(wall)) return NaN;
-  const offsetAt = (/** @type {number} */ time) => wallClock(time).getTime() / 1000 - Math.floor(time);
+  const offsetAt = (/** @type {number} */ time) => wallClock(time, zoneName).getTime() / 1000 - Math.floor(time);
   // The first guess can fall on the other side of a change to or from summer time.
   return wall - offsetAt(wall - offsetAt(wall));
 }
@@ -118,7 +138,7 @@ export function moment(time, withSeconds = false) {
 /** @param {number} time */
 export function ago(time) {
   const age = now() - time;
-  return age < 15 ? "just now" : `${duration(age)} ago`;
+  return age < 15 ? "just now" : `${duration(age < 60 ? age : age - (age % 60))} ago`;
 }
 
 /** @param {number} time */
@@ -140,19 +160,21 @@ export function preset() {
   return parseSpan(setting("range")) ? setting("range") : defaultPreset;
 }
 
-/** @returns {Range} */
-export function currentRange() {
+/** Whether the URL names a range that makes sense. */
+export const hasRange = () => !preset() || parseSpan(setting("range")) > 0;
+
+/** @returns {Range} As the reader gave it. */
+export function chosenRange() {
   if (!preset()) return { start: parseTime(setting("from")), end: parseTime(setting("to")), live: false };
-  return lastSeconds(parseSpan(preset()));
+  const end = now();
+  return { start: end - parseSpan(preset()), end, live: true, preset: preset() };
 }
 
-/**
- * @param {number} span
- * @returns {Range}
- */
-export function lastSeconds(span) {
-  const end = now();
-  return { start: end - span, end, live: true };
+/** @returns {Range} As far as it has happened: "today until 23:59" ends now. */
+export function currentRange() {
+  const range = chosenRange();
+  const present = now();
+  return range.start < present && present < range.end ? { ...range, end: present, live: true } : range;
 }
 
 /**
@@ -172,10 +194,15 @@ export function zoomTo(start, end) {
   change(rangeSettings(start, end));
 }
 
+/** @param {string} name Such as "6h". */
+export function describePreset(name) {
+  return `Last ${counted(parseInt(name), UNIT_NAMES[name.slice(-1)]).replace(/^1 /, "")}`;
+}
+
 /** @param {Range} range */
-export function describeRange({ start, end, live }) {
-  if (live) return `Last ${duration(end - start).replace("60 minutes", "hour")}`;
+export function describeRange({ start, end, live, preset: name }) {
+  if (name) return describePreset(name);
   const precise = end - start < 600;
   const until = day(start) === day(end) ? timeOfDay(end, precise) : moment(end, precise);
-  return `${moment(start, precise)} to ${until}`;
+  return `${moment(start, precise)} to ${live ? "now" : until}`;
 }

@@ -3,6 +3,7 @@
 /** @typedef {Record<string, string | null | undefined>} Settings Null, undefined and "" leave a key out. */
 
 export const RANGE_KEYS = ["range", "from", "to"];
+const HOME_PATH = "/findings";
 
 const changes = new EventTarget();
 const announce = () => changes.dispatchEvent(new Event("change"));
@@ -74,9 +75,13 @@ export function follow(keys, listener, signal) {
   listener();
 }
 
-/** @param {string} hash Returned with the current time range and zone, which follow the reader from page to page. */
+/**
+ * The time range and zone follow the reader from page to page. Dates do not follow them home, which is about now.
+ * @param {string} hash
+ */
 export function carryingTime(hash) {
-  return amended(hash, Object.fromEntries([...RANGE_KEYS, "tz"].map((key) => [key, setting(key)])));
+  const time = Object.fromEntries([...RANGE_KEYS, "tz"].map((key) => [key, setting(key)]));
+  return amended(hash, split(hash).path === HOME_PATH ? { ...time, from: null, to: null } : time);
 }
 
 /**
@@ -84,7 +89,8 @@ export function carryingTime(hash) {
  * @param {Settings} [settings]
  */
 export function address(segments, settings = {}) {
-  return amended(carryingTime(`#/${segments.map(encodeURIComponent).join("/")}`), settings);
+  const place = amended(`#/${segments.map(encodeURIComponent).join("/")}`, settings);
+  return amended(carryingTime(place), settings);
 }
 
 /** @param {Settings} settings The address of this page with some settings changed. */

@@ -2,7 +2,7 @@
 
 import { compare, labelValues, query, versions } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { byteChange, bytes, counted, number, percent } from "../lib/format.js";
+import { ABSENT, byteChange, bytes, counted, number, percent } from "../lib/format.js";
 import { selector } from "../lib/promql.js";
 import { now } from "../lib/time.js";
 import { address, change, setting } from "../lib/view.js";
@@ -33,12 +33,13 @@ function offer(select, values, value) {
 }
 
 /**
- * The URL's versions; else the newest, and the one before it.
+ * The URL's versions; else the newest, and the one before it. The oldest version is compared with the one after it.
  * @param {string[]} known In order of first sighting.
  */
 function choosePair(known) {
-  const b = setting("b") || (known.at(-1) ?? "");
-  return { a: setting("a") || (known[known.indexOf(b) - 1] ?? known.find((version) => version !== b) ?? ""), b };
+  const [a, b] = [setting("a"), setting("b") || (known.at(-1) ?? "")];
+  if (a) return { a, b };
+  return b === known[0] && known.length > 1 ? { a: b, b: known[1] } : { a: known[known.indexOf(b) - 1] ?? "", b };
 }
 
 /**
@@ -57,19 +58,23 @@ async function chooseProgram(signal) {
 function totals(result, { a, b }) {
   const difference = result.b_bytes - result.a_bytes;
   const copies = (/** @type {number} */ count) => counted(count, "running copy", "running copies");
+  const each = (/** @type {number} */ count) =>
+    `${result.measure}, each · ${count ? `${number(count)} running` : "no longer runs"}`;
   return [
-    tile(`Version ${a}`, bytes(result.a_bytes), `${result.measure}, each · ${number(result.a_processes)} running`),
-    tile(`Version ${b}`, bytes(result.b_bytes), `${result.measure}, each · ${number(result.b_processes)} running`),
+    tile(`Version ${a}`, bytes(result.a_bytes), each(result.a_processes)),
+    tile(`Version ${b}`, bytes(result.b_bytes), each(result.b_processes)),
     tile(
       "Difference",
       changeText(difference),
       `${percent(Math.abs(difference) / result.a_bytes)} ${difference < 0 ? "less" : "more"} a process`,
     ),
-    tile(
-      "Over the fleet",
-      changeText(result.total_change_bytes),
-      `${byteChange(difference)} × ${copies(result.b_processes)}`,
-    ),
+    result.b_processes
+      ? tile(
+          "Over the fleet",
+          changeText(result.total_change_bytes),
+          `${byteChange(difference)} × ${copies(result.b_processes)}`,
+        )
+      : tile("Over the fleet", ABSENT, `No copy of ${b} runs now`),
   ];
 }
 
@@ -84,7 +89,13 @@ function mappingsTable(signal) {
     { title: "Before", numeric: true, minor: true, value: (row) => row.a_bytes, cell: (row) => size(row.a_bytes) },
     { title: "After", numeric: true, minor: true, value: (row) => row.b_bytes, cell: (row) => size(row.b_bytes) },
     { title: "Difference", numeric: true, value: difference, cell: (row) => signedBar(difference(row), largest) },
-    { title: "All copies", numeric: true, value: difference, cell: (row) => changeText(difference(row) * copies) },
+    {
+      title: "All copies",
+      numeric: true,
+      optional: true,
+      value: (row) => (copies ? difference(row) : undefined),
+      cell: (row) => changeText(difference(row) * copies),
+    },
   ];
   const list = table({ label: "Mappings", columns, sortKey: "sort" }, signal);
   const none = el("p", { class: "notice" }, "No mappings were reported for these versions.");

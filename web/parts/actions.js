@@ -1,11 +1,11 @@
 // The dialogs that change something: mute, mark, retire; and the one that adds a host.
 
-import { addMark, addMute, removeMute, retireHost } from "../lib/api.js";
+import { addMark, addMute, removeMark, removeMute, retireHost } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { refreshAll } from "../lib/poll.js";
 import { fromLocalText, now, toLocalText } from "../lib/time.js";
 import { address } from "../lib/view.js";
-import { button, commandBox, field } from "./controls.js";
+import { button, commandBox, field, iconButton } from "./controls.js";
 import { checkbox, dialog, formDialog } from "./dialog.js";
 
 const MUTE_SPANS = { "1h": "An hour", "8h": "8 hours", "1d": "A day", "7d": "A week", "30d": "30 days" };
@@ -57,6 +57,20 @@ export function markButton(match) {
       },
     );
   });
+}
+
+/**
+ * @param {number} id
+ * @param {string} text
+ */
+export function deleteMarkButton(id, text) {
+  return iconButton("close", `Delete the mark ${text}`, () =>
+    formDialog(
+      { title: "Delete this mark", verb: "Delete", danger: true },
+      [el("p", {}, `“${text}” goes from every chart that shows it.`)],
+      () => removeMark(id).then(refreshAll),
+    ),
+  );
 }
 
 /** @param {string} host */

@@ -47,14 +47,15 @@ export function formDialog({ title, verb, danger, problem }, content, action) {
   const form = el("form", {}, content, error, el("footer", {}, cancel, submit));
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    submit.disabled = true;
+    if (submit.ariaDisabled === "true") return;
+    submit.ariaDisabled = "true"; // A disabled button would drop the focus.
     try {
       await action();
       node.close();
     } catch (failure) {
       error.textContent = reasonOf(failure);
     }
-    submit.disabled = false;
+    submit.ariaDisabled = "false";
   });
   const node = dialog(title, form);
   form.querySelector("input")?.focus();

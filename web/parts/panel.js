@@ -1,7 +1,7 @@
 // A card that loads its own data, and has the states that go with that: loading, empty, error and stale.
 
 import { el, fill } from "../lib/dom.js";
-import { allowPrompt, ApiError } from "../lib/http.js";
+import { allowPrompt, ApiError, TokenNeeded } from "../lib/http.js";
 import { poll, refreshAll } from "../lib/poll.js";
 import { now, timeOfDay } from "../lib/time.js";
 import { icon } from "./icon.js";
@@ -20,6 +20,8 @@ import { icon } from "./icon.js";
  */
 
 /** @typedef {(range: Range, signal: AbortSignal) => Promise<string | void>} Load Returns why it is empty, if it is. */
+
+const NOT_BEGUN = "This range has not begun yet.";
 
 /** @type {Map<Element, {loadedAt: number, reason: string}>} */
 const stalePanels = new Map();
@@ -51,7 +53,7 @@ export function reasonOf(error) {
 
 /** @param {unknown} error */
 function errorNotice(error) {
-  const needsToken = error instanceof ApiError && [401, 403].includes(error.status);
+  const needsToken = error instanceof TokenNeeded;
   const isFinal = error instanceof ApiError && [400, 404].includes(error.status);
   return el(
     "div",
@@ -121,7 +123,8 @@ export function panel(options, content, signal, load) {
       const emptyBecause = await load(run.range, run.signal);
       loadedAt = now();
       setStale();
-      if (emptyBecause) show("empty", el("p", { class: "notice" }, emptyBecause));
+      const isAhead = run.range.start > now();
+      if (emptyBecause) show("empty", el("p", { class: "notice" }, isAhead ? NOT_BEGUN : emptyBecause));
       else show("ready");
     } catch (error) {
       if (run.signal.aborted) return;

@@ -7,15 +7,19 @@ import { field, iconButton } from "./controls.js";
 import { formDialog } from "./dialog.js";
 import { icon } from "./icon.js";
 
-/** @param {number} direction By half the range; one that would reach the present becomes live again. */
-function shift(direction) {
-  const { start, end } = time.currentRange();
+/** @typedef {import("../lib/time.js").Range} Range */
+
+/**
+ * @param {Range} range
+ * @param {number} direction By half the range; one that would reach the present becomes live again.
+ */
+function shift({ start, end }, direction) {
   const by = (direction * (end - start)) / 2;
   moveTo(start + by, end + by);
 }
 
-function zoomOut() {
-  const { start, end, live } = time.currentRange();
+/** @param {Range} range */
+function zoomOut({ start, end, live }) {
   const half = (end - start) / 2;
   if (live) moveTo(start - 2 * half, end + 1);
   else moveTo(start - half, end + half);
@@ -43,39 +47,34 @@ function zoneSelect() {
   return select;
 }
 
-function chooseRange() {
-  const { start, end } = time.currentRange();
-  const [from, to] = [start, end].map((moment) =>
-    el("input", { type: "datetime-local", step: 1, required: true, value: time.toLocalText(moment) }),
-  );
+/** @param {Range} shown Nothing changes until a preset or Apply is pressed. */
+function chooseRange(shown) {
   const zone = zoneSelect();
+  const dates = () => [shown.start, shown.end].map((moment) => time.toLocalText(moment, zone.value));
+  const [from, to] = dates().map((value) => el("input", { type: "datetime-local", step: 1, required: true, value }));
   let typed = false;
   for (const input of [from, to]) input.addEventListener("input", () => (typed = true));
-
-  // The zone applies at once, as typed dates are read in it.
   zone.addEventListener("change", () => {
-    change({ tz: zone.value });
-    if (!typed) [from.value, to.value] = [start, end].map(time.toLocalText);
+    if (!typed) [from.value, to.value] = dates();
   });
 
   /** @param {string} range */
   function usePreset(range) {
-    change({ range, from: null, to: null });
+    change({ range, from: null, to: null, tz: zone.value });
     node.close();
   }
 
-  function useDates() {
-    if (!typed) return;
-    const [first, last] = [from, to].map((input) => time.fromLocalText(input.value));
-    if (!(first < last)) throw new Error("The range must end after it starts.");
-    time.zoomTo(first, last);
+  function apply() {
+    const [first, last] = [from, to].map((input) => time.fromLocalText(input.value, zone.value));
+    if (typed && !(first < last)) throw new Error("The range must end after it starts.");
+    change({ ...(typed && time.rangeSettings(first, last)), tz: zone.value });
   }
 
   const presets = time.PRESETS.map((preset) =>
     el(
       "button",
-      { type: "button", "aria-pressed": String(preset === time.preset()), onclick: () => usePreset(preset) },
-      time.describeRange(time.lastSeconds(time.parseSpan(preset))),
+      { type: "button", "aria-pressed": String(preset === shown.preset), onclick: () => usePreset(preset) },
+      time.describePreset(preset),
     ),
   );
   const node = formDialog(
@@ -85,38 +84,50 @@ function chooseRange() {
       el("div", { class: "field-row" }, field("From", from), field("To", to)),
       field("Time zone", zone),
     ],
-    useDates,
+    apply,
   );
   (presets.find((one) => one.ariaPressed === "true") ?? presets[0]).focus();
 }
 
-/** @param {AbortSignal} signal */
-export function rangePicker(signal) {
-  const current = el("button", { type: "button", class: "range", "aria-haspopup": "dialog", onclick: chooseRange });
-  const later = iconButton("right", "Later", () => shift(1));
-  follow(
-    [...RANGE_KEYS, "tz"],
-    () => {
-      const range = time.currentRange();
-      const zone = setting("tz") && el("span", { class: "muted" }, time.zone());
-      fill(
-        current,
-        icon("clock"),
-        el("span", { class: "unseen" }, "Time range: "),
-        time.describeRange(range),
-        zone,
-        icon("down"),
-      );
-      later.disabled = range.live;
-    },
-    signal,
-  );
-  return el(
+/**
+ * The default range depends on the collector's age, so it is written into the URL, which then reopens the same view.
+ * @param {AbortSignal} signal
+ * @param {{name: string, range: () => Range}} [own] The page's own range, which it shows when the URL has none.
+ */
+export function rangePicker(signal, own) {
+  const isOwn = () => own !== undefined && !time.hasRange();
+  const shown = () => (own && isOwn() ? own.range() : time.chosenRange());
+  const current = el("button", {
+    type: "button",
+    class: "range",
+    "aria-haspopup": "dialog",
+    onclick: () => chooseRange(shown()),
+  });
+  const later = iconButton("right", "Later", () => later.ariaDisabled === "true" || shift(shown(), 1));
+  const reset = iconButton("reset", own ? `Reset to ${own.name.toLowerCase()}` : "Reset to now", () => {
+    current.focus();
+    change({ range: null, from: null, to: null });
+  });
+  const node = el(
     "div",
     { class: "button-group" },
-    iconButton("left", "Earlier", () => shift(-1)),
+    iconButton("left", "Earlier", () => shift(shown(), -1)),
     current,
     later,
-    iconButton("zoomOut", "Zoom out", zoomOut),
+    iconButton("zoomOut", "Zoom out", () => zoomOut(shown())),
   );
+
+  function render() {
+    const range = shown();
+    const zone = setting("tz") && el("span", { class: "muted" }, time.zone());
+    const name = isOwn() ? own?.name : time.describeRange(range);
+    fill(current, icon("clock"), el("span", { class: "unseen" }, "Time range: "), name, zone, icon("down"));
+    later.ariaDisabled = String(isOwn() || range.end >= time.now() - 1); // A disabled button would drop the focus.
+    if (own ? time.hasRange() : !range.preset) node.append(reset);
+    else reset.remove();
+    if (!own && !time.hasRange()) change({ range: range.preset, from: null, to: null }, { replace: true });
+  }
+
+  follow([...RANGE_KEYS, "tz"], render, signal);
+  return node;
 }

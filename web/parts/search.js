@@ -67,27 +67,29 @@ export async function openSearch() {
   const node = modal("Search", el("div", { class: "search-box" }, icon("search"), input), list.node, status);
   node.classList.add("search");
 
+  /** @param {Place} place */
+  function go({ href }) {
+    node.close();
+    location.hash = href;
+  }
+
   /** @param {Place[]} places */
   function update(places) {
     const found = matching(places, input.value);
-    list.show(
-      found.map((place) => ({
-        ...place,
-        choose() {
-          node.close();
-          location.hash = place.href;
-        },
-      })),
-    );
+    list.show(found.map((place) => ({ ...place, choose: () => go(place) })));
     input.ariaExpanded = String(found.length > 0);
     status.hidden = found.length > 0;
     status.textContent = "Nothing by that name.";
   }
 
+  let entered = false; // Enter was pressed before the names came.
+  input.addEventListener("keydown", (event) => (entered = event.key === "Enter"));
   try {
     const places = await loadPlaces();
     input.addEventListener("input", () => update(places));
     update(places);
+    const [first] = matching(places, input.value);
+    if (entered && node.open && first) go(first);
   } catch (error) {
     status.textContent = reasonOf(error);
   }

@@ -1,6 +1,6 @@
 // A table that sorts by any column and shows a page of rows at a time. Its order lives in the URL.
 
-import { el, fill } from "../lib/dom.js";
+import { el, fill, holdFocus } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { change, follow, setting } from "../lib/view.js";
 import { panel } from "./panel.js";
@@ -16,7 +16,8 @@ import { panel } from "./panel.js";
  * @property {(row: Row) => Child | Child[]} [cell] What it shows; the value, unless given.
  * @property {boolean} [numeric] Aligned right, and sorted largest first.
  * @property {boolean} [largestFirst] Sorted so, though it is aligned left.
- * @property {boolean} [minor] Left out on a narrow screen.
+ * @property {boolean} [minor] On a narrow screen it goes on a second line of the row, with its title.
+ * @property {boolean} [optional] Left out while no row has a value for it.
  */
 
 /**
@@ -27,6 +28,7 @@ import { panel } from "./panel.js";
  * @property {string} sortKey The setting that holds the order: a column's title in lower case, after "-" if descending.
  * @property {string} [order] The order when the URL has none; the rows' own, unless given.
  * @property {number} [pageSize]
+ * @property {(row: Row) => string} [key] Tells a row from the others after a refresh; its text values, unless given.
  */
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -59,7 +61,7 @@ function sorted(rows, column, descending) {
  * @param {TableOptions<Row>} options
  * @param {AbortSignal} signal
  */
-export function table({ label, columns, sortKey, order: defaultOrder = "", pageSize = 50 }, signal) {
+export function table({ label, columns, sortKey, order: defaultOrder = "", pageSize = 50, key }, signal) {
   /** @type {Row[]} */
   let rows = [];
   let shown = pageSize;
@@ -72,8 +74,22 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
   }
 
   function showMore() {
-    shown += MORE_ROWS;
+    const firstNew = shown;
+    shown += Math.min(4 * pageSize, MORE_ROWS);
     render();
+    holdFocus(body.rows[firstNew].querySelector("a") ?? body);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Column<Row>[]} present
+   */
+  function rowNode(row, present) {
+    const texts = () => columns.map((column) => column.value(row)).filter((value) => typeof value === "string");
+    const cells = present.map((column) =>
+      el("td", { class: classOf(column), "data-title": column.title }, (column.cell ?? column.value)(row)),
+    );
+    return el("tr", { "data-key": key?.(row) ?? texts().join("\n") }, cells);
   }
 
   const headings = columns.map((column) =>
@@ -89,18 +105,14 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
   function render() {
     const descending = order().startsWith("-");
     const by = columns.find((column) => nameOf(column) === order().replace(/^-/, ""));
+    const present = columns.filter((column) => !column.optional || rows.some((row) => column.value(row) != null));
     headings.forEach((heading, i) => {
+      heading.hidden = !present.includes(columns[i]);
       heading.ariaSort = columns[i] === by ? (descending ? "descending" : "ascending") : null;
     });
     fill(
       body,
-      (by ? sorted(rows, by, descending) : rows).slice(0, shown).map((row) =>
-        el(
-          "tr",
-          {},
-          columns.map((column) => el("td", { class: classOf(column) }, (column.cell ?? column.value)(row))),
-        ),
-      ),
+      (by ? sorted(rows, by, descending) : rows).slice(0, shown).map((row) => rowNode(row, present)),
     );
     more.hidden = rows.length <= shown;
     more.textContent = `Show more (${number(rows.length - shown)} left)`;
