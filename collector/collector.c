@@ -139,8 +139,7 @@ static enum tm_status open_store(struct collector *collector, struct tm_error *e
         .feed_count = config->forward_urls.count,
         .feed_buffer_bytes = (int64_t)config->forward_buffer_bytes,
     };
-    TM_TRY(store_open(api->db, &options, &api->store, err));
-    return api->forward ? forward_start(api->forward, api->store, err) : TM_OK;
+    return store_open(api->db, &options, &api->store, err);
 }
 
 static enum tm_status open_ingest(struct collector *collector, struct tm_error *err)
@@ -156,7 +155,9 @@ static enum tm_status open_ingest(struct collector *collector, struct tm_error *
         .fold_rule_count = config->fold_rules.count,
         .fold_interval_ms = config->fold_interval_ms,
     };
-    return ingest_open(&options, &collector->api.ingest, err);
+    struct api *api = &collector->api;
+    TM_TRY(ingest_open(&options, &api->ingest, err));
+    return api->forward ? forward_start(api->forward, api->store, ingest_metadata(api->ingest), err) : TM_OK;
 }
 
 static enum tm_status open_history(struct collector *collector, struct tm_error *err)
@@ -305,8 +306,9 @@ void collector_free(struct collector *collector)
     dispatch_close(api->dispatch);
     findings_close(api->findings);
     history_close(api->history);
-    ingest_close(api->ingest);
+    ingest_stop(api->ingest);
     forward_free(api->forward);
+    ingest_close(api->ingest);
     store_close(api->store);
     db_close(api->db);
     if (collector->socket >= 0)

@@ -10,7 +10,7 @@ enum { MAX_REPLY_BYTES = 4 * 1024 * 1024 };
 struct forward {
     struct tm_arena arena;
     const char **names;
-    struct target **targets;
+    struct forward_target **targets;
     size_t count;
 };
 
@@ -71,7 +71,7 @@ static enum tm_status add_targets(struct forward *forward, const struct forward_
 {
     struct target_options target = {.min_interval_ms = options->min_interval_ms, .clock = options->clock};
     forward->names = TM_NEW(&forward->arena, const char *, options->url_count);
-    forward->targets = TM_NEW(&forward->arena, struct target *, options->url_count);
+    forward->targets = TM_NEW(&forward->arena, struct forward_target *, options->url_count);
     if (!forward->names || !forward->targets || !make_request(&forward->arena, options, &target.request))
         return tm_fail_memory(err);
 
@@ -86,6 +86,9 @@ static enum tm_status add_targets(struct forward *forward, const struct forward_
         if (!forward->targets[i])
             return tm_fail_memory(err);
         forward->count++;
+        /* VictoriaMetrics answers 204 there, and stores nothing. */
+        if (strstr(target.name, "/api/v1/import"))
+            return tm_fail(err, TM_INVALID, "%s takes text: remote write goes to /api/v1/write", target.name);
     }
     return TM_OK;
 }
@@ -115,10 +118,11 @@ enum tm_status forward_set_token(struct forward *forward, const char *token, str
     return TM_OK;
 }
 
-enum tm_status forward_start(struct forward *forward, struct store *store, struct tm_error *err)
+enum tm_status forward_start(struct forward *forward, struct store *store, struct metadata *metadata,
+                             struct tm_error *err)
 {
     for (size_t i = 0; i < forward->count; i++)
-        TM_TRY(target_start(forward->targets[i], store, err));
+        TM_TRY(target_start(forward->targets[i], store, metadata, err));
     return TM_OK;
 }
 
@@ -133,6 +137,16 @@ void forward_free(struct forward *forward)
         target_free(forward->targets[i], deadline_ns);
     tm_arena_free(&forward->arena);
     free(forward);
+}
+
+size_t forward_count(const struct forward *forward)
+{
+    return forward ? forward->count : 0;
+}
+
+struct forward_health forward_health(struct forward *forward, size_t target)
+{
+    return target_health(forward->targets[target]);
 }
 
 void forward_report(struct forward *forward, const struct metric_sink *sink)

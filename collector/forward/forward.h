@@ -5,11 +5,13 @@
  *     forward_new(&options, &forward, err);
  *     store_options.feeds = forward_feeds(forward);   and feed_count = url_count
  *     store_open(...);
- *     forward_start(forward, store, err);
+ *     forward_start(forward, store, metadata, err);
  *
  * Threads: any, apart from forward_start and forward_free. */
 #pragma once
 
+#include "collector/forward/health.h"
+#include "collector/ingest/metadata.h"
 #include "collector/store/store.h"
 
 struct forward;
@@ -32,9 +34,13 @@ enum tm_status forward_new(const struct forward_options *options, struct forward
 const char *const *forward_feeds(const struct forward *forward);
 /* Copies the bearer token for the requests to come; NULL for none. */
 enum tm_status forward_set_token(struct forward *forward, const char *token, struct tm_error *err);
-enum tm_status forward_start(struct forward *forward, struct store *store, struct tm_error *err);
-/* Gives targets that are up a second to take what is left. Call it after ingest_close and before store_close.
+enum tm_status forward_start(struct forward *forward, struct store *store, struct metadata *metadata,
+                             struct tm_error *err);
+/* Gives targets that are up a second to take what is left. Call it after ingest_stop and before ingest_close.
  * Accepts NULL. */
 void forward_free(struct forward *forward);
 
+/* How many targets there are. Accepts NULL. */
+size_t forward_count(const struct forward *forward);
+struct forward_health forward_health(struct forward *forward, size_t target);
 void forward_report(struct forward *forward, const struct metric_sink *sink);

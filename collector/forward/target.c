@@ -8,9 +8,11 @@ enum {
     POLL_MS = 200,
     CONFIRM_INTERVAL_MS = 1000,
     TROUBLE_PAUSE_MS = 5000,
+    METADATA_LEAST_GAP_MS = 5000,
+    METADATA_REPEAT_MS = 5 * 60 * 1000, /* Mimir forgets it after ten minutes */
 };
 
-struct target {
+struct forward_target {
     struct target_options options;
     pthread_t thread;
     bool started;
@@ -18,6 +20,9 @@ struct target {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct tm_buffer token;
+    bool is_failing;
+    int64_t failing_since_ms; /* monotonic */
+    struct tm_error trouble;
     bool ended;
     atomic_bool stopping;
     atomic_bool cancelled;
@@ -31,13 +36,16 @@ struct target {
     struct tm_fetch *fetch;
     struct tm_buffer token_in_use;
     struct holdback holdback;
-    struct sender sender;
+    struct remote_writer writer;
     int64_t journal_ms; /* the time of the row at hand, or the present once all are read */
     int64_t released_ms;
     int64_t read_row;    /* the last that was read whole */
     int64_t settled_row; /* no sample up to it is held or queued */
     int64_t confirmed_row;
     int64_t next_confirm_ms;
+    struct metadata *metadata;
+    uint64_t sent_metadata_changes;
+    int64_t metadata_tried_ms; /* monotonic; 0 at first */
 };
 
 static const struct metric up = {"tidemark_collector_forward_up", METRIC_GAUGE,
@@ -50,6 +58,8 @@ static const struct metric sent = {"tidemark_collector_forward_sent_samples_tota
                                    "Samples that the target accepted."};
 static const struct metric refused = {"tidemark_collector_forward_refused_samples_total", METRIC_COUNTER,
                                       "Samples that the target refused for good, and that were skipped."};
+static const struct metric partial = {"tidemark_collector_forward_partial_samples_total", METRIC_COUNTER,
+                                      "Samples in requests of which the target kept only a part."};
 static const struct metric failed = {"tidemark_collector_forward_failed_requests_total", METRIC_COUNTER,
                                      "Requests that failed and were tried again."};
 static const struct metric overflow = {"tidemark_collector_forward_overflow_rows_total", METRIC_COUNTER,
@@ -57,7 +67,7 @@ static const struct metric overflow = {"tidemark_collector_forward_overflow_rows
 
 static enum tm_status post(void *context, struct tm_slice body, struct tm_fetch_reply *reply, struct tm_error *err)
 {
-    struct target *target = context;
+    struct forward_target *target = context;
     tm_buffer_clear(&target->token_in_use);
     pthread_mutex_lock(&target->lock);
     tm_buffer_add_slice(&target->token_in_use, tm_buffer_slice(&target->token));
@@ -70,7 +80,19 @@ static enum tm_status post(void *context, struct tm_slice body, struct tm_fetch_
     return tm_fetch(target->fetch, &request, reply, err);
 }
 
-static void publish_feed_state(struct target *target)
+static void note_trouble(void *context, const struct tm_error *cause)
+{
+    struct forward_target *target = context;
+    pthread_mutex_lock(&target->lock);
+    if (cause && !target->is_failing)
+        target->failing_since_ms = tm_monotonic_ms(target->options.clock);
+    if (cause)
+        target->trouble = *cause;
+    target->is_failing = cause != NULL;
+    pthread_mutex_unlock(&target->lock);
+}
+
+static void publish_feed_state(struct forward_target *target)
 {
     struct store_feed_state state = store_feed_state(target->feed);
     if (state.lost_rows && !target->lost_rows)
@@ -79,7 +101,7 @@ static void publish_feed_state(struct target *target)
     target->lost_rows = state.lost_rows;
 }
 
-static void confirm(struct target *target)
+static void confirm(struct forward_target *target)
 {
     struct tm_error err;
     int64_t pause_ms = CONFIRM_INTERVAL_MS;
@@ -95,7 +117,7 @@ static void confirm(struct target *target)
     publish_feed_state(target);
 }
 
-static void confirm_if_due(struct target *target)
+static void confirm_if_due(struct forward_target *target)
 {
     if (tm_monotonic_ms(NULL) >= target->next_confirm_ms)
         confirm(target);
@@ -104,7 +126,7 @@ static void confirm_if_due(struct target *target)
 /* False once it is stopping. */
 static bool rest(void *context, int64_t pause_ms)
 {
-    struct target *target = context;
+    struct forward_target *target = context;
     for (; pause_ms > 0 && !target->stopping; pause_ms -= CONFIRM_INTERVAL_MS) {
         confirm_if_due(target);
         pthread_mutex_lock(&target->lock);
@@ -117,29 +139,29 @@ static bool rest(void *context, int64_t pause_ms)
 
 /* From here on, false means that the thread is to end, with its cursor where it was. */
 
-static bool send_queues(struct target *target)
+static bool send_queues(struct forward_target *target)
 {
     struct holdback *holdback = &target->holdback;
     if (holdback->queued_since_ms)
         target->behind_since_ms = holdback->queued_since_ms;
     for (enum holdback_kind kind = 0; kind < HOLDBACK_KINDS; kind++)
-        if (!sender_send(&target->sender, &holdback->queues[kind], kind))
+        if (!remote_writer_send(&target->writer, &holdback->queues[kind], kind))
             return false;
     holdback_clear_queues(holdback, target->journal_ms);
     return true;
 }
 
-static void settle(struct target *target)
+static void settle(struct forward_target *target)
 {
     target->settled_row = TM_MIN(target->read_row, holdback_first_row(&target->holdback) - 1);
 }
 
-static bool send_if_full(struct target *target)
+static bool send_if_full(struct forward_target *target)
 {
     bool full = false;
     for (size_t kind = 0; kind < HOLDBACK_KINDS; kind++)
-        full |= target->holdback.queues[kind].count >= SENDER_REQUEST_SAMPLES ||
-                target->holdback.queues[kind].label_bytes >= SENDER_REQUEST_LABEL_BYTES;
+        full |= target->holdback.queues[kind].count >= REMOTE_WRITER_REQUEST_SAMPLES ||
+                target->holdback.queues[kind].label_bytes >= REMOTE_WRITER_REQUEST_LABEL_BYTES;
     if (!full)
         return true;
     if (!send_queues(target))
@@ -151,7 +173,7 @@ static bool send_if_full(struct target *target)
     return true;
 }
 
-static bool release(struct target *target, bool all)
+static bool release(struct forward_target *target, bool all)
 {
     target->released_ms = target->journal_ms;
     while (!holdback_release(&target->holdback, target->journal_ms, all))
@@ -160,7 +182,7 @@ static bool release(struct target *target, bool all)
     return true;
 }
 
-static bool take_row(struct target *target, const struct store_feed_row *row)
+static bool take_row(struct forward_target *target, const struct store_feed_row *row)
 {
     target->journal_ms = row->committed_ms;
     for (size_t i = 0; i < row->count; i++) {
@@ -177,7 +199,7 @@ static bool take_row(struct target *target, const struct store_feed_row *row)
 }
 
 /* Sends all that the journal has. A store that closes also closes its open windows, so `is_last` sends those too. */
-static bool catch_up(struct target *target, bool is_last)
+static bool catch_up(struct forward_target *target, bool is_last)
 {
     for (;;) {
         struct store_feed_row row;
@@ -200,11 +222,31 @@ static bool catch_up(struct target *target, bool is_last)
     return true;
 }
 
-static void *run(void *context)
+static void send_metadata_if_due(struct forward_target *target)
 {
-    struct target *target = context;
-    for (bool is_last = false; catch_up(target, is_last) && !is_last;)
+    uint64_t changes = metadata_changes(target->metadata);
+    int64_t now_ms = tm_monotonic_ms(NULL);
+    int64_t gap_ms = changes == target->sent_metadata_changes ? METADATA_REPEAT_MS : METADATA_LEAST_GAP_MS;
+    if (!changes || (target->metadata_tried_ms && now_ms - target->metadata_tried_ms < gap_ms))
+        return;
+    target->metadata_tried_ms = now_ms;
+
+    struct tm_arena arena = {0};
+    struct metadata_entry *entries = NULL;
+    size_t count = 0;
+    bool arrived = metadata_list(target->metadata, &arena, &entries, &count, NULL) == TM_OK &&
+                   remote_writer_send_metadata(&target->writer, entries, count);
+    target->sent_metadata_changes = arrived ? changes : 0;
+    tm_arena_free(&arena);
+}
+
+static void *follow_journal(void *context)
+{
+    struct forward_target *target = context;
+    for (bool is_last = false; catch_up(target, is_last) && !is_last;) {
+        send_metadata_if_due(target);
         is_last = !rest(target, POLL_MS);
+    }
     confirm(target);
 
     pthread_mutex_lock(&target->lock);
@@ -214,22 +256,22 @@ static void *run(void *context)
     return NULL;
 }
 
-struct target *target_new(const struct target_options *options)
+struct forward_target *target_new(const struct target_options *options)
 {
-    struct target *target = calloc(1, sizeof *target);
+    struct forward_target *target = calloc(1, sizeof *target);
     if (!target || !(target->fetch = tm_fetch_new())) {
         free(target);
         return NULL;
     }
     target->options = *options;
     target->holdback.interval_ms = options->min_interval_ms;
-    target->sender.link = (struct sender_link){options->name, post, rest, target, options->clock};
+    target->writer.link = (struct remote_link){options->name, post, rest, note_trouble, target, options->clock};
     pthread_mutex_init(&target->lock, NULL);
     tm_cond_init(&target->changed);
     return target;
 }
 
-enum tm_status target_set_token(struct target *target, const char *token, struct tm_error *err)
+enum tm_status target_set_token(struct forward_target *target, const char *token, struct tm_error *err)
 {
     pthread_mutex_lock(&target->lock);
     tm_buffer_clear(&target->token);
@@ -239,14 +281,16 @@ enum tm_status target_set_token(struct target *target, const char *token, struct
     return copied ? TM_OK : tm_fail_memory(err);
 }
 
-enum tm_status target_start(struct target *target, struct store *store, struct tm_error *err)
+enum tm_status target_start(struct forward_target *target, struct store *store, struct metadata *metadata,
+                            struct tm_error *err)
 {
+    target->metadata = metadata;
     TM_TRY(store_feed_open(store, target->options.name, &target->feed, err));
-    target->started = pthread_create(&target->thread, NULL, run, target) == 0;
+    target->started = pthread_create(&target->thread, NULL, follow_journal, target) == 0;
     return target->started ? TM_OK : tm_fail(err, TM_NO_MEMORY, "cannot start a thread for forwarding");
 }
 
-void target_stop(struct target *target)
+void target_stop(struct forward_target *target)
 {
     pthread_mutex_lock(&target->lock);
     target->stopping = true;
@@ -254,7 +298,7 @@ void target_stop(struct target *target)
     pthread_mutex_unlock(&target->lock);
 }
 
-void target_free(struct target *target, int64_t deadline_ns)
+void target_free(struct forward_target *target, int64_t deadline_ns)
 {
     if (!target)
         return;
@@ -269,7 +313,7 @@ void target_free(struct target *target, int64_t deadline_ns)
     store_feed_close(target->feed);
     tm_fetch_free(target->fetch);
     holdback_free(&target->holdback);
-    sender_free(&target->sender);
+    remote_writer_free(&target->writer);
     tm_buffer_free(&target->token);
     tm_buffer_free(&target->token_in_use);
     pthread_cond_destroy(&target->changed);
@@ -277,16 +321,31 @@ void target_free(struct target *target, int64_t deadline_ns)
     free(target);
 }
 
-void target_report(struct target *target, const struct metric_sink *sink)
+struct forward_health target_health(struct forward_target *target)
+{
+    struct forward_health health = {
+        .target = target->options.name, .waiting_bytes = target->waiting_bytes, .lost_rows = target->lost_rows};
+    pthread_mutex_lock(&target->lock);
+    if (target->is_failing) {
+        int64_t failing_for_ms = tm_monotonic_ms(target->options.clock) - target->failing_since_ms;
+        health.failing_for_ms = TM_MAX(failing_for_ms, 1);
+        health.cause = target->trouble;
+    }
+    pthread_mutex_unlock(&target->lock);
+    return health;
+}
+
+void target_report(struct forward_target *target, const struct metric_sink *sink)
 {
     struct tm_slice name = tm_slice_of(target->options.name);
     int64_t since_ms = target->behind_since_ms;
     int64_t lag_ms = since_ms ? tm_wall_ms(target->options.clock) - since_ms : 0;
-    metric_add_by(sink, &up, "target", name, !target->sender.is_down);
+    metric_add_by(sink, &up, "target", name, !target->writer.is_down);
     metric_add_by(sink, &lag, "target", name, (double)TM_MAX(lag_ms, 0) / 1000);
     metric_add_by(sink, &waiting, "target", name, (double)target->waiting_bytes);
-    metric_add_by(sink, &sent, "target", name, (double)target->sender.sent_samples);
-    metric_add_by(sink, &refused, "target", name, (double)target->sender.refused_samples);
-    metric_add_by(sink, &failed, "target", name, (double)target->sender.failed_requests);
+    metric_add_by(sink, &sent, "target", name, (double)target->writer.sent_samples);
+    metric_add_by(sink, &refused, "target", name, (double)target->writer.refused_samples);
+    metric_add_by(sink, &partial, "target", name, (double)target->writer.partial_samples);
+    metric_add_by(sink, &failed, "target", name, (double)target->writer.failed_requests);
     metric_add_by(sink, &overflow, "target", name, (double)target->lost_rows);
 }

@@ -1,9 +1,10 @@
 /* target.h: the thread that follows the journal for one address, and its cursor. */
 #pragma once
 
-#include "collector/forward/sender.h"
+#include "collector/forward/health.h"
+#include "collector/forward/remote_writer.h"
 
-struct target;
+struct forward_target;
 
 /* Everything in it must outlive the target. */
 struct target_options {
@@ -14,12 +15,14 @@ struct target_options {
 };
 
 /* NULL without memory. */
-struct target *target_new(const struct target_options *options);
-enum tm_status target_set_token(struct target *target, const char *token, struct tm_error *err);
-enum tm_status target_start(struct target *target, struct store *store, struct tm_error *err);
+struct forward_target *target_new(const struct target_options *options);
+enum tm_status target_set_token(struct forward_target *target, const char *token, struct tm_error *err);
+enum tm_status target_start(struct forward_target *target, struct store *store, struct metadata *metadata,
+                            struct tm_error *err);
 /* Asks it to send what is left, without retrying, and to end. */
-void target_stop(struct target *target);
+void target_stop(struct forward_target *target);
 /* Lets it go on until the deadline, by tm_monotonic_ns(), and then cuts it short. Accepts NULL. */
-void target_free(struct target *target, int64_t deadline_ns);
+void target_free(struct forward_target *target, int64_t deadline_ns);
 
-void target_report(struct target *target, const struct metric_sink *sink);
+struct forward_health target_health(struct forward_target *target);
+void target_report(struct forward_target *target, const struct metric_sink *sink);

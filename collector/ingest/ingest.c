@@ -79,13 +79,21 @@ static void save_metadata(struct ingest *ingest)
         tm_log("%s", err.message);
 }
 
+void ingest_stop(struct ingest *ingest)
+{
+    if (!ingest || !ingest->sources)
+        return;
+    sources_free(ingest->sources);
+    ingest->sources = NULL;
+    store_folded(ingest);
+    save_metadata(ingest);
+}
+
 void ingest_close(struct ingest *ingest)
 {
     if (!ingest)
         return;
-    sources_free(ingest->sources);
-    store_folded(ingest);
-    save_metadata(ingest);
+    ingest_stop(ingest);
     fold_free(ingest->fold);
     metadata_close(ingest->metadata);
     for (size_t i = 0; i < INGEST_LANES; i++) {

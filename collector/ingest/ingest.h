@@ -30,7 +30,10 @@ struct ingest_options {
 enum tm_status ingest_check_fold_rule(const char *rule, struct tm_error *err);
 
 enum tm_status ingest_open(const struct ingest_options *options, struct ingest **out, struct tm_error *err);
-/* Waits for the pushes under way, and stores the folded series once more. Call it before store_close. Accepts NULL. */
+/* Waits for the pushes under way, and stores the folded series once more. Afterwards only the metadata may be used.
+ * Accepts NULL. */
+void ingest_stop(struct ingest *ingest);
+/* Stops it if need be. Call it before store_close. Accepts NULL. */
 void ingest_close(struct ingest *ingest);
 /* Stores folded series and metadata when they are due, and waits for that. Call it several times a second. */
 void ingest_tick(struct ingest *ingest);

@@ -15,7 +15,7 @@
 /* A restart keeps this many, the most recently changed, so that a full table makes room for names still in use. */
 enum { NAMES_KEPT_AT_START = METADATA_MAX_NAMES / 4 * 3, ZSTD_LEVEL = 3, ROW_ID = 1 };
 
-struct family {
+struct description {
     enum promtext_type type;
     struct tm_buffer help;
     struct tm_buffer unit;
@@ -26,7 +26,7 @@ struct metadata {
     struct db *db;
     pthread_mutex_t lock;
     struct tm_map names;
-    struct family *families; /* by the name's number */
+    struct description *families; /* by the name's number */
     size_t capacity;
     uint64_t changes;
     uint64_t saved_changes;
@@ -45,7 +45,7 @@ static bool update_text(struct tm_buffer *kept, struct tm_slice text)
 }
 
 /* NULL when there is no room for it, or no series can have that name. */
-static struct family *find_or_add(struct metadata *metadata, struct tm_slice name)
+static struct description *find_or_add(struct metadata *metadata, struct tm_slice name)
 {
     size_t number = tm_map_find(&metadata->names, name);
     if (number != TM_MAP_NONE)
@@ -55,14 +55,14 @@ static struct family *find_or_add(struct metadata *metadata, struct tm_slice nam
         !TM_RESERVE(metadata->families, metadata->capacity, number + 1) ||
         tm_map_add(&metadata->names, name) == TM_MAP_NONE)
         return NULL;
-    metadata->families[number] = (struct family){.changed = ++metadata->changes};
+    metadata->families[number] = (struct description){.changed = ++metadata->changes};
     return &metadata->families[number];
 }
 
 void metadata_set(struct metadata *metadata, const struct metadata_entry *entry)
 {
     pthread_mutex_lock(&metadata->lock);
-    struct family *family = find_or_add(metadata, entry->name);
+    struct description *family = find_or_add(metadata, entry->name);
     if (family) {
         bool changed = entry->type != PROMTEXT_UNKNOWN && entry->type != family->type;
         if (changed)
@@ -73,6 +73,14 @@ void metadata_set(struct metadata *metadata, const struct metadata_entry *entry)
             family->changed = ++metadata->changes;
     }
     pthread_mutex_unlock(&metadata->lock);
+}
+
+uint64_t metadata_changes(struct metadata *metadata)
+{
+    pthread_mutex_lock(&metadata->lock);
+    uint64_t changes = metadata->changes;
+    pthread_mutex_unlock(&metadata->lock);
+    return changes;
 }
 
 static bool unpack(struct metadata *metadata, struct tm_slice blob)
@@ -142,7 +150,7 @@ void metadata_close(struct metadata *metadata)
 static bool copy_entry(const struct metadata *metadata, size_t number, struct tm_arena *arena,
                        struct metadata_entry *out)
 {
-    const struct family *family = &metadata->families[number];
+    const struct description *family = &metadata->families[number];
     *out = (struct metadata_entry){
         .name = tm_arena_copy(arena, metadata->names.keys[number]),
         .type = family->type,
@@ -154,7 +162,7 @@ static bool copy_entry(const struct metadata *metadata, size_t number, struct tm
 
 static int by_change(const void *a, const void *b, void *context)
 {
-    const struct family *families = context;
+    const struct description *families = context;
     uint64_t left = families[*(const size_t *)a].changed;
     uint64_t right = families[*(const size_t *)b].changed;
     return (left > right) - (left < right);
@@ -174,7 +182,7 @@ static void pack(struct metadata *metadata, struct tm_buffer *plain)
     qsort_r(order, count, sizeof *order, by_change, metadata->families);
     tm_buffer_add_varint(plain, count);
     for (size_t i = 0; i < count; i++) {
-        const struct family *family = &metadata->families[order[i]];
+        const struct description *family = &metadata->families[order[i]];
         tm_buffer_add_varint(plain, family->type);
         tm_buffer_add_sized(plain, metadata->names.keys[order[i]]);
         tm_buffer_add_sized(plain, tm_buffer_slice(&family->help));

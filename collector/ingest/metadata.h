@@ -23,6 +23,8 @@ void metadata_close(struct metadata *metadata); /* Accepts NULL. */
 
 /* An unknown type, and an empty help or unit, leave what is known as it is. */
 void metadata_set(struct metadata *metadata, const struct metadata_entry *entry);
+/* A count that grows with each change. */
+uint64_t metadata_changes(struct metadata *metadata);
 /* Writes what has changed to the file. */
 enum tm_status metadata_save(struct metadata *metadata, struct tm_error *err);
 

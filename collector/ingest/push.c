@@ -10,7 +10,7 @@ enum { MAX_METADATA_ENTRIES = 3 * METADATA_MAX_NAMES };
 enum spelling_format { SPELLED_IN_TEXT = 1, SPELLED_IN_PROTOBUF };
 
 /* The series that the next samples belong to. */
-struct target {
+struct push_target {
     enum spelling_format format;
     struct tm_slice spelling;
     struct store_series *series; /* NULL until the store knows it, which it never does for a member or a refused one */
@@ -32,13 +32,13 @@ struct member_sample {
 #define ITEMS(buffer, type) ((const type *)(const void *)(buffer).data)
 #define ITEM_COUNT(buffer, type) ((buffer).len / sizeof(type))
 
-static struct tm_slice labels_of(const struct push *push, const struct target *target)
+static struct tm_slice labels_of(const struct push *push, const struct push_target *target)
 {
     const struct tm_buffer *labels = &push->scratch->labels;
     return (struct tm_slice){labels->data + target->labels_at, labels->len - target->labels_at};
 }
 
-static enum tm_status decode_target(struct push *push, struct target *target, struct tm_error *err)
+static enum tm_status decode_target(struct push *push, struct push_target *target, struct tm_error *err)
 {
     struct push_scratch *scratch = push->scratch;
     size_t members = ITEM_COUNT(push->members, struct member_sample);
@@ -55,14 +55,14 @@ static enum tm_status decode_target(struct push *push, struct target *target, st
 }
 
 static inline enum tm_status find_target(struct push *push, enum spelling_format format, struct tm_slice spelling,
-                                         struct target *target, struct tm_error *err)
+                                         struct push_target *target, struct tm_error *err)
 {
     struct store_series *series = spelling.len ? store_batch_find(push->batch, format, spelling) : NULL;
-    *target = (struct target){.format = format, .spelling = spelling, .series = series};
+    *target = (struct push_target){.format = format, .spelling = spelling, .series = series};
     return series ? TM_OK : decode_target(push, target, err);
 }
 
-static bool is_within_series_limit(struct push *push, const struct target *target, struct tm_sample sample)
+static bool is_within_series_limit(struct push *push, const struct push_target *target, struct tm_sample sample)
 {
     uint64_t hash = target->series ? store_series_hash(target->series) : target->hash;
     enum live_verdict verdict = live_set_admit(push->live, hash, sample, push->now_ms);
@@ -71,7 +71,7 @@ static bool is_within_series_limit(struct push *push, const struct target *targe
     return verdict != LIVE_REFUSED;
 }
 
-static enum tm_status route_sample(struct push *push, struct target *target, struct tm_sample sample,
+static enum tm_status route_sample(struct push *push, struct push_target *target, struct tm_sample sample,
                                    struct tm_error *err)
 {
     struct accounts *accounts = &push->outcome.accounts;
@@ -96,7 +96,7 @@ static enum tm_status route_sample(struct push *push, struct target *target, str
     return TM_OK;
 }
 
-static inline enum tm_status add_sample(struct push *push, struct target *target, struct tm_sample sample,
+static inline enum tm_status add_sample(struct push *push, struct push_target *target, struct tm_sample sample,
                                         struct tm_error *err)
 {
     if (++push->samples > INGEST_MAX_SAMPLES)
@@ -117,7 +117,7 @@ static void add_metadata(struct push *push, struct metadata_entry entry)
 static enum tm_status add_line(struct push *push, const struct promtext_line *line, struct tm_error *err)
 {
     if (line->kind == PROMTEXT_SAMPLE || line->kind == PROMTEXT_STALE) {
-        struct target target;
+        struct push_target target;
         struct tm_sample sample = {line->has_time ? line->time_ms : push->now_ms,
                                    line->kind == PROMTEXT_STALE ? tm_from_bits(TM_STALE_BITS) : line->value};
         TM_TRY(find_target(push, SPELLED_IN_TEXT, line->series, &target, err));
@@ -148,7 +148,7 @@ static enum tm_status read_text(struct push *push, struct tm_slice body, enum pr
 
 static enum tm_status add_series(struct push *push, struct remote_write_item *item, struct tm_error *err)
 {
-    struct target target;
+    struct push_target target;
     TM_TRY(find_target(push, SPELLED_IN_PROTOBUF, item->spelling, &target, err));
     for (struct tm_sample sample; item->samples.len;) {
         enum tm_status status = remote_write_next_sample(&item->samples, &sample, err);
@@ -162,7 +162,7 @@ static enum tm_status add_series(struct push *push, struct remote_write_item *it
 /* Goes on for as long as the series are known and of the usual shape. */
 static enum tm_status add_usual_series(struct push *push, struct remote_write_reader *reader, struct tm_error *err)
 {
-    struct target target = {0};
+    struct push_target target = {0};
     struct remote_write_guess guess;
     while (remote_write_guess(reader, &guess) &&
            (target.series = store_batch_find(push->batch, SPELLED_IN_PROTOBUF, guess.spelling))) {

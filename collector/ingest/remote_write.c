@@ -6,14 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    METADATA_TYPE = PROTOBUF_TAG(1, PROTOBUF_VARINT),
-
-    V1_METADATA = PROTOBUF_TAG(3, PROTOBUF_BYTES),
     V1_EXEMPLAR = PROTOBUF_TAG(3, PROTOBUF_BYTES),
     V1_HISTOGRAM = PROTOBUF_TAG(4, PROTOBUF_BYTES),
-    V1_METADATA_NAME = PROTOBUF_TAG(2, PROTOBUF_BYTES),
-    V1_METADATA_HELP = PROTOBUF_TAG(4, PROTOBUF_BYTES),
-    V1_METADATA_UNIT = PROTOBUF_TAG(5, PROTOBUF_BYTES),
 
     V2_SYMBOL = PROTOBUF_TAG(4, PROTOBUF_BYTES),
     V2_SERIES = PROTOBUF_TAG(5, PROTOBUF_BYTES),
@@ -116,13 +110,13 @@ static enum tm_status read_metadata_1(struct tm_slice rest, struct remote_write_
     for (struct protobuf_field field; rest.len;) {
         if (!protobuf_take(&rest, &field))
             return malformed(err, "metadata");
-        if (field.tag == METADATA_TYPE)
+        if (field.tag == REMOTE_WRITE_METADATA_TYPE)
             item->metadata.type = type_of(field.number);
-        else if (field.tag == V1_METADATA_NAME)
+        else if (field.tag == REMOTE_WRITE_METADATA_NAME)
             item->metadata.name = field.bytes;
-        else if (field.tag == V1_METADATA_HELP)
+        else if (field.tag == REMOTE_WRITE_METADATA_HELP)
             item->metadata.help = field.bytes;
-        else if (field.tag == V1_METADATA_UNIT)
+        else if (field.tag == REMOTE_WRITE_METADATA_UNIT)
             item->metadata.unit = field.bytes;
     }
     return TM_OK;
@@ -177,7 +171,7 @@ static enum tm_status read_metadata_2(const struct remote_write_reader *reader, 
     for (struct protobuf_field field; rest.len;) {
         if (!protobuf_take(&rest, &field))
             return malformed(err, "metadata");
-        if (field.tag == METADATA_TYPE)
+        if (field.tag == REMOTE_WRITE_METADATA_TYPE)
             entry->type = type_of(field.number);
         if (field.tag == V2_METADATA_HELP || field.tag == V2_METADATA_UNIT) {
             TM_TRY(check_symbol(reader, field.number, err));
@@ -229,7 +223,7 @@ enum tm_status remote_write_next(struct remote_write_reader *reader, struct remo
             return malformed(err, "the request");
         if (field.tag == REMOTE_WRITE_SERIES && !reader->version_2)
             return read_series_1(reader, field.bytes, item, err);
-        if (field.tag == V1_METADATA && !reader->version_2)
+        if (field.tag == REMOTE_WRITE_METADATA && !reader->version_2)
             return read_metadata_1(field.bytes, item, err);
         if (field.tag == V2_SERIES && reader->version_2)
             return read_series_2(reader, field.bytes, item, err);

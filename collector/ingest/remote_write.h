@@ -28,6 +28,11 @@ enum remote_write_tag {
     REMOTE_WRITE_SAMPLE = PROTOBUF_TAG(2, PROTOBUF_BYTES),
     REMOTE_WRITE_SAMPLE_VALUE = PROTOBUF_TAG(1, PROTOBUF_FIXED64),
     REMOTE_WRITE_SAMPLE_TIME = PROTOBUF_TAG(2, PROTOBUF_VARINT),
+    REMOTE_WRITE_METADATA = PROTOBUF_TAG(3, PROTOBUF_BYTES),
+    REMOTE_WRITE_METADATA_TYPE = PROTOBUF_TAG(1, PROTOBUF_VARINT),
+    REMOTE_WRITE_METADATA_NAME = PROTOBUF_TAG(2, PROTOBUF_BYTES),
+    REMOTE_WRITE_METADATA_HELP = PROTOBUF_TAG(4, PROTOBUF_BYTES),
+    REMOTE_WRITE_METADATA_UNIT = PROTOBUF_TAG(5, PROTOBUF_BYTES),
 };
 
 struct remote_write_reader {
@@ -81,3 +86,5 @@ void remote_write_add_label(struct tm_buffer *out, struct label label);
 /* Appends a series with packed labels to a request of 1.0. */
 void remote_write_add_series(struct tm_buffer *out, struct tm_slice labels, const struct tm_sample *samples,
                              size_t count);
+/* Appends a metric's metadata to a request of 1.0. */
+void remote_write_add_metadata(struct tm_buffer *out, const struct metadata_entry *entry);

@@ -57,3 +57,15 @@ void remote_write_add_series(struct tm_buffer *out, struct tm_slice labels, cons
     for (size_t i = 0; i < count; i++)
         protobuf_add(out, REMOTE_WRITE_SAMPLE, encode_sample(samples[i], bytes));
 }
+
+void remote_write_add_metadata(struct tm_buffer *out, const struct metadata_entry *entry)
+{
+    const char type[] = {REMOTE_WRITE_METADATA_TYPE, (char)entry->type};
+    protobuf_begin(out, REMOTE_WRITE_METADATA,
+                   sizeof type + protobuf_field_size(entry->name.len) + protobuf_field_size(entry->help.len) +
+                       protobuf_field_size(entry->unit.len));
+    tm_buffer_add(out, type, sizeof type);
+    protobuf_add(out, REMOTE_WRITE_METADATA_NAME, entry->name);
+    protobuf_add(out, REMOTE_WRITE_METADATA_HELP, entry->help);
+    protobuf_add(out, REMOTE_WRITE_METADATA_UNIT, entry->unit);
+}

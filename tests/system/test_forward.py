@@ -3,15 +3,15 @@
 import os
 import signal
 
-from harness import now_ms, parse_text, wait_for
+from harness import now_ms, parse_text, run, wait_for
 
 WRITE = "/api/v1/write"
 
 
-def figure(edge, name, target):
+def figure(edge, name, target, path=WRITE):
     return next(value for metric, labels, value in parse_text(edge.get("/metrics").text)
                 if metric == f"tidemark_collector_forward_{name}"
-                and labels["target"] == target.url + WRITE)
+                and labels["target"] == target.url + path)
 
 
 def times(server, name):
@@ -147,3 +147,43 @@ def test_victoria_metrics_gets_again_what_it_lost_between_two_requests(world):
     edge.push(f"unwritten 2 {sent[1]}")
     wait_for(lambda: engine.get("/internal/force_flush")
              and set(times(engine, "unwritten")) == set(sent))
+
+
+def test_a_sample_too_old_for_prometheus_holds_back_no_other(world):
+    prometheus = world.prometheus({"storage": {"tsdb": {"out_of_order_time_window": "10m"}}})
+    edge = world.collector(forward=prometheus.url + WRITE, min_interval=0)
+    now = now_ms()
+    edge.push(f"mixed 1 {now - 1000}")
+    wait_for(lambda: times(prometheus, "mixed"))
+    late = [now - 60_000 + n for n in range(100)]
+    edge.push("".join(f"mixed 1 {time_ms}\n" for time_ms in [now - 7_200_000, *late, now]))
+    wait_for(lambda: times(prometheus, "mixed") == [*late, now - 1000, now])
+    assert figure(edge, "refused_samples_total", prometheus) == 1
+    assert figure(edge, "failed_requests_total", prometheus) == 0
+
+
+def test_a_wrong_path_shows_and_once_it_is_mended_nothing_is_lost(world):
+    engine = world.victoria_metrics("-search.latencyOffset=1ms", "-search.disableCache")
+    paths = ["/api/v1/push", "/api/v1/query"]
+    edge = world.collector(forward=[engine.url + path for path in paths], min_interval=0)
+    sent = [now_ms() - 60_000, now_ms() - 50_000]
+    edge.push("".join(f"astray 1 {time_ms}\n" for time_ms in sent))
+    for path in paths:
+        wait_for(lambda: figure(edge, "up", engine, path) == 0)
+        assert figure(edge, "refused_samples_total", engine, path) == 0
+    assert "unsupported path" in edge.log()
+
+
+def test_the_address_for_text_is_refused_at_the_start(tmp_path):
+    result = run("tidemark-collector", "--db", tmp_path / "db",
+                 "--forward", "http://127.0.0.1:1/api/v1/import/prometheus")
+    assert result.returncode == 2 and WRITE in result.stderr
+
+
+def test_metadata_is_forwarded(world):
+    parent = world.collector()
+    edge = world.collector(forward=parent.url + WRITE)
+    edge.push("# TYPE held_bytes gauge\n# UNIT held_bytes bytes\n# HELP held_bytes Größe.\n"
+              "held_bytes 1\n# EOF\n", headers={"Content-Type": "application/openmetrics-text"})
+    assert wait_for(lambda: parent.api("metadata").get("held_bytes")) == [
+        {"type": "gauge", "help": "Größe.", "unit": "bytes"}]

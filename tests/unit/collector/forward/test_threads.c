@@ -57,7 +57,6 @@ static int set_up(void **state)
     struct store_options storing = {
         .feeds = forward_feeds(world->forward), .feed_count = 1, .feed_buffer_bytes = 1 << 20};
     assert_int_equal(store_open(world->db, &storing, &world->store, NULL), TM_OK);
-    assert_int_equal(forward_start(world->forward, world->store, NULL), TM_OK);
     struct ingest_options ingesting = {
         .store = world->store,
         .db = world->db,
@@ -67,6 +66,7 @@ static int set_up(void **state)
         .fold_interval_ms = 1,
     };
     assert_int_equal(ingest_open(&ingesting, &world->ingest, NULL), TM_OK);
+    assert_int_equal(forward_start(world->forward, world->store, ingest_metadata(world->ingest), NULL), TM_OK);
     return 0;
 }
 
@@ -81,8 +81,9 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static int tear_down(void **state)
 {
     struct world *world = *state;
-    ingest_close(world->ingest);
+    ingest_stop(world->ingest);
     forward_free(world->forward);
+    ingest_close(world->ingest);
     store_close(world->store);
     db_close(world->db);
     close(world->closed_port);
@@ -137,6 +138,8 @@ static void concurrent_pushes_meet_the_series_limit_exactly(void **state)
         ingest_tick(world->ingest);
         ingest_report(world->ingest, &sink);
         forward_report(world->forward, &sink);
+        struct forward_health health = forward_health(world->forward, 0);
+        assert_int_equal(health.failing_for_ms > 0, strstr(health.cause.message, "connect") != NULL);
         assert_int_equal(forward_set_token(world->forward, "token", NULL), TM_OK);
         usleep(1000);
     }

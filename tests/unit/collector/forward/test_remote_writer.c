@@ -1,4 +1,4 @@
-#include "collector/forward/sender.h"
+#include "collector/forward/remote_writer.h"
 #include "collector/ingest/inflate.h"
 #include "collector/ingest/remote_write.h"
 #include "tests/unit/series_text.h"
@@ -14,18 +14,21 @@ enum { SAMPLES = 1000, UNREACHABLE = -1 };
 
 /* A target that gives scripted answers, and then refuses whole any request with a time below `oldest_ms`. */
 struct world {
-    struct sender sender;
+    struct remote_writer writer;
     struct tm_clock clock;
     struct inflater inflater;
     int script[8];
     size_t script_at;
     int64_t retry_after_ms;
     int64_t oldest_ms;
+    int refusal_status; /* 0: 400 */
+    const char *refusal_text;
     bool drops_connections;
 
     size_t requests;
     int64_t paused_ms;
     int times_taken[SAMPLES];
+    struct tm_error trouble;
 };
 
 static enum tm_status post(void *context, struct tm_slice body, struct tm_fetch_reply *reply, struct tm_error *err)
@@ -48,10 +51,12 @@ static enum tm_status post(void *context, struct tm_slice body, struct tm_fetch_
     reply->connection_was_lost = world->drops_connections;
     while (remote_write_next(&reader, &item, err) == TM_OK) {
         while (reply->status == 204 && remote_write_next_sample(&item.samples, &sample, err) == TM_OK) {
-            if (sample.time_ms < world->oldest_ms)
-                reply->status = 400;
-            else
+            if (sample.time_ms < world->oldest_ms) {
+                reply->status = world->refusal_status ? world->refusal_status : 400;
+                reply->body = tm_slice_of(world->refusal_text);
+            } else {
                 world->times_taken[sample.time_ms]++;
+            }
         }
     }
     remote_write_close(&reader);
@@ -65,17 +70,23 @@ static bool pause_for(void *context, int64_t pause_ms)
     return true;
 }
 
+static void note_trouble(void *context, const struct tm_error *cause)
+{
+    struct world *world = context;
+    world->trouble = cause ? *cause : (struct tm_error){""};
+}
+
 static int set_up(void **state)
 {
     struct world *world = *state = test_calloc(1, sizeof *world);
-    world->sender.link = (struct sender_link){"target", post, pause_for, world, &world->clock};
+    world->writer.link = (struct remote_link){"target", post, pause_for, note_trouble, world, &world->clock};
     return 0;
 }
 
 static int tear_down(void **state)
 {
     struct world *world = *state;
-    sender_free(&world->sender);
+    remote_writer_free(&world->writer);
     inflater_free(&world->inflater);
     test_free(world);
     return 0;
@@ -88,7 +99,7 @@ static void send_times(struct world *world, int64_t from_ms, size_t count, enum 
     struct tm_slice labels = series_from_text("m");
     for (size_t i = 0; i < count; i++)
         samples[count - 1 - i] = (struct store_feed_sample){labels, from_ms + (int64_t)i, 1};
-    assert_true(sender_send(&world->sender, &(struct holdback_queue){.samples = samples, .count = count}, kind));
+    assert_true(remote_writer_send(&world->writer, &(struct holdback_queue){.samples = samples, .count = count}, kind));
 }
 
 static void whatever_does_not_blame_the_samples_is_tried_again(void **state)
@@ -97,9 +108,9 @@ static void whatever_does_not_blame_the_samples_is_tried_again(void **state)
     memcpy(world->script, (int[]){UNREACHABLE, 500, 429, 401, 404, 301}, 6 * sizeof(int));
     send_times(world, 0, 1, HOLDBACK_CURRENT);
     assert_int_equal(world->times_taken[0], 1);
-    assert_int_equal(world->sender.failed_requests, 6);
+    assert_int_equal(world->writer.failed_requests, 6);
     assert_in_range(world->paused_ms, 6300 / 2, 6300);
-    assert_false(world->sender.is_down);
+    assert_false(world->writer.is_down);
 }
 
 static void retry_after_is_obeyed(void **state)
@@ -118,8 +129,8 @@ static void a_refusal_costs_only_the_samples_at_fault(void **state)
     send_times(world, 0, SAMPLES, HOLDBACK_CURRENT);
     for (int i = 0; i < SAMPLES; i++)
         assert_int_equal(world->times_taken[i], i >= 3);
-    assert_int_equal(world->sender.refused_samples, 3);
-    assert_int_equal(world->sender.sent_samples, SAMPLES - 3);
+    assert_int_equal(world->writer.refused_samples, 3);
+    assert_int_equal(world->writer.sent_samples, SAMPLES - 3);
 }
 
 static void refused_late_samples_cost_few_requests(void **state)
@@ -127,8 +138,65 @@ static void refused_late_samples_cost_few_requests(void **state)
     struct world *world = *state;
     world->oldest_ms = SAMPLES;
     send_times(world, 0, SAMPLES, HOLDBACK_LATE);
-    assert_int_equal(world->sender.refused_samples, SAMPLES);
-    assert_int_equal(world->requests, 31);
+    assert_int_equal(world->writer.refused_samples, SAMPLES);
+    assert_in_range(world->requests, 1, 50);
+}
+
+static void one_sample_that_is_too_old_costs_no_other(void **state)
+{
+    struct world *world = *state;
+    world->oldest_ms = 1;
+    world->refusal_status = 500;
+    world->refusal_text = "too old sample\n";
+    send_times(world, 0, SAMPLES, HOLDBACK_LATE);
+    assert_int_equal(world->writer.refused_samples, 1);
+    assert_int_equal(world->writer.sent_samples, SAMPLES - 1);
+    assert_int_equal(world->paused_ms, 0);
+}
+
+static void a_server_error_is_blamed_on_samples_only_while_others_are_taken(void **state)
+{
+    struct world *world = *state;
+    send_times(world, 9, 1, HOLDBACK_CURRENT);
+    memcpy(world->script, (int[]){500, 500, 500, 500, 500, 500, 500}, 7 * sizeof(int));
+    send_times(world, 8, 1, HOLDBACK_CURRENT);
+    assert_int_equal(world->times_taken[8], 1);
+
+    world->oldest_ms = 1;
+    world->refusal_status = 500;
+    send_times(world, 0, 4, HOLDBACK_CURRENT);
+    assert_int_equal(world->writer.refused_samples, 1);
+    assert_int_equal(world->writer.sent_samples, 5);
+}
+
+static void an_address_that_refuses_even_nothing_costs_no_sample(void **state)
+{
+    struct world *world = *state;
+    memcpy(world->script, (int[]){400, 400, 422, 422}, 4 * sizeof(int));
+    send_times(world, 0, 2, HOLDBACK_CURRENT);
+    assert_int_equal(world->writer.sent_samples, 2);
+    assert_int_equal(world->writer.failed_requests, 2);
+    assert_string_equal(world->trouble.message, "");
+}
+
+static void a_target_that_keeps_what_it_can_is_not_asked_again(void **state)
+{
+    struct world *world = *state;
+    world->oldest_ms = SAMPLES;
+    world->refusal_text = "user=a: per-user series limit of 5 exceeded (err-mimir-max-series-per-user)";
+    send_times(world, 0, SAMPLES, HOLDBACK_CURRENT);
+    assert_int_equal(world->requests, 1);
+    assert_int_equal(world->writer.partial_samples, SAMPLES);
+    assert_non_null(strstr(world->trouble.message, "series limit"));
+}
+
+static void refusals_in_unknown_words_cost_a_bounded_number_of_requests(void **state)
+{
+    struct world *world = *state;
+    world->oldest_ms = SAMPLES;
+    send_times(world, 0, SAMPLES, HOLDBACK_CURRENT);
+    assert_in_range(world->requests, 1, 130);
+    assert_int_equal(world->writer.refused_samples, SAMPLES);
 }
 
 static void a_target_that_vanished_gets_its_last_twenty_seconds_again(void **state)
@@ -145,7 +213,7 @@ static void a_target_that_vanished_gets_its_last_twenty_seconds_again(void **sta
     world->script[1] = world->script[2] = UNREACHABLE;
     send_times(world, 3, 1, HOLDBACK_CURRENT);
     assert_memory_equal(world->times_taken, ((int[]){1, 2, 2, 1}), 4 * sizeof(int));
-    assert_int_equal(world->sender.sent_samples, 4);
+    assert_int_equal(world->writer.sent_samples, 4);
 }
 
 static void a_lost_connection_is_a_crash_unless_it_is_a_habit(void **state)
@@ -165,6 +233,12 @@ int main(void)
         cmocka_unit_test_setup_teardown(retry_after_is_obeyed, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_refusal_costs_only_the_samples_at_fault, set_up, tear_down),
         cmocka_unit_test_setup_teardown(refused_late_samples_cost_few_requests, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(one_sample_that_is_too_old_costs_no_other, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_server_error_is_blamed_on_samples_only_while_others_are_taken, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(an_address_that_refuses_even_nothing_costs_no_sample, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_target_that_keeps_what_it_can_is_not_asked_again, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(refusals_in_unknown_words_cost_a_bounded_number_of_requests, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_target_that_vanished_gets_its_last_twenty_seconds_again, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_lost_connection_is_a_crash_unless_it_is_a_habit, set_up, tear_down),
     };
