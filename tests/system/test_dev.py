@@ -65,7 +65,7 @@ def test_without_apt_it_lists_what_a_build_needs_and_stops(tmp_path):
 @pytest.mark.parametrize("path, header, complaint", [
     ("collector/api/a.c", "collector/store/store.h", None),
     ("reporter/sources/a.c", "common/base/slice.h", None),
-    ("common/a.c", "common/base/files.h", "common/ may not include reporter/"),
+    ("common/a.c", "reporter/samples.h", "common/ may not include reporter/"),
     ("collector/http/a.h", "collector/api/server/api.h", "may not include collector/api/"),
     ("collector/findings/a.c", "collector/store/store.h", "may not include collector/store/"),
     ("common/a.c", "common/../reporter/files.h", "by its path from the root"),
