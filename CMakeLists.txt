@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(base REQUIRED IMPORTED_TARGET libcurl>=7.87 libdeflate libxxhash libpcre2-8 jansson)
+pkg_check_modules(base REQUIRED IMPORTED_TARGET libcurl>=7.87 libdeflate libxxhash libpcre2-8 inih jansson)
 # libcurl and GnuTLS load this one already, so it adds nothing to the reporter. It has no pkg-config file.
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 

@@ -14,6 +14,7 @@ pkgconf command pkg-config
 libcurl4-openssl-dev library libcurl
 libdeflate-dev library libdeflate
 libgnutls28-dev library gnutls
+libinih-dev library inih
 libjansson-dev library jansson
 libmicrohttpd-dev library libmicrohttpd
 libpcre2-dev library libpcre2-8

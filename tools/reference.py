@@ -37,6 +37,7 @@ warmup = 6h
 
 Put quotes around a value that holds ` ;` or ` #`. A relative path starts at the working
 directory. The strongest source of a repeatable flag replaces the others' values.
+A heading is at most 48 bytes, and must differ from the one before it.
 """
 
 API_INTRO = """\

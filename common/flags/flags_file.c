@@ -1,12 +1,13 @@
-/* Reads the file of --config. A line is empty, a comment, a [KIND NAME] heading, or a flag and its value.
- *
- * Sections are a list and not a dictionary: their order counts, and a name may come twice. */
+/* Reads the INI file of --config. A section opens with its first key. */
 #include "common/flags/flags_internal.h"
 
 #include "common/base/arena.h"
 #include "common/text/text_input.h"
 
-#define FILE_LIMIT_BYTES ((size_t)4 << 20)
+#include <ini.h>
+#include <stdio.h>
+
+enum { FILE_LIMIT_BYTES = 4 << 20, HEADING_MAX_BYTES = 48 /* inih cuts a longer one */ };
 
 struct config_file {
     const struct flag_command *program;
@@ -14,6 +15,10 @@ struct config_file {
     struct flags *parsed;
     const struct flag_section *section; /* NULL among the program's own flags */
     void *item;
+    char heading[HEADING_MAX_BYTES + 1];
+    uint64_t keys_set; /* in this section, a bit for each row of its table */
+    enum tm_status status;
+    struct tm_error *err;
 };
 
 /* A comment begins with a blank and ';' or '#', outside quotes. Quotes around the whole value are dropped. */
@@ -60,12 +65,13 @@ static bool names_program(const struct flag_command *program, struct tm_slice he
     return flag_name_is(heading, program->name) || (dash && flag_name_is(heading, dash + 1));
 }
 
-static enum tm_status open_section(struct config_file *file, struct tm_slice line, struct tm_error *err)
+static enum tm_status open_section(struct config_file *file, struct tm_slice heading, struct tm_error *err)
 {
-    struct tm_slice heading = bare_value(line);
-    if (!tm_slice_ends_with(heading, "]"))
-        return tm_fail(err, TM_INVALID, "a section's heading must end with ]");
-    heading = tm_slice_trim((struct tm_slice){heading.ptr + 1, heading.len - 2});
+    if (heading.len > HEADING_MAX_BYTES)
+        return tm_fail(err, TM_LIMIT, "the heading above is over the limit of %d bytes", HEADING_MAX_BYTES);
+    (void)snprintf(file->heading, sizeof file->heading, "%.*s", TM_SLICE_ARG(heading));
+    file->keys_set = 0;
+    heading = tm_slice_trim(heading);
     file->section = NULL;
     if (names_program(file->program, heading))
         return TM_OK;
@@ -98,21 +104,36 @@ static enum tm_status set_key(struct config_file *file, struct tm_slice key, str
         return tm_fail(err, TM_INVALID, "unknown flag \"%.*s\"", TM_SLICE_ARG(key));
     if (!flag || (!section && file->given[flag - table]))
         return TM_OK;
+    uint64_t bit = section && !flag->repeatable ? UINT64_C(1) << (flag - table) : 0;
+    if (file->keys_set & bit)
+        return tm_fail(err, TM_INVALID, "[%s] sets %s twice; two sections in a row need different headings",
+                       file->heading, flag->name);
+    file->keys_set |= bit;
     void *config = section ? file->item : file->parsed->config;
     enum tm_status status = flag_set(flag, config, value, &file->parsed->memory, err);
     return status == TM_OK ? TM_OK : tm_wrap(err, status, "%s", flag->name);
 }
 
-static enum tm_status read_line(struct config_file *file, struct tm_slice line, struct tm_error *err)
+static int take_setting(void *context, const char *heading, const char *name, const char *value)
 {
-    if (line.len == 0 || line.ptr[0] == '#' || line.ptr[0] == ';')
-        return TM_OK;
-    if (line.ptr[0] == '[')
-        return open_section(file, line, err);
-    struct tm_slice key = tm_slice_take(&line, strcspn(line.ptr, "=:\n"));
-    if (tm_slice_take(&line, 1).len == 0)
-        return tm_fail(err, TM_INVALID, "expected \"name = value\" or a [section]");
-    return set_key(file, tm_slice_trim(key), bare_value(line), err);
+    struct config_file *file = context;
+    if (strcmp(heading, file->heading) != 0)
+        file->status = open_section(file, tm_slice_of(heading), file->err);
+    if (file->status == TM_OK)
+        file->status = set_key(file, tm_slice_of(name), bare_value(tm_slice_of(value)), file->err);
+    return file->status == TM_OK;
+}
+
+/* Returns the number of the first bad line, 0 if there is none, or less without memory. */
+static int parse(const char *text, struct config_file *file)
+{
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false; /* they depend on a value's quotes */
+    ini_stop_on_first_error = true;
+    ini_use_stack = false;
+    ini_allow_realloc = true;
+    ini_max_line = 2 * FILE_LIMIT_BYTES;
+    return ini_parse_string(text, take_setting, file);
 }
 
 /* Text that was copied from a web page has no-break spaces, which nobody can see. */
@@ -127,17 +148,18 @@ enum tm_status flags_read_file(const struct flag_command *program, const char *p
                                struct flags *parsed, struct tm_error *err)
 {
     struct tm_buffer text = {0};
-    struct config_file file = {.program = program, .given = given, .parsed = parsed};
+    struct config_file file = {.program = program, .given = given, .parsed = parsed, .err = err};
     enum tm_status status = text_file_read(path, FILE_LIMIT_BYTES, &text, err);
     if (status != TM_OK) {
         tm_buffer_free(&text);
         return tm_wrap(err, status, "--config");
     }
     make_spaces_plain(&text);
-    struct tm_slice rest = tm_slice_of(tm_buffer_text(&text)), line;
-    size_t number = 0;
-    for (; status == TM_OK && tm_slice_take_line(&rest, &line); number++)
-        status = read_line(&file, tm_slice_trim(line), err);
+    int bad_line = parse(tm_buffer_text(&text), &file);
     tm_buffer_free(&text);
-    return status == TM_OK ? TM_OK : tm_wrap(err, status, "%s:%zu", path, number);
+    if (bad_line <= 0)
+        return bad_line ? tm_fail_memory(err) : TM_OK;
+    if (file.status == TM_OK)
+        file.status = tm_fail(err, TM_INVALID, "expected \"name = value\" or a [section]");
+    return tm_wrap(err, file.status, "%s:%d", path, bad_line);
 }

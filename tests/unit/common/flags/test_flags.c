@@ -209,8 +209,9 @@ static void values_keep_their_length_and_inner_quotes(void **state)
 
 static void sections_come_in_order_with_their_fallbacks(void **state)
 {
-    const struct config *config = parse_file(
-        *state, "[detect a]\nmatch = {x=\"1\"}\n[detect \"b c\"]\n[DETECT d]\n  off = yes\n  warm-up = 2s\n");
+    const struct config *config =
+        parse_file(*state, "[detect a]\nmatch = {x=\"1\"}\n[detect \"b c\"]\noff = no\n[detect keyless]\n  [DETECT "
+                           "d]\n  off = yes\n  warm-up = 2s\n");
     const struct rule *rules = config->rules.items;
     assert_int_equal(config->rules.count, 3);
     assert_string_equal(rules[0].match, "{x=\"1\"}");
@@ -226,9 +227,14 @@ static void a_fault_in_the_file_is_given_its_line(void **state)
     assert_refused(world, parse_file(world, "\nspeed = 3\n"), ":2: unknown flag \"speed\"");
     assert_refused(world, parse_file(world, "db = x\n\ninterval = 5\n"), ":3: interval: ");
     assert_refused(world, parse_file(world, "db = x\nonce\n"), ":2: expected");
-    assert_refused(world, parse_file(world, "[alert x]\n"), ":1: unknown section [alert x]");
-    assert_refused(world, parse_file(world, "[detect]\n"), "needs a name");
-    assert_refused(world, parse_file(world, "[detect a\n"), "must end with ]");
+    assert_refused(world, parse_file(world, "[alert x]\noff = yes\n"), ":2: unknown section [alert x]");
+    assert_refused(world, parse_file(world, "[detect]\noff = yes\n"), "needs a name");
+    assert_refused(world, parse_file(world, "[detect a\n"), ":1: expected");
+    assert_refused(world, parse_file(world, "[detect a]\nmatch = {}\n[detect a]\nmatch = {}\n"),
+                   ":4: [detect a] sets match twice");
+    assert_refused(world,
+                   parse_file(world, "[detect a name that is too long for the heading of a section]\noff = yes\n"),
+                   "limit of 48 bytes");
     assert_refused(world, parse_file(world, "[detect a]\ndb = x\n"), "flags go above the first section");
 }
 
