@@ -1,6 +1,6 @@
 #include "collector/config.h"
 
-#include "collector/findings/rules.h"
+#include "collector/detect/rules.h"
 #include "collector/http/listen.h"
 #include "collector/ingest/ingest.h"
 

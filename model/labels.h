@@ -15,3 +15,22 @@
 #define LABEL_MAPPING "mapping"
 /* The address at which a process is scraped. It stands in for the pid, which a client library does not give. */
 #define LABEL_TARGET "target"
+
+#define LABEL_RUNTIME "runtime"
+#define LABEL_MOUNT "mount"
+#define LABEL_CACHE "cache"
+#define LABEL_NODE "node"
+#define LABEL_PROCESS "process"
+#define LABEL_DAEMON "daemon"
+#define LABEL_TYPE "type"
+#define LABEL_KIND "kind"
+#define LABEL_COLLECTOR "collector"
+#define LABEL_SOURCE "source"
+
+/* Any other label on a reporter's series was given to it with --label. */
+#define LABELS_OF_THE_MODEL                                                                                          \
+    "host,program,user,version,pid,cgroup,unit,container,namespace,workload,pod,mapping,target,runtime,mount,cache," \
+    "node,process,daemon,type,pool,collector,source"
+
+/* The reporter's one program for all those past its limit of series. */
+#define PROGRAM_OTHER "[other]"

@@ -24,6 +24,7 @@ struct findings {
     pthread_mutex_t pass_lock; /* held through a pass; guards the next two */
     struct detect_rules rules;
     int64_t previous_ms;
+    struct detect_memory memory;
     pthread_mutex_t records_lock;
 
     pthread_mutex_t lock; /* guards the next two, and the wait */
@@ -76,19 +77,14 @@ static enum tm_status run_pass(struct findings *findings, struct tm_error *err)
 {
     int64_t now_ms = tm_wall_ms(findings->clock), hold_ms = findings->after_ms / 3;
     struct detection detection = {
-        .pass = {.db = findings->db,
-                 .rules = &findings->rules,
-                 .now_ms = now_ms,
-                 .after_ms = findings->after_ms,
-                 .previous_ms = findings->previous_ms,
-                 .started_ms = findings->started_ms,
-                 .away_since_ms = findings->away_since_ms},
         .history = findings->history,
         .cancel = &findings->stopping,
-        .hold_ms = findings->interval_ms ? TM_MIN(hold_ms, 10 * findings->interval_ms) : hold_ms,
-        .records_lock = &findings->records_lock,
+        .rules = &findings->rules,
+        .memory = &findings->memory,
+        .times = {now_ms, findings->after_ms, findings->previous_ms, findings->started_ms, findings->away_since_ms},
     };
-    enum tm_status detected = detect_all(detection, err);
+    hold_ms = findings->interval_ms ? TM_MIN(hold_ms, 10 * findings->interval_ms) : hold_ms;
+    enum tm_status detected = detect_and_store(findings->db, detection, hold_ms, &findings->records_lock, err);
     if (detected == TM_OK)
         findings->previous_ms = now_ms;
     TM_TRY(notifier_update(findings->notifier, now_ms, err));
@@ -186,6 +182,7 @@ void findings_close(struct findings *findings)
     if (findings->has_thread)
         pthread_join(findings->thread, NULL);
     notifier_close(findings->notifier);
+    detect_memory_free(&findings->memory);
     detect_rules_free(&findings->rules);
     detect_rules_free(&findings->new_rules);
     pthread_cond_destroy(&findings->wake);

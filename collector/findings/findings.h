@@ -7,7 +7,7 @@
  * from findings_close. */
 #pragma once
 
-#include "collector/findings/rules.h"
+#include "collector/detect/rules.h"
 #include "common/base/clock.h"
 #include "common/prom/metric.h"
 

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/history/reader.h"
+#include "common/base/map.h"
+#include "common/prom/label_filter.h"
 #include "common/text/json_fields.h"
 
 enum { HOSTS_IN_A_ROW = 20 };
@@ -46,7 +47,7 @@ static void write_match(const struct finding_group *group, const char *by, struc
     /* A cause without labels is about whole hosts, and must not take in every program and cgroup. */
     if (!by && !group->labels.len && family != FINDING_HOST_SILENT)
         tm_buffer_add_text(out, ",program=\"\",cgroup=\"\",daemon=\"\"");
-    labels_write_selector(group->labels, &labels);
+    selector_write_labels(&labels, group->labels);
     if (group->labels.len && !labels.failed)
         labels.data[0] = ',';
     tm_buffer_add_text(out, group->labels.len ? tm_buffer_text(&labels) : "}");

@@ -1,7 +1,7 @@
 /* groups.h: findings as people read them, one row for many hosts. */
 #pragma once
 
-#include "collector/findings/finding.h"
+#include "collector/detect/finding.h"
 #include "common/text/json.h"
 
 struct finding_group {

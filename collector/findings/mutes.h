@@ -2,7 +2,7 @@
  * What is loaded lives in the caller's arena. Threads: any. */
 #pragma once
 
-#include "collector/findings/finding.h"
+#include "collector/detect/finding.h"
 
 struct db;
 

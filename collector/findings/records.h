@@ -2,7 +2,7 @@
  * Threads: any. */
 #pragma once
 
-#include "collector/findings/finding.h"
+#include "collector/detect/finding.h"
 
 struct db;
 

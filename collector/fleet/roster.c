@@ -3,16 +3,38 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/points.h"
+#include "collector/fleet/names.h"
 #include "collector/fleet/timeline.h"
+#include "common/text/units.h"
 
-#define MEMORY "tidemark_host_memory_total_bytes"
-#define INTERVAL "tidemark_reporter_interval_seconds"
-#define HEARTBEATS "__name__=~\"" MEMORY "|" INTERVAL "\""
-/* A backfill may hold no heartbeat. */
-#define ANY_SIGN "__name__=~\"tidemark_(host|program|process|cgroup|erlang|updates|reporter)_.+\""
+enum { MISSED_REPORTS = 3, LEAST_PATIENCE_MS = 2000, HEARTBEATS = 2, SAMPLES_OF_A_SPACING = 9 };
 
-enum { MISSED_REPORTS = 3, LEAST_PATIENCE_MS = 2000 };
+/* What shows that a host is there. The heartbeats come first; a backfill or an application's own series has none. */
+static const struct {
+    enum subject subject;
+    enum quantity quantity;
+} signs[] = {
+    {SUBJECT_HOST, QUANTITY_TOTAL},
+    {SUBJECT_REPORTER, QUANTITY_INTERVAL},
+    {SUBJECT_HOST, QUANTITY_AVAILABLE},
+    {SUBJECT_HOST, QUANTITY_OOM_KILLS},
+    {SUBJECT_PROGRAM, QUANTITY_ANONYMOUS},
+    {SUBJECT_PROGRAM, QUANTITY_RESIDENT},
+    {SUBJECT_PROGRAM, QUANTITY_PROCESSES},
+    {SUBJECT_PROCESS, QUANTITY_ANONYMOUS},
+    {SUBJECT_CGROUP, QUANTITY_UNRECLAIMABLE},
+    {SUBJECT_CGROUP, QUANTITY_WORKING_SET},
+    {SUBJECT_ERLANG_PROCESS, QUANTITY_MEMORY},
+    {SUBJECT_DAEMON, QUANTITY_UPDATES},
+};
+
+struct search {
+    struct fleet *fleet;
+    struct roster_request request;
+    struct tm_slice labels; /* of the one host, or none */
+    struct roster roster;
+    struct appearance *appearances; /* room for one of each host */
+};
 
 struct roster_host *roster_find(struct roster roster, struct tm_slice name)
 {
@@ -26,96 +48,162 @@ int64_t roster_patience_ms(const struct roster_host *host)
 
 static struct roster_host *host_of(struct roster roster, const struct history_series *series)
 {
-    return roster_find(roster, labels_get(series->labels, TM_SLICE("host")));
+    return roster_find(roster, labels_get(series->labels, TM_SLICE(LABEL_HOST)));
 }
 
-static void find_live(struct reader *reader, struct roster roster)
+static struct question sign_of(const struct search *search, size_t index)
 {
-    const struct table *live = read_now(reader, "max by (host) (timestamp(" MEMORY ") or timestamp(" INTERVAL "))");
+    return (struct question){signs[index].subject, signs[index].quantity, .labels = search->labels};
+}
+
+/* A selector for a host's programs may take in more series than an engine allows. So hosts without a heartbeat are
+ * sought only if the bare list of the label's values has a name that is left over. */
+static bool has_unexplained_name(const struct search *search, const struct names *names)
+{
+    size_t count;
+    const struct tm_slice *all =
+        reader_label_values(&search->fleet->reader, LABEL_HOST, NULL, search->request.start_ms, &count);
+    for (size_t i = 0; i < count; i++)
+        if (tm_map_find(&names->values, all[i]) == TM_MAP_NONE)
+            return true;
+    return false;
+}
+
+static void list_names(struct search *search)
+{
+    struct roster_request request = search->request;
+    struct reader *reader = &search->fleet->reader;
+    struct names names = {0};
+    unsigned asked = DIALECTS_ALL;
+    for (size_t i = 0; i < (request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs)); i++) {
+        if (i == HEARTBEATS && !request.only.len && !has_unexplained_name(search, &names))
+            asked &= ~DIALECTS_OWN;
+        names_read(search->fleet, sign_of(search, i), LABEL_HOST, request.start_ms, asked, &names);
+    }
+    struct roster *roster = &search->roster;
+    roster->hosts = reader_alloc(reader, names.values.count, sizeof *roster->hosts);
+    for (size_t i = 0; roster->hosts && i < names.values.count; i++)
+        if (tm_slice_compare(names.values.keys[i], request.after) > 0)
+            roster->hosts[roster->count++] =
+                (struct roster_host){.name = reader_copy(reader, names.values.keys[i]), .dialects = names.dialects[i]};
+    if (roster->count)
+        qsort(roster->hosts, roster->count, sizeof *roster->hosts, tm_slice_order);
+    names_free(&names);
+}
+
+static size_t list_unseen(const struct search *search)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < search->roster.count; i++)
+        if (!search->roster.hosts[i].last_seen_ms)
+            search->appearances[count++].name = search->roster.hosts[i].name;
+    return count;
+}
+
+static void find_live(const struct search *search, size_t sign)
+{
+    struct question question = sign_of(search, sign);
+    question.over = OVER_SAMPLE_TIME;
+    question.combine = COMBINE_MAX;
+    question.by = LABEL_HOST;
+    const struct readings *live = fleet_ask(search->fleet, question);
     for (size_t i = 0; i < live->count; i++) {
-        struct roster_host *host = host_of(roster, &live->series[i]);
-        if (host) {
+        struct roster_host *host = host_of(search->roster, &live->series[i]);
+        if (host && !host->last_seen_ms) {
             host->last_seen_ms = llround(points_last(live->series[i].points) * 1000);
-            host->has_heartbeat = true;
+            host->has_heartbeat = sign < HEARTBEATS;
         }
     }
 }
 
-static void find_rest(struct reader *reader, struct roster roster, struct moment *moments, struct timeline timeline,
-                      bool is_heartbeat)
+static void find_ended(const struct search *search, size_t sign)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < roster.count; i++)
-        if (!roster.hosts[i].last_seen_ms)
-            moments[count++].name = roster.hosts[i].name;
-    timeline_find(reader, timeline, EDGE_LAST, moments, count);
+    size_t count = list_unseen(search);
+    struct timeline timeline = {sign_of(search, sign), LABEL_HOST, search->request.start_ms};
+    timeline_find(search->fleet, timeline, EDGE_LAST, search->appearances, count);
     for (size_t i = 0; i < count; i++) {
-        struct roster_host *host = roster_find(roster, moments[i].name);
-        host->last_seen_ms = moments[i].time_ms;
-        host->has_heartbeat = is_heartbeat && host->last_seen_ms;
+        struct roster_host *host = roster_find(search->roster, search->appearances[i].name);
+        host->last_seen_ms = search->appearances[i].time_ms;
+        host->has_heartbeat = sign < HEARTBEATS && host->last_seen_ms;
     }
 }
 
-/* A matcher for the hosts whose interval is still unknown and that were seen since start_ms, or NULL without any. */
-static const char *without_interval(struct reader *reader, struct roster roster, struct moment *moments,
-                                    int64_t start_ms)
+/* Among the signs from `first` up to `end`, a live one costs far less to find than one that has ended. */
+static void find_last_seen(struct search *search, size_t first, size_t end)
 {
-    size_t count = 0;
-    for (const struct roster_host *host = roster.hosts; host < roster.hosts + roster.count; host++)
-        if (host->has_heartbeat && !host->interval_ms && host->last_seen_ms >= start_ms)
-            moments[count++].name = host->name;
-    return count ? timeline_matcher(reader, "host", moments, count) : NULL;
+    for (size_t sign = first; sign < end && list_unseen(search); sign++)
+        find_live(search, sign);
+    size_t ended = list_unseen(search), most = search->request.most_ended;
+    search->roster.left_out = most && ended > most ? ended : 0;
+    for (size_t sign = first; sign < end && !search->roster.left_out; sign++)
+        find_ended(search, sign);
 }
 
-static void take_intervals(struct roster roster, const struct table *table, bool from_spacing)
+/* Asks about the hosts that were seen since start_ms and whose interval is still unknown. */
+static void find_intervals(const struct search *search, struct question question, int64_t start_ms)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        struct roster_host *host = host_of(roster, &table->series[i]);
-        struct tm_points points = table->series[i].points, recent = points_recent(points, 0, TM_MIN(points.count, 9));
-        double interval_ms =
-            from_spacing ? (double)points_span_ms(recent) / (double)(recent.count - 1) : points_last(points) * 1000;
+    struct roster roster = search->roster;
+    struct tm_slice *names = reader_alloc(&search->fleet->reader, roster.count, sizeof *names);
+    size_t count = 0;
+    for (const struct roster_host *host = roster.hosts; names && host < roster.hosts + roster.count; host++)
+        if (host->has_heartbeat && !host->interval_ms && host->last_seen_ms >= start_ms)
+            names[count++] = host->name;
+    question.labels = search->labels;
+    if (count < roster.count / 2 || count == 0)
+        question.any_of = (struct any_of){LABEL_HOST, names, count};
+    const struct readings *found = fleet_ask(search->fleet, question);
+    for (size_t i = 0; i < found->count; i++) {
+        struct roster_host *host = host_of(roster, &found->series[i]);
+        struct tm_points points = found->series[i].points;
+        struct tm_points recent = points_recent(points, 0, TM_MIN(points.count, SAMPLES_OF_A_SPACING));
+        double interval_ms = question.over == OVER_SAMPLES ? (double)points_span_ms(recent) / (double)(recent.count - 1)
+                                                           : points_last(points) * 1000;
         if (host && !host->interval_ms && interval_ms > 0 && interval_ms < 1e12)
             host->interval_ms = llround(interval_ms);
     }
 }
 
-static void find_intervals(struct reader *reader, struct roster roster, struct moment *moments, int64_t start_ms)
+static void find_all_intervals(const struct search *search)
 {
-    take_intervals(roster, read_now(reader, "max by (host) (" INTERVAL ")"), false);
-    const char *hosts = without_interval(reader, roster, moments, start_ms);
-    if (hosts)
-        take_intervals(roster,
-                       read_now(reader, "max by (host) (last_over_time(" INTERVAL "{%s}[%s]))", hosts,
-                                reader_duration(reader, reader->now_ms - start_ms)),
-                       false);
-    if ((hosts = without_interval(reader, roster, moments, reader->now_ms - 3 * (int64_t)TM_LOOKBACK_MS)))
-        take_intervals(roster, read_now(reader, MEMORY "{%s}[30m]", hosts), true);
+    int64_t now_ms = search->fleet->reader.now_ms, start_ms = TM_MAX(search->request.start_ms, 0);
+    struct question stated = {SUBJECT_REPORTER, QUANTITY_INTERVAL, .window_ms = now_ms - start_ms};
+    struct question spacing = {SUBJECT_HOST, QUANTITY_TOTAL, .over = OVER_SAMPLES, .window_ms = TM_MINUTES(3)};
+    find_intervals(search, stated, start_ms);
+    stated.over = OVER_LAST;
+    find_intervals(search, stated, start_ms);
+    find_intervals(search, spacing, now_ms - spacing.window_ms);
+    spacing.window_ms = TM_MINUTES(30);
+    find_intervals(search, spacing, now_ms - spacing.window_ms / 2);
 }
 
-struct roster roster_read(struct reader *reader, struct tm_slice only, int64_t start_ms)
+/* An index may list a name whose samples lie outside the time asked for, so a page is filled in rounds. */
+static struct roster read_pages(struct search *search)
 {
-    size_t count;
-    const struct table *keep = reader->newest;
-    const char *selector =
-        reader_text(reader, "{" ANY_SIGN ",host%s%s}", only.len ? "=" : "!=", reader_quote(reader, only));
-    const struct tm_slice *names = read_label_values(reader, "host", selector, start_ms, &count);
-    struct roster roster = {reader_alloc(reader, count, sizeof *roster.hosts), count};
-    struct moment *moments = reader_alloc(reader, count, sizeof *moments);
-    if (!roster.hosts || !moments || count == 0)
+    struct roster all = search->roster, kept = {.hosts = all.hosts};
+    size_t limit = search->request.limit ? search->request.limit : all.count;
+    for (size_t done = 0; done < all.count && kept.count < limit; done += search->roster.count) {
+        search->roster = (struct roster){.hosts = all.hosts + done, .count = TM_MIN(all.count - done, limit)};
+        find_last_seen(search, 0, HEARTBEATS);
+        find_last_seen(search, HEARTBEATS, search->request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs));
+        kept.left_out += search->roster.left_out;
+        for (size_t i = 0; i < search->roster.count && kept.count < limit; i++)
+            if (search->roster.hosts[i].last_seen_ms)
+                kept.hosts[kept.count++] = search->roster.hosts[i];
+    }
+    return kept;
+}
+
+struct roster roster_read(struct fleet *fleet, struct roster_request request)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct search search = {fleet, request, .labels = reader_set_label(reader, TM_SLICE(""), LABEL_HOST, request.only)};
+    list_names(&search);
+    search.appearances = reader_alloc(reader, search.roster.count, sizeof *search.appearances);
+    if (!search.appearances || search.roster.count == 0)
         return (struct roster){0};
-    for (size_t i = 0; i < count; i++)
-        roster.hosts[i].name = names[i];
-
-    find_live(reader, roster);
-    find_rest(reader, roster, moments, (struct timeline){HEARTBEATS, "host", start_ms}, true);
-    find_rest(reader, roster, moments, (struct timeline){ANY_SIGN, "host", start_ms}, false);
-    find_intervals(reader, roster, moments, start_ms);
+    search.roster = read_pages(&search);
+    find_all_intervals(&search);
     reader_release(reader, keep);
-
-    /* An index may list a name whose samples lie outside the time asked for. */
-    roster.count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (roster.hosts[i].last_seen_ms)
-            roster.hosts[roster.count++] = roster.hosts[i];
-    return roster;
+    return search.roster;
 }

@@ -1,22 +1,33 @@
 /* roster.h: which hosts there are, and when each last reported. */
 #pragma once
 
-#include "collector/history/reader.h"
+#include "collector/fleet/fleet.h"
 
 struct roster_host {
     struct tm_slice name;
     int64_t last_seen_ms;
     int64_t interval_ms; /* its reporter's, or else the spacing of its samples; 0: unknown */
-    bool has_heartbeat;  /* it sends a reporter's own series, so its silence means something */
+    bool has_heartbeat;  /* something describes the host itself, so its silence means something */
+    unsigned dialects;   /* a bit for each of dialects[] that describes it */
 };
 
 struct roster {
     struct roster_host *hosts; /* by name, in the reader's arena */
     size_t count;
+    size_t left_out; /* by most_ended */
 };
 
-/* The hosts seen since start_ms, retired ones too; just one of them if `only` is not empty. */
-struct roster roster_read(struct reader *reader, struct tm_slice only, int64_t start_ms);
+struct roster_request {
+    int64_t start_ms;      /* those seen since then */
+    struct tm_slice only;  /* if not empty, just that one */
+    struct tm_slice after; /* only those whose names come later */
+    size_t limit;          /* 0: none */
+    size_t most_ended;     /* with more that no longer report, all of those are left out; 0: no bound */
+    bool needs_heartbeat;
+};
+
+/* Retired hosts are in it too. */
+struct roster roster_read(struct fleet *fleet, struct roster_request request);
 struct roster_host *roster_find(struct roster roster, struct tm_slice name);
 
 /* How long it may say nothing and still count as up: three reports. */

@@ -15,15 +15,20 @@ bool reader_check(struct reader *reader, enum tm_status status, const struct tm_
     return reader->status == TM_OK;
 }
 
-void reader_release(struct reader *reader, const struct table *keep)
+bool reader_check_memory(struct reader *reader, bool succeeded)
+{
+    return reader_check(reader, succeeded ? TM_OK : TM_NO_MEMORY, NULL);
+}
+
+void reader_release(struct reader *reader, const struct readings *keep)
 {
     while (reader->newest != keep) {
-        struct table *table = reader->newest;
-        reader->newest = table->older;
-        history_result_free(&table->result);
-        tm_map_free(&table->index);
-        free(table->indexed);
-        free(table);
+        struct readings *readings = reader->newest;
+        reader->newest = readings->older;
+        history_result_free(&readings->result);
+        tm_map_free(&readings->index);
+        free(readings->indexed);
+        free(readings);
     }
 }
 
@@ -56,18 +61,18 @@ static bool keep_finite(struct tm_points *points, struct tm_arena *arena)
     return true;
 }
 
-static enum tm_status tidy(struct table *table, struct tm_error *err)
+static enum tm_status keep_usable(struct readings *readings, struct tm_error *err)
 {
-    if (table->result.warning)
-        return tm_fail(err, TM_UNAVAILABLE, "the answer may lack data: %s", table->result.warning);
-    table->series = table->result.series;
-    for (size_t i = 0; i < table->result.count; i++) {
-        struct history_series series = table->result.series[i];
-        if (!keep_finite(&series.points, &table->result.arena))
+    if (readings->result.warning)
+        return tm_fail(err, TM_UNAVAILABLE, "the answer may lack data: %s", readings->result.warning);
+    readings->series = readings->result.series;
+    for (size_t i = 0; i < readings->result.count; i++) {
+        struct history_series series = readings->result.series[i];
+        if (!keep_finite(&series.points, &readings->result.arena))
             return tm_fail_memory(err);
         series.labels = labels_without_name(series.labels);
         if (series.points.count)
-            table->series[table->count++] = series;
+            readings->series[readings->count++] = series;
     }
     return TM_OK;
 }
@@ -78,64 +83,37 @@ static int64_t time_left_ms(const struct reader *reader)
     return TM_MAX(left_ms, 1);
 }
 
-__attribute__((format(printf, 3, 0))) static struct table *ask(struct reader *reader, struct history_request request,
-                                                               const char *format, va_list arguments)
+struct readings *reader_add_readings(struct reader *reader)
 {
+    struct readings *readings = reader->status == TM_OK ? calloc(1, sizeof *readings) : NULL;
+    if (!reader_check_memory(reader, readings != NULL) || !readings)
+        return &reader->empty;
+    readings->reader = reader;
+    readings->older = reader->newest;
+    return reader->newest = readings;
+}
+
+struct readings *reader_query(struct reader *reader, const char *expression, struct history_request request)
+{
+    struct readings *readings = reader_add_readings(reader);
     if (reader->status != TM_OK)
         return &reader->empty;
-    char *query = NULL;
-    struct table *table = calloc(1, sizeof *table);
-    if (!table || vasprintf(&query, format, arguments) < 0) {
-        free(table);
-        reader_check(reader, TM_NO_MEMORY, NULL);
-        return &reader->empty;
-    }
-    table->older = reader->newest;
-    reader->newest = table;
     request.timeout_ms = time_left_ms(reader);
     request.cancel = reader->cancel;
-
     struct tm_error err;
-    enum tm_status status = history_query(reader->history, tm_slice_of(query), &request, &table->result, &err);
-    free(query);
-    reader->damaged += table->result.damaged;
-    return reader_check(reader, status == TM_OK ? tidy(table, &err) : status, &err) ? table : &reader->empty;
+    enum tm_status status = history_query(reader->history, tm_slice_of(expression), &request, &readings->result, &err);
+    reader->damaged += readings->result.damaged;
+    if (status == TM_OK)
+        status = keep_usable(readings, &err);
+    return reader_check(reader, status, &err) ? readings : &reader->empty;
 }
 
-struct table *read_at(struct reader *reader, int64_t time_ms, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct table *table =
-        ask(reader, (struct history_request){.start_ms = time_ms, .end_ms = time_ms}, format, arguments);
-    va_end(arguments);
-    return table;
-}
-
-struct table *read_steps(struct reader *reader, struct steps steps, const char *format, ...)
-{
-    struct history_request request = {.end_ms = steps.end_ms - steps.end_ms % steps.step_ms, .step_ms = steps.step_ms};
-    request.start_ms = request.end_ms - (steps.count - 1) * steps.step_ms;
-    va_list arguments;
-    va_start(arguments, format);
-    struct table *table = ask(reader, request, format, arguments);
-    va_end(arguments);
-    return table;
-}
-
-struct tm_points read_samples(struct reader *reader, const char *metric, struct tm_slice labels, int64_t span_ms)
-{
-    const char *selector = reader_selector(reader, labels);
-    return table_points(reader, read_now(reader, "%s%s[%s]", metric, selector, reader_duration(reader, span_ms)),
-                        labels);
-}
-
-struct tm_slice *read_label_values(struct reader *reader, const char *name, const char *selector, int64_t start_ms,
-                                   size_t *count)
+struct tm_slice *reader_label_values(struct reader *reader, const char *name, const char *selector, int64_t start_ms,
+                                     size_t *count)
 {
     struct tm_slice text = tm_slice_of(selector), *values = NULL;
     struct history_search search = {.selectors = &text,
-                                    .selector_count = 1,
+                                    .selector_count = selector != NULL,
                                     .start_ms = start_ms,
                                     .end_ms = reader->now_ms,
                                     .timeout_ms = time_left_ms(reader),
@@ -152,50 +130,50 @@ struct tm_slice *read_label_values(struct reader *reader, const char *name, cons
     return values;
 }
 
-static bool index_table(struct table *table)
+static bool build_index(struct readings *readings)
 {
-    if (!(table->indexed = calloc(table->count, sizeof *table->indexed)))
+    if (!(readings->indexed = calloc(readings->count, sizeof *readings->indexed)))
         return false;
-    for (size_t i = 0; i < table->count; i++) {
-        size_t key = tm_map_add(&table->index, table->series[i].labels);
+    for (size_t i = 0; i < readings->count; i++) {
+        size_t key = tm_map_add(&readings->index, readings->series[i].labels);
         if (key == TM_MAP_NONE)
             return false;
-        table->indexed[key] = i;
+        readings->indexed[key] = i;
     }
     return true;
 }
 
-size_t table_find(struct reader *reader, struct table *table, struct tm_slice labels)
+size_t readings_find(struct readings *readings, struct tm_slice labels)
 {
-    if (table->count == 0)
+    if (readings->count == 0)
         return TM_MAP_NONE;
-    if (tm_slice_equal(table->series[0].labels, labels))
+    if (tm_slice_equal(readings->series[0].labels, labels))
         return 0;
-    if (!table->indexed && !index_table(table)) {
-        reader_check(reader, TM_NO_MEMORY, NULL);
+    if (!readings->indexed && !build_index(readings)) {
+        reader_check_memory(readings->reader, false);
         return TM_MAP_NONE;
     }
-    size_t key = tm_map_find(&table->index, labels);
-    return key == TM_MAP_NONE ? key : table->indexed[key];
+    size_t key = tm_map_find(&readings->index, labels);
+    return key == TM_MAP_NONE ? key : readings->indexed[key];
 }
 
-struct tm_points table_points(struct reader *reader, struct table *table, struct tm_slice labels)
+struct tm_points readings_points(struct readings *readings, struct tm_slice labels)
 {
-    size_t found = table_find(reader, table, labels);
-    return found == TM_MAP_NONE ? (struct tm_points){0} : table->series[found].points;
+    size_t found = readings_find(readings, labels);
+    return found == TM_MAP_NONE ? (struct tm_points){0} : readings->series[found].points;
 }
 
-double table_value(struct reader *reader, struct table *table, struct tm_slice labels)
+double readings_value(struct readings *readings, struct tm_slice labels)
 {
-    return points_last(table_points(reader, table, labels));
+    return points_last(readings_points(readings, labels));
 }
 
-struct tm_points table_first_points(const struct table *table)
+struct tm_points readings_first_points(const struct readings *readings)
 {
-    return table->count ? table->series[0].points : (struct tm_points){0};
+    return readings->count ? readings->series[0].points : (struct tm_points){0};
 }
 
-double table_first_value(const struct table *table)
+double readings_first_value(const struct readings *readings)
 {
-    return points_last(table_first_points(table));
+    return points_last(readings_first_points(readings));
 }

@@ -14,3 +14,11 @@ void labels_filter(struct tm_slice labels, enum labels_choice choice, const char
         if (label_names_include(names, label.name) == (choice == LABELS_ONLY))
             labels_add(packed, label);
 }
+
+bool labels_include(struct tm_slice labels, struct tm_slice wanted)
+{
+    for (struct label label; labels_next(&wanted, &label);)
+        if (!tm_slice_equal(labels_get(labels, label.name), label.value))
+            return false;
+    return true;
+}

@@ -9,3 +9,5 @@ enum labels_choice { LABELS_ONLY, LABELS_WITHOUT };
 bool label_names_include(const char *names, struct tm_slice name);
 /* Appends the labels that are left. */
 void labels_filter(struct tm_slice labels, enum labels_choice choice, const char *names, struct tm_buffer *packed);
+/* Whether `labels` has each of the `wanted` ones, with its value. */
+bool labels_include(struct tm_slice labels, struct tm_slice wanted);

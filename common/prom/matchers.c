@@ -243,3 +243,12 @@ void selector_write(struct tm_buffer *out, struct selector selector)
     }
     tm_buffer_add_char(out, '}');
 }
+
+void selector_write_labels(struct tm_buffer *out, struct tm_slice labels)
+{
+    struct matcher matchers[SELECTOR_MAX_MATCHERS];
+    size_t count = 0;
+    for (struct label label; count < TM_COUNT(matchers) && labels_next(&labels, &label);)
+        matchers[count++] = (struct matcher){.name = label.name, .value = label.value, .op = MATCH_EQUAL};
+    selector_write(out, (struct selector){matchers, count});
+}

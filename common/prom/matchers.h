@@ -47,3 +47,5 @@ enum tm_status selector_check_narrow(struct selector selector, struct tm_error *
 void selector_write_string(struct tm_buffer *out, struct tm_slice text);
 /* Appends it as {__name__="name",a="b"}. */
 void selector_write(struct tm_buffer *out, struct selector selector);
+/* The same for one that asks for each of these packed labels. */
+void selector_write_labels(struct tm_buffer *out, struct tm_slice labels);

@@ -119,17 +119,19 @@ static enum tm_status load_cause(struct api_call *call, struct finding *finding,
 }
 
 /* A finding about the whole fleet names no host, so ask where its program runs. */
-static void find_hosts(struct api_call *call, struct reader *reader, struct tm_slice labels,
-                       struct finding_group *cause)
+static void find_hosts(struct api_call *call, struct fleet *fleet, struct tm_slice labels, struct finding_group *cause)
 {
-    const char *selector = reader_text(reader, "tidemark_program_processes%s", reader_selector(reader, labels));
-    const struct table *running = read_now(reader, "count by (host) (%s > 0)", selector);
+    struct reader *reader = &fleet->reader;
+    const struct readings *running =
+        fleet_ask(fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = labels,
+                                           .combine = COMBINE_SUM, .by = LABEL_HOST});
     if (!(cause->hosts = reader_alloc(reader, running->count, sizeof *cause->hosts)) || reader->status != TM_OK) {
         api_warn(call, reader->error.message);
         return;
     }
     for (size_t i = 0; i < running->count; i++)
-        cause->hosts[cause->host_count++] = labels_get(running->series[i].labels, TM_SLICE("host"));
+        if (points_last(running->series[i].points) > 0)
+            cause->hosts[cause->host_count++] = labels_get(running->series[i].labels, TM_SLICE("host"));
     qsort(cause->hosts, cause->host_count, sizeof *cause->hosts, tm_slice_order);
 }
 
@@ -180,11 +182,11 @@ static enum tm_status show_finding(struct api_call *call, struct tm_error *err)
     finding_write_json(&finding, &json);
     write_history(events, count, tm_json_key(&json, "history"));
     write_related(cause.members, tm_json_key(&json, "related"));
-    struct reader reader = fleet_reader(call);
+    struct fleet fleet = api_fleet(call);
     if (cause.host_count == 0 && labels_get(finding.labels, TM_SLICE("program")).len)
-        find_hosts(call, &reader, finding.labels, &cause);
+        find_hosts(call, &fleet, finding.labels, &cause);
     group_write_hosts(&cause, RELATED_LISTED, &json);
-    fleet_close(call, &reader, NULL);
+    api_fleet_close(call, &fleet, NULL);
     tm_json_close(&json, '}');
     return TM_OK;
 }

@@ -2,33 +2,33 @@
 
 #include <math.h>
 
-#include "analysis/points.h"
 #include "collector/findings/mutes.h"
 #include "collector/findings/records.h"
-#include "collector/fleet/timeline.h"
 #include "common/base/clock.h"
 
-#define ANONYMOUS "tidemark_program_anonymous_bytes"
-
-struct reader fleet_reader(const struct api_call *call)
+struct fleet api_fleet(const struct api_call *call)
 {
     int64_t left_ms = call->deadline_ms - tm_monotonic_ms(call->api->clock);
-    return (struct reader){.history = call->api->history,
-                           .now_ms = call->now_ms,
-                           .deadline_ms = tm_monotonic_ms(NULL) + left_ms,
-                           .cancel = call->api->stopping};
+    return (struct fleet){.reader = {.history = call->api->history,
+                                     .now_ms = call->now_ms,
+                                     .deadline_ms = tm_monotonic_ms(NULL) + left_ms,
+                                     .cancel = call->api->stopping}};
 }
 
-enum tm_status fleet_close(struct api_call *call, struct reader *reader, struct tm_error *err)
+enum tm_status api_fleet_close(struct api_call *call, struct fleet *fleet, struct tm_error *err)
 {
-    api_warn_of_damage(call, reader->damaged);
-    return reader_close(reader, err);
+    api_warn_of_damage(call, fleet->reader.damaged);
+    return fleet_close(fleet, err);
 }
 
-struct tm_slice fleet_filter(const struct api_call *call, struct reader *reader)
+struct tm_slice api_labels(const struct api_call *call, struct reader *reader, const char *names)
 {
-    struct tm_slice labels = reader_set_label(reader, TM_SLICE(""), "host", api_text(call, "host"));
-    return reader_set_label(reader, labels, "program", api_text(call, "program"));
+    struct tm_slice labels = TM_SLICE("");
+    for (struct tm_slice rest = tm_slice_of(names); rest.len;) {
+        const char *name = reader_copy(reader, tm_slice_take_until(&rest, ',')).ptr;
+        labels = reader_set_label(reader, labels, name, api_text(call, name));
+    }
+    return labels;
 }
 
 enum tm_status fleet_open_findings(struct api_call *call, struct finding_list *out, struct tm_error *err)
@@ -43,7 +43,7 @@ enum tm_status fleet_open_findings(struct api_call *call, struct finding_list *o
     return TM_OK;
 }
 
-enum tm_status fleet_window(const struct api_call *call, int64_t *out_ms, struct tm_error *err)
+enum tm_status api_window(const struct api_call *call, int64_t *out_ms, struct tm_error *err)
 {
     *out_ms = TM_HOURS(1);
     TM_TRY(api_duration(call, "window", out_ms, err));
@@ -52,75 +52,77 @@ enum tm_status fleet_window(const struct api_call *call, int64_t *out_ms, struct
                : tm_fail(err, TM_INVALID, "window: must be above 0, and at most 100y");
 }
 
-struct changes {
-    struct reader *reader;
-    struct tm_slice filter;
-    struct table *seen; /* every series with a sample in the range */
-    struct program_change *items;
-};
-
-static void take_sizes(struct changes *changes, const struct table *sizes, enum edge edge, struct tm_map *hosts)
+enum tm_status api_past_time(const struct api_call *call, const char *name, int64_t *out_ms, struct tm_error *err)
 {
-    for (size_t i = 0; i < sizes->count; i++) {
-        size_t at = table_find(changes->reader, changes->seen, sizes->series[i].labels);
-        if (at != TM_MAP_NONE)
-            *(edge == EDGE_FIRST ? &changes->items[at].start_bytes : &changes->items[at].end_bytes) =
-                points_last(sizes->series[i].points);
-        if (hosts && tm_map_add(hosts, labels_get(sizes->series[i].labels, TM_SLICE("host"))) == TM_MAP_NONE)
-            reader_check(changes->reader, TM_NO_MEMORY, NULL);
-    }
+    TM_TRY(api_time(call, name, out_ms, err));
+    *out_ms = TM_MIN(*out_ms, call->now_ms);
+    return TM_OK;
 }
 
-/* For hosts that were not reporting at one end of the range, takes their first or last report in its place. */
-static void take_nearest(struct changes *changes, enum edge edge, int64_t start_ms, struct moment *hosts, size_t count)
+enum tm_status api_choice(const struct api_call *call, const char *name, const char *const *choices, size_t *out,
+                          struct tm_error *err)
 {
-    struct reader *reader = changes->reader;
-    /* A host still counts as there at the start if its last report came just before. */
-    int64_t since_ms = edge == EDGE_LAST ? start_ms - TM_LOOKBACK_MS : start_ms;
-    timeline_find(reader, (struct timeline){"__name__=\"" ANONYMOUS "\"", "host", since_ms}, edge, hosts, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct table *keep = reader->newest;
-        struct tm_slice labels = reader_set_label(reader, changes->filter, "host", hosts[i].name);
-        if (hosts[i].time_ms)
-            take_sizes(changes, read_at(reader, hosts[i].time_ms, ANONYMOUS "%s", reader_selector(reader, labels)),
-                       edge, NULL);
-        reader_release(reader, keep);
+    struct tm_slice value = api_text(call, name);
+    const char *listed = "";
+    for (size_t i = 0; value.len && choices[i]; i++) {
+        if (tm_slice_is(value, choices[i])) {
+            *out = i;
+            return TM_OK;
+        }
+        if (!(listed = tm_arena_printf(call->arena, "%s%s%s", listed,
+                                       !i               ? ""
+                                       : choices[i + 1] ? ", "
+                                                        : " or ",
+                                       choices[i])))
+            return tm_fail_memory(err);
     }
+    return value.len ? tm_fail(err, TM_INVALID, "%s: expected %s, not \"%.*s\"", name, listed, TM_SLICE_ARG(value))
+                     : TM_OK;
 }
 
-static void read_edge(struct changes *changes, enum edge edge, int64_t start_ms)
+enum tm_status api_list_parse(const struct api_call *call, struct api_list *out, struct tm_error *err)
 {
-    struct reader *reader = changes->reader;
-    struct tm_map hosts = {0};
-    int64_t time_ms = edge == EDGE_FIRST ? start_ms : reader->now_ms;
-    take_sizes(changes, read_at(reader, time_ms, ANONYMOUS "%s", reader_selector(reader, changes->filter)), edge,
-               &hosts);
-    size_t reporting = hosts.count;
-    for (size_t i = 0; i < changes->seen->count; i++)
-        if (tm_map_add(&hosts, labels_get(changes->seen->series[i].labels, TM_SLICE("host"))) == TM_MAP_NONE)
-            reader_check(reader, TM_NO_MEMORY, NULL);
-    struct moment *absent = reader_alloc(reader, hosts.count - reporting, sizeof *absent);
-    for (size_t i = reporting; absent && i < hosts.count; i++)
-        absent[i - reporting].name = hosts.keys[i];
-    if (absent)
-        take_nearest(changes, edge, start_ms, absent, hosts.count - reporting);
-    tm_map_free(&hosts);
+    static const char *const orders[] = {
+        [RANK_BY_SIZE] = "memory", [RANK_BY_GROWTH] = "growth", [RANK_BY_PEAK] = "peak", NULL};
+    size_t order = RANK_BY_SIZE;
+    TM_TRY(api_choice(call, "sort", orders, &order, err));
+    *out = (struct api_list){.time_ms = call->now_ms, .order = (enum ranking_order)order};
+    TM_TRY(api_past_time(call, "time", &out->time_ms, err));
+    TM_TRY(api_count(call, "offset", &out->offset, err));
+    TM_TRY(api_count(call, "limit", &out->limit, err));
+    return api_window(call, &out->window_ms, err);
 }
 
-struct program_change *fleet_changes(struct reader *reader, struct tm_slice filter, int64_t start_ms, size_t *count)
+size_t *api_list_rank(const struct api_list *list, struct ranking *ranking, size_t *count)
 {
-    struct changes changes = {.reader = reader, .filter = filter};
-    /* One that ended just before the first sample of the range was still there at its start. */
-    changes.seen = read_now(reader, "last_over_time(" ANONYMOUS "%s[%s]) or " ANONYMOUS "%s offset %s",
-                            reader_selector(reader, filter), reader_duration(reader, reader->now_ms - start_ms),
-                            reader_selector(reader, filter), reader_duration(reader, reader->now_ms - start_ms));
-    changes.items = reader_alloc(reader, changes.seen->count, sizeof *changes.items);
-    *count = changes.items ? changes.seen->count : 0;
-    for (size_t i = 0; i < *count; i++)
-        changes.items[i].labels = changes.seen->series[i].labels;
-    if (*count) {
-        read_edge(&changes, EDGE_FIRST, start_ms);
-        read_edge(&changes, EDGE_LAST, start_ms);
+    ranking->fleet->reader.now_ms = list->time_ms;
+    ranking->start_ms = list->time_ms - list->window_ms;
+    ranking_read_sizes(ranking);
+    ranking_read_changes(ranking);
+    if (list->order == RANK_BY_PEAK)
+        ranking_find_peaks(ranking);
+    size_t *positions = ranking_sort(ranking, list->order), passed = 0;
+    *count = 0;
+    for (size_t i = 0; positions && i < ranking->count && (!list->limit || *count < list->limit); i++)
+        if ((list->order == RANK_BY_PEAK || ranking->rows[positions[i]].is_running) && passed++ >= list->offset)
+            positions[(*count)++] = positions[i];
+    return positions;
+}
+
+void api_list_write_figures(const struct ranking_row *row, struct tm_json *json)
+{
+    tm_json_put_number(json, "size_bytes", row->size_bytes);
+    tm_json_put_number(json, "change_bytes", row->end_bytes - row->start_bytes);
+    tm_json_put_number(json, "peak_bytes", row->peak_bytes);
+}
+
+int64_t *api_list_count_findings(struct ranking *ranking, struct finding_list findings)
+{
+    int64_t *counts = reader_alloc(&ranking->fleet->reader, ranking->count, sizeof *counts);
+    for (size_t i = 0; counts && i < findings.count; i++) {
+        const struct ranking_row *row = ranking_find(ranking, findings.items[i].labels);
+        if (row && labels_include(findings.items[i].labels, ranking->scope.labels))
+            counts[row - ranking->rows]++;
     }
-    return changes.items;
+    return counts;
 }

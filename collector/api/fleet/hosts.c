@@ -1,5 +1,6 @@
 /* The list of hosts, and retiring one. */
-#include "analysis/points.h"
+#include <stdlib.h>
+
 #include "collector/api/fleet/fleet.h"
 #include "collector/api/server/routes.h"
 #include "collector/findings/findings.h"
@@ -8,61 +9,79 @@
 #include "collector/fleet/roster.h"
 #include "collector/store/store.h"
 #include "common/text/json_fields.h"
+#include "model/dialect.h"
+
+/* A host that has been silent for longer is listed only on request, or while it has a finding. */
+#define LISTED_FOR_MS TM_DAYS(1)
+
+enum { MOST_SILENT_LISTED = 1000 };
 
 /* Figures that are copied from one series of the host. */
 static const struct {
     const char *key;
-    const char *metric;
+    enum subject subject;
+    enum quantity quantity;
 } gauges[] = {
-    {"memory_total_bytes", "tidemark_host_memory_total_bytes"},
-    {"memory_available_bytes", "tidemark_host_memory_available_bytes"},
-    {"clock_offset_seconds", "tidemark_reporter_clock_offset_seconds"},
+    {"memory_total_bytes", SUBJECT_HOST, QUANTITY_TOTAL},
+    {"memory_available_bytes", SUBJECT_HOST, QUANTITY_AVAILABLE},
+    {"clock_offset_seconds", SUBJECT_REPORTER, QUANTITY_CLOCK_OFFSET},
 };
 
-struct row {
-    const struct program_change *top_grower;
+struct host_row {
+    const struct ranking_row *top_grower;
     int64_t findings;
     enum severity severity;
 };
 
-struct listing {
-    struct reader *reader;
+struct host_list {
+    struct fleet *fleet;
+    struct ranking growers;
     struct roster roster;
-    struct row *rows; /* beside the roster */
-    struct table *gauges[TM_COUNT(gauges)];
-    struct table *restarts;
+    struct host_row *rows; /* beside the roster */
+    struct readings *gauges[TM_COUNT(gauges)];
+    struct readings *restarts;
 };
 
-static struct row *row_of(const struct listing *listing, struct tm_slice labels)
+static struct host_row *row_of(const struct host_list *list, struct tm_slice labels)
 {
-    const struct roster_host *host = roster_find(listing->roster, labels_get(labels, TM_SLICE("host")));
-    return host ? &listing->rows[host - listing->roster.hosts] : NULL;
+    const struct roster_host *host = roster_find(list->roster, labels_get(labels, TM_SLICE(LABEL_HOST)));
+    return host ? &list->rows[host - list->roster.hosts] : NULL;
 }
 
-static double rise_of(const struct program_change *change)
+static double rise_of(const struct ranking_row *change)
 {
     return change ? change->end_bytes - change->start_bytes : 0;
 }
 
-static void fill_rows(struct listing *listing, struct tm_slice filter, int64_t window_ms, struct finding_list findings)
+static void fill_rows(struct host_list *list, struct question hosts, int64_t window_ms, struct finding_list findings)
 {
-    struct reader *reader = listing->reader;
-    const char *selector = reader_selector(reader, filter);
-    for (size_t i = 0; i < TM_COUNT(gauges); i++)
-        listing->gauges[i] = read_now(reader, "max by (host) (%s%s)", gauges[i].metric, selector);
+    hosts.combine = COMBINE_MAX;
+    hosts.by = LABEL_HOST;
+    for (size_t i = 0; i < TM_COUNT(gauges); i++) {
+        hosts.subject = gauges[i].subject;
+        hosts.quantity = gauges[i].quantity;
+        list->gauges[i] = fleet_ask(list->fleet, hosts);
+    }
     /* A restart raises the start time. Only two reporters that take turns can make it fall. */
-    listing->restarts =
-        read_now(reader, "max by (host) (resets(tidemark_reporter_start_time_seconds%s[5m])) > 0", selector);
+    list->restarts =
+        fleet_ask(list->fleet,
+                  (struct question){SUBJECT_REPORTER, QUANTITY_START_TIME, .labels = hosts.labels, .over = OVER_RESETS,
+                                    .window_ms = TM_LOOKBACK_MS, .combine = COMBINE_MAX, .by = LABEL_HOST});
 
-    size_t count;
-    const struct program_change *changes = fleet_changes(reader, filter, reader->now_ms - window_ms, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct row *row = row_of(listing, changes[i].labels);
-        if (row && rise_of(&changes[i]) > rise_of(row->top_grower))
-            row->top_grower = &changes[i];
+    /* A program's versions count together, so that an upgrade is only the difference. */
+    struct ranking *growers = &list->growers;
+    *growers = (struct ranking){.fleet = list->fleet,
+                                .scope = {SUBJECT_PROGRAM, .labels = hosts.labels, .any_of = hosts.any_of},
+                                .by = LABEL_HOST "," LABEL_PROGRAM "," LABEL_USER,
+                                .start_ms = list->fleet->reader.now_ms - window_ms};
+    ranking_read_changes(growers);
+    for (const struct ranking_row *program = growers->rows; program < growers->rows + growers->count; program++) {
+        struct host_row *row = row_of(list, program->labels);
+        if (row && rise_of(program) > rise_of(row->top_grower))
+            row->top_grower = program;
     }
     for (size_t i = 0; i < findings.count; i++) {
-        struct row *row = row_of(listing, findings.items[i].labels);
+        struct host_row *row = row_of(list, findings.items[i].labels);
         if (row) {
             row->findings++;
             row->severity = TM_MAX(row->severity, findings.items[i].severity);
@@ -71,16 +90,15 @@ static void fill_rows(struct listing *listing, struct tm_slice filter, int64_t w
 }
 
 /* The fleet-wide query looks back five minutes. This one asks whether both are still at it. */
-static bool is_duplicate(const struct listing *listing, const struct roster_host *host, struct tm_slice labels)
+static bool is_duplicate(const struct host_list *list, const struct roster_host *host, struct tm_slice labels)
 {
-    struct reader *reader = listing->reader;
-    const struct table *keep = reader->newest;
-    if (table_find(reader, listing->restarts, labels) == TM_MAP_NONE)
+    struct reader *reader = &list->fleet->reader;
+    const struct readings *keep = reader->newest;
+    if (!(readings_value(list->restarts, labels) > 0))
         return false;
-    const struct table *starts =
-        read_now(reader, "tidemark_reporter_start_time_seconds%s[%s]", reader_selector(reader, labels),
-                 reader_duration(reader, 4 * roster_patience_ms(host)));
-    struct tm_points points = table_first_points(starts);
+    struct tm_points points = readings_first_points(
+        fleet_ask(list->fleet, (struct question){SUBJECT_REPORTER, QUANTITY_START_TIME, .labels = labels,
+                                                 .over = OVER_SAMPLES, .window_ms = 4 * roster_patience_ms(host)}));
     bool fell = false;
     for (size_t i = 1; i < points.count; i++)
         fell |= points.values[i] < points.values[i - 1];
@@ -88,56 +106,122 @@ static bool is_duplicate(const struct listing *listing, const struct roster_host
     return fell;
 }
 
-static void write_host(const struct listing *listing, size_t index, struct tm_json *json)
+static void write_host(const struct host_list *list, size_t index, bool is_retired, struct tm_json *json)
 {
-    struct reader *reader = listing->reader;
-    const struct roster_host *host = &listing->roster.hosts[index];
-    const struct row *row = &listing->rows[index];
-    struct tm_slice labels = reader_set_label(reader, TM_SLICE(""), "host", host->name);
+    struct reader *reader = &list->fleet->reader;
+    const struct roster_host *host = &list->roster.hosts[index];
+    const struct host_row *row = &list->rows[index];
+    struct tm_slice labels = reader_set_label(reader, TM_SLICE(""), LABEL_HOST, host->name);
     bool is_up = reader->now_ms - host->last_seen_ms < roster_patience_ms(host);
     tm_json_open(json, '{');
     tm_json_string(tm_json_key(json, "host"), host->name);
-    tm_json_text(tm_json_key(json, "state"), is_up ? "up" : "silent");
+    tm_json_text(tm_json_key(json, "state"), is_retired ? "retired" : is_up ? "up" : "silent");
     tm_json_put_time(json, "last_seen", host->last_seen_ms);
     if (host->interval_ms)
         tm_json_put_time(json, "interval_seconds", host->interval_ms);
     for (size_t i = 0; i < TM_COUNT(gauges); i++)
-        tm_json_put_number(json, gauges[i].key, table_value(reader, listing->gauges[i], labels));
+        tm_json_put_number(json, gauges[i].key, readings_value(list->gauges[i], labels));
     if (row->top_grower) {
         tm_json_open(tm_json_key(json, "top_grower"), '{');
-        tm_json_string(tm_json_key(json, "program"), labels_get(row->top_grower->labels, TM_SLICE("program")));
-        tm_json_string(tm_json_key(json, "user"), labels_get(row->top_grower->labels, TM_SLICE("user")));
+        tm_json_string(tm_json_key(json, "program"), labels_get(row->top_grower->labels, TM_SLICE(LABEL_PROGRAM)));
+        tm_json_string(tm_json_key(json, "user"), labels_get(row->top_grower->labels, TM_SLICE(LABEL_USER)));
         tm_json_put_number(json, "change_bytes", rise_of(row->top_grower));
         tm_json_close(json, '}');
     }
+    tm_json_open(tm_json_key(json, "sources"), '[');
+    for (size_t i = 0; dialects[i]; i++)
+        if (host->dialects & 1U << i)
+            tm_json_text(json, dialects[i]->name);
+    tm_json_close(json, ']');
     tm_json_int(tm_json_key(json, "findings"), row->findings);
     if (row->findings)
         tm_json_text(tm_json_key(json, "severity"), severity_name(row->severity));
-    tm_json_bool(tm_json_key(json, "duplicate"), is_duplicate(listing, host, labels));
+    tm_json_bool(tm_json_key(json, "duplicate"), is_duplicate(list, host, labels));
     tm_json_close(json, '}');
+}
+
+/* Adds the hosts that fell silent before the roster begins and still have that finding. */
+static void add_long_silent(struct host_list *list, struct roster_request request, struct finding_list findings)
+{
+    struct roster recent = list->roster, *all = &list->roster;
+    if (!(all->hosts = reader_alloc(&list->fleet->reader, recent.count + findings.count, sizeof *all->hosts))) {
+        all->count = 0;
+        return;
+    }
+    for (size_t i = 0; i < recent.count; i++)
+        all->hosts[i] = recent.hosts[i];
+    for (const struct finding *open = findings.items; open < findings.items + findings.count; open++) {
+        struct tm_slice name = labels_get(open->labels, TM_SLICE(LABEL_HOST));
+        if (open->kind == FINDING_HOST_SILENT && !request.only.len && tm_slice_compare(name, request.after) > 0 &&
+            !roster_find(recent, name))
+            all->hosts[all->count++] = (struct roster_host){.name = name, .last_seen_ms = open->since_ms};
+    }
+    qsort(all->hosts, all->count, sizeof *all->hosts, tm_slice_order);
+}
+
+static enum tm_status parse_request(const struct api_call *call, struct roster_request *out, uint64_t *limit,
+                                    struct tm_error *err)
+{
+    *out = (struct roster_request){.only = api_text(call, LABEL_HOST), .after = api_text(call, "after")};
+    if (!out->only.len && !api_text(call, "start").len) {
+        out->start_ms = call->now_ms - LISTED_FOR_MS;
+        out->most_ended = MOST_SILENT_LISTED;
+    }
+    TM_TRY(api_past_time(call, "start", &out->start_ms, err));
+    out->start_ms = TM_MAX(out->start_ms, 0);
+    return api_count(call, "limit", limit, err);
+}
+
+/* Where the list is a small part of what history has, the queries name its hosts. */
+static struct question scope_of(struct api_call *call, struct host_list *list, bool is_part)
+{
+    struct reader *reader = &list->fleet->reader;
+    struct question hosts = {.labels = api_labels(call, reader, LABEL_HOST)};
+    struct tm_slice *names = is_part ? reader_alloc(reader, list->roster.count, sizeof *names) : NULL;
+    for (size_t i = 0; names && i < list->roster.count; i++)
+        names[i] = list->roster.hosts[i].name;
+    if (names)
+        hosts.any_of = (struct any_of){LABEL_HOST, names, list->roster.count};
+    return hosts;
 }
 
 static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
 {
     int64_t window_ms;
+    uint64_t limit = 0;
+    bool with_retired = false;
+    struct roster_request request;
     struct finding_list findings;
     struct retired_hosts retired;
-    TM_TRY(fleet_window(call, &window_ms, err));
+    TM_TRY(parse_request(call, &request, &limit, err));
+    TM_TRY(api_switch(call, "retired", &with_retired, err));
+    TM_TRY(api_window(call, &window_ms, err));
     TM_TRY(fleet_open_findings(call, &findings, err));
     TM_TRY(retired_load(call->api->db, call->arena, &retired, err));
+    request.limit = limit ? TM_MIN(limit, UINT32_MAX) + retired.count : 0;
 
-    struct reader reader = fleet_reader(call);
-    struct tm_slice only = api_text(call, "host");
-    struct listing listing = {.reader = &reader, .roster = roster_read(&reader, only, 0)};
-    if ((listing.rows = reader_alloc(&reader, listing.roster.count, sizeof *listing.rows)))
-        fill_rows(&listing, reader_set_label(&reader, TM_SLICE(""), "host", only), window_ms, findings);
+    struct fleet fleet = api_fleet(call);
+    struct host_list list = {.fleet = &fleet, .roster = roster_read(&fleet, request)};
+    if (list.roster.left_out)
+        api_warn(call,
+                 reader_text(&fleet.reader, "%zu hosts that no longer report are left out: give start to list them",
+                             list.roster.left_out));
+    add_long_silent(&list, request, findings);
+    if ((list.rows = reader_alloc(&fleet.reader, list.roster.count, sizeof *list.rows)))
+        fill_rows(&list, scope_of(call, &list, limit || list.roster.left_out > list.roster.count), window_ms, findings);
+
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');
-    for (size_t i = 0; listing.rows && i < listing.roster.count; i++)
-        if (listing.roster.hosts[i].last_seen_ms > retired_since_ms(retired, listing.roster.hosts[i].name))
-            write_host(&listing, i, &json);
+    for (size_t i = 0, written = 0; list.rows && i < list.roster.count && (!limit || written < limit); i++) {
+        bool is_retired = list.roster.hosts[i].last_seen_ms <= retired_since_ms(retired, list.roster.hosts[i].name);
+        if (with_retired || !is_retired) {
+            write_host(&list, i, is_retired, &json);
+            written++;
+        }
+    }
     tm_json_close(&json, ']');
-    return fleet_close(call, &reader, err);
+    ranking_free(&list.growers);
+    return api_fleet_close(call, &fleet, err);
 }
 
 /* A host's samples may have expired while its findings are still open, so either makes it known. */
@@ -146,13 +230,17 @@ static enum tm_status check_known(struct api_call *call, struct tm_error *err)
     struct finding_list open;
     TM_TRY(records_load_open(call->api->db, call->arena, &open, err));
     for (size_t i = 0; i < open.count; i++)
-        if (tm_slice_equal(labels_get(open.items[i].labels, TM_SLICE("host")), call->segment))
+        if (tm_slice_equal(labels_get(open.items[i].labels, TM_SLICE(LABEL_HOST)), call->segment))
             return TM_OK;
-    struct reader reader = fleet_reader(call);
-    size_t count;
-    read_label_values(&reader, "host", reader_text(&reader, "{host=%s}", reader_quote(&reader, call->segment)),
-                      INT64_MIN, &count);
-    TM_TRY(fleet_close(call, &reader, err));
+    struct fleet fleet = api_fleet(call);
+    size_t count = roster_read(&fleet, (struct roster_request){.only = call->segment}).count;
+    if (count == 0) {
+        selector_write_labels(&fleet.reader.scratch,
+                              reader_set_label(&fleet.reader, TM_SLICE(""), LABEL_HOST, call->segment));
+        reader_label_values(&fleet.reader, LABEL_HOST, reader_take(&fleet.reader, &fleet.reader.scratch).ptr, INT64_MIN,
+                            &count);
+    }
+    TM_TRY(api_fleet_close(call, &fleet, err));
     return count ? TM_OK : tm_fail(err, TM_NOT_FOUND, "no host is named \"%.*s\"", TM_SLICE_ARG(call->segment));
 }
 
@@ -162,7 +250,7 @@ static enum tm_status retire_host(struct api_call *call, struct tm_error *err)
     TM_TRY(api_switch(call, "purge", &purge, err));
     TM_TRY(check_known(call, err));
     if (purge)
-        TM_TRY(store_purge(call->api->store, (struct label){TM_SLICE("host"), call->segment}, err));
+        TM_TRY(store_purge(call->api->store, (struct label){TM_SLICE(LABEL_HOST), call->segment}, err));
     if (purge && history_is_remote(call->api->history))
         api_warn(call, "only this collector's samples were purged, not the engine's");
     TM_TRY(findings_retire_host(call->api->findings, call->segment, err));

@@ -168,19 +168,20 @@ static enum tm_status list_marks(struct api_call *call, struct tm_error *err)
     int64_t start_ms = INT64_MIN, end_ms = INT64_MAX;
     TM_TRY(api_time(call, "start", &start_ms, err));
     TM_TRY(api_time(call, "end", &end_ms, err));
-    struct reader reader = fleet_reader(call);
+    struct fleet fleet = api_fleet(call);
     struct mark *marks = NULL;
     size_t count = 0;
-    reader_check(
-        &reader,
-        marks_load(call->api->db, start_ms, end_ms, fleet_filter(call, &reader), call->arena, &marks, &count, err),
-        err);
+    reader_check(&fleet.reader,
+                 marks_load(call->api->db, start_ms, end_ms,
+                            api_labels(call, &fleet.reader, LABEL_HOST "," LABEL_PROGRAM), call->arena, &marks, &count,
+                            err),
+                 err);
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');
     for (size_t i = 0; i < count; i++)
         write_mark(&marks[i], &json);
     tm_json_close(&json, ']');
-    return fleet_close(call, &reader, err);
+    return api_fleet_close(call, &fleet, err);
 }
 
 static enum tm_status add_mark(struct api_call *call, json_t *body, struct tm_error *err)

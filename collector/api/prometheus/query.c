@@ -1,4 +1,6 @@
 /* Prometheus's instant and range queries. */
+#include "collector/api/prometheus/query.h"
+
 #include "collector/api/prometheus/selection.h"
 #include "collector/api/server/routes.h"
 #include "common/base/background.h"
@@ -26,7 +28,7 @@ static void write_point(struct tm_json *json, int64_t time_ms, double value)
     json->after_value = true;
 }
 
-static void write_series(struct tm_json *json, const struct history_series *series, bool is_matrix)
+void query_write_series(struct tm_json *json, const struct history_series *series, bool is_matrix)
 {
     tm_json_open(json, '{');
     tm_json_labels(tm_json_key(json, "metric"), series->labels);
@@ -60,7 +62,7 @@ static void write_result(struct tm_buffer *out, const struct history_result *res
             tm_json_string(&json, result->string);
         }
         for (size_t i = 0; i < result->count; i++) {
-            write_series(&json, &result->series[i], result->type == HISTORY_MATRIX);
+            query_write_series(&json, &result->series[i], result->type == HISTORY_MATRIX);
             tm_give_way();
         }
         tm_json_close(&json, ']');

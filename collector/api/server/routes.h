@@ -6,9 +6,11 @@
 extern const struct route api_changes_routes[];
 extern const struct route api_findings_routes[];
 extern const struct route api_hosts_routes[];
+extern const struct route api_model_routes[];
 extern const struct route api_notes_routes[];
 extern const struct route api_programs_routes[];
 extern const struct route api_versions_routes[];
+extern const struct route api_workloads_routes[];
 extern const struct route api_page_routes[];
 extern const struct route api_probe_routes[];
 extern const struct route api_push_routes[];

@@ -1,0 +1,180 @@
+/* The fleet by workload, container and service, and the one ranked list behind `tidemark top`. */
+#include <math.h>
+
+#include "collector/api/fleet/fleet.h"
+#include "collector/api/server/routes.h"
+#include "collector/fleet/kills.h"
+#include "collector/fleet/members.h"
+#include "collector/fleet/room.h"
+
+#define CGROUP_SCOPE LABEL_HOST "," LABELS_OF_A_PLACE
+
+/* Memory counts in every cgroup above a process. These matchers each leave one of them. */
+static const struct matcher named[] = {
+    {.name = {LABEL_UNIT, sizeof LABEL_UNIT - 1}, .op = MATCH_NOT_EQUAL},
+    {.name = {LABEL_CONTAINER, sizeof LABEL_CONTAINER - 1}, .op = MATCH_EQUAL},
+    {.name = {LABEL_CONTAINER, sizeof LABEL_CONTAINER - 1}, .op = MATCH_NOT_EQUAL},
+    {.name = {LABEL_WORKLOAD, sizeof LABEL_WORKLOAD - 1}, .op = MATCH_NOT_EQUAL},
+};
+#define SERVICES ((struct selector){named, 2})
+#define CONTAINERS ((struct selector){named + 2, 1})
+#define CONTAINERS_OF_PODS ((struct selector){named + 2, 2})
+
+struct pressure {
+    double limit_bytes, fullest_share, kills;
+};
+
+struct workload_list {
+    struct ranking ranking;
+    size_t *positions, count, written;
+    struct members *hosts, *pods, *programs; /* beside the rows, as the next two are */
+    struct pressure *pressures;
+    int64_t *findings;
+    struct readings *anonymous, *working_set;
+};
+
+static void add_limits(struct workload_list *list, enum limit_id limit)
+{
+    struct ranking *ranking = &list->ranking;
+    size_t count;
+    const struct room *rooms = rooms_under(ranking->fleet, &limits[limit], ranking->scope.labels, &count);
+    for (const struct room *room = rooms; room < rooms + count; room++) {
+        const struct ranking_row *row = ranking_find(ranking, room->labels);
+        struct pressure *pressure = row ? &list->pressures[row - ranking->rows] : NULL;
+        if (pressure && (!pressure->limit_bytes || room->used / room->size > pressure->fullest_share))
+            *pressure = (struct pressure){room->size, room->used / room->size, 0};
+    }
+}
+
+static void add_kills(struct workload_list *list, int64_t window_ms)
+{
+    struct ranking *ranking = &list->ranking;
+    const struct readings *kills = kills_read(ranking->fleet, ranking->scope.labels, window_ms);
+    for (size_t i = 0; i < kills->count; i++) {
+        const struct ranking_row *row = ranking_find(ranking, kills->series[i].labels);
+        if (row)
+            list->pressures[row - ranking->rows].kills += points_increase(kills->series[i].points);
+    }
+}
+
+static void fill(struct workload_list *list, struct api_list request, struct finding_list findings)
+{
+    struct ranking *ranking = &list->ranking;
+    request.limit = request.offset = 0;
+    list->positions = api_list_rank(&request, ranking, &list->count);
+    list->pressures = reader_alloc(&ranking->fleet->reader, ranking->count, sizeof *list->pressures);
+    if (list->count == 0 || !list->pressures)
+        return;
+    struct question cgroups = ranking_growth_question(ranking), programs = cgroups;
+    programs.subject = SUBJECT_PROGRAM;
+    programs.quantity = QUANTITY_ANONYMOUS;
+    list->hosts = members_read(ranking, cgroups, LABEL_HOST);
+    list->pods = members_read(ranking, cgroups, LABEL_POD);
+    list->programs = members_read(ranking, programs, LABEL_PROGRAM);
+    list->anonymous = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_ANONYMOUS, COMBINE_SUM));
+    list->working_set = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_WORKING_SET, COMBINE_SUM));
+    list->findings = api_list_count_findings(ranking, findings);
+    add_limits(list, LIMIT_CGROUP);
+    add_limits(list, LIMIT_CGROUP_INHERITED);
+    add_kills(list, request.window_ms);
+}
+
+static void write_workload(const struct workload_list *list, size_t position, struct tm_json *json)
+{
+    const struct ranking_row *row = &list->ranking.rows[position];
+    const struct pressure *pressure = &list->pressures[position];
+    tm_json_open(json, '{');
+    tm_json_labels(tm_json_key(json, "labels"), row->labels);
+    tm_json_int(tm_json_key(json, "hosts"), (int64_t)list->hosts[position].count);
+    tm_json_int(tm_json_key(json, "pods"), (int64_t)list->pods[position].count);
+    members_write(&list->programs[position], tm_json_key(json, "programs"));
+    api_list_write_figures(row, json);
+    tm_json_put_number(json, "anonymous_bytes", readings_value(list->anonymous, row->labels));
+    tm_json_put_number(json, "working_set_bytes", readings_value(list->working_set, row->labels));
+    tm_json_put_number(json, "limit_bytes", pressure->limit_bytes ? pressure->limit_bytes : NAN);
+    tm_json_put_number(json, "fullest_share", pressure->limit_bytes ? pressure->fullest_share : NAN);
+    tm_json_put_number(json, "oom_kills", pressure->kills);
+    tm_json_int(tm_json_key(json, "findings"), list->findings[position]);
+    tm_json_close(json, '}');
+}
+
+/* Of the list's next row. */
+static double next_figure(const struct workload_list *list, enum ranking_order order)
+{
+    return ranking_figure(&list->ranking.rows[list->positions[list->written]], order);
+}
+
+static enum tm_status list_workloads(struct api_call *call, struct tm_error *err)
+{
+    struct api_list request;
+    struct finding_list findings;
+    TM_TRY(api_list_parse(call, &request, err));
+    TM_TRY(fleet_open_findings(call, &findings, err));
+    struct fleet fleet = api_fleet(call);
+    struct tm_slice scope = api_labels(call, &fleet.reader, CGROUP_SCOPE);
+    struct workload_list containers = {.ranking = {&fleet,
+                                                   {SUBJECT_CGROUP, .labels = scope, .match = CONTAINERS},
+                                                   .by = LABEL_NAMESPACE "," LABEL_WORKLOAD "," LABEL_CONTAINER}};
+    struct workload_list services = {
+        .ranking = {&fleet, {SUBJECT_CGROUP, .labels = scope, .match = SERVICES}, .by = LABEL_UNIT}};
+    fill(&containers, request, findings);
+    fill(&services, request, findings);
+
+    struct tm_json json = {.out = &call->out};
+    tm_json_open(&json, '[');
+    for (uint64_t i = 0; fleet.reader.status == TM_OK && i < containers.count + services.count; i++) {
+        bool takes_service = containers.written == containers.count ||
+                             (services.written < services.count &&
+                              next_figure(&services, request.order) > next_figure(&containers, request.order));
+        struct workload_list *list = takes_service ? &services : &containers;
+        if (i >= request.offset && (!request.limit || i - request.offset < request.limit))
+            write_workload(list, list->positions[list->written], &json);
+        list->written++;
+    }
+    tm_json_close(&json, ']');
+    ranking_free(&containers.ranking);
+    ranking_free(&services.ranking);
+    return api_fleet_close(call, &fleet, err);
+}
+
+static enum tm_status list_top(struct api_call *call, struct tm_error *err)
+{
+    static const char *const choices[] = {"program", "pid", "cgroup", "workload", NULL};
+    const struct ranking views[] = {
+        {.scope = {.subject = SUBJECT_PROGRAM}, .by = LABEL_PROGRAM},
+        {.scope = {.subject = SUBJECT_PROCESS},
+         .by = LABEL_HOST "," LABEL_PROGRAM "," LABEL_USER "," LABELS_OF_ONE_RUN},
+        {.scope = {.subject = SUBJECT_CGROUP}, .by = LABEL_HOST "," LABEL_CGROUP "," LABELS_OF_A_PLACE "," LABEL_POD},
+        {.scope = {.subject = SUBJECT_CGROUP, .match = CONTAINERS_OF_PODS}, .by = LABEL_NAMESPACE "," LABEL_WORKLOAD},
+    };
+    struct api_list request;
+    size_t view = 0, count;
+    TM_TRY(api_list_parse(call, &request, err));
+    TM_TRY(api_choice(call, "by", choices, &view, err));
+    struct ranking ranking = views[view];
+    if (ranking.scope.subject == SUBJECT_CGROUP &&
+        (api_text(call, LABEL_PROGRAM).len || api_text(call, LABEL_USER).len))
+        return tm_fail(err, TM_INVALID, "a %s has no program and no user: list by program or by pid", choices[view]);
+
+    struct fleet fleet = api_fleet(call);
+    ranking.fleet = &fleet;
+    ranking.scope.labels = api_labels(call, &fleet.reader, API_PROGRAM_SCOPE);
+    const size_t *positions = api_list_rank(&request, &ranking, &count);
+    struct tm_json json = {.out = &call->out};
+    tm_json_open(&json, '[');
+    for (size_t i = 0; i < count; i++) {
+        tm_json_open(&json, '{');
+        tm_json_labels(tm_json_key(&json, "labels"), ranking.rows[positions[i]].labels);
+        api_list_write_figures(&ranking.rows[positions[i]], &json);
+        tm_json_close(&json, '}');
+    }
+    tm_json_close(&json, ']');
+    ranking_free(&ranking);
+    return api_fleet_close(call, &fleet, err);
+}
+
+const struct route api_workloads_routes[] = {
+    {.methods = HTTP_GET, .path = "/api/v1/workloads", .access = ROUTE_READ, .handle = list_workloads},
+    {.methods = HTTP_GET, .path = "/api/v1/top", .access = ROUTE_READ, .handle = list_top},
+    {0},
+};

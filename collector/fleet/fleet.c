@@ -1,0 +1,186 @@
+#include "collector/fleet/fleet.h"
+
+#include <stdlib.h>
+
+#include "collector/fleet/foreign.h"
+#include "collector/fleet/regroup.h"
+#include "collector/fleet/wording.h"
+
+enum tm_status fleet_close(struct fleet *fleet, struct tm_error *err)
+{
+    tm_map_free(&fleet->metrics);
+    pods_free(&fleet->pods);
+    return reader_close(&fleet->reader, err);
+}
+
+/* Our own labels need no translation, so the engine does all the work. */
+static const char *own_expression(struct reader *reader, const struct question *question, const struct sources *own)
+{
+    const char *expression = "";
+    for (size_t i = 0; i < own->count; i++) {
+        const char *selector = wording_selectors(reader, question, own->dialect, own->rows[i]).items[0];
+        expression =
+            reader_text(reader, "%s%s%s", expression, i ? " or " : "", wording_over(reader, question, selector));
+    }
+    return wording_combine(reader, question, expression);
+}
+
+/* But raw samples can be neither joined nor combined in PromQL. */
+static struct readings *read_own(struct fleet *fleet, const struct question *question, const struct sources *own)
+{
+    struct reader *reader = &fleet->reader;
+    struct history_request request = sources_request(fleet, question);
+    if (own->count == 0)
+        return &reader->empty;
+    if (question->over != OVER_SAMPLES)
+        return reader_query(reader, own_expression(reader, question, own), request);
+    const struct readings *keep = reader->newest;
+    struct grouping all = {.reader = reader};
+    for (size_t i = 0; i < own->count; i++) {
+        const char *selector = wording_selectors(reader, question, own->dialect, own->rows[i]).items[0];
+        struct readings *samples = reader_query(reader, wording_over(reader, question, selector), request);
+        if (own->count == 1)
+            return regroup(reader, samples, *question);
+        grouping_add_all(&all, samples, MERGE_FIRST);
+    }
+    return regroup(reader, grouping_finish(&all, keep), *question);
+}
+
+/* Each host that has a reporter, at the times asked. */
+static struct readings *read_reporting(struct fleet *fleet, struct question question)
+{
+    bool asks_hosts = question.any_of.label && strcmp(question.any_of.label, LABEL_HOST) == 0;
+    question = (struct question){SUBJECT_HOST,
+                                 QUANTITY_TOTAL,
+                                 .labels = reader_filter(&fleet->reader, question.labels, LABELS_ONLY, LABEL_HOST),
+                                 .any_of = asks_hosts ? question.any_of : (struct any_of){0},
+                                 .over = question.window_ms > TM_LOOKBACK_MS ? OVER_LAST : OVER_LATEST,
+                                 .window_ms = question.window_ms,
+                                 .combine = COMBINE_COUNT,
+                                 .by = LABEL_HOST,
+                                 .time_ms = question.time_ms,
+                                 .step_ms = question.step_ms,
+                                 .steps = question.steps,
+                                 .ends_at_time = question.ends_at_time};
+    struct sources own = sources_find(fleet, &question, &dialect_tidemark);
+    return read_own(fleet, &question, &own);
+}
+
+/* Adds the stretches of a series in which its host had no reporter. */
+static void add_unreported(struct grouping *grouping, struct history_series series, struct readings *reporting,
+                           bool has_steps)
+{
+    struct reader *reader = grouping->reader;
+    struct tm_points reported = {0};
+    if (reporting->count)
+        reported = readings_points(reporting, reader_filter(reader, series.labels, LABELS_ONLY, LABEL_HOST));
+    if (reported.count == 0) {
+        grouping_add(grouping, series, MERGE_FIRST);
+    } else if (has_steps) {
+        struct tm_points before = points_until(series.points, reported.times_ms[0] - 1);
+        struct tm_points after = points_from(series.points, reported.times_ms[reported.count - 1] + 1);
+        grouping_add(grouping, (struct history_series){series.labels, before}, MERGE_FIRST);
+        grouping_add(grouping, (struct history_series){series.labels, after}, MERGE_FIRST);
+    }
+}
+
+static struct readings *read_others(struct fleet *fleet, const struct question *question)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct grouping all = {.reader = reader};
+    struct readings *reporting = NULL;
+    for (const struct dialect *const *dialect = dialects + 1; *dialect; dialect++) {
+        struct sources sources = sources_find(fleet, question, *dialect);
+        const struct readings *theirs = sources.count ? foreign_read(fleet, question, &sources) : &reader->empty;
+        if (theirs->count && !reporting)
+            reporting = dialect_knows(&dialect_tidemark, question->subject, question->quantity)
+                            ? read_reporting(fleet, *question)
+                            : &reader->empty;
+        for (size_t i = 0; i < theirs->count; i++)
+            add_unreported(&all, theirs->series[i], reporting, question->steps > 0);
+    }
+    return reporting ? regroup(reader, grouping_finish(&all, keep), *question) : &reader->empty;
+}
+
+struct readings *fleet_ask(struct fleet *fleet, struct question question)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct sources own = sources_find(fleet, &question, &dialect_tidemark);
+    struct grouping all = {.reader = reader, .is_raw = question.over == OVER_SAMPLES};
+    struct any_of rest = question.any_of;
+    if (rest.label && rest.count == 0)
+        return &reader->empty;
+    do {
+        question.any_of = rest;
+        question.any_of.count = wording_values_that_fit(rest);
+        rest.count -= question.any_of.count;
+        rest.values = rest.count ? rest.values + question.any_of.count : NULL;
+        struct readings *ours = read_own(fleet, &question, &own), *others = read_others(fleet, &question);
+        if (rest.count == 0 && all.capacity == 0 && (ours->count == 0 || others->count == 0))
+            return ours->count ? ours : others;
+        grouping_add_all(&all, ours, merge_of(question.combine));
+        grouping_add_all(&all, others, merge_of(question.combine));
+        reader_release(reader, keep);
+    } while (rest.count);
+    return grouping_finish(&all, keep);
+}
+
+struct readings *fleet_now(struct fleet *fleet, enum subject subject, enum quantity quantity, struct tm_slice labels)
+{
+    return fleet_ask(fleet, (struct question){subject, quantity, .labels = labels});
+}
+
+double fleet_value(struct fleet *fleet, enum subject subject, enum quantity quantity, struct tm_slice labels)
+{
+    const struct readings *keep = fleet->reader.newest;
+    double value = readings_first_value(fleet_now(fleet, subject, quantity, labels));
+    reader_release(&fleet->reader, keep);
+    return value;
+}
+
+struct tm_points fleet_samples(struct fleet *fleet, enum subject subject, enum quantity quantity,
+                               struct tm_slice labels, int64_t span_ms)
+{
+    struct question question = {subject, quantity, .labels = labels, .over = OVER_SAMPLES, .window_ms = span_ms};
+    return readings_points(fleet_ask(fleet, question), labels);
+}
+
+/* It keeps the exporter's own labels, so it is combined only if into one series. */
+static const char *foreign_expression(struct reader *reader, const struct question *question,
+                                      const struct sources *sources)
+{
+    const char *sum = "";
+    for (size_t i = 0; i < sources->count && sources->rows[i]->quantity == sources->rows[0]->quantity; i++) {
+        const struct dialect_series *row = sources->rows[i];
+        struct selectors selectors = wording_selectors(reader, question, sources->dialect, row);
+        const char *term = wording_over(reader, question, selectors.items[0]);
+        if (selectors.count > 1)
+            term = reader_text(reader, "(%s or %s)", term, wording_over(reader, question, selectors.items[1]));
+        if (row->comes_in_parts)
+            term = reader_text(reader, "sum by (" DIALECT_INSTANCE ") (%s)", term);
+        if (row->is_counted)
+            term = reader_text(reader, "%s ^ 0", term);
+        /* A client library's rows are those of different runtimes, of which a process has one. */
+        const char *joint = row->is_subtracted ? " - " : sources->dialect->adds_up_to_programs ? " or " : " + ";
+        sum = reader_text(reader, "%s%s%s", sum, i ? joint : "", term);
+    }
+    return question->by || question->without ? sum : wording_combine(reader, question, sum);
+}
+
+const char *fleet_expression(struct fleet *fleet, struct question question)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct sources own = sources_find(fleet, &question, &dialect_tidemark);
+    const char *expression = NULL;
+    for (const struct dialect *const *dialect = dialects + 1; *dialect && !expression; dialect++) {
+        struct sources sources = sources_find(fleet, &question, *dialect);
+        if (sources.count && foreign_read(fleet, &question, &sources)->count &&
+            !read_own(fleet, &question, &own)->count)
+            expression = foreign_expression(reader, &question, &sources);
+        reader_release(reader, keep);
+    }
+    return expression ? expression : own.count ? own_expression(reader, &question, &own) : "";
+}

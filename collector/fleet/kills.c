@@ -1,0 +1,71 @@
+#include "collector/fleet/kills.h"
+
+#include <math.h>
+
+#include "collector/fleet/regroup.h"
+
+bool kills_are_of_cgroup(struct tm_slice labels)
+{
+    return labels_get(labels, TM_SLICE(LABEL_CGROUP)).len || labels_get(labels, TM_SLICE(LABEL_CONTAINER)).len;
+}
+
+/* The samples of the counters that did not stand still. Their least and greatest are found without reading them. */
+static struct readings *read_moved(struct fleet *fleet, struct question question)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct grouping moved = {.reader = reader};
+    question.over = OVER_MAX;
+    const struct readings *most = fleet_ask(fleet, question);
+    question.over = OVER_MIN;
+    struct readings *least = most->count ? fleet_ask(fleet, question) : &reader->empty;
+    for (const struct history_series *series = most->series; series < most->series + most->count; series++) {
+        if (!(points_last(series->points) > readings_value(least, series->labels)))
+            continue;
+        const struct readings *before = reader->newest;
+        struct tm_points samples =
+            fleet_samples(fleet, question.subject, question.quantity, series->labels, question.window_ms);
+        grouping_add(&moved, (struct history_series){series->labels, samples}, MERGE_FIRST);
+        reader_release(reader, before);
+    }
+    return grouping_finish(&moved, keep);
+}
+
+/* cAdvisor often loses a container before it has told of the kill. Kubernetes counts the restart, and says why. */
+static void add_restarts(struct fleet *fleet, struct history_series restarts, int64_t span_ms, struct grouping *all)
+{
+    struct reader *reader = &fleet->reader;
+    struct tm_slice host = reader_filter(reader, restarts.labels, LABELS_ONLY, LABEL_HOST);
+    if (host.len && !isnan(fleet_value(fleet, SUBJECT_REPORTER, QUANTITY_INTERVAL, host)))
+        return;
+    struct tm_points by_oom = fleet_samples(fleet, SUBJECT_CGROUP, QUANTITY_ENDED_BY_OOM, restarts.labels, span_ms);
+    struct tm_points starts = restarts.points;
+    double *kills = reader_alloc(reader, starts.count, sizeof *kills);
+    for (size_t i = 1; kills && i < starts.count; i++) {
+        struct tm_points reason = points_from(by_oom, starts.times_ms[i]);
+        bool was_killed = reason.count && reason.times_ms[0] == starts.times_ms[i];
+        kills[i] = kills[i - 1] + (was_killed ? points_rise(starts, i) : 0);
+    }
+    if (kills && kills[starts.count - 1] > 0)
+        grouping_add(all, (struct history_series){restarts.labels, {starts.times_ms, kills, starts.count}},
+                     MERGE_FIRST);
+}
+
+struct readings *kills_read(struct fleet *fleet, struct tm_slice labels, int64_t span_ms)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct grouping all = {.reader = reader};
+    struct question question = {SUBJECT_CGROUP, QUANTITY_STARTS, .labels = labels, .window_ms = span_ms};
+    const struct readings *restarts = read_moved(fleet, question);
+    for (size_t i = 0; i < restarts->count; i++)
+        add_restarts(fleet, restarts->series[i], span_ms, &all);
+    question.quantity = QUANTITY_OOM_KILLS;
+    const struct readings *cgroups = read_moved(fleet, question);
+    for (size_t i = 0; i < cgroups->count; i++)
+        if (tm_map_find(&all.keys, cgroups->series[i].labels) == TM_MAP_NONE)
+            grouping_add(&all, cgroups->series[i], MERGE_FIRST);
+    question.subject = SUBJECT_HOST;
+    grouping_add_all(&all, read_moved(fleet, question), MERGE_FIRST);
+    return grouping_finish(&all, keep);
+}

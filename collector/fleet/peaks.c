@@ -1,0 +1,94 @@
+#include "collector/fleet/peaks.h"
+
+#include <math.h>
+
+#include "collector/fleet/regroup.h"
+
+enum { STEPS = 120, FINEST_STEP_MS = 1000, MOST_STEPS_SEARCHED = 3 };
+
+/* A step whose bound is no further above the best so far is not searched. */
+#define NEAR_ENOUGH 1.002
+
+struct readings *peaks_of_steps(struct fleet *fleet, struct question question)
+{
+    const struct readings *keep = fleet->reader.newest;
+    struct grouping most = {.reader = &fleet->reader};
+    question.combine = COMBINE_SUM;
+    question.over = OVER_LATEST;
+    grouping_add_all(&most, fleet_ask(fleet, question), MERGE_MAX);
+    question.over = OVER_MAX;
+    if (!question.by || !label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
+        question.rivals = LABEL_VERSION;
+    grouping_add_all(&most, fleet_ask(fleet, question), MERGE_MAX);
+    return grouping_finish(&most, keep);
+}
+
+/* Steps that cover a span: the plain sums, or the bounds on them. */
+static struct question cover(struct question question, int64_t end_ms, int64_t span_ms, enum over over)
+{
+    question.combine = COMBINE_SUM;
+    question.over = over;
+    question.time_ms = end_ms;
+    question.step_ms = question.window_ms = TM_MAX(span_ms / STEPS, 1);
+    question.steps = TM_MAX(span_ms / question.step_ms, 1);
+    question.ends_at_time = true;
+    return question;
+}
+
+/* The step with the highest bound under `ceiling`, or bounds.count. */
+static size_t highest_under(struct tm_points bounds, double ceiling)
+{
+    size_t best = bounds.count;
+    for (size_t i = 0; i < bounds.count; i++)
+        if (bounds.values[i] < ceiling && (best == bounds.count || bounds.values[i] > bounds.values[best]))
+            best = i;
+    return best;
+}
+
+/* Looks ever closer into the steps whose bounds promise more than `peak`. */
+static double search(struct fleet *fleet, struct question one, struct tm_slice key, struct tm_points bounds,
+                     int64_t step_ms, double peak, int tries)
+{
+    for (double ceiling = INFINITY; tries-- > 0 && step_ms > FINEST_STEP_MS;) {
+        size_t at = highest_under(bounds, ceiling);
+        if (at == bounds.count || bounds.values[at] <= peak * NEAR_ENOUGH)
+            break;
+        const struct readings *keep = fleet->reader.newest;
+        struct question sums = cover(one, bounds.times_ms[at], step_ms, OVER_LATEST);
+        peak = fmax(peak, points_max(readings_points(fleet_ask(fleet, sums), key)));
+        ceiling = bounds.values[at];
+        sums.over = OVER_MAX;
+        if (sums.step_ms > FINEST_STEP_MS && ceiling > peak * NEAR_ENOUGH)
+            peak = search(fleet, one, key, readings_points(fleet_ask(fleet, sums), key), sums.step_ms, peak, 1);
+        reader_release(&fleet->reader, keep);
+    }
+    return peak;
+}
+
+struct readings *peaks_of_range(struct fleet *fleet, struct question question, int64_t start_ms)
+{
+    struct reader *reader = &fleet->reader;
+    const struct readings *keep = reader->newest;
+    int64_t span_ms = reader->now_ms - start_ms;
+    struct question alone = question, stepped = cover(question, reader->now_ms, span_ms, OVER_MAX);
+    alone.combine = COMBINE_MAX;
+    alone.over = OVER_MAX;
+    alone.window_ms = span_ms;
+    const struct readings *largest = fleet_ask(fleet, alone);
+    struct readings *bounds = fleet_ask(fleet, stepped);
+    struct readings *sums = fleet_ask(fleet, cover(question, reader->now_ms, span_ms, OVER_LATEST));
+
+    struct grouping peaks = {.reader = reader};
+    for (const struct history_series *series = largest->series; series < largest->series + largest->count; series++) {
+        double peak = fmax(points_last(series->points), points_max(readings_points(sums, series->labels)));
+        struct question one = question;
+        one.labels = series->labels;
+        struct tm_slice scope = question.labels;
+        for (struct label label; labels_next(&scope, &label);)
+            one.labels = reader_set_label(reader, one.labels, reader_copy(reader, label.name).ptr, label.value);
+        peak = search(fleet, one, series->labels, readings_points(bounds, series->labels), stepped.step_ms, peak,
+                      MOST_STEPS_SEARCHED);
+        grouping_add(&peaks, (struct history_series){series->labels, {&reader->now_ms, &peak, 1}}, MERGE_FIRST);
+    }
+    return grouping_finish(&peaks, keep);
+}

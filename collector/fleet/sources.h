@@ -1,0 +1,20 @@
+/* sources.h: which series to read for a question, and reading one of them. For the files behind fleet.h. */
+#pragma once
+
+#include "collector/fleet/fleet.h"
+#include "model/dialect.h"
+
+/* Whether history has had that metric since start_ms. */
+bool sources_have(struct fleet *fleet, const char *metric, int64_t start_ms);
+
+/* The rows of a dialect that history has series for: those of the quantity, then those of each stand-in. */
+struct sources {
+    const struct dialect *dialect;
+    const struct dialect_series *rows[12];
+    size_t count;
+};
+
+struct sources sources_find(struct fleet *fleet, const struct question *question, const struct dialect *dialect);
+
+/* The times that a question asks about. */
+struct history_request sources_request(const struct fleet *fleet, const struct question *question);
