@@ -14,6 +14,7 @@ enum {
 
 extern const struct flag_command top_command, findings_command, query_command, mute_command, mark_command;
 extern const struct flag_command analyze_command, run_command, compare_command, import_command;
+extern const struct flag_command why_command;
 extern const struct flag_command backup_command, check_command, sql_command;
 
 /* CLI_OK for TM_OK. Otherwise prints the message as one line on standard error, and returns CLI_ERROR. */

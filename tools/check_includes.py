@@ -22,7 +22,8 @@ BUILDS_ON = {
     "collector/http": ["common"],
     "collector/api": ["collector/forward", "collector/findings", "collector/http"],
     "collector": ["collector/api"],
-    "cli": ["collector", "reporter"],
+    "why": ["common"],
+    "cli": ["collector", "reporter", "why"],
     "tests": ["cli"],
 }
 

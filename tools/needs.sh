@@ -13,6 +13,7 @@ ninja-build command ninja
 pkgconf command pkg-config
 libcurl4-openssl-dev library libcurl
 libdeflate-dev library libdeflate
+libdw-dev library libdw
 libgnutls28-dev library gnutls
 libinih-dev library inih
 libjansson-dev library jansson
@@ -23,6 +24,7 @@ libxxhash-dev library libxxhash
 libzstd-dev library libzstd
 zlib1g-dev library zlib
 libcsv-dev header csv.h
+libiberty-dev header libiberty/demangle.h
 libsnappy-dev header snappy-c.h
 libunistring-dev header unistr.h
 END

@@ -1,0 +1,58 @@
+#include "why/runtime/owners.h"
+
+#include <math.h>
+
+enum { LEAST_NEW_OBJECTS = 8, MOST_HELD_OBJECTS = 50, LEAST_BYTES = 16 << 10 };
+
+struct class_rise {
+    double objects_per_second, bytes_per_second; /* 0 unless it grows */
+};
+
+static struct class_rise rise_of_class(const struct tally *tally, const struct tally_kind *kind)
+{
+    struct rise bytes = tally_byte_rise(tally, kind), count = tally_count_rise(tally, kind);
+    bool too_few = tally->census_count < 3;
+    bool multiplies = (count.steady || too_few) && count.total >= LEAST_NEW_OBJECTS;
+    bool swells = (bytes.steady || too_few) && bytes.total >= LEAST_BYTES;
+    if (!(multiplies || swells) || bytes.per_second <= 0)
+        return (struct class_rise){0};
+    return (struct class_rise){multiplies ? count.per_second : 0, bytes.per_second};
+}
+
+static bool is_credited(const struct tally_kind *kind, struct class_rise rise, double owners_per_second)
+{
+    return kind->common && owners_per_second > 0 && rise.objects_per_second <= MOST_HELD_OBJECTS * owners_per_second;
+}
+
+double owners_accuse(const struct tally *tally, bool counted_live_objects, struct why_answer *answer)
+{
+    double owners_per_second = 0, total = 0, credit = 0;
+    for (size_t i = 0; i < tally->kind_count; i++) {
+        struct class_rise rise = rise_of_class(tally, tally->kinds[i]);
+        owners_per_second += tally->kinds[i]->common ? 0 : rise.objects_per_second;
+        total += rise.bytes_per_second;
+    }
+    /* One class may grow at the cost of another. */
+    struct rise all = tally_total_rise(tally);
+    if (!total || all.total < LEAST_BYTES || all.per_second < total / 4)
+        return 0;
+
+    for (size_t i = 0; i < tally->kind_count; i++) {
+        struct class_rise rise = rise_of_class(tally, tally->kinds[i]);
+        credit += is_credited(tally->kinds[i], rise, owners_per_second) ? rise.bytes_per_second : 0;
+    }
+    for (size_t i = 0; i < tally->kind_count; i++) {
+        const struct tally_kind *kind = tally->kinds[i];
+        struct class_rise rise = rise_of_class(tally, kind);
+        if (is_credited(kind, rise, owners_per_second))
+            continue;
+        if (!kind->common && rise.objects_per_second > 0)
+            rise.bytes_per_second += credit * rise.objects_per_second / owners_per_second;
+        struct why_suspect *suspect = why_answer_add_suspect(answer, rise.bytes_per_second);
+        if (suspect) {
+            suspect->type = why_answer_keep(answer, kind->name);
+            suspect->confirmed = counted_live_objects && tally->census_count >= 3;
+        }
+    }
+    return total;
+}
