@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Rewrites the pages of docs/ that come from tables: flags, routes and the collector's series.
+"""Rewrites the pages of docs/ that come from tables: flags, routes, series and the model.
 
 Run it after a build. tests/system/test_reference.py fails when a page is out of date.
 """
@@ -7,6 +7,8 @@ Run it after a build. tests/system/test_reference.py fails when a page is out of
 import json
 import re
 import subprocess
+import tempfile
+import urllib.request
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -74,6 +76,16 @@ first push on they are also stored, and so forwarded, every 10 seconds, or every
 | name | type | meaning |
 |---|---|---|"""
 
+KINDS_INTRO = """\
+[Findings](findings.md) says how each kind is judged. This page lists what each holds in `evidence`.
+A field that is not known is left out. The end of a field's name gives its unit.
+"""
+
+QUANTITIES_INTRO = """\
+What the collector can ask of each subject, and which sources give it. `/api/v1/quantity` answers
+by these names. [Other exporters](exporters.md) says how their series are read.
+"""
+
 METRIC_ROW = re.compile(r'"(tidemark_collector_\w+)",\s*METRIC_(\w+),((?:\s*"(?:[^"\\]|\\.)*")+)')
 
 
@@ -133,9 +145,46 @@ def series_page():
         for name, (kind, text) in sorted(collector_series().items())))
 
 
+def read_model(folder):
+    with tempfile.TemporaryDirectory() as scratch, subprocess.Popen(
+            [folder / "tidemark-collector", "--db", f"{scratch}/db", "--listen", "127.0.0.1:0"],
+            stderr=subprocess.PIPE, text=True) as collector:
+        try:
+            url = next(found[0] for line in collector.stderr
+                       if (found := re.search(r"http://127\S+/", line)))
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            return json.load(direct.open(url + "api/v1/model"))["data"]
+        finally:
+            collector.terminate()
+
+
+def table(heading, rows):
+    lines = [heading, ["---"] * len(heading), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def kinds_page(model):
+    return page("Kinds of finding", KINDS_INTRO, *(
+        f"## {kind['kind']}\n\n{kind['title']}: {kind['opens_when']}.\n\n"
+        + table(["field", "is"], ([f"`{row['name']}`", row["meaning"]] for row in kind["evidence"]))
+        for kind in model["kinds"]))
+
+
+def quantities_page(model):
+    def rows(subject):
+        return [[f"`{row['name']}`", row["title"], row["unit"], ", ".join(row["sources"])]
+                for row in model["quantities"] if row["subject"] == subject["name"]]
+
+    return page("Subjects and quantities", QUANTITIES_INTRO, *(
+        f"## {subject['name']}\n\n" + table(["quantity", "is", "unit", "sources"], rows(subject))
+        for subject in model["subjects"] if rows(subject)))
+
+
 def pages(program_folder):
+    model = read_model(program_folder)
     return {"flags.md": flags_page(program_folder), "api.md": api_page(),
-            "collector-series.md": series_page()}
+            "collector-series.md": series_page(), "kinds.md": kinds_page(model),
+            "quantities.md": quantities_page(model)}
 
 
 if __name__ == "__main__":

@@ -84,7 +84,8 @@ def test_replies_are_as_described(collector):
     collector.post("/api/v1/mutes", json={"match": '{host="h"}', "until": "1h"}).expect(200)
     collector.post("/api/v1/marks", json={"text": "deploy"}).expect(200)
     examples = {"query": "tidemark_program_processes", "match[]": '{host="h"}', "program": "p",
-                "start": now // 1000 - 60, "end": now // 1000 + 1, "step": 30, "a": 1, "b": 2}
+                "start": now // 1000 - 60, "end": now // 1000 + 1, "step": 30, "a": 1, "b": 2,
+                "subject": "program", "name": "anonymous"}
 
     checked = 0
     for path, item in document["paths"].items():
