@@ -9,6 +9,8 @@ enum { TYPE_SAMPLES = 16 };
 
 /* Rates from samples are rough: claims for this much of a class's growth are taken to explain all of it. */
 static const double NEARLY_ALL = 0.6;
+/* Breakpoints slow a burst by more than we can reckon, so a rate from bursts may be this many times too low. */
+static const double BURST_ERROR = 4;
 /* Less of the whole growth than this is not worth a weaker kind of evidence. */
 static const double WORTH_EXPLAINING = 0.15;
 /* The share of a confirmed suspect's claim that may be more than the growth needs. */
@@ -19,6 +21,7 @@ struct claim {
     size_t cohort; /* SIZE_MAX for a site that was never followed */
     enum ledger_fate fate;
     float by_class[SIZE_CLASSES]; /* bytes a second */
+    bool from_bursts;
     double claimed, granted, excess;
 };
 
@@ -54,20 +57,17 @@ static struct claim claim_of_cohort(const struct blame_evidence *evidence, size_
 {
     const struct tracer *tracer = evidence->tracer;
     const struct ledger *ledger = &tracer->blocks;
-    struct claim claim = {&ledger->cohorts[cohort].stack,
-                          cohort,
-                          ledger_judge(ledger, cohort, evidence->start_ns, evidence->now_ns),
-                          {0},
-                          0,
-                          0,
-                          0};
+    struct claim claim = {.stack = &ledger->cohorts[cohort].stack, .cohort = cohort};
+    const struct call_site *site = sites_find(&tracer->sites, claim.stack);
+    claim.fate = ledger_judge(ledger, cohort, evidence->start_ns, evidence->now_ns);
+    claim.from_bursts = 4 * site->hot_rounds > site->followed_rounds;
     double all = 0, aged = 0, aged_count = 0;
     for (const struct ledger_block *block = NULL; (block = ledger_next_block(ledger, cohort, block));) {
         all += block->weight;
         aged += is_aged(evidence, block) ? block->weight : 0;
         aged_count += is_aged(evidence, block);
     }
-    double seconds = fmax(sites_find(&tracer->sites, claim.stack)->followed_seconds, 1e-6);
+    double seconds = fmax(site->followed_seconds, 1e-6);
     for (const struct ledger_block *block = NULL; (block = ledger_next_block(ledger, cohort, block));) {
         if (aged && !is_aged(evidence, block))
             continue;
@@ -103,24 +103,35 @@ static bool gather_claims(struct blame *blame)
     return blame->claims != NULL;
 }
 
+/* One whose blocks seem to stay at ten times the rate of the growth must be releasing older ones, and may be doing
+ * nothing else. The closer a claim is to the growth, the better it explains it. */
+static double weight_of(const struct claim *claim, size_t size_class, double room)
+{
+    double claimed = claim->by_class[size_class];
+    return claim->fate != LEDGER_ENDS && claimed > room ? room * room / claimed : claimed;
+}
+
 static void grant_class(struct blame *blame, enum ledger_fate fate, size_t size_class)
 {
-    double room = blame->unexplained[size_class], demand = 0;
-    for (const struct claim *claim = blame->claims; claim < blame->claims + blame->claim_count; claim++)
-        demand += claim->fate == fate ? claim->by_class[size_class] : 0;
-    if (demand <= 0)
-        return;
-
-    /* Behind a class of its own, nobody else can be the cause, however little of it was seen. */
-    bool explains_all = demand >= NEARLY_ALL * room || (fate == LEDGER_ENDS && size_class != SIZE_CLASS_UNCOUNTED);
-    double factor = explains_all ? room / demand : 1;
-    for (struct claim *claim = blame->claims; claim < blame->claims + blame->claim_count; claim++) {
-        double claimed = claim->fate == fate ? claim->by_class[size_class] : 0;
-        claim->claimed += claimed;
-        claim->granted += claimed * factor;
-        claim->excess += fmin(claimed, fmax(demand - room, 0));
+    double room = blame->unexplained[size_class], demand = 0, most_demand = 0, weights = 0;
+    struct claim *end = blame->claims + blame->claim_count;
+    for (const struct claim *claim = blame->claims; claim < end; claim++) {
+        if (claim->fate != fate)
+            continue;
+        demand += claim->by_class[size_class];
+        most_demand += claim->by_class[size_class] * (claim->from_bursts ? BURST_ERROR : 1);
+        weights += weight_of(claim, size_class, room);
     }
-    blame->unexplained[size_class] = fmax(room - demand * factor, 0);
+    /* Once all who allocate a size are heard, it must be one of them, however little of it was seen. */
+    double granted = most_demand >= NEARLY_ALL * room || (fate == LEDGER_ENDS && demand > 0) ? room : demand;
+    for (struct claim *claim = blame->claims; claim < end; claim++) {
+        if (claim->fate != fate)
+            continue;
+        claim->claimed += claim->by_class[size_class];
+        claim->granted += weights > 0 ? granted * weight_of(claim, size_class, room) / weights : 0;
+        claim->excess += fmin(claim->by_class[size_class], fmax(demand - room, 0));
+    }
+    blame->unexplained[size_class] = room - granted;
 }
 
 /* Its size, if most of the blocks that are left have the same, and likewise its class. */

@@ -104,7 +104,9 @@ static void plan_survey(struct tracer *tracer, struct plan *plan)
          plan->round.event_count < ROUND_MAX_BREAKPOINTS && (function = next_to_survey(tracer, plan));) {
         hot_count += state_of(tracer, function)->hot;
         add_item(plan, (struct plan_item){.purpose = PLAN_SURVEY, .function = function},
-                 (struct round_event){.breakpoint = function->address, .stack_bytes = SURVEY_STACK_BYTES});
+                 (struct round_event){.breakpoint = function->address,
+                                      .stack_bytes = SURVEY_STACK_BYTES,
+                                      .frequent = state_of(tracer, function)->hot});
     }
     double hits = allowance(tracer, ACCOUNT_SURVEY, hot_count > 0);
     for (size_t i = 0; i < plan->round.event_count; i++)
@@ -174,7 +176,8 @@ static void plan_site(struct tracer *tracer, const struct call_site *site, struc
     item.purpose = PLAN_FOLLOW;
     uint64_t after_call = site->stack.addresses[0] + 1;
     add_item(plan, item,
-             (struct round_event){.breakpoint = after_call, .stack_bytes = FULL_STACK_BYTES, .max_hits = hits});
+             (struct round_event){
+                 .breakpoint = after_call, .stack_bytes = FULL_STACK_BYTES, .max_hits = hits, .frequent = site->hot});
 }
 
 static void plan_following(struct tracer *tracer, const struct class_growth *growth, struct plan *plan)
@@ -209,7 +212,7 @@ void plan_make(struct tracer *tracer, const struct class_growth *growth, bool ea
             seconds = fmin(seconds, round_affordable_seconds(&tracer->roster, longest_burst(tracer) / 8));
     }
     /* Counting a fault costs next to nothing, so only the samples are limited. */
-    struct round_event faults = {.stack_bytes = FULL_STACK_BYTES, .max_samples = FAULT_SAMPLES};
+    struct round_event faults = {.stack_bytes = FULL_STACK_BYTES, .max_samples = FAULT_SAMPLES, .frequent = true};
     faults.max_hits = fmax(tracer->faults_per_second * seconds * (1 + erand48(tracer->random)), FAULT_SAMPLES);
     add_item(plan, (struct plan_item){.purpose = PLAN_FAULTS}, faults);
     plan->round.duration_ns = (int64_t)(seconds * 1e9);
@@ -254,6 +257,7 @@ void plan_settle(struct tracer *tracer, const struct plan *plan)
             charge(tracer, ACCOUNT_FOLLOW, event);
             tracer->sites.items[item->site].followed_seconds += event->seconds;
             tracer->sites.items[item->site].followed_rounds++;
+            tracer->sites.items[item->site].hot_rounds += event->spent;
             tracer->sites.items[item->site].hot = event->spent;
             break;
         }

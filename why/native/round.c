@@ -70,7 +70,9 @@ static void open_events(const struct round *round, const struct roster_thread *t
     for (size_t i = 0; i < round->event_count; i++) {
         const struct round_event *event = &round->events[i];
         double fitting = event->stack_bytes && stack_room > room ? samples[i] * room / stack_room : samples[i];
-        uint32_t period = (uint32_t)ceil(hits[i] / fmax(fitting, 1));
+        fitting = fmax(fitting, 1);
+        hits[i] = event->frequent ? hits[i] : fitting;
+        uint32_t period = (uint32_t)ceil(hits[i] / fitting);
         armed[i] = (struct armed_event){.period = period, .max_samples = (uint32_t)(hits[i] / period)};
         struct perf_event_request request = {event->breakpoint, event->stack_bytes, period};
         armed[i].fd = perf_ring_add_event(&thread->ring, request, &armed[i].id);

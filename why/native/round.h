@@ -11,7 +11,8 @@ struct round_event {
     uint64_t breakpoint; /* 0: page faults */
     uint32_t stack_bytes;
     double max_hits;    /* in all threads together, roughly */
-    double max_samples; /* 0: as many as fit. If fewer than the hits, they are spread evenly */
+    double max_samples; /* 0: as many as fit */
+    bool frequent;      /* if not all hits can be samples, take every so many, rather than only the first */
 
     /* Filled in by the round. */
     double hits;
