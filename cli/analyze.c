@@ -1,12 +1,17 @@
-#include "cli/analysis.h"
+#include "cli/assessment_chart.h"
+#include "cli/assessment_report.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/terminal.h"
 
+#include <stdlib.h>
+
 struct analyze_config {
     bool json, strict;
     uint64_t limit_bytes, min_growth_bytes;
-    struct table_options table;
+    int64_t warmup_ms;
+    const char *chart;
+    struct format_options reading;
 };
 
 static const struct flag analyze_flags[] = {
@@ -26,45 +31,73 @@ static const struct flag analyze_flags[] = {
      .type = FLAG_SIZE,
      .offset = offsetof(struct analyze_config, min_growth_bytes),
      .help = "Less growth than this is steady."},
-    TABLE_FLAGS(struct analyze_config),
+    {.name = "warmup",
+     .type = FLAG_DURATION,
+     .offset = offsetof(struct analyze_config, warmup_ms),
+     .help = "Leave this much of the start out of the verdict."},
+    CHART_FLAG(struct analyze_config),
+    FORMAT_FLAGS(struct analyze_config),
     {0},
 };
 
-static enum tm_status print_json(const struct analysis *analysis, struct tm_error *err)
+static enum tm_status print_json(const struct assessment *ranked, size_t count, struct tm_error *err)
 {
     struct tm_buffer text = {0};
     struct tm_json json = {.out = &text};
     tm_json_open(&json, '{');
-    analysis_write_json(analysis, &json);
+    assessment_write_json(&ranked[0], &json);
+    if (count > 1) {
+        tm_json_open(tm_json_key(&json, "processes"), '[');
+        for (size_t i = 0; i < count; i++) {
+            tm_json_open(&json, '{');
+            assessment_write_json(&ranked[i], &json);
+            tm_json_close(&json, '}');
+        }
+        tm_json_close(&json, ']');
+    }
     tm_json_close(&json, '}');
     return terminal_print_json(stdout, &text, err);
+}
+
+static enum tm_status report(const struct analyze_config *config, const struct assessment *ranked, size_t count,
+                             struct tm_error *err)
+{
+    if (config->chart)
+        TM_TRY(assessment_save_chart(&ranked[0], TM_SLICE(""), config->chart, err));
+    if (config->json)
+        return print_json(ranked, count, err);
+    TM_TRY(assessment_print(&ranked[0], stdout, err));
+    return count > 1 ? assessment_print_ranking(ranked, count, stdout, err) : TM_OK;
 }
 
 static int analyze(const struct flags *flags)
 {
     const struct analyze_config *config = flags->config;
-    struct trend_options options = {.min_growth_bytes = (double)config->min_growth_bytes};
-    struct recording recording = {0};
-    struct analysis analysis;
+    struct assessment_options options = {.min_growth = (double)config->min_growth_bytes,
+                                         .limit_bytes = (double)config->limit_bytes,
+                                         .warmup_ms = config->warmup_ms};
+    struct recording_set set = {0};
+    struct assessment *ranked = NULL;
     struct tm_error err;
 
-    enum tm_status status = input_read_recording(flags->arguments[0], &config->table, &recording, &err);
+    enum tm_status status = input_read_recordings(flags->arguments[0], &config->reading, &set, &err);
     if (status == TM_OK)
-        status = analysis_make(&recording, options, (double)config->limit_bytes, &analysis, &err);
+        status = assessment_rank(&set, options, &ranked, &err);
     if (status == TM_OK)
-        status = config->json ? print_json(&analysis, &err) : analysis_print(&analysis, stdout, &err);
-    recording_free(&recording);
-    if (status != TM_OK)
-        return cli_finish(status, &err);
-    enum trend_verdict verdict = analysis.trend.verdict;
-    return verdict == TREND_LEAK || (verdict == TREND_INCONCLUSIVE && config->strict) ? CLI_FOUND : CLI_OK;
+        status = report(config, ranked, set.count, &err);
+    bool fails = status == TM_OK && assessment_fails(&ranked[0], config->strict);
+    free(ranked);
+    recording_set_free(&set);
+    return fails ? CLI_FOUND : cli_finish(status, &err);
 }
 
 const struct flag_command analyze_command = {
     .name = "analyze",
     .summary = "Say whether a recording of memory shows a leak",
-    .description = "Reads a table of times and sizes, massif's output or ms_print's; - is standard input. Needs no "
-                   "collector. Exits 0 for steady or inconclusive, 1 for a leak, and 2 for an error.",
+    .description = "Reads a table of times and sizes; the output of massif, heaptrack, mprof, psrecord, pidstat, sar, "
+                   "top, ps or docker stats; a JVM's or Go's GC log; or a log with labelled sizes. - is standard "
+                   "input. Several processes are ranked by growth. Needs no collector. Exits 0 for steady or "
+                   "inconclusive, 1 for a leak, and 2 for an error.",
     .flags = analyze_flags,
     .config_size = sizeof(struct analyze_config),
     .arguments = "FILE",

@@ -1,5 +1,4 @@
 /* The whole file is converted before any of it is sent, so that a fault in its last line leaves nothing half loaded. */
-#include "analysis/formats/massif.h"
 #include "cli/answer.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -17,11 +16,11 @@
 
 enum { BATCH_BYTES = 2 << 20 };
 
-enum import_format { FORMAT_AUTO, FORMAT_RECORDING, FORMAT_MAPS, FORMAT_CLASSADS, FORMAT_PROMTEXT };
+enum import_format { IMPORT_AUTO, IMPORT_RECORDING, IMPORT_MAPS, IMPORT_CLASSADS, IMPORT_PROMTEXT };
 
 struct import_config {
     struct client_config client;
-    struct table_options table;
+    struct format_options reading;
     enum import_format format;
     const char *host, *program, *metric, *time;
     struct flag_list labels;
@@ -43,7 +42,7 @@ static const struct flag import_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct import_config, program),
      .value_name = "NAME",
-     .help = "The program label. Without it, a recording or a map gets massif's command or the file's name."},
+     .help = "The program label. Without it, a recording or a map gets the name that it states, or the file's."},
     {.name = "label",
      .type = FLAG_TEXT,
      .offset = offsetof(struct import_config, labels),
@@ -69,8 +68,8 @@ static const struct flag import_flags[] = {
      .offset = offsetof(struct import_config, format),
      .fallback = "auto",
      .choices = "auto|recording|map|classads|prometheus",
-     .help = "What the file holds. A recording is a table or massif's output."},
-    TABLE_FLAGS(struct import_config),
+     .help = "What the file holds. A recording is whatever analyze reads."},
+    FORMAT_FLAGS(struct import_config),
     CLIENT_FLAGS(struct import_config),
     {0},
 };
@@ -82,15 +81,15 @@ struct import {
     struct tm_buffer file, labels, text;
 };
 
-static enum import_format recognise(struct tm_slice text)
+static enum import_format recognise(struct tm_slice text, const struct format_options *options)
 {
-    if (massif_recognises(text))
-        return FORMAT_RECORDING;
+    if (formats_is_specific(formats_recognise(text, options)))
+        return IMPORT_RECORDING;
     if (convert_recognises_promtext(text))
-        return FORMAT_PROMTEXT;
-    if (maps_recognises(text))
-        return FORMAT_MAPS;
-    return convert_recognises_classads(text) ? FORMAT_CLASSADS : FORMAT_RECORDING;
+        return IMPORT_PROMTEXT;
+    if (input_is_map(text))
+        return IMPORT_MAPS;
+    return convert_recognises_classads(text) ? IMPORT_CLASSADS : IMPORT_RECORDING;
 }
 
 static struct tm_slice file_stem(const char *path)
@@ -99,14 +98,15 @@ static struct tm_slice file_stem(const char *path)
     return stem.len && !tm_slice_is(stem, "-") ? stem : TM_SLICE("unnamed");
 }
 
-/* host and program are what holds when no flag names them. */
-static enum tm_status pack_labels(struct import *import, const char *host, struct tm_slice program,
+/* host, program and pid are what holds when no flag names them. */
+static enum tm_status pack_labels(struct import *import, const char *host, struct tm_slice program, const char *pid,
                                   struct tm_error *err)
 {
     const struct import_config *config = import->config;
     struct series_draft draft = {.count = 0};
     struct label usual[] = {label_of("host", tm_slice_of(config->host ? config->host : host)),
-                            label_of("program", config->program ? tm_slice_of(config->program) : program)};
+                            label_of("program", config->program ? tm_slice_of(config->program) : program),
+                            label_of("pid", tm_slice_of(pid))};
     for (size_t i = 0; i < config->labels.count; i++) {
         struct tm_slice value = tm_slice_of(config->labels.items[i]), name = tm_slice_take_until(&value, '=');
         for (size_t j = 0; j < TM_COUNT(usual); j++)
@@ -116,23 +116,51 @@ static enum tm_status pack_labels(struct import *import, const char *host, struc
     for (size_t j = 0; j < TM_COUNT(usual); j++)
         if (usual[j].value.len)
             TM_TRY(series_add(&draft, usual[j], err));
+    tm_buffer_clear(&import->labels);
     return labels_pack(draft.labels, draft.count, &import->labels, err);
+}
+
+/* Elapsed times are placed so that the file's last is --time. */
+static int64_t shift_of(const struct import *import, const struct recording_set *set)
+{
+    int64_t last = INT64_MIN;
+    for (size_t i = 0; i < set->count; i++)
+        last = TM_MAX(last, set->items[i].times[set->items[i].count - 1]);
+    return set->items[0].source.axis == AXIS_UNIX_MS ? 0 : import->time_ms - last;
+}
+
+static enum tm_status convert_recordings(struct import *import, const struct recording_set *set, struct tm_error *err)
+{
+    const struct recording_source *source = &set->items[0].source;
+    if (source->unit == UNIT_DOUBTFUL)
+        return tm_fail(err, TM_INVALID,
+                       "the sizes have no unit, and ps and top count KiB: give --unit KiB or --unit B");
+    if (set->count > 1 && import->config->program && !set->items[0].pid[0])
+        return tm_fail(err, TM_INVALID, "--program would mix its %zu programs: choose one with --where", set->count);
+    if (set->count > 1 && !set->items[0].program[0] && !set->items[0].pid[0])
+        return tm_fail(err, TM_INVALID, "it holds %zu runs, whose times overlap: import each from its own file",
+                       set->count);
+    int64_t shift_ms = shift_of(import, set);
+    for (const struct recording *recording = set->items; recording < set->items + set->count; recording++) {
+        struct tm_slice program = recording->program[0] ? tm_slice_of(recording->program) : file_stem(import->path);
+        TM_TRY(pack_labels(import, DEFAULT_HOST, program, set->count > 1 ? recording->pid : NULL, err));
+        TM_TRY(convert_recording(recording, import->config->metric, tm_buffer_slice(&import->labels), shift_ms,
+                                 &import->text, err));
+    }
+    if (source->unit == UNIT_ASSUMED)
+        terminal_line(stderr, "warning: the sizes have no unit, and were taken as bytes (see --unit)");
+    if (source->skipped_rows)
+        terminal_line(stderr, "warning: rows without a time or a size were skipped (%zu)", source->skipped_rows);
+    return TM_OK;
 }
 
 static enum tm_status import_recording(struct import *import, struct tm_error *err)
 {
-    struct recording recording = {0};
-    enum tm_status status =
-        input_parse_recording(tm_buffer_slice(&import->file), &import->config->table, &recording, err);
+    struct recording_set set = {0};
+    enum tm_status status = formats_read(tm_buffer_slice(&import->file), &import->config->reading, &set, err);
     if (status == TM_OK)
-        status = pack_labels(import, DEFAULT_HOST,
-                             recording.program[0] ? tm_slice_of(recording.program) : file_stem(import->path), err);
-    if (status == TM_OK)
-        status = convert_recording(&recording, import->config->metric, tm_buffer_slice(&import->labels),
-                                   import->time_ms, &import->text, err);
-    if (status == TM_OK && recording.skipped_rows)
-        terminal_line(stderr, "warning: rows without a time or a size were skipped (%zu)", recording.skipped_rows);
-    recording_free(&recording);
+        status = convert_recordings(import, &set, err);
+    recording_set_free(&set);
     return status;
 }
 
@@ -141,7 +169,7 @@ static enum tm_status import_maps(struct import *import, struct tm_error *err)
     struct maps maps = {0};
     enum tm_status status = maps_read(tm_buffer_slice(&import->file), &maps, err);
     if (status == TM_OK)
-        status = pack_labels(import, DEFAULT_HOST, file_stem(import->path), err);
+        status = pack_labels(import, DEFAULT_HOST, file_stem(import->path), NULL, err);
     if (status == TM_OK)
         convert_maps(&maps, tm_buffer_slice(&import->labels), import->time_ms, &import->text);
     if (status == TM_OK && !maps.has[MAPS_PRIVATE])
@@ -154,13 +182,14 @@ static enum tm_status import_maps(struct import *import, struct tm_error *err)
 static enum tm_status convert(struct import *import, struct tm_error *err)
 {
     struct tm_slice file = tm_buffer_slice(&import->file);
-    enum import_format format = import->config->format ? import->config->format : recognise(file);
-    if (format == FORMAT_RECORDING)
+    enum import_format format =
+        import->config->format ? import->config->format : recognise(file, &import->config->reading);
+    if (format == IMPORT_RECORDING)
         return import_recording(import, err);
-    if (format == FORMAT_MAPS)
+    if (format == IMPORT_MAPS)
         return import_maps(import, err);
-    TM_TRY(pack_labels(import, format == FORMAT_CLASSADS ? DEFAULT_HOST : NULL, TM_SLICE(""), err));
-    if (format == FORMAT_CLASSADS)
+    TM_TRY(pack_labels(import, format == IMPORT_CLASSADS ? DEFAULT_HOST : NULL, TM_SLICE(""), NULL, err));
+    if (format == IMPORT_CLASSADS)
         return convert_classads(file, tm_buffer_slice(&import->labels), import->time_ms, &import->text, err);
     return convert_promtext(file, tm_buffer_slice(&import->labels), import->time_ms, &import->text, err);
 }
@@ -259,7 +288,7 @@ const struct flag_command import_command = {
     .name = "import",
     .summary = "Load a file into a collector",
     .description =
-        "Reads a table, massif's or ms_print's output, pmap or smaps, Prometheus text, OpenMetrics, or the "
+        "Reads whatever analyze does, pmap or smaps, Prometheus text, OpenMetrics, or the "
         "ClassAds of an HTCondor collector; - is standard input. Nothing is sent unless all of it can be read.",
     .flags = import_flags,
     .config_size = sizeof(struct import_config),

@@ -33,12 +33,11 @@ static void write_series(struct tm_buffer *out, const char *metric, struct tm_sl
 }
 
 enum tm_status convert_recording(const struct recording *recording, const char *metric, struct tm_slice labels,
-                                 int64_t end_ms, struct tm_buffer *out, struct tm_error *err)
+                                 int64_t shift_ms, struct tm_buffer *out, struct tm_error *err)
 {
     if (!recording_has_clock(recording))
         return tm_fail(err, TM_INVALID, "its times do not count time; %s",
-                       recording->axis == AXIS_STEPS ? "give --step" : "run massif with --time-unit=ms");
-    int64_t shift_ms = recording->axis == AXIS_UNIX_MS ? 0 : end_ms - recording->times[recording->count - 1];
+                       recording->source.axis == AXIS_STEPS ? "give --step" : "run massif with --time-unit=ms");
     struct tm_buffer series = {0};
     write_series(&series, metric, labels, (struct label){0});
     for (size_t i = 0; i < recording->count; i++) {

@@ -1,4 +1,4 @@
-/* convert.h: files as Prometheus text, in the series that a reporter would have sent. No I/O.
+/* import_convert.h: files as Prometheus text, in the series that a reporter would have sent. No I/O.
  * `labels` are packed, and go on every series. The caller checks out->failed. */
 #pragma once
 
@@ -6,9 +6,9 @@
 #include "analysis/formats/recording.h"
 #include "common/base/buffer.h"
 
-/* Elapsed times are placed so that the last is end_ms. */
+/* shift_ms is added to each time. */
 enum tm_status convert_recording(const struct recording *recording, const char *metric, struct tm_slice labels,
-                                 int64_t end_ms, struct tm_buffer *out, struct tm_error *err);
+                                 int64_t shift_ms, struct tm_buffer *out, struct tm_error *err);
 /* One process of a program, in the best measure that the file has. */
 void convert_maps(const struct maps *maps, struct tm_slice labels, int64_t time_ms, struct tm_buffer *out);
 

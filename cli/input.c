@@ -1,6 +1,6 @@
 #include "cli/input.h"
 
-#include "analysis/formats/massif.h"
+#include "analysis/formats/log_clock.h"
 #include "common/text/text_input.h"
 
 enum { MAX_INPUT_BYTES = 1 << 30 };
@@ -12,7 +12,7 @@ enum tm_status input_check_where(const char *value, struct tm_error *err)
 
 enum tm_status input_check_time_unit(const char *value, struct tm_error *err)
 {
-    if (amount_time_unit(tm_slice_of(value)) > 0 || strcmp(value, TABLE_SERIAL_DATES) == 0)
+    if (amount_time_unit(tm_slice_of(value)) > 0 || strcmp(value, FORMAT_SERIAL_DATES) == 0)
         return TM_OK;
     return tm_fail(err, TM_INVALID, "\"%s\" is none of ns, us, ms, s, min, h, d and serial", value);
 }
@@ -34,23 +34,20 @@ enum tm_status input_read(const char *path, struct tm_buffer *out, struct tm_err
     return text_file_read(path, MAX_INPUT_BYTES, out, err);
 }
 
-enum tm_status input_parse_recording(struct tm_slice text, const struct table_options *options, struct recording *out,
-                                     struct tm_error *err)
+bool input_is_map(struct tm_slice text)
 {
-    /* Choosing a column of ms_print's rows, such as useful-heap, makes them a table like any other. */
-    bool chosen = options->value_column || options->time_column;
-    return massif_recognises(text) && !chosen ? massif_read(text, out, err) : table_read(text, options, out, err);
+    return maps_recognises(text) && !log_is_dated(text);
 }
 
-enum tm_status input_read_recording(const char *path, const struct table_options *options, struct recording *out,
-                                    struct tm_error *err)
+enum tm_status input_read_recordings(const char *path, const struct format_options *options, struct recording_set *out,
+                                     struct tm_error *err)
 {
     struct tm_buffer text = {0};
     enum tm_status status = input_read(path, &text, err);
     if (status == TM_OK) {
-        status = maps_recognises(tm_buffer_slice(&text))
+        status = input_is_map(tm_buffer_slice(&text))
                      ? tm_fail(err, TM_INVALID, "a memory map shows one moment only; give two to `tidemark compare`")
-                     : input_parse_recording(tm_buffer_slice(&text), options, out, err);
+                     : formats_read(tm_buffer_slice(&text), options, out, err);
         if (status != TM_OK)
             tm_error_prepend(err, "%s", input_name(path));
     }

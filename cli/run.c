@@ -1,4 +1,4 @@
-#include "cli/analysis.h"
+#include "cli/assessment_report.h"
 #include "cli/commands.h"
 #include "cli/family.h"
 #include "cli/terminal.h"
@@ -116,10 +116,10 @@ static void record_job(struct job *job, int64_t interval_ms)
 {
     struct family family = {0};
     int64_t start_ms = tm_monotonic_ms(NULL), wall_ms = tm_wall_ms(NULL);
-    job->recording = (struct recording){.format = "job",
-                                        .measure = "anonymous memory of the job and its children",
-                                        .axis = AXIS_UNIX_MS,
-                                        .ran_to_exit = true};
+    job->recording = (struct recording){.source = {.format = "job",
+                                                   .measure = "anonymous memory of the job and its children",
+                                                   .axis = AXIS_UNIX_MS,
+                                                   .ran_to_exit = true}};
     while (!job->ended) {
         int64_t now_ms = tm_monotonic_ms(NULL);
         clock_t cpu_before = clock();
@@ -146,12 +146,12 @@ static enum tm_status save_samples(const struct recording *recording, FILE *file
     return written ? TM_OK : tm_fail(err, TM_IO, "cannot write %s: %s", path, strerror(errno));
 }
 
-static enum tm_status print_json(const struct job *job, const struct analysis *analysis, struct tm_error *err)
+static enum tm_status print_json(const struct job *job, const struct assessment *analysis, struct tm_error *err)
 {
     struct tm_buffer text = {0};
     struct tm_json json = {.out = &text};
     tm_json_open(&json, '{');
-    analysis_write_json(analysis, &json);
+    assessment_write_json(analysis, &json);
     if (job->largest_resident_bytes > 0)
         tm_json_number(tm_json_key(&json, "largest_resident_bytes"), job->largest_resident_bytes);
     tm_json_int(tm_json_key(&json, "exit_status"), job->exit_status);
@@ -174,15 +174,15 @@ static enum tm_status report_unseen(const struct job *job, bool as_json, struct 
 
 static enum tm_status report(struct job *job, const struct run_config *config, bool *leaks, struct tm_error *err)
 {
-    struct analysis analysis;
-    struct trend_options options = {.min_growth_bytes = (double)config->min_growth_bytes};
+    struct assessment analysis;
+    struct assessment_options options = {.min_growth = (double)config->min_growth_bytes};
     if (job->recording.count == 0)
         return report_unseen(job, config->json, err);
-    TM_TRY(analysis_make(&job->recording, options, 0, &analysis, err));
+    TM_TRY(assessment_make(&job->recording, options, &analysis, err));
     *leaks = analysis.trend.verdict == TREND_LEAK;
     if (config->json)
         return print_json(job, &analysis, err);
-    TM_TRY(analysis_print(&analysis, stderr, err));
+    TM_TRY(assessment_print(&analysis, stderr, err));
     if (job->largest_resident_bytes > 0)
         terminal_line(stderr, "  resident  peak %s in its largest process",
                       tm_human_bytes(job->largest_resident_bytes).text);

@@ -127,13 +127,13 @@ bool amount_is_missing(struct tm_slice text)
     return text.ptr[0] == '#';
 }
 
-struct unit {
+struct unit_name {
     const char *name;
     double factor;
 };
 
 /* A plural s may follow names of three letters or more. */
-static double find_unit(const struct unit *units, size_t count, struct tm_slice word)
+static double find_unit(const struct unit_name *units, size_t count, struct tm_slice word)
 {
     if (word.len > 3 && tolower((unsigned char)word.ptr[word.len - 1]) == 's')
         word.len--;
@@ -145,22 +145,22 @@ static double find_unit(const struct unit *units, size_t count, struct tm_slice 
 
 double amount_size_unit(struct tm_slice word)
 {
-    static const struct unit units[] = {{"kilobyte", 1e3},    {"megabyte", 1e6},    {"gigabyte", 1e9},
-                                        {"kibibyte", 0x1p10}, {"mebibyte", 0x1p20}, {"gibibyte", 0x1p30},
-                                        {"kbyte", 0x1p10},    {"mbyte", 0x1p20},    {"gbyte", 0x1p30}};
+    static const struct unit_name units[] = {{"kilobyte", 1e3},    {"megabyte", 1e6},    {"gigabyte", 1e9},
+                                             {"kibibyte", 0x1p10}, {"mebibyte", 0x1p20}, {"gibibyte", 0x1p30},
+                                             {"kbyte", 0x1p10},    {"mbyte", 0x1p20},    {"gbyte", 0x1p30}};
     uint64_t bytes = tm_size_unit(word);
     return bytes ? (double)bytes : find_unit(units, TM_COUNT(units), word);
 }
 
 double amount_time_unit(struct tm_slice word)
 {
-    static const struct unit units[] = {{"ns", 1e-6},        {"nanosecond", 1e-6}, {"us", 1e-3},
-                                        {"\xc2\xb5s", 1e-3}, {"usec", 1e-3},       {"microsecond", 1e-3},
-                                        {"ms", 1},           {"msec", 1},          {"milli", 1},
-                                        {"millisecond", 1},  {"s", 1e3},           {"sec", 1e3},
-                                        {"second", 1e3},     {"m", 6e4},           {"min", 6e4},
-                                        {"minute", 6e4},     {"h", 3.6e6},         {"hr", 3.6e6},
-                                        {"hrs", 3.6e6},      {"hour", 3.6e6},      {"d", 8.64e7},
-                                        {"day", 8.64e7}};
+    static const struct unit_name units[] = {{"ns", 1e-6},        {"nanosecond", 1e-6}, {"us", 1e-3},
+                                             {"\xc2\xb5s", 1e-3}, {"usec", 1e-3},       {"microsecond", 1e-3},
+                                             {"ms", 1},           {"msec", 1},          {"milli", 1},
+                                             {"millisecond", 1},  {"s", 1e3},           {"sec", 1e3},
+                                             {"second", 1e3},     {"m", 6e4},           {"min", 6e4},
+                                             {"minute", 6e4},     {"h", 3.6e6},         {"hr", 3.6e6},
+                                             {"hrs", 3.6e6},      {"hour", 3.6e6},      {"d", 8.64e7},
+                                             {"day", 8.64e7}};
     return find_unit(units, TM_COUNT(units), word);
 }

@@ -5,16 +5,23 @@
  *  heap_tree=detailed                              ->38.96% (709,800B) 0x1091B0: new_record (heap.c:9)
  *  n1: 1765032 (heap allocation functions)         | ->38.96% (709,800B) 0x109290: main (heap.c:17)
  *   n1: 709800 0x1091B0: new_record (heap.c:9)
- *    n0: 709800 0x109290: main (heap.c:17)         A frame's callers follow it, the largest first. */
+ *    n0: 709800 0x109290: main (heap.c:17)         A frame's callers follow it, the largest first.
+ *
+ * Stacks are left out of the sizes: what recursion takes, it gives back. */
 #include "analysis/formats/massif.h"
 
 #include "common/base/buffer.h"
+#include "common/text/number.h"
+#include "common/text/proc_names.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 
-struct reader {
+struct massif_reader {
     struct recording *out;
+    struct recording_source source;
+    bool in_seconds; /* heaptrack's times, which have a fraction */
     int64_t time;
     double bytes;
     bool in_table; /* ms_print's rows begin after their header */
@@ -67,39 +74,35 @@ static const char *format_of(struct tm_slice text)
     return NULL;
 }
 
-bool massif_recognises(struct tm_slice text)
+static bool recognises(struct tm_slice head, const struct format_options *options)
 {
-    return format_of(text) != NULL;
+    (void)options;
+    return format_of(head) != NULL;
 }
 
-static enum tm_status set_unit(struct reader *reader, struct tm_slice unit, struct tm_error *err)
+static enum tm_status set_unit(struct massif_reader *reader, struct tm_slice unit, struct tm_error *err)
 {
-    if (tm_slice_is(unit, "ms"))
-        reader->out->axis = AXIS_ELAPSED_MS;
+    reader->in_seconds = tm_slice_is(unit, "s");
+    if (tm_slice_is(unit, "ms") || reader->in_seconds)
+        reader->source.axis = AXIS_ELAPSED_MS;
     else if (tm_slice_is(unit, "i"))
-        reader->out->axis = AXIS_INSTRUCTIONS;
+        reader->source.axis = AXIS_INSTRUCTIONS;
     else if (tm_slice_is(unit, "B"))
-        reader->out->axis = AXIS_ALLOCATED_BYTES;
+        reader->source.axis = AXIS_ALLOCATED_BYTES;
     else
-        return tm_fail(err, TM_INVALID, "the time unit \"%.*s\" is none of massif's ms, i and B", TM_SLICE_ARG(unit));
+        return tm_fail(err, TM_INVALID, "the time unit \"%.*s\" is none of massif's ms, s, i and B",
+                       TM_SLICE_ARG(unit));
     reader->in_table = true;
     return TM_OK;
 }
 
-static struct tm_slice after_last_slash(struct tm_slice path)
+static void set_program(struct massif_reader *reader, struct tm_slice command)
 {
-    const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
-    tm_slice_take(&path, slash ? (size_t)(slash + 1 - path.ptr) : 0);
-    return path;
-}
-
-static void set_program(struct reader *reader, struct tm_slice command)
-{
-    struct tm_slice name = after_last_slash(tm_slice_take_word(&command));
+    struct tm_slice name = proc_path_basename(tm_slice_take_word(&command));
     (void)snprintf(reader->out->program, sizeof reader->out->program, "%.*s", TM_SLICE_ARG(name));
 }
 
-static enum tm_status end_site(struct reader *reader, struct tm_error *err)
+static enum tm_status end_site(struct massif_reader *reader, struct tm_error *err)
 {
     struct tm_slice name = tm_buffer_slice(&reader->site);
     if (reader->site.failed)
@@ -117,7 +120,7 @@ static bool names_source_line(struct tm_slice frame)
 
 /* A site is named by the frame that allocates. If that has no source line, as in a library, the first caller that has
  * one follows it: that is the line to look at. */
-static enum tm_status add_frame(struct reader *reader, size_t depth, double bytes, struct tm_slice frame,
+static enum tm_status add_frame(struct massif_reader *reader, size_t depth, double bytes, struct tm_slice frame,
                                 struct tm_error *err)
 {
     frame = tm_slice_trim(frame);
@@ -133,7 +136,7 @@ static enum tm_status add_frame(struct reader *reader, size_t depth, double byte
         if (tm_slice_contains(frame, "(in /")) {
             tm_buffer_add(&reader->site, frame.ptr,
                           (size_t)((char *)memmem(frame.ptr, frame.len, "(in /", 5) - frame.ptr));
-            tm_buffer_printf(&reader->site, "(in %.*s", TM_SLICE_ARG(after_last_slash(frame)));
+            tm_buffer_printf(&reader->site, "(in %.*s", TM_SLICE_ARG(proc_path_basename(frame)));
         } else {
             tm_buffer_add_slice(&reader->site, frame);
         }
@@ -147,7 +150,7 @@ static enum tm_status add_frame(struct reader *reader, size_t depth, double byte
     return TM_OK;
 }
 
-static enum tm_status set_time(struct reader *reader, uint64_t time, struct tm_error *err)
+static enum tm_status set_time(struct massif_reader *reader, uint64_t time, struct tm_error *err)
 {
     TM_TRY(end_site(reader, err));
     if ((int64_t)time < reader->time)
@@ -157,27 +160,30 @@ static enum tm_status set_time(struct reader *reader, uint64_t time, struct tm_e
     return TM_OK;
 }
 
-static enum tm_status read_field(struct reader *reader, struct tm_slice line, struct tm_error *err)
+static enum tm_status read_field(struct massif_reader *reader, struct tm_slice line, struct tm_error *err)
 {
     struct tm_slice name = tm_slice_take_until(&line, '=');
     uint64_t number;
+    double seconds;
+    if (!reader->in_table)
+        return tm_fail(err, TM_INVALID, "there is a snapshot, but no time_unit line");
+    if (reader->in_seconds && tm_slice_is(name, "time") && tm_parse_double(line, &seconds) && seconds >= 0 &&
+        seconds < 1e12)
+        return set_time(reader, (uint64_t)llround(seconds * 1000), err);
     if (!parse_count(line, &number))
         return tm_fail(err, TM_INVALID, "%.*s is not followed by a whole number", TM_SLICE_ARG(name));
-    if (!reader->in_table)
-        return tm_fail(err, TM_INVALID, "a snapshot comes before any time_unit line");
     if (tm_slice_is(name, "time"))
         return set_time(reader, number, err);
-    reader->bytes += (double)number;
+    if (!tm_slice_is(name, "mem_stacks_B"))
+        reader->bytes += (double)number;
     return TM_OK;
 }
 
-static enum tm_status read_massif_line(struct reader *reader, struct tm_slice whole, struct tm_error *err)
+static enum tm_status read_massif_line(struct massif_reader *reader, struct tm_slice whole, struct tm_error *err)
 {
     struct tm_slice line = tm_slice_trim(whole);
     size_t depth = line.len ? (size_t)(line.ptr - whole.ptr) : 0;
     uint64_t children, bytes;
-    if (tm_slice_take_prefix(&line, "time_unit:"))
-        return set_unit(reader, tm_slice_trim(line), err);
     if (tm_slice_starts_with(line, "time=") || tm_slice_starts_with(line, "mem_"))
         return read_field(reader, line, err);
     if (tm_slice_starts_with(line, "heap_tree=")) /* the last field, so a snapshot that was cut short is left out */
@@ -190,18 +196,21 @@ static enum tm_status read_massif_line(struct reader *reader, struct tm_slice wh
     return TM_OK;
 }
 
-static enum tm_status read_printed_row(struct reader *reader, struct tm_slice line, struct tm_error *err)
+static enum tm_status read_printed_row(struct massif_reader *reader, struct tm_slice line, struct tm_error *err)
 {
     uint64_t number, time, bytes;
     if (!parse_count(tm_slice_take_word(&line), &number))
         return TM_OK;
     if (!parse_count(tm_slice_take_word(&line), &time) || !parse_count(tm_slice_take_word(&line), &bytes))
         return tm_fail(err, TM_INVALID, "expected a snapshot's number, time and total");
+    uint64_t useful, extra;
+    if (parse_count(tm_slice_take_word(&line), &useful) && parse_count(tm_slice_take_word(&line), &extra))
+        bytes = useful + extra;
     TM_TRY(set_time(reader, time, err));
     return recording_add(reader->out, reader->time, (double)bytes, err);
 }
 
-static enum tm_status read_printed_line(struct reader *reader, struct tm_slice line, struct tm_error *err)
+static enum tm_status read_printed_line(struct massif_reader *reader, struct tm_slice line, struct tm_error *err)
 {
     struct tm_slice unit;
     uint64_t bytes;
@@ -223,17 +232,28 @@ static enum tm_status read_printed_line(struct reader *reader, struct tm_slice l
     return add_frame(reader, indent / 2 + 1, (double)bytes, line, err);
 }
 
-enum tm_status massif_read(struct tm_slice text, struct recording *out, struct tm_error *err)
+/* Heaptrack states it after the last snapshot. */
+static enum tm_status find_unit(struct massif_reader *reader, struct tm_slice text, struct tm_error *err)
 {
-    const char *format = format_of(text);
-    if (!format)
-        return tm_fail(err, TM_INVALID, "this is not massif's output");
-    *out = (struct recording){.format = format, .measure = "heap, its overhead and stacks", .ran_to_exit = true};
+    for (struct tm_slice line; tm_slice_take_line(&text, &line);) {
+        line = tm_slice_trim(line);
+        if (tm_slice_take_prefix(&line, "time_unit:"))
+            return set_unit(reader, tm_slice_trim(line), err);
+    }
+    return TM_OK;
+}
 
-    struct reader reader = {.out = out};
+static enum tm_status read_text(struct tm_slice text, const struct format_options *options, struct recording_set *out,
+                                struct tm_error *err)
+{
+    (void)options;
+    struct massif_reader reader = {
+        .source = {.format = format_of(text), .measure = "the heap and its overhead", .ran_to_exit = true}};
+    bool printed = tm_slice_is(tm_slice_of(reader.source.format), "ms_print");
+    TM_TRY(recording_set_get(out, TM_SLICE(""), TM_SLICE(""), &reader.out, err));
+
     struct tm_slice line;
-    bool printed = strcmp(format, "ms_print") == 0;
-    enum tm_status status = TM_OK;
+    enum tm_status status = printed ? TM_OK : find_unit(&reader, text, err);
     for (size_t number = 1; status == TM_OK && tm_slice_take_line(&text, &line); number++) {
         status = printed ? read_printed_line(&reader, line, err) : read_massif_line(&reader, line, err);
         if (status != TM_OK)
@@ -242,5 +262,9 @@ enum tm_status massif_read(struct tm_slice text, struct recording *out, struct t
     if (status == TM_OK)
         status = end_site(&reader, err);
     tm_buffer_free(&reader.site);
-    return status == TM_OK && out->count == 0 ? tm_fail(err, TM_INVALID, "there are no snapshots") : status;
+    if (status == TM_OK && reader.out->count == 0)
+        return tm_fail(err, TM_INVALID, "there are no snapshots");
+    return status == TM_OK ? recording_set_finish(out, &reader.source, err) : status;
 }
+
+const struct format massif_format = {.name = "massif", .recognises = recognises, .read = read_text};

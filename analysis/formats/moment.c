@@ -9,7 +9,7 @@
 enum { MAX_MOMENT_LENGTH = 64, LEAP_YEAR = 2000 };
 
 /* The parts of a date in the order written, before they are told apart. */
-struct parts {
+struct date_parts {
     int numbers[3];
     size_t widths[3], count;
     int named_month;
@@ -72,7 +72,7 @@ static int find_name(struct tm_slice word, const char *const *names, int count)
     return 0;
 }
 
-static bool take_word(struct tm_slice *rest, struct parts *parts, struct moment *out)
+static bool take_word(struct tm_slice *rest, struct date_parts *parts, struct moment *out)
 {
     static const char *const months[] = {"January", "February", "March",     "April",   "May",      "June",
                                          "July",    "August",   "September", "October", "November", "December"};
@@ -98,7 +98,7 @@ static bool take_word(struct tm_slice *rest, struct parts *parts, struct moment 
     return (length == 3 || length == 4) && isupper((unsigned char)word.ptr[0]) && word.ptr[length - 1] == 'T';
 }
 
-static bool take_part(struct tm_slice *rest, struct parts *parts, struct moment *out)
+static bool take_part(struct tm_slice *rest, struct date_parts *parts, struct moment *out)
 {
     char first = rest->ptr[0];
     if (isalpha((unsigned char)first))
@@ -124,7 +124,7 @@ static bool take_part(struct tm_slice *rest, struct parts *parts, struct moment 
     return true;
 }
 
-static bool set_year(const struct parts *parts, size_t index, struct moment *out)
+static bool set_year(const struct date_parts *parts, size_t index, struct moment *out)
 {
     out->year = parts->numbers[index];
     if (parts->widths[index] == 2)
@@ -132,7 +132,7 @@ static bool set_year(const struct parts *parts, size_t index, struct moment *out
     return (parts->widths[index] == 2 || parts->widths[index] == 4) && out->year >= 1900 && out->year < 2200;
 }
 
-static bool arrange_date(const struct parts *parts, struct moment *out)
+static bool arrange_date(const struct date_parts *parts, struct moment *out)
 {
     bool year_first = parts->widths[0] == 4;
     size_t last = parts->count - 1;
@@ -152,7 +152,7 @@ static bool arrange_date(const struct parts *parts, struct moment *out)
 
 bool moment_parse(struct tm_slice text, struct moment *out)
 {
-    struct parts parts = {0};
+    struct date_parts parts = {0};
     *out = (struct moment){0};
     if (text.len == 0 || text.len > MAX_MOMENT_LENGTH || !isalnum((unsigned char)text.ptr[0]) ||
         !isalnum((unsigned char)text.ptr[text.len - 1]))

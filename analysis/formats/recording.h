@@ -1,4 +1,4 @@
-/* recording.h: memory over time, as read from a file or sampled from a job. A zeroed struct is an empty one. */
+/* recording.h: memory over time, as read from a file or sampled from a job. Zeroed structs are empty ones. */
 #pragma once
 
 #include "common/base/error.h"
@@ -10,12 +10,21 @@ enum recording_axis {
     AXIS_UNIX_MS,
     AXIS_INSTRUCTIONS,    /* massif's i */
     AXIS_ALLOCATED_BYTES, /* massif's B */
-    AXIS_STEPS,           /* a table's "iteration" or the like */
+    AXIS_STEPS,           /* a table's "iteration", or samples without times */
 };
 
 /* Within these, sums and squares of them stay finite, and differences fit. */
 #define RECORDING_MAX_TIME 1e18
 #define RECORDING_MAX_BYTES 1e19
+
+enum { RECORDING_MAX_PROCESSES = 200000 };
+
+/* How far the file says what its sizes count. */
+enum recording_unit {
+    UNIT_STATED,
+    UNIT_ASSUMED,  /* taken as bytes */
+    UNIT_DOUBTFUL, /* taken as bytes, but they look like those of ps, which counts KiB */
+};
 
 /* What one call site held in one detailed snapshot. */
 struct site_sample {
@@ -24,17 +33,25 @@ struct site_sample {
     double bytes;
 };
 
-struct recording {
-    const char *format; /* "table", "massif", "ms_print" or "job" */
-    char measure[128];  /* what the sizes are, in words */
-    char program[128];  /* empty if the file does not say */
+/* What all the processes of one file have in common. */
+struct recording_source {
+    const char *format; /* its name in the table of formats, or "job" */
+    char measure[160];  /* what the sizes are, in words */
     enum recording_axis axis;
-    bool ran_to_exit; /* so the last samples may be the program clearing up */
+    enum recording_unit unit;
+    const char *counted; /* NULL for bytes; else what the values count, such as "threads" */
+    bool is_one_run;     /* so no fall is a restart */
+    bool ran_to_exit;    /* so the last samples may be the program clearing up */
+    size_t skipped_rows; /* that had no value */
+};
+
+struct recording {
+    struct recording_source source;
+    char program[128], pid[24]; /* empty if the file does not say */
 
     int64_t *times;
     double *bytes;
     size_t count, times_capacity, bytes_capacity;
-    size_t skipped_rows; /* that had no value */
 
     struct tm_map site_names;
     struct site_sample *site_samples; /* in order of time */
@@ -48,5 +65,20 @@ void recording_free(struct recording *recording);
 
 static inline bool recording_has_clock(const struct recording *recording)
 {
-    return recording->axis == AXIS_ELAPSED_MS || recording->axis == AXIS_UNIX_MS;
+    return recording->source.axis == AXIS_ELAPSED_MS || recording->source.axis == AXIS_UNIX_MS;
 }
+
+/* One recording for each process in a file, in order of first appearance. */
+struct recording_set {
+    struct recording *items;
+    size_t count, capacity;
+    struct tm_map keys;
+};
+
+/* The recording of this process, which is made if it is new. *out lasts until the next call. */
+enum tm_status recording_set_get(struct recording_set *set, struct tm_slice program, struct tm_slice pid,
+                                 struct recording **out, struct tm_error *err);
+/* Ends the reading: gives each recording the source, and puts its samples in order of time. */
+enum tm_status recording_set_finish(struct recording_set *set, const struct recording_source *source,
+                                    struct tm_error *err);
+void recording_set_free(struct recording_set *set);

@@ -1,7 +1,8 @@
 /* text -> grid (rows and cells) -> layout (header and columns) -> spelling (marks, units, date order) -> samples */
 #include "analysis/formats/table.h"
 
-#include "analysis/formats/spelling.h"
+#include "analysis/formats/column_name.h"
+#include "analysis/formats/table_spelling.h"
 #include "common/text/units.h"
 
 #include <ctype.h>
@@ -9,27 +10,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct sample {
+struct table_sample {
     int64_t time;
     double bytes;
     size_t row;
 };
 
-struct reader {
-    const struct table_options *options;
+struct table_reader {
+    const struct format_options *options;
     struct grid grid;
     struct layout layout;
-    struct spelling spelling;
+    struct table_spelling spelling;
     size_t where_column; /* LAYOUT_NONE takes every row */
     struct tm_slice where_text;
 
-    struct sample *samples;
+    struct table_sample *samples;
     size_t count, skipped;
     int64_t days_ms; /* passed so far, for times of day without a date */
     bool cells_have_units;
 };
 
-static bool read_moment(struct reader *reader, size_t row, double *time)
+static bool read_moment(struct table_reader *reader, size_t row, double *time)
 {
     struct moment moment, clock = {0};
     int64_t ms;
@@ -48,7 +49,7 @@ static bool read_moment(struct reader *reader, size_t row, double *time)
     return true;
 }
 
-static bool read_time(struct reader *reader, size_t row, double *time)
+static bool read_time(struct table_reader *reader, size_t row, double *time)
 {
     struct amount amount;
     if (reader->layout.time == LAYOUT_NONE) {
@@ -65,7 +66,7 @@ static bool read_time(struct reader *reader, size_t row, double *time)
     return unit_ms > 0;
 }
 
-static bool read_bytes(struct reader *reader, struct tm_slice cell, double *bytes)
+static bool read_bytes(struct table_reader *reader, struct tm_slice cell, double *bytes)
 {
     struct amount amount;
     if (!amount_parse(cell, &amount) || !amount_value(amount, reader->spelling.value_mark, bytes))
@@ -76,7 +77,7 @@ static bool read_bytes(struct reader *reader, struct tm_slice cell, double *byte
     return unit > 0 && fabs(*bytes) < RECORDING_MAX_BYTES;
 }
 
-static enum tm_status fail_cell(const struct reader *reader, size_t row, size_t column, const char *expected,
+static enum tm_status fail_cell(const struct table_reader *reader, size_t row, size_t column, const char *expected,
                                 struct tm_error *err)
 {
     struct tm_slice cell = grid_cell(&reader->grid, row, column);
@@ -84,7 +85,7 @@ static enum tm_status fail_cell(const struct reader *reader, size_t row, size_t 
                    (int)TM_MIN(cell.len, (size_t)60), cell.ptr, expected);
 }
 
-static enum tm_status read_row(struct reader *reader, size_t row, struct tm_error *err)
+static enum tm_status read_row(struct table_reader *reader, size_t row, struct tm_error *err)
 {
     const struct layout *layout = &reader->layout;
     struct tm_slice cell = grid_cell(&reader->grid, row, layout->value);
@@ -103,12 +104,12 @@ static enum tm_status read_row(struct reader *reader, size_t row, struct tm_erro
     }
     if (!read_bytes(reader, cell, &bytes))
         return fail_cell(reader, row, layout->value, "a size", err);
-    reader->samples[reader->count++] = (struct sample){llround(time), bytes, row};
+    reader->samples[reader->count++] = (struct table_sample){llround(time), bytes, row};
     return TM_OK;
 }
 
 /* Unquoted "1,234,567" in a file of commas falls into three cells, and its first would pass for the size. */
-static enum tm_status check_width(const struct reader *reader, size_t row, size_t named, struct tm_error *err)
+static enum tm_status check_width(const struct table_reader *reader, size_t row, size_t named, struct tm_error *err)
 {
     struct amount amount;
     if (reader->grid.separator != ',' || named == 0 || !amount_parse(grid_cell(&reader->grid, row, named), &amount))
@@ -117,7 +118,7 @@ static enum tm_status check_width(const struct reader *reader, size_t row, size_
                    reader->grid.rows[row].line);
 }
 
-static enum tm_status read_rows(struct reader *reader, struct tm_error *err)
+static enum tm_status read_rows(struct table_reader *reader, struct tm_error *err)
 {
     size_t named = reader->layout.width;
     while (named > 0 && reader->layout.columns[named - 1].name.len == 0)
@@ -136,72 +137,91 @@ static enum tm_status read_rows(struct reader *reader, struct tm_error *err)
 
 static int by_time(const void *left, const void *right)
 {
-    const struct sample *a = left, *b = right;
+    const struct table_sample *a = left, *b = right;
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->row > b->row) - (a->row < b->row);
 }
 
-/* Rows of one time that differ in a name or a pid belong to several series, which must not be mixed. */
-static enum tm_status check_one_series(const struct reader *reader, struct tm_error *err)
+/* Whether rows of one time differ in this column. */
+static bool tells_processes_apart(const struct table_reader *reader, size_t column)
 {
-    for (size_t column = 0; column < reader->layout.width; column++) {
-        const struct column *about = &reader->layout.columns[column];
-        if (about->kind != CELL_TEXT && !name_has_word(about->name, "pid rank"))
-            continue;
-        size_t clashes = 0;
-        for (size_t i = 1; i < reader->count; i++) {
-            const struct sample *sample = &reader->samples[i];
-            if (sample->time != sample[-1].time)
-                continue;
-            struct tm_slice cell = grid_cell(&reader->grid, sample->row, column);
-            clashes += !tm_slice_equal(cell, grid_cell(&reader->grid, sample[-1].row, column));
-            if (clashes > reader->count / 10)
-                return tm_fail(err, TM_INVALID, "the rows hold several series: choose one, as with --where '%zu=%.*s'",
-                               column + 1, TM_SLICE_ARG(cell));
-        }
+    size_t clashes = 0;
+    for (size_t i = 1; i < reader->count; i++) {
+        const struct table_sample *sample = &reader->samples[i];
+        clashes += sample->time == sample[-1].time && !tm_slice_equal(grid_cell(&reader->grid, sample->row, column),
+                                                                      grid_cell(&reader->grid, sample[-1].row, column));
     }
-    return TM_OK;
+    return clashes > reader->count / 10;
 }
 
-static enum tm_status fill_recording(const struct reader *reader, struct recording *out, struct tm_error *err)
+/* The columns that tell several processes apart. Each is LAYOUT_NONE if there is none. */
+static void find_identity(const struct table_reader *reader, size_t *program, size_t *pid)
 {
-    struct tm_slice name = reader->layout.columns[reader->layout.value].name;
-    bool assumed = reader->spelling.unit_bytes == 0 && !reader->cells_have_units;
-    *out = (struct recording){.format = "table",
-                              .axis = reader->spelling.axis,
-                              .skipped_rows = reader->skipped,
-                              .ran_to_exit = tm_slice_is(name, "total(B)")};
-    (void)snprintf(out->measure, sizeof out->measure, "column %zu%s%.*s%s", reader->layout.value + 1,
-                   name.len ? ", " : "", (int)TM_MIN(name.len, (size_t)60), name.ptr,
-                   assumed ? ", taken as bytes (see --unit)" : "");
-    for (size_t i = 0; i < reader->count; i++)
-        TM_TRY(recording_add(out, reader->samples[i].time, reader->samples[i].bytes, err));
-    return TM_OK;
+    *program = *pid = LAYOUT_NONE;
+    for (size_t column = reader->layout.width; column-- > 0;) {
+        const struct layout_column *about = &reader->layout.columns[column];
+        bool is_pid = column_name_has(about->name, "pid rank");
+        if ((is_pid || about->kind == CELL_TEXT) && tells_processes_apart(reader, column))
+            *(is_pid ? pid : program) = column;
+    }
 }
 
-static enum tm_status read_table(struct reader *reader, struct tm_arena *arena, struct recording *out,
+static struct recording_source describe_source(const struct table_reader *reader)
+{
+    const struct layout *layout = &reader->layout;
+    struct tm_slice name = layout->columns[layout->value].name;
+    struct recording_source source = {.format = table_format.name,
+                                      .axis = reader->spelling.axis,
+                                      .skipped_rows = reader->skipped,
+                                      .ran_to_exit = tm_slice_is(name, "total(B)")};
+    if (reader->spelling.unit_bytes == 0 && !reader->cells_have_units)
+        source.unit = column_name_has(name, COLUMN_KIBIBYTE_WORDS) ? UNIT_DOUBTFUL : UNIT_ASSUMED;
+    int length = snprintf(source.measure, sizeof source.measure, "column %zu%s%.*s", layout->value + 1,
+                          name.len ? ", " : "", (int)TM_MIN(name.len, (size_t)60), name.ptr);
+    if (layout->is_time_assumed)
+        (void)snprintf(source.measure + length, sizeof source.measure - (size_t)length, " against column %zu",
+                       layout->time + 1);
+    return source;
+}
+
+static enum tm_status fill_recordings(const struct table_reader *reader, struct recording_set *out,
+                                      struct tm_error *err)
+{
+    size_t program, pid;
+    struct recording *recording = NULL;
+    find_identity(reader, &program, &pid);
+    for (const struct table_sample *sample = reader->samples; sample < reader->samples + reader->count; sample++) {
+        if (!recording || program != LAYOUT_NONE || pid != LAYOUT_NONE)
+            TM_TRY(recording_set_get(out, grid_cell(&reader->grid, sample->row, program),
+                                     grid_cell(&reader->grid, sample->row, pid), &recording, err));
+        TM_TRY(recording_add(recording, sample->time, sample->bytes, err));
+    }
+    struct recording_source source = describe_source(reader);
+    return recording_set_finish(out, &source, err);
+}
+
+static enum tm_status read_table(struct table_reader *reader, struct tm_arena *arena, struct recording_set *out,
                                  struct tm_error *err)
 {
     TM_TRY(layout_find(&reader->grid, reader->options, arena, &reader->layout, err));
     if (reader->options->where) {
         reader->where_text = tm_slice_of(reader->options->where);
-        TM_TRY(
-            layout_column(&reader->layout, tm_slice_take_until(&reader->where_text, '='), &reader->where_column, err));
+        TM_TRY(layout_find_column(&reader->layout, tm_slice_take_until(&reader->where_text, '='), &reader->where_column,
+                                  err));
     }
     TM_TRY(spelling_find(&reader->grid, &reader->layout, reader->options, &reader->spelling, err));
-    reader->samples = TM_NEW(arena, struct sample, reader->grid.row_count);
+    reader->samples = TM_NEW(arena, struct table_sample, reader->grid.row_count);
     if (!reader->samples)
         return tm_fail_memory(err);
     TM_TRY(read_rows(reader, err));
     qsort(reader->samples, reader->count, sizeof *reader->samples, by_time);
-    TM_TRY(check_one_series(reader, err));
-    return fill_recording(reader, out, err);
+    return fill_recordings(reader, out, err);
 }
 
-enum tm_status table_read(struct tm_slice text, const struct table_options *options, struct recording *out,
-                          struct tm_error *err)
+static enum tm_status read_text(struct tm_slice text, const struct format_options *options, struct recording_set *out,
+                                struct tm_error *err)
 {
     struct tm_arena arena = {0};
-    struct reader reader = {.options = options, .where_column = LAYOUT_NONE};
+    struct table_reader reader = {.options = options, .where_column = LAYOUT_NONE};
     enum tm_status status = grid_read(text, &reader.grid, err);
     if (status == TM_OK)
         status = read_table(&reader, &arena, out, err);
@@ -209,3 +229,12 @@ enum tm_status table_read(struct tm_slice text, const struct table_options *opti
     tm_arena_free(&arena);
     return status;
 }
+
+static bool recognises(struct tm_slice head, const struct format_options *options)
+{
+    (void)head;
+    (void)options;
+    return true;
+}
+
+const struct format table_format = {.name = "table", .recognises = recognises, .read = read_text};

@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+/* How much faster one run of a leaking program may grow than another, as its load differs. */
+#define MOST_RATE_RATIO 3.0
+
 static const struct {
     enum trend_verdict verdict;
     const char *name, *reason;
@@ -91,6 +94,33 @@ static void lower_to(struct trend_series run, const int64_t ages_ms[CURVE_CELLS]
     }
 }
 
+/* The lowest sample from first_share to last_share of the way through the run's samples. */
+static double lowest_between(struct trend_series run, double first_share, double last_share)
+{
+    double lowest = INFINITY, last = (double)(run.count - 1);
+    for (size_t i = (size_t)(first_share * last); i <= (size_t)(last_share * last); i++)
+        lowest = TM_MIN(lowest, run.bytes[i]);
+    return lowest;
+}
+
+/* The stages of a batch job also rise and fall. But each does other work, at a pace of its own, and may free its memory
+ * bit by bit. The runs of a leaking program climb alike, and are cut off at their top. */
+static bool are_stages(struct trend_series series, const struct restarts *restarts, int64_t least_ms)
+{
+    double slowest = INFINITY, fastest = 0;
+    for (size_t i = 0; i <= restarts->count; i++) {
+        struct trend_series run = run_of(series, restarts, i);
+        if (duration_ms(run) < TM_MAX(least_ms, 1))
+            continue;
+        if (run.bytes[run.count - 1] < lowest_between(run, 0.5, 0.75) / 2)
+            return true;
+        double rate = (lowest_between(run, 0.75, 0.9) - lowest_between(run, 0.25, 0.4)) / (double)duration_ms(run);
+        slowest = fmin(slowest, rate);
+        fastest = fmax(fastest, rate);
+    }
+    return fastest > MOST_RATE_RATIO * slowest;
+}
+
 /* Lays the runs that lasted least_ms over one another, and judges the lowest at each age. What they share remains, and
  * the spikes and swings of each drop out. */
 static struct trend judge_overlay(struct trend_series series, const struct restarts *restarts, int64_t least_ms,
@@ -147,8 +177,9 @@ static void consult_earlier_runs(struct trend_series series, const struct restar
         longest_ms = TM_MAX(longest_ms, run_ms);
     }
     struct trend overlay = {.shape = TREND_TOO_SHORT};
-    if (second_ms >= longest_ms / 3)
-        overlay = judge_overlay(series, restarts, second_ms - second_ms / 4, options);
+    int64_t least_ms = second_ms - second_ms / 4;
+    if (second_ms >= longest_ms / 3 && !are_stages(series, restarts, least_ms))
+        overlay = judge_overlay(series, restarts, least_ms, options);
 
     bool young = age_ms < second_ms / 2 || age_ms < longest_ms / 3, growing = trend->shape == TREND_GROWING;
     bool mended = !young && shapes[trend->shape].verdict == TREND_STEADY &&

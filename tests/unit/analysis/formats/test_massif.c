@@ -1,4 +1,4 @@
-#include "analysis/formats/massif.h"
+#include "analysis/formats/formats.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,19 +9,19 @@
 
 static void expect_the_one_snapshot(const char *text, enum recording_axis axis)
 {
-    struct recording got = {0};
-    assert_true(massif_recognises(tm_slice_of(text)));
-    assert_int_equal(massif_read(tm_slice_of(text), &got, NULL), TM_OK);
-    assert_int_equal(got.axis, axis);
+    struct recording_set set = {0};
+    assert_int_equal(formats_read(tm_slice_of(text), &(struct format_options){0}, &set, NULL), TM_OK);
+    struct recording got = set.items[0];
+    assert_int_equal(got.source.axis, axis);
     assert_string_equal(got.program, "app");
     assert_int_equal(got.count, 1);
     assert_int_equal(got.times[0], 1500);
-    assert_int_equal(got.bytes[0], 3210);
+    assert_int_equal(got.bytes[0], 3200); /* without the stacks */
     assert_int_equal(got.site_sample_count, 2);
     assert_string_equal(got.site_names.keys[0].ptr, "grow (in libx.so.1) from work (app.c:7)");
     assert_int_equal(got.site_samples[0].bytes, 2000);
     assert_string_equal(got.site_names.keys[1].ptr, "ns::load() (app.c:3)");
-    recording_free(&got);
+    recording_set_free(&set);
 }
 
 static void massif_and_ms_print_give_the_same_sizes_and_sites(void **state)
@@ -56,11 +56,13 @@ static void massif_and_ms_print_give_the_same_sizes_and_sites(void **state)
 static void two_runs_in_one_file_are_refused(void **state)
 {
     (void)state;
-    struct recording got = {0};
+    struct recording_set set = {0};
     struct tm_error err;
-    assert_int_equal(massif_read(TM_SLICE("n time(ms) total(B)\n1 20 5\n1 10 5\n"), &got, &err), TM_INVALID);
+    assert_int_equal(
+        formats_read(TM_SLICE("n time(ms) total(B)\n1 20 5\n1 10 5\n"), &(struct format_options){0}, &set, &err),
+        TM_INVALID);
     assert_non_null(strstr(err.message, "line 3: time runs backwards"));
-    recording_free(&got);
+    recording_set_free(&set);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "analysis/formats/table.h"
+#include "analysis/formats/formats.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -14,23 +14,24 @@ struct reading {
     const char *text;
     int64_t start_ms, step_ms;
     double bytes;
-    struct table_options options;
+    struct format_options options;
 };
 
 static void expect_readings(const struct reading *cases, size_t count)
 {
     for (const struct reading *test = cases; test < cases + count; test++) {
-        struct recording got = {0};
+        struct recording_set set = {0};
         struct tm_error err;
-        if (table_read(tm_slice_of(test->text), &test->options, &got, &err) != TM_OK)
+        if (formats_read(tm_slice_of(test->text), &test->options, &set, &err) != TM_OK)
             fail_msg("%s\n%s", test->text, err.message);
-        else if (got.count != 2)
+        struct recording got = set.count == 1 ? set.items[0] : (struct recording){0};
+        if (got.count != 2)
             fail_msg("%s\ngave %zu samples", test->text, got.count);
         else if (got.times[0] != test->start_ms || got.times[1] - got.times[0] != test->step_ms ||
                  got.bytes[1] != test->bytes)
             fail_msg("%s\ngave %lld, %lld, %f", test->text, (long long)got.times[0], (long long)got.times[1],
                      got.bytes[1]);
-        recording_free(&got);
+        recording_set_free(&set);
     }
 }
 
@@ -109,18 +110,32 @@ static void what_reads_two_ways_names_the_flag_that_settles_it(void **state)
         {"--date-order", {"01/03/2024,1\n02/03/2024,2\n", MARCH_1, 86400000, 2, {.date_order = DATE_DAY_FIRST}}},
         {"--time-unit", {"00:10,1\n00:20,2\n", 10000, 10000, 2, {.time_unit = "s"}}},
         {"--time-unit", {"45352,1\n45352.5,2\n", MARCH_1, 43200000, 2, {.time_unit = "serial"}}},
-        {"--where", {"t,name,rss\n0,a,1\n0,b,5\n1,a,2\n1,b,6\n", 0, 1000, 6, {.where = "name=b"}}},
+        {"--time-column", {"5 1709251200\n6 1709251201\n", MARCH_1, 1000, 6, {.time_column = "2"}}},
+        {"--value-column", {"time,cpu\n0,1\n1,2\n", 0, 1000, 2, {.value_column = "cpu"}}},
         {"--step", {"rss\n1\n2\n", 0, 5000, 2048, {.step_ms = 5000, .unit = "KiB"}}},
     };
     for (size_t i = 0; i < TM_COUNT(cases); i++) {
-        struct recording recording = {0};
+        struct recording_set set = {0};
         struct tm_error err;
-        assert_int_equal(table_read(tm_slice_of(cases[i].settled.text), &(struct table_options){0}, &recording, &err),
+        assert_int_equal(formats_read(tm_slice_of(cases[i].settled.text), &(struct format_options){0}, &set, &err),
                          TM_INVALID);
         assert_non_null(strstr(err.message, cases[i].flag));
-        recording_free(&recording);
+        recording_set_free(&set);
         expect_readings(&cases[i].settled, 1);
     }
+}
+
+static void rows_of_one_time_belong_to_several_processes(void **state)
+{
+    (void)state;
+    const char *text = "t,name,rss\n0,a,1\n0,b,5\n1,a,2\n1,b,6\n";
+    struct recording_set set = {0};
+    assert_int_equal(formats_read(tm_slice_of(text), &(struct format_options){0}, &set, NULL), TM_OK);
+    assert_int_equal(set.count, 2);
+    assert_string_equal(set.items[0].program, "a");
+    assert_int_equal(set.items[0].bytes[1], 2);
+    recording_set_free(&set);
+    expect_readings(&(struct reading){text, 0, 1000, 6, {.where = "name=b"}}, 1);
 }
 
 static void a_fault_is_named_with_its_line(void **state)
@@ -135,13 +150,12 @@ static void a_fault_is_named_with_its_line(void **state)
         {"0,1\n1,2\n2,\"3\n3,4\n", "after line 2 is never closed"},
     };
     for (size_t i = 0; i < TM_COUNT(cases); i++) {
-        struct recording recording = {0};
+        struct recording_set set = {0};
         struct tm_error err;
-        assert_int_equal(table_read(tm_slice_of(cases[i][0]), &(struct table_options){0}, &recording, &err),
-                         TM_INVALID);
+        assert_int_equal(formats_read(tm_slice_of(cases[i][0]), &(struct format_options){0}, &set, &err), TM_INVALID);
         if (!strstr(err.message, cases[i][1]))
             fail_msg("%s", err.message);
-        recording_free(&recording);
+        recording_set_free(&set);
     }
 }
 
@@ -152,6 +166,7 @@ int main(void)
         cmocka_unit_test(numbers_may_have_thousands_decimal_commas_and_units),
         cmocka_unit_test(times_may_be_unix_elapsed_or_dates),
         cmocka_unit_test(what_reads_two_ways_names_the_flag_that_settles_it),
+        cmocka_unit_test(rows_of_one_time_belong_to_several_processes),
         cmocka_unit_test(a_fault_is_named_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,9 +1,9 @@
 /* spelling.h: how a table writes its numbers and dates, which only its cells together can tell. */
 #pragma once
 
-#include "analysis/formats/layout.h"
+#include "analysis/formats/table_layout.h"
 
-struct spelling {
+struct table_spelling {
     enum decimal_mark time_mark, value_mark;
     enum date_order date_order;
     enum recording_axis axis;
@@ -13,5 +13,5 @@ struct spelling {
     double unit_bytes;   /* of a size without a unit of its own; 0 if nothing says */
 };
 
-enum tm_status spelling_find(const struct grid *grid, const struct layout *layout, const struct table_options *options,
-                             struct spelling *out, struct tm_error *err);
+enum tm_status spelling_find(const struct grid *grid, const struct layout *layout, const struct format_options *options,
+                             struct table_spelling *out, struct tm_error *err);

@@ -1,5 +1,6 @@
-#include "analysis/formats/spelling.h"
+#include "analysis/formats/table_spelling.h"
 
+#include "analysis/formats/column_name.h"
 #include "common/text/units.h"
 
 #include <math.h>
@@ -11,21 +12,21 @@
 #define LAST_SERIAL 73050
 #define SERIAL_EPOCH_MS (-25569.0 * TM_DAY_MS)
 
-struct table {
+struct laid_out_grid {
     const struct grid *grid;
     const struct layout *layout;
-    const struct table_options *options;
+    const struct format_options *options;
 };
 
 /* The first row that proves each mark, and the first that reads both ways; else LAYOUT_NONE. */
-struct evidence {
+struct mark_evidence {
     size_t rows[DECIMAL_COMMA + 1];
     char doubtful;
 };
 
-static struct evidence weigh_marks(struct table table, size_t column)
+static struct mark_evidence weigh_marks(struct laid_out_grid table, size_t column)
 {
-    struct evidence evidence = {{LAYOUT_NONE, LAYOUT_NONE, LAYOUT_NONE}, 0};
+    struct mark_evidence evidence = {{LAYOUT_NONE, LAYOUT_NONE, LAYOUT_NONE}, 0};
     struct amount amount;
     for (size_t row = table.grid->row_count; row-- > table.layout->first_row;) {
         if (amount_parse(grid_cell(table.grid, row, column), &amount) && (amount.mark || amount.doubtful)) {
@@ -37,18 +38,18 @@ static struct evidence weigh_marks(struct table table, size_t column)
     return evidence;
 }
 
-static enum decimal_mark proven_mark(struct evidence evidence)
+static enum decimal_mark proven_mark(struct mark_evidence evidence)
 {
     bool point = evidence.rows[DECIMAL_POINT] != LAYOUT_NONE, comma = evidence.rows[DECIMAL_COMMA] != LAYOUT_NONE;
     return point == comma ? DECIMAL_UNKNOWN : point ? DECIMAL_POINT : DECIMAL_COMMA;
 }
 
 /* "1,234" is settled by the flag, its own column, another column, or else what the table cannot well mean. */
-static enum tm_status find_mark(struct table table, size_t column, bool whole_numbers, enum decimal_mark fallback,
-                                enum decimal_mark *out, struct tm_error *err)
+static enum tm_status find_mark(struct laid_out_grid table, size_t column, bool whole_numbers,
+                                enum decimal_mark fallback, enum decimal_mark *out, struct tm_error *err)
 {
     *out = table.options->decimal;
-    struct evidence own = weigh_marks(table, column);
+    struct mark_evidence own = weigh_marks(table, column);
     if (*out || !own.doubtful)
         return TM_OK;
     *out = proven_mark(own);
@@ -69,19 +70,20 @@ static enum tm_status find_mark(struct table table, size_t column, bool whole_nu
                    table.grid->rows[row].line, TM_SLICE_ARG(grid_cell(table.grid, row, column)));
 }
 
-static enum tm_status settle_short_clock(struct table table, size_t row, struct spelling *out, struct tm_error *err)
+static enum tm_status settle_short_clock(struct laid_out_grid table, size_t row, struct table_spelling *out,
+                                         struct tm_error *err)
 {
     double unit_ms = amount_time_unit(tm_slice_of(table.options->time_unit));
     struct tm_slice name = table.layout->columns[table.layout->time].name;
-    if (unit_ms == TM_SECOND_MS || (unit_ms == 0 && name_has_word(name, "ss etime")))
+    if (unit_ms == TM_SECOND_MS || (unit_ms == 0 && column_name_has(name, "ss etime")))
         out->clock_scale = 1.0 / 60;
-    else if (unit_ms != TM_MINUTE_MS && !name_has_word(name, "hh"))
+    else if (unit_ms != TM_MINUTE_MS && !column_name_has(name, "hh"))
         return tm_fail(err, TM_INVALID, "line %u: \"%.*s\" may end in minutes or seconds: give --time-unit min or s",
                        table.grid->rows[row].line, TM_SLICE_ARG(grid_cell(table.grid, row, table.layout->time)));
     return TM_OK;
 }
 
-static enum tm_status read_moments(struct table table, struct spelling *out, struct tm_error *err)
+static enum tm_status read_moments(struct laid_out_grid table, struct table_spelling *out, struct tm_error *err)
 {
     struct moment moment, first_open = {0};
     size_t open_row = LAYOUT_NONE, short_row = LAYOUT_NONE;
@@ -116,14 +118,14 @@ static enum tm_status read_moments(struct table table, struct spelling *out, str
                    table.grid->rows[open_row].line, TM_SLICE_ARG(grid_cell(table.grid, open_row, table.layout->time)));
 }
 
-struct range {
+struct time_range {
     double least, most;
     bool fractions;
 };
 
-static struct range range_of_times(struct table table, enum decimal_mark mark)
+static struct time_range range_of_times(struct laid_out_grid table, enum decimal_mark mark)
 {
-    struct range range = {INFINITY, -INFINITY, false};
+    struct time_range range = {INFINITY, -INFINITY, false};
     struct amount amount;
     double value;
     for (size_t row = table.layout->first_row; row < table.grid->row_count; row++) {
@@ -149,13 +151,13 @@ static enum recording_axis axis_named(struct tm_slice name)
         return AXIS_INSTRUCTIONS;
     if (tm_slice_is_ignoring_case(name, "time(B)"))
         return AXIS_ALLOCATED_BYTES;
-    return name_has_word(name, STEP_WORDS) && !name_has_word(name, "time") ? AXIS_STEPS : AXIS_ELAPSED_MS;
+    return column_name_has(name, STEP_WORDS) && !column_name_has(name, "time") ? AXIS_STEPS : AXIS_ELAPSED_MS;
 }
 
-static enum tm_status read_numeric_times(struct table table, struct spelling *out, struct tm_error *err)
+static enum tm_status read_numeric_times(struct laid_out_grid table, struct table_spelling *out, struct tm_error *err)
 {
     struct tm_slice name = table.layout->columns[table.layout->time].name, flag = tm_slice_of(table.options->time_unit);
-    out->time_unit_ms = flag.len ? amount_time_unit(flag) : name_unit(name, amount_time_unit);
+    out->time_unit_ms = flag.len ? amount_time_unit(flag) : column_name_unit(name, amount_time_unit);
     bool unstated = !flag.len && out->time_unit_ms == 0;
     out->axis = unstated ? axis_named(name) : AXIS_ELAPSED_MS;
     TM_TRY(find_mark(table, table.layout->time, out->axis != AXIS_ELAPSED_MS, out->value_mark, &out->time_mark, err));
@@ -164,9 +166,9 @@ static enum tm_status read_numeric_times(struct table table, struct spelling *ou
         return TM_OK;
     }
 
-    struct range range = range_of_times(table, out->time_mark);
+    struct time_range range = range_of_times(table, out->time_mark);
     bool may_be_serial = unstated && range.least >= FIRST_SERIAL && range.most < LAST_SERIAL;
-    if (tm_slice_is(flag, TABLE_SERIAL_DATES) || (may_be_serial && name_has_word(name, "date datetime"))) {
+    if (tm_slice_is(flag, FORMAT_SERIAL_DATES) || (may_be_serial && column_name_has(name, "date datetime"))) {
         out->time_unit_ms = TM_DAY_MS;
         out->epoch_ms = SERIAL_EPOCH_MS;
     } else if (may_be_serial && range.fractions) {
@@ -181,13 +183,13 @@ static enum tm_status read_numeric_times(struct table table, struct spelling *ou
     return TM_OK;
 }
 
-enum tm_status spelling_find(const struct grid *grid, const struct layout *layout, const struct table_options *options,
-                             struct spelling *out, struct tm_error *err)
+enum tm_status spelling_find(const struct grid *grid, const struct layout *layout, const struct format_options *options,
+                             struct table_spelling *out, struct tm_error *err)
 {
-    struct table table = {grid, layout, options};
-    *out = (struct spelling){.date_order = options->date_order, .clock_scale = 1};
+    struct laid_out_grid table = {grid, layout, options};
+    *out = (struct table_spelling){.date_order = options->date_order, .clock_scale = 1};
     out->unit_bytes = options->unit ? amount_size_unit(tm_slice_of(options->unit))
-                                    : name_unit(layout->columns[layout->value].name, amount_size_unit);
+                                    : column_name_unit(layout->columns[layout->value].name, amount_size_unit);
     TM_TRY(find_mark(table, layout->value, out->unit_bytes == 1, DECIMAL_UNKNOWN, &out->value_mark, err));
     if (layout->time == LAYOUT_NONE)
         return TM_OK;

@@ -1,4 +1,4 @@
-#include "analysis/formats/grid.h"
+#include "analysis/formats/table_grid.h"
 
 #include "analysis/formats/amount.h"
 #include "analysis/formats/moment.h"
@@ -9,7 +9,7 @@
 
 enum { SAMPLED_LINES = 500, MAX_MOMENT_WORDS = 6 };
 
-struct builder {
+struct grid_builder {
     struct grid *grid;
     size_t row_first_cell;
     uint32_t line;
@@ -87,7 +87,7 @@ static char choose_separator(struct tm_slice text)
     return separators[best];
 }
 
-static void add_cell(struct builder *builder, struct tm_slice cell)
+static void add_cell(struct grid_builder *builder, struct tm_slice cell)
 {
     struct grid *grid = builder->grid;
     cell = tm_slice_trim(cell);
@@ -103,7 +103,7 @@ static void add_cell(struct builder *builder, struct tm_slice cell)
         grid->text.failed = true;
 }
 
-static void end_row(struct builder *builder)
+static void end_row(struct grid_builder *builder)
 {
     struct grid *grid = builder->grid;
     size_t first = builder->row_first_cell;
@@ -129,7 +129,7 @@ static void on_csv_row(int terminator, void *builder)
     end_row(builder);
 }
 
-static enum tm_status split_separated(struct tm_slice text, struct builder *builder, struct tm_error *err)
+static enum tm_status split_separated(struct tm_slice text, struct grid_builder *builder, struct tm_error *err)
 {
     struct csv_parser parser;
     struct tm_slice line;
@@ -186,7 +186,7 @@ static struct tm_slice take_blank_separated(struct tm_slice *rest)
     return cell;
 }
 
-static void split_at_blanks(struct tm_slice text, struct builder *builder)
+static void split_at_blanks(struct tm_slice text, struct grid_builder *builder)
 {
     struct tm_slice line;
     while (!builder->too_wide && tm_slice_take_line(&text, &line)) {
@@ -205,7 +205,7 @@ enum tm_status grid_read(struct tm_slice text, struct grid *out, struct tm_error
 {
     if (text.len > GRID_MAX_BYTES)
         return tm_fail(err, TM_LIMIT, "the table is larger than the limit of %d MiB", GRID_MAX_BYTES >> 20);
-    struct builder builder = {.grid = out};
+    struct grid_builder builder = {.grid = out};
     out->separator = choose_separator(text);
     if (out->separator == ' ')
         split_at_blanks(text, &builder);

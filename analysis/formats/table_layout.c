@@ -1,52 +1,16 @@
-#include "analysis/formats/layout.h"
+#include "analysis/formats/table_layout.h"
 
-#include "analysis/formats/characters.h"
+#include "analysis/formats/column_name.h"
 
-#include <ctype.h>
+#include <math.h>
 #include <strings.h>
 
 enum { SAMPLED_ROWS = 200 };
 
-#define TIME_WORDS "time timestamp timestamps datetime date elapsed uptime runtime etime etimes epoch unix ts t zeit"
 #define MEMORY_WORDS                                                                                             \
     "mem memory rss pss uss vsz vms vmrss vmsize vmdata rssanon res resident heap anon anonymous private dirty " \
     "virt virtual size used usage value"
 #define NUMBERING_WORDS "pid ppid uid id n no nr index row sample snapshot"
-
-/* Words end at anything but a letter, and where a capital follows two small letters. */
-static struct tm_slice take_name_word(struct tm_slice *rest)
-{
-    while (rest->len && !isalpha((unsigned char)rest->ptr[0]) && !tm_slice_starts_with(*rest, "\xc2\xb5"))
-        tm_slice_take(rest, 1);
-    const unsigned char *at = (const unsigned char *)rest->ptr;
-    size_t length = tm_slice_starts_with(*rest, "\xc2\xb5") ? 2 : 0;
-    while (length < rest->len && isalpha(at[length]) &&
-           !(length >= 2 && isupper(at[length]) && islower(at[length - 1]) && islower(at[length - 2])))
-        length++;
-    return tm_slice_take(rest, length);
-}
-
-bool name_has_word(struct tm_slice name, const char *words)
-{
-    for (struct tm_slice word; (word = take_name_word(&name)).len;)
-        for (struct tm_slice rest = tm_slice_of(words), known; (known = tm_slice_take_word(&rest)).len;)
-            if (known.len == word.len && strncasecmp(known.ptr, word.ptr, word.len) == 0)
-                return true;
-    return false;
-}
-
-double name_unit(struct tm_slice name, double (*unit_of)(struct tm_slice word))
-{
-    double unit = 0;
-    const char *start = name.ptr;
-    for (struct tm_slice word; (word = take_name_word(&name)).len;) {
-        /* A lone letter is a unit in "size (K)" and "time_s", but not in "t", "Plan B" or "app's". */
-        bool marked = word.len > 1 || (word.ptr > start && is_one_of(word.ptr[-1], "([_/"));
-        if (marked && unit_of(word) > 0)
-            unit = unit_of(word);
-    }
-    return unit;
-}
 
 static enum cell_kind kind_of(struct tm_slice cell)
 {
@@ -81,7 +45,7 @@ static enum tm_status find_kinds(const struct grid *grid, size_t needed, struct 
                        : count_data_cells(grid, grid->row_count - 1)
                            ? "no row holds both a time and a size; for sizes alone, give --step"
                            : "no row holds a time and a size");
-    layout->columns = TM_NEW(arena, struct column, layout->width);
+    layout->columns = TM_NEW(arena, struct layout_column, layout->width);
     if (!layout->columns)
         return tm_fail_memory(err);
 
@@ -93,7 +57,7 @@ static enum tm_status find_kinds(const struct grid *grid, size_t needed, struct 
         }
         enum cell_kind kind = votes[CELL_MOMENT] > votes[CELL_AMOUNT] ? CELL_MOMENT : CELL_AMOUNT;
         bool usual = votes[kind] > votes[CELL_TEXT] && votes[kind] > count / 10;
-        layout->columns[column] = (struct column){usual ? kind : CELL_TEXT, TM_SLICE("")};
+        layout->columns[column] = (struct layout_column){usual ? kind : CELL_TEXT, TM_SLICE("")};
     }
     return TM_OK;
 }
@@ -107,14 +71,15 @@ static struct row_content content_of(const struct grid *grid, const struct layou
 {
     struct row_content content = {0};
     for (size_t column = 0; column < TM_MIN(layout->width, grid->rows[row].width); column++) {
-        struct tm_slice cell = grid_cell(grid, row, column), rest = cell, word = take_name_word(&rest);
+        struct tm_slice cell = grid_cell(grid, row, column), rest = cell, word = column_name_take_word(&rest);
         if (layout->columns[column].kind == CELL_TEXT || cell.len == 0)
             continue;
         if (kind_of(cell) == layout->columns[column].kind)
             content.data++;
         else if (kind_of(cell) == CELL_TEXT)
             content.names++;
-        content.units += !take_name_word(&rest).len && (amount_size_unit(word) > 0 || amount_time_unit(word) > 0);
+        content.units +=
+            !column_name_take_word(&rest).len && (amount_size_unit(word) > 0 || amount_time_unit(word) > 0);
     }
     return content;
 }
@@ -161,7 +126,8 @@ static enum tm_status find_header(const struct grid *grid, size_t needed, struct
 
     struct row_content content = content_of(grid, layout, header);
     bool of_units = above == header - 1 && above != LAYOUT_NONE && content.units > 0 &&
-                    content.units + 1 >= content.names && !name_has_word(grid_cell(grid, header, 0), TIME_WORDS);
+                    content.units + 1 >= content.names &&
+                    !column_name_has(grid_cell(grid, header, 0), COLUMN_TIME_WORDS);
     if ((of_units && !add_names(grid, above, false, arena, layout)) ||
         !add_names(grid, header, of_units, arena, layout))
         return tm_fail_memory(err);
@@ -185,7 +151,8 @@ static enum tm_status fail_listing(const struct layout *layout, const char *prob
     return TM_INVALID;
 }
 
-enum tm_status layout_column(const struct layout *layout, struct tm_slice wanted, size_t *out, struct tm_error *err)
+enum tm_status layout_find_column(const struct layout *layout, struct tm_slice wanted, size_t *out,
+                                  struct tm_error *err)
 {
     struct tm_slice digits = wanted;
     uint64_t number;
@@ -210,32 +177,33 @@ typedef int column_rank(const struct layout *layout, size_t column);
 
 static bool names_memory(struct tm_slice name)
 {
-    return name_has_word(name, MEMORY_WORDS) || name_unit(name, amount_size_unit) > 0;
+    return column_name_has(name, MEMORY_WORDS) || column_name_unit(name, amount_size_unit) > 0;
 }
 
 static int time_rank(const struct layout *layout, size_t index)
 {
-    const struct column *column = &layout->columns[index];
+    const struct layout_column *column = &layout->columns[index];
     if (column->kind != CELL_AMOUNT)
         return column->kind == CELL_MOMENT ? 4 : 0;
-    if (name_has_word(column->name, "cpu user sys gc"))
+    if (column_name_has(column->name, "cpu user sys gc pid"))
         return 0;
-    if (name_has_word(column->name, TIME_WORDS))
+    if (column_name_has(column->name, COLUMN_TIME_WORDS))
         return 3;
-    return names_memory(column->name) ? 0 : name_unit(column->name, amount_time_unit) > 0 ? 2 : 1;
+    return names_memory(column->name) ? 0 : column_name_unit(column->name, amount_time_unit) > 0 ? 2 : 1;
 }
 
 static int value_rank(const struct layout *layout, size_t index)
 {
-    const struct column *column = &layout->columns[index];
+    const struct layout_column *column = &layout->columns[index];
     if (column->kind != CELL_AMOUNT || index == layout->time || time_rank(layout, index) > 1)
         return 0;
     if (tm_slice_is_ignoring_case(column->name, "total(B)")) /* massif's */
         return 4;
-    if (names_memory(column->name) && !tm_slice_contains(column->name, "%") &&
-        !name_has_word(column->name, "percent cpu"))
+    if (tm_slice_contains(column->name, "%") || column_name_has(column->name, "percent cpu"))
+        return 0;
+    if (names_memory(column->name))
         return 3;
-    return name_has_word(column->name, NUMBERING_WORDS) ? 1 : 2;
+    return column_name_has(column->name, NUMBERING_WORDS) ? 0 : 2;
 }
 
 /* The first column of the best rank, or LAYOUT_NONE. */
@@ -256,23 +224,65 @@ static size_t best_column(const struct layout *layout, column_rank *rank, size_t
     return best;
 }
 
-static enum tm_status choose_time(const struct table_options *options, struct layout *layout, struct tm_error *err)
+struct column_course {
+    bool is_sorted;
+    double first, mean_step;
+};
+
+static struct column_course course_of(const struct grid *grid, const struct layout *layout, size_t column)
+{
+    double first = 0, last = 0, value;
+    size_t count = 0, rises = 0, falls = 0;
+    struct amount amount;
+    for (size_t row = layout->first_row; row < grid->row_count; row++) {
+        if (!amount_parse(grid_cell(grid, row, column), &amount) || !amount_value(amount, DECIMAL_POINT, &value))
+            continue;
+        rises += count && value > last;
+        falls += count && value < last;
+        first = count++ ? first : value;
+        last = value;
+    }
+    return (struct column_course){TM_MIN(rises, falls) <= count / 20, first,
+                                  fabs(last - first) / (double)TM_MAX(count, 1)};
+}
+
+/* Memory moves by pages, and a clock by seconds. */
+static bool may_be_unix_time(struct column_course course)
+{
+    return course.is_sorted && course.first > 1.3e9 && course.first < 2.2e9 && course.mean_step > 0 &&
+           course.mean_step < 3600;
+}
+
+/* Where no name or date marks the time, it is the first of two columns, unless the figures speak against that. */
+static bool is_plainly_time(const struct grid *grid, const struct layout *layout, size_t rivals)
+{
+    struct column_course own = course_of(grid, layout, layout->time);
+    if (rivals > 1 || !own.is_sorted)
+        return false;
+    for (size_t i = layout->time + 1; i < layout->width && !may_be_unix_time(own); i++)
+        if (time_rank(layout, i) == 1 && may_be_unix_time(course_of(grid, layout, i)))
+            return false;
+    return true;
+}
+
+static enum tm_status choose_time(const struct grid *grid, const struct format_options *options, struct layout *layout,
+                                  struct tm_error *err)
 {
     size_t ties;
     if (options->time_column)
-        return layout_column(layout, tm_slice_of(options->time_column), &layout->time, err);
+        return layout_find_column(layout, tm_slice_of(options->time_column), &layout->time, err);
     layout->time = best_column(layout, time_rank, &ties);
-    /* Of two columns that nothing else tells apart, time comes first. */
-    if (layout->time == LAYOUT_NONE || (time_rank(layout, layout->time) == 1 && ties > 1))
+    layout->is_time_assumed = layout->time != LAYOUT_NONE && time_rank(layout, layout->time) == 1;
+    if (layout->time == LAYOUT_NONE || (layout->is_time_assumed && !is_plainly_time(grid, layout, ties)))
         return fail_listing(layout, "cannot tell which column holds the time: choose it with --time-column", err);
     return TM_OK;
 }
 
-static enum tm_status choose_value(const struct table_options *options, struct layout *layout, struct tm_error *err)
+static enum tm_status choose_value(const struct format_options *options, struct layout *layout, struct tm_error *err)
 {
     size_t ties;
     if (options->value_column)
-        return layout_column(layout, tm_slice_of(options->value_column), &layout->value, err);
+        return layout_find_column(layout, tm_slice_of(options->value_column), &layout->value, err);
     layout->value = best_column(layout, value_rank, &ties);
     if (layout->value == LAYOUT_NONE || ties > 0)
         return fail_listing(layout, "cannot tell which column holds the memory: choose it with --value-column", err);
@@ -296,7 +306,7 @@ static void find_clock(const struct grid *grid, struct layout *layout)
     }
 }
 
-enum tm_status layout_find(const struct grid *grid, const struct table_options *options, struct tm_arena *arena,
+enum tm_status layout_find(const struct grid *grid, const struct format_options *options, struct tm_arena *arena,
                            struct layout *out, struct tm_error *err)
 {
     size_t needed = options->step_ms ? 1 : 2;
@@ -306,7 +316,7 @@ enum tm_status layout_find(const struct grid *grid, const struct table_options *
     if (out->first_row >= grid->row_count)
         return tm_fail(err, TM_INVALID, "no row holds a time and a size");
     if (!options->step_ms) {
-        TM_TRY(choose_time(options, out, err));
+        TM_TRY(choose_time(grid, options, out, err));
         find_clock(grid, out);
     }
     return choose_value(options, out, err);

@@ -1,0 +1,184 @@
+#include "analysis/formats/log_clock.h"
+
+#include "analysis/formats/characters.h"
+#include "analysis/formats/column_name.h"
+#include "common/text/number.h"
+#include "common/text/units.h"
+
+#include <ctype.h>
+#include <math.h>
+
+enum { MAX_TIME_WORDS = 7, MAX_WORD_BYTES = 48, UNDATED_LINES = 200 };
+
+#define DECORATION " \t[](){}<>=#*-_|\"',;:"
+#define WORD_ENDS " \t])}>|\"';"
+
+static void skip_any(struct tm_slice *rest, const char *set)
+{
+    while (rest->len && is_one_of(rest->ptr[0], set))
+        tm_slice_take(rest, 1);
+}
+
+/* From 2011 to 2039, in seconds, ms, us or ns. The range is narrow, since a size may be as large. */
+static bool parse_unix_time(struct tm_slice word, struct moment *out)
+{
+    double count;
+    if (word.len < 10 || !tm_parse_double(word, &count))
+        return false;
+    for (int unit = 0; unit < 3 && count >= 1e12; unit++)
+        count /= 1000;
+    if (!(count >= 1.3e9 && count < 2.2e9))
+        return false;
+    *out = (struct moment){
+        .has_date = true, .has_clock = true, .year = 1970, .month = 1, .day = 1, .clock_ms = llround(count * 1000)};
+    return true;
+}
+
+/* Where the word at `from` ends. A comma ends it too, unless it begins a fraction of a second. */
+static size_t word_end(struct tm_slice text, size_t from)
+{
+    size_t end = from;
+    for (; end < text.len && end - from < MAX_WORD_BYTES && !is_one_of(text.ptr[end], WORD_ENDS); end++)
+        if (text.ptr[end] == ',' &&
+            !(end >= 6 && text.ptr[end - 3] == ':' && end + 1 < text.len && isdigit((unsigned char)text.ptr[end + 1])))
+            break;
+    return end;
+}
+
+/* The longest run of words at the very front that is a date or a time. */
+static bool take_moment(struct tm_slice *rest, struct moment *out)
+{
+    size_t taken = 0, end = 0;
+    for (int words = 0; words < MAX_TIME_WORDS && end < rest->len; words++) {
+        end = word_end(*rest, end);
+        struct tm_slice text = {rest->ptr, end && rest->ptr[end - 1] == ':' ? end - 1 : end};
+        struct moment moment;
+        if ((words == 0 && parse_unix_time(text, &moment)) || moment_parse(text, &moment)) {
+            *out = moment;
+            taken = end;
+        }
+        size_t gap = end;
+        while (end < rest->len && is_one_of(rest->ptr[end], " ,"))
+            end++;
+        if (end == gap)
+            break;
+    }
+    return tm_slice_take(rest, taken).len > 0;
+}
+
+bool log_take_time(struct tm_slice *line, struct moment *out)
+{
+    struct tm_slice rest = *line;
+    skip_any(&rest, DECORATION);
+    if (!take_moment(&rest, out) || !out->has_clock)
+        return false;
+    skip_any(&rest, DECORATION);
+    *line = rest;
+    return true;
+}
+
+static bool is_stamp(struct moment moment)
+{
+    return moment.has_clock && !moment.short_clock && (moment.has_date || moment.clock_ms < TM_DAY_MS);
+}
+
+/* Past a line's first word, a number of the size of Unix time is one only after a name such as "ts". */
+static bool may_be_time(struct moment moment, struct tm_slice word_before)
+{
+    return moment.year != 1970 || word_before.len == 0 || column_name_has(word_before, COLUMN_TIME_WORDS);
+}
+
+static bool find_moment(struct tm_slice line, bool (*is_wanted)(struct moment moment), struct moment *out)
+{
+    struct tm_slice word = TM_SLICE("");
+    for (skip_any(&line, DECORATION); line.len; skip_any(&line, DECORATION)) {
+        struct tm_slice rest = line;
+        if (take_moment(&rest, out) && is_wanted(*out) && may_be_time(*out, word))
+            return true;
+        size_t length = 1;
+        while (length < line.len && !is_one_of(line.ptr[length], WORD_ENDS "[(=,"))
+            length++;
+        word = tm_slice_take(&line, length);
+    }
+    return false;
+}
+
+bool log_find_time(struct tm_slice line, struct moment *out)
+{
+    return find_moment(line, is_stamp, out);
+}
+
+bool log_is_dated(struct tm_slice text)
+{
+    size_t dates = 0, followed = 0;
+    bool after_date = false;
+    struct moment moment;
+    for (struct tm_slice line; tm_slice_take_line(&text, &line);) {
+        if (tm_slice_trim(line).len == 0)
+            continue;
+        bool timed = log_take_time(&line, &moment);
+        followed += after_date && !timed;
+        after_date = timed && line.len == 0;
+        dates += after_date;
+    }
+    return followed >= 2 && followed > dates / 4;
+}
+
+static bool has_open_order(struct moment moment)
+{
+    return moment.order_open;
+}
+
+enum tm_status log_clock_start(struct tm_slice text, enum date_order order, struct log_clock *out, struct tm_error *err)
+{
+    struct moment first = {0}, moment;
+    struct tm_slice line;
+    size_t other_day_line = 0;
+    *out = (struct log_clock){.axis = AXIS_STEPS, .order = order};
+    for (size_t number = 1; !out->order && tm_slice_take_line(&text, &line); number++) {
+        if (!first.has_date && number > UNDATED_LINES)
+            break;
+        if (!find_moment(line, has_open_order, &moment))
+            continue;
+        if (!first.has_date)
+            first = moment;
+        if (moment.day > 12 || moment.month > 12)
+            out->order = moment.day > 12 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+        if (!other_day_line && (moment.day != first.day || moment.month != first.month))
+            other_day_line = number;
+    }
+    out->order_unknown = !out->order && first.day != first.month;
+    if (out->order || !other_day_line)
+        return TM_OK;
+    return tm_fail(err, TM_INVALID,
+                   "line %zu: the date may begin with the day or the month: give --date-order dmy or mdy",
+                   other_day_line);
+}
+
+void log_clock_set(struct log_clock *clock, struct moment moment)
+{
+    int64_t time_ms;
+    if (!moment_to_ms(moment, clock->order, &time_ms))
+        return;
+    bool started = clock->axis != AXIS_STEPS;
+    if (moment.has_date) {
+        if (started && moment.floating && time_ms + clock->years_ms < clock->now_ms - 300 * TM_DAY_MS)
+            clock->years_ms += 366 * TM_DAY_MS;
+        clock->day_ms = time_ms - moment.clock_ms + clock->years_ms;
+        bool certain = !moment.floating && !(moment.order_open && clock->order_unknown);
+        clock->axis = certain && clock->axis != AXIS_ELAPSED_MS ? AXIS_UNIX_MS : AXIS_ELAPSED_MS;
+    } else if (!started) {
+        clock->axis = AXIS_ELAPSED_MS;
+    } else if (clock->day_ms + moment.clock_ms < clock->now_ms - TM_DAY_MS / 2) {
+        clock->day_ms += TM_DAY_MS;
+    }
+    clock->now_ms = clock->day_ms + moment.clock_ms;
+}
+
+bool log_clock_set_uptime(struct log_clock *clock, double seconds)
+{
+    int64_t before_ms = clock->now_ms;
+    clock->now_ms = llround(fmin(fmax(seconds, 0), 1e12) * 1000);
+    clock->axis = AXIS_ELAPSED_MS;
+    return clock->now_ms < before_ms / 2;
+}

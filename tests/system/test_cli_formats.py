@@ -1,0 +1,172 @@
+"""analyze on what real tools write, and on the shapes of recording that mislead."""
+
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import run
+
+RECORDINGS = Path(__file__).parent / "recordings"
+KIB, MIB = 2 ** 10, 2 ** 20
+
+
+def analyze(*arguments, **options):
+    result = run("tidemark", "analyze", "--json", *arguments, **options)
+    assert result.returncode in (0, 1), result.stderr
+    return json.loads(result.stdout)
+
+
+def lines(line_at, count=20):
+    return "".join(line_at(i) + "\n" for i in range(count))
+
+
+def table(sizes):
+    return "time,bytes\n" + lines(lambda i: f"{60 * i},{sizes[i]:.0f}", len(sizes))
+
+
+@pytest.mark.parametrize("name, kind, rate, program, processes", [
+    ("mprof.dat", "mprof", 1000 * KIB, "ledgerd", 0),
+    ("mprof-M.dat", "mprof", 1000 * KIB, "child", 2),
+    ("pidstat.log", "pidstat", 1000 * KIB, "ledgerd", 2),
+    ("pidstat-h.log", "pidstat", 1000 * KIB, "ledgerd", 0),
+    ("pidstat-human.log", "pidstat", 1000 * KIB, "ledgerd", 0),
+    ("top.log", "top", 1000 * KIB, "ledgerd", 2),
+    ("top-m.log", "top", 1000 * KIB, "ledgerd+", 0),
+    ("ps.log", "ps", 1000 * KIB, "ledgerd", 2),
+    ("ps-u.log", "ps", 1000 * KIB, "ledgerd", 0),
+    ("vmrss.log", "labelled", 1000 * KIB, None, 0),
+    ("status.log", "labelled", 1000 * KIB, "ledgerd", 0),
+    ("docker-loop.log", "docker_stats", MIB, "ledger", 2),
+    ("g1.log", "jvm_gc", 2e6, None, 0),
+    ("serial.log", "jvm_gc", 2e6, None, 0),
+    ("zgc.log", "jvm_gc", 2e6, None, 0),
+    ("go.log", "go_gc", 2 * MIB, None, 0),
+    ("heaptrack.massif", "massif", 1000 * KIB, "ledgerd", 0),
+])
+def test_a_tools_output_needs_no_flags(name, kind, rate, program, processes):
+    said = analyze(RECORDINGS / name)
+    assert (said["format"], said["verdict"], said.get("program")) == (kind, "leak", program)
+    assert said["bytes_per_second"] == pytest.approx(rate, rel=0.08)
+    assert len(said.get("processes", [])) == processes
+    pasted = "A title\r\n\r\n" + (RECORDINGS / name).read_text().replace("\n", "\r\n")
+    assert analyze("-", input=pasted) == said
+
+
+@pytest.mark.parametrize("text, flags, rate", [
+    ("# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)\n" + lines(lambda i: f"{i}.000 3.0 {9 + i}.125 900.0"), [], MIB),
+    ("elapsed_time,nproc,cpu,mem_real,mem_virtual\n" + lines(lambda i: f"{i}.0,1,3.0,{9 + i}.5,900.0"), [], MIB),
+    (lines(lambda i: f"2025-03-09 06:00:{i:02},120 INFO rss={9 + i}.5MiB heap=3MiB max_rss=90MiB"), [], MIB),
+    (lines(lambda i: f"Mar  9 06:00:{i:02} box player[7]: Resident: {9 + i}.9MB Virtual: 1.2GB"), [], 1e6),
+    (lines(lambda i: f"[INFO] [06:00:{i:02}] Memory usage: {9 + i} MB."), [], 1e6),
+    (lines(lambda i: f'{{"rss_bytes":{15 * 10 ** 8 + i * 10 ** 7},"ts":{1741500000 + i}}}'), [], 1e7),
+    (lines(lambda i: f"06:00:{i:02} rss=9MiB heap={9 + i}MiB"), ["--value-column", "heap"], MIB),
+    (lines(lambda i: f"Sun Mar  9 06:00:{i:02} CET 2025\n {9000 + 100 * i}"), ["--unit", "KiB"], 100 * KIB),
+    (lines(lambda i: f"Sun Mar  9 06:00:{i:02} UTC 2025\n {9000 + 100 * i}"), ["--step", "10s"], 10),
+    (lines(lambda i: f"{1741500000 + i}\n4120 {9000 + 100 * i} kB"), ["--value-column", "2"], 100 * KIB),
+    (lines(lambda i: f"{(23 + i // 6) % 24:02}:{i % 6}0:00\nRSS CMD\n{600 * i + 9} a -b\n{600 * i + 9} a"), [], 2 * KIB),
+    (lines(lambda i: f"06:00:{i:02}\nwww 41 0.5 1.2 99 {900 + 100 * i} ? Sl 05:00 0:01 /bin/a -b"), [], 100 * KIB),
+    (lines(lambda i: f"41 www 20 0 9,5g 1,{10 * i:03}g 9 S 2,0 1,2 1:00.10 a"), ["--step", "1s"], 2 ** 30 / 100),
+    (lines(lambda i: f'06:00:{i:02} {{"MemUsage":"{9 + i}MiB / 2GiB","Name":"a"}}'), [], MIB),
+    (lines(lambda i: f"{i}.5: [GC (Allocation Failure) [PSYoungGen: 6553K->107K(7628K)] "
+                     f"9553K->{900 + 100 * i}K(25139K), 0.01 secs]"), [], 100 * KIB),
+    ("06:00:00 kbmemfree kbmemused %memused kbbuffers kbcached\n"
+     + lines(lambda i: f"06:01:{i:02} {500 - 20 * i} {500 + 20 * i} {50 + 2 * i}.00 9 {99 + 15 * i}"), [], 5 * KIB),
+], ids=["psrecord", "psrecord-csv", "pairs", "syslog", "prose", "json", "chosen", "dated", "step", "figures",
+        "workers-past-midnight", "grep-of-ps", "grep-of-top", "docker-json", "java-8", "old-sar"])
+def test_other_spellings_give_the_rate(text, flags, rate):
+    assert analyze(*flags, "-", input=text)["bytes_per_second"] == pytest.approx(rate, rel=0.01)
+
+
+def test_sar_gives_the_hosts_used_memory():
+    said = analyze(RECORDINGS / "sar.log")
+    assert (said["samples"], said["first_bytes"], said["start"]) == (12, 280928 * KIB, 1798584495)
+
+
+def test_a_log_without_times_is_counted_in_steps():
+    said = analyze(RECORDINGS / "docker-stream.log")
+    assert (said["verdict"], said["time_unit"], said["program"]) == ("leak", "step", "ledger")
+
+
+def test_processes_are_ranked_and_can_be_chosen():
+    rows = run("tidemark", "analyze", RECORDINGS / "top.log").stdout.splitlines()[-2:]
+    assert [(row.split()[0], row.split()[-1]) for row in rows] == [("leak", "ledgerd"), ("steady", "cached")]
+    for where in "COMMAND=cached", "pid=31235", "name=cached":
+        assert analyze("--where", where, RECORDINGS / "top.log")["verdict"] == "steady"
+    assert analyze("--value-column", "vsz", RECORDINGS / "ps.log")["first_bytes"] == 2476 * KIB
+
+
+@pytest.mark.parametrize("text, flags, cause", [
+    (lines(lambda i: f"06:00:{i:02} heap={i}MiB pss={i}MiB"), [], '"heap" or "pss": choose with --value-column'),
+    (lines(lambda i: f"06:00:{i:02} rss=1,{i:03}MB"), [], "--decimal"),
+    (lines(lambda i: f"03/0{1 + i // 10}/2025 06:00:{i:02} rss={i}MB"), [], "--date-order"),
+    (lines(lambda i: f"06:00:{i:02}\n4120 {i}"), [], "several figures"),
+    (lines(lambda i: f"06:00:{i:02}\nPID VSZ\n4120 {i}"), [], "the columns are PID, VSZ"),
+    (lines(lambda i: f"{40 + i / 2} {1741500000 + i}"), [], "--time-column"),
+    (lines(lambda i: f"06:00:{i:02}\nPID RSS\n4120 {i}"), ["--where", "pid=7"], "no line with a size has pid=7"),
+], ids=["label", "decimal", "date", "figures", "column", "swapped", "where"])
+def test_nothing_is_guessed(text, flags, cause):
+    result = run("tidemark", "analyze", *flags, "-", input=text)
+    assert result.returncode == 2 and cause in result.stderr
+
+
+@pytest.mark.parametrize("ending", [[0], [0] * 30, [1e9, 0], [0, 3e8, 3e8]], ids=["zero", "zeros", "dying", "restarted"])
+def test_the_run_that_died_is_judged(ending):
+    said = analyze("-", input=table([3e8 + 6e7 * i for i in range(60)] + ending))
+    assert (said["verdict"], said["died"]) == ("leak", True)
+    assert said["bytes_per_second"] == pytest.approx(1e6, rel=0.01)
+
+
+def ramp(top, count=30):
+    return [2e8 + top * i / count for i in range(count)]
+
+
+def test_stages_of_a_job_are_not_the_restarts_of_a_leak():
+    assert analyze("-", input=table(ramp(9e9) + ramp(8e9) + ramp(9e9, 33) + [3e8] * 3))["shape"] == "growing_each_run"
+    assert analyze("-", input=table(ramp(9e9) + ramp(1e9) + ramp(2e9) + [3e8] * 3))["verdict"] != "leak"
+    assert analyze("-", input=table((ramp(9e9) + ramp(9e9, 8)[::-1]) * 2 + [3e8] * 3))["verdict"] != "leak"
+
+
+def massif(snapshots):
+    """Each is (time, heap, stacks, {site: bytes})."""
+    return "time_unit: i\n" + "".join(
+        f"time={time}\nmem_heap_B={heap}\nmem_stacks_B={stacks}\nheap_tree=detailed\n"
+        + "".join(f" n0: {size} 0x1: {site}\n" for site, size in sites.items())
+        for time, heap, stacks, sites in snapshots)
+
+
+def test_recursion_is_no_leak():
+    assert analyze("-", input=massif((i, 0, 10 ** 5 * min(i, 3000 - 59 * i), {}) for i in range(51)))["verdict"] == "steady"
+
+
+def test_a_jump_at_start_up_hides_neither_the_leak_nor_its_site():
+    said = analyze(RECORDINGS / "jump-ms.massif")
+    assert (said["verdict"], said["sites"][0]["site"]) == ("leak", "remember (jump.c:5)")
+    gradual = [(0, 0, 0, {}), (400, MIB, 0, {})] + [(400 + 30 * i, MIB + 10 ** 4 * i, 0, {}) for i in range(1, 17)]
+    assert analyze("-", input=massif(gradual))["verdict"] == "leak"
+
+
+def test_growing_sites_are_named_whatever_the_verdict():
+    said = analyze("-", input=massif((i, MIB * (i + 1), 0, {"load": MIB, "keep": MIB * i}) for i in range(5)))
+    assert (said["verdict"], [site["site"] for site in said["sites"]]) == ("inconclusive", ["keep"])
+
+
+def test_warmup_is_left_out():
+    text = table([1e8 + 1e7 * min(i, 90) for i in range(100)])
+    assert analyze("--warmup", "90m", "-", input=text)["shape"] == "level"
+
+
+def test_a_chart_needs_no_other_file_and_keeps_names_as_text(tmp_path):
+    site = "std::map<a&b>::insert</text><script> (a.cc:7)"
+    text = massif((i, MIB * (i + 1), 0, {site: MIB * i}) for i in range(30))
+    for name in "a.svg", "a.html":
+        assert run("tidemark", "analyze", "--chart", tmp_path / name, "-", input=text).returncode == 1
+    svg = ElementTree.parse(tmp_path / "a.svg").getroot()
+    assert site in "".join(svg.itertext())
+    assert len(svg.find("{*}polyline").get("points").split()) == 30
+    assert svg.find("{*}path[@class='trend']") is not None
+    page = (tmp_path / "a.html").read_text()
+    assert (tmp_path / "a.svg").read_text() in page and not re.search("<script|href|src=", page)
+    assert ".svg or .html" in run("tidemark", "analyze", "--chart", "a.png", "-").stderr
