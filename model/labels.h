@@ -17,6 +17,7 @@
 #define LABEL_TARGET "target"
 
 #define LABEL_RUNTIME "runtime"
+#define LABEL_PIDS_CGROUP "pids_cgroup"
 #define LABEL_MOUNT "mount"
 #define LABEL_CACHE "cache"
 #define LABEL_NODE "node"

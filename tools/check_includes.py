@@ -1,5 +1,6 @@
-"""Checks that includes run one way between the folders. Takes the C files to check."""
+"""Checks that includes run one way, between folders and between files. Takes the C files."""
 
+import graphlib
 import re
 import sys
 from pathlib import Path
@@ -27,8 +28,14 @@ BUILDS_ON = {
     "tests": ["cli"],
 }
 
-# Detectors must work on a remote engine too, so they may not reach around history.
-BARRED = {"collector/findings": {"collector/promql", "collector/store"}}
+# What knows the fleet must work on a remote engine too, so it may not reach around history.
+# Detectors write nothing, so they have no database either.
+AROUND_HISTORY = {"collector/promql", "collector/store"}
+BARRED = {
+    "collector/fleet": AROUND_HISTORY | {"collector/db"},
+    "collector/detect": AROUND_HISTORY | {"collector/db"},
+    "collector/findings": AROUND_HISTORY,
+}
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 
@@ -57,8 +64,26 @@ def problems_in(path):
             yield f"{path}:{number}: {folder}/ may not include {target}/"
 
 
+def circles(paths):
+    """A header and its .c file are one module, so two modules may not use each other."""
+    uses = {}
+    for path in paths:
+        module = str(Path(path).with_suffix(""))
+        included = (INCLUDE.match(line) for line in Path(path).read_text().splitlines())
+        uses.setdefault(module, set()).update(
+            {str(Path(match[1]).with_suffix("")) for match in included if match} - {module})
+    while True:
+        try:
+            return graphlib.TopologicalSorter(uses).prepare()
+        except graphlib.CycleError as error:
+            circle = error.args[1][::-1]
+            yield "a circle of includes: " + " -> ".join(circle)
+            uses[circle[0]].discard(circle[1])
+
+
 def main():
     problems = [problem for path in sys.argv[1:] for problem in problems_in(path)]
+    problems += circles(sys.argv[1:])
     for problem in problems:
         print(problem)
     return 1 if problems else 0

@@ -52,6 +52,8 @@ python3-numpy python numpy
 python3-pytest python pytest
 python3-snappy python snappy
 prometheus command prometheus
+prometheus-node-exporter command prometheus-node-exporter
+prometheus-process-exporter command prometheus-process-exporter
 victoria-metrics command victoria-metrics
 chromium command chromium
 npm command npm
@@ -80,8 +82,6 @@ needs_bench() {
 collectd-core command collectd
 libyajl2 package libyajl2
 netdata-core package netdata-core
-prometheus-node-exporter command prometheus-node-exporter
-prometheus-process-exporter command prometheus-process-exporter
 END
 }
 

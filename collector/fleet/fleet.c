@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "collector/fleet/foreign.h"
+#include "collector/fleet/pods.h"
 #include "collector/fleet/regroup.h"
 #include "collector/fleet/wording.h"
 
 enum tm_status fleet_close(struct fleet *fleet, struct tm_error *err)
 {
     tm_map_free(&fleet->metrics);
-    pods_free(&fleet->pods);
+    pods_free(fleet);
     return reader_close(&fleet->reader, err);
 }
 

@@ -6,19 +6,8 @@
 #pragma once
 
 #include "analysis/points.h"
-#include "collector/fleet/pods.h"
 #include "collector/fleet/question.h"
-#include "collector/history/reader.h"
-
-/* Fill the reader's first four members, and zero the rest. */
-struct fleet {
-    struct reader reader;
-
-    struct tm_map metrics; /* the names that history has, so that no absent exporter costs a query */
-    int64_t metrics_since_ms;
-    bool knows_metrics;
-    struct pods pods;
-};
+#include "collector/fleet/view.h"
 
 /* Returns the reader's status. */
 enum tm_status fleet_close(struct fleet *fleet, struct tm_error *err);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collector/fleet/pods.h"
 #include "collector/fleet/regroup.h"
 #include "collector/fleet/wording.h"
 
@@ -64,6 +65,8 @@ static enum merge merge_within(const struct question *question, const struct dia
     bool wants_newest = question->over == OVER_LATEST || question->over == OVER_MIN;
     if (row->comes_in_parts && question->over != OVER_SAMPLE_TIME)
         return MERGE_SUM;
+    if (question->over == OVER_SAMPLES)
+        return MERGE_FIRST;
     return dialect->restarts_overlap && wants_newest && quantity_rows[row->quantity].unit != UNIT_TIME ? MERGE_MIN
                                                                                                        : MERGE_MAX;
 }

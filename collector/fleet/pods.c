@@ -52,18 +52,18 @@ struct tm_slice pods_workload(struct fleet *fleet, struct tm_slice labels)
     struct tm_slice pod = labels_get(labels, TM_SLICE(LABEL_POD));
     if (!pod.len)
         return pod;
-    struct tm_slice owner = look_up(fleet, &fleet->pods.workloads, DIALECT_POD_OWNERS, owner_of, labels);
+    struct tm_slice owner = look_up(fleet, &fleet->pod_workloads, DIALECT_POD_OWNERS, owner_of, labels);
     return owner.len ? owner : workload_of_pod(pod);
 }
 
 struct tm_slice pods_host(struct fleet *fleet, struct tm_slice labels)
 {
-    struct tm_slice host = look_up(fleet, &fleet->pods.hosts, DIALECT_POD_HOSTS, dialect_host, labels);
+    struct tm_slice host = look_up(fleet, &fleet->pod_hosts, DIALECT_POD_HOSTS, dialect_host, labels);
     return host.len ? host : labels_get(labels, TM_SLICE(DIALECT_NODE));
 }
 
-void pods_free(struct pods *pods)
+void pods_free(struct fleet *fleet)
 {
-    tm_map_free(&pods->workloads.keys);
-    tm_map_free(&pods->hosts.keys);
+    tm_map_free(&fleet->pod_workloads.keys);
+    tm_map_free(&fleet->pod_hosts.keys);
 }

@@ -1,23 +1,10 @@
-/* pods.h: where each pod runs and who owns it, for exporters whose series do not say. Read when first needed.
- * A zeroed struct is an empty one. */
+/* pods.h: where each pod runs and who owns it, for exporters whose series do not say. Read when first needed. */
 #pragma once
 
-#include "collector/history/reader.h"
-
-struct pod_directory {
-    bool is_read;
-    struct tm_map keys; /* namespace/pod */
-    struct tm_slice *values;
-};
-
-struct pods {
-    struct pod_directory workloads, hosts;
-};
-
-struct fleet;
+#include "collector/fleet/view.h"
 
 /* Both take packed labels with the pod's and its namespace's names. Without a known owner, the pod's name tells. */
 struct tm_slice pods_workload(struct fleet *fleet, struct tm_slice labels);
 /* Empty if it is not known. */
 struct tm_slice pods_host(struct fleet *fleet, struct tm_slice labels);
-void pods_free(struct pods *pods);
+void pods_free(struct fleet *fleet);

@@ -45,7 +45,11 @@ static bool merge_into(struct group_points *group, struct tm_points b, enum merg
                                calloc(a.count + b.count, sizeof *out.values), 0};
     for (size_t i = 0, k = 0; out.times_ms && out.values && (i < a.count || k < b.count);) {
         int64_t time_ms = TM_MIN(i < a.count ? a.times_ms[i] : INT64_MAX, k < b.count ? b.times_ms[k] : INT64_MAX);
-        double value = merged(merge, take_value(a, &i, time_ms, holds), take_value(b, &k, time_ms, holds));
+        bool is_own_time = i < a.count && a.times_ms[i] == time_ms;
+        double first = take_value(a, &i, time_ms, holds),
+               value = merged(merge, first, take_value(b, &k, time_ms, holds));
+        if (merge == MERGE_FIRST && !is_own_time && !isnan(first))
+            continue;
         out.times_ms[out.count] = time_ms;
         out.values[out.count] = value;
         out.count += !isnan(value);
@@ -65,7 +69,7 @@ void grouping_add(struct grouping *grouping, struct history_series series, enum 
         return;
     grouping->groups[count] = (struct group_points){0};
     size_t at = tm_map_add(&grouping->keys, series.labels);
-    bool holds = grouping->is_raw && (merge == MERGE_SUM || merge == MERGE_SUBTRACT);
+    bool holds = grouping->is_raw && merge != MERGE_MAX && merge != MERGE_MIN;
     reader_check_memory(reader, at != TM_MAP_NONE && merge_into(&grouping->groups[at], series.points, merge, holds));
 }
 

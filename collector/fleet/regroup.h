@@ -10,7 +10,7 @@ enum merge { MERGE_FIRST, MERGE_SUM, MERGE_SUBTRACT, MERGE_MAX, MERGE_MIN };
 /* Set the first two, and zero the rest. */
 struct grouping {
     struct reader *reader;
-    bool is_raw; /* series have times of their own, so in a sum each value holds until its next */
+    bool is_raw; /* series have times of their own, so each value holds until its next, in a sum or as the first */
 
     struct tm_map keys;
     struct group_points *groups;

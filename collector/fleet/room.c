@@ -133,12 +133,17 @@ struct place {
     const struct readings *members; /* series whose labels name its cgroups, if any does */
 };
 
-static bool lies_in(const struct place *place, struct tm_slice cgroup)
+static bool lies_in(const struct place *place, const struct room *room)
 {
-    struct tm_slice path = labels_get(cgroup, TM_SLICE(LABEL_CGROUP));
-    for (size_t i = 0; i < place->members->count; i++)
-        if (cgroup_encloses(path, labels_get(place->members->series[i].labels, TM_SLICE(LABEL_CGROUP))))
+    for (size_t i = 0; i < place->members->count; i++) {
+        struct tm_slice member = place->members->series[i].labels;
+        /* In cgroup v1, threads are counted in a hierarchy of their own. */
+        struct tm_slice path = labels_get(member, TM_SLICE(LABEL_PIDS_CGROUP));
+        if (!path.len || room->limit->resource != RESOURCE_TASKS)
+            path = labels_get(member, TM_SLICE(LABEL_CGROUP));
+        if (cgroup_encloses(labels_get(room->labels, TM_SLICE(LABEL_CGROUP)), path))
             return true;
+    }
     return false;
 }
 
@@ -203,7 +208,7 @@ struct room room_for(struct fleet *fleet, enum subject subject, struct tm_slice 
         for (size_t i = 0; i < count; i++) {
             struct room room = rooms[i];
             room.left += limit->resource == RESOURCE_MEMORY ? spare : 0;
-            bool binds = limit->subject != SUBJECT_CGROUP || !place.members->count || lies_in(&place, room.labels);
+            bool binds = limit->subject != SUBJECT_CGROUP || !place.members->count || lies_in(&place, &room);
             if (binds && room.left < least.left)
                 least = room;
         }

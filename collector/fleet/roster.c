@@ -7,7 +7,7 @@
 #include "collector/fleet/timeline.h"
 #include "common/text/units.h"
 
-enum { MISSED_REPORTS = 3, LEAST_PATIENCE_MS = 2000, HEARTBEATS = 2, SAMPLES_OF_A_SPACING = 9 };
+enum { MISSED_REPORTS = 3, LEAST_PATIENCE_MS = 2000, HEARTBEATS = 2, GAPS_OF_A_SPACING = 9 };
 
 /* What shows that a host is there. The heartbeats come first; a backfill or an application's own series has none. */
 static const struct {
@@ -139,6 +139,15 @@ static void find_last_seen(struct search *search, size_t first, size_t end)
         find_ended(search, sign);
 }
 
+static double usual_spacing_ms(struct tm_points points)
+{
+    double gaps[GAPS_OF_A_SPACING];
+    size_t count = TM_MIN(points.count - 1, TM_COUNT(gaps));
+    for (size_t i = 0; i < count; i++)
+        gaps[i] = (double)(points.times_ms[points.count - 1 - i] - points.times_ms[points.count - 2 - i]);
+    return quantile_of(gaps, count, 0.5);
+}
+
 /* Asks about the hosts that were seen since start_ms and whose interval is still unknown. */
 static void find_intervals(const struct search *search, struct question question, int64_t start_ms)
 {
@@ -155,9 +164,7 @@ static void find_intervals(const struct search *search, struct question question
     for (size_t i = 0; i < found->count; i++) {
         struct roster_host *host = host_of(roster, &found->series[i]);
         struct tm_points points = found->series[i].points;
-        struct tm_points recent = points_recent(points, 0, TM_MIN(points.count, SAMPLES_OF_A_SPACING));
-        double interval_ms = question.over == OVER_SAMPLES ? (double)points_span_ms(recent) / (double)(recent.count - 1)
-                                                           : points_last(points) * 1000;
+        double interval_ms = question.over == OVER_SAMPLES ? usual_spacing_ms(points) : points_last(points) * 1000;
         if (host && !host->interval_ms && interval_ms > 0 && interval_ms < 1e12)
             host->interval_ms = llround(interval_ms);
     }
@@ -167,7 +174,7 @@ static void find_all_intervals(const struct search *search)
 {
     int64_t now_ms = search->fleet->reader.now_ms, start_ms = TM_MAX(search->request.start_ms, 0);
     struct question stated = {SUBJECT_REPORTER, QUANTITY_INTERVAL, .window_ms = now_ms - start_ms};
-    struct question spacing = {SUBJECT_HOST, QUANTITY_TOTAL, .over = OVER_SAMPLES, .window_ms = TM_MINUTES(3)};
+    struct question spacing = {SUBJECT_HOST, QUANTITY_TOTAL, .over = OVER_SAMPLES, .window_ms = TM_MINUTES(4)};
     find_intervals(search, stated, start_ms);
     stated.over = OVER_LAST;
     find_intervals(search, stated, start_ms);

@@ -1,7 +1,9 @@
 /* sources.h: which series to read for a question, and reading one of them. For the files behind fleet.h. */
 #pragma once
 
-#include "collector/fleet/fleet.h"
+#include "analysis/points.h"
+#include "collector/fleet/question.h"
+#include "collector/fleet/view.h"
 #include "model/dialect.h"
 
 /* Whether history has had that metric since start_ms. */

@@ -1,7 +1,7 @@
 /* answer.h: puts results and lists together within their limits, for either backend. */
 #pragma once
 
-#include "collector/history/history.h"
+#include "collector/history/exchange.h"
 #include "common/base/map.h"
 
 /* Start with `result`, which must be empty. */

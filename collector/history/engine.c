@@ -70,8 +70,11 @@ static struct engine_call query_call(struct tm_slice expression, const struct hi
     }
     if (request->timeout_ms)
         engine_call_add_seconds(&call, "timeout", request->timeout_ms);
-    if (request->lookback_ms)
+    if (request->lookback_ms) {
         engine_call_add_seconds(&call, "lookback_delta", request->lookback_ms);
+        /* VictoriaMetrics's name for it. */
+        engine_call_add_seconds(&call, "max_lookback", request->lookback_ms);
+    }
     /* VictoriaMetrics would hide the last 30 seconds, and move a range onto multiples of its step for its cache. */
     engine_call_add(&call, "latency_offset", TM_SLICE("1ms"));
     engine_call_add(&call, "nocache", TM_SLICE("1"));

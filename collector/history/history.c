@@ -75,12 +75,6 @@ enum tm_status history_query(struct history *history, struct tm_slice expression
                            : local_query(history->store, expression, request, result, err);
 }
 
-void history_result_free(struct history_result *result)
-{
-    tm_arena_free(&result->arena);
-    *result = (struct history_result){0};
-}
-
 /* One search, for series if there is no label name to ask about. */
 struct searching {
     struct history *history;
@@ -166,10 +160,4 @@ enum tm_status history_labels(struct history *history, struct tm_slice name, con
                               struct history_list *list, struct tm_error *err)
 {
     return find_list(history, &name, search, list, err);
-}
-
-void history_list_free(struct history_list *list)
-{
-    tm_arena_free(&list->arena);
-    *list = (struct history_list){0};
 }

@@ -3,6 +3,8 @@
 
 #include "collector/history/answer.h"
 
+struct store;
+
 enum tm_status local_query(struct store *store, struct tm_slice expression, const struct history_request *request,
                            struct history_result *result, struct tm_error *err);
 /* These add what one selector finds, and how many damaged blocks it skips. The first stops once it has more than the

@@ -120,6 +120,16 @@ static enum tm_status read_success(struct walk *walk)
     return check_complete(walk);
 }
 
+/* VictoriaMetrics quotes the whole query before the cause, so it is the middle of a long message that must go. */
+static void set_cause(struct tm_slice cause, struct tm_error *err)
+{
+    enum { HEAD_BYTES = 30, TAIL_BYTES = 150 };
+    if (cause.len <= HEAD_BYTES + TAIL_BYTES)
+        tm_error_set(err, "%.*s", TM_SLICE_ARG(cause));
+    else
+        tm_error_set(err, "%.*s...%s", HEAD_BYTES, cause.ptr, cause.ptr + cause.len - TAIL_BYTES);
+}
+
 static enum tm_status read_refusal(int code, struct tm_slice body, struct tm_error *err)
 {
     enum { MAX_ENVELOPE_BYTES = 1 << 20 };
@@ -134,7 +144,7 @@ static enum tm_status read_refusal(int code, struct tm_slice body, struct tm_err
     if (code == 401 || code == 403)
         tm_error_set(err, "it answered %d: check --upstream-token-file and --upstream-header", code);
     else if (cause && code != 404)
-        tm_error_set(err, "%s", cause);
+        set_cause(tm_slice_of(cause), err);
     else
         tm_error_set(err, "it answered %d%s", code,
                      code == 404 || code == 400 ? ": --engine takes the address before /api/v1/query" : "");

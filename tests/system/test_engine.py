@@ -57,6 +57,13 @@ def test_series_and_labels_come_from_the_engine(front):
     assert front.export("rss_bytes") == []
 
 
+def test_a_shorter_lookback_is_obeyed(front, engine):
+    if "prometheus" in str(engine.command[0]):
+        pytest.skip("Prometheus takes lookback_delta from version 2.43 on")
+    assert len(front.api("query", query="rss_bytes", time=END + 20)["result"]) == 2
+    assert front.api("query", query="rss_bytes", time=END + 20, lookback_delta=15)["result"] == []
+
+
 def test_bad_syntax_is_a_bad_request(front):
     reply = front.get("/api/v1/query", query="sum(").expect(400)
     assert "1:5: parse error" in reply.json()["error"]

@@ -84,7 +84,7 @@ static enum tm_status show_model(struct api_call *call, struct tm_error *err)
 
 static enum tm_status parse_what(struct api_call *call, struct question *question, struct tm_error *err)
 {
-    struct tm_slice subject, name, match = api_text(call, "match");
+    struct tm_slice subject, name, match = api_text(call, "match[]");
     TM_TRY(api_required(call, "subject", &subject, err));
     TM_TRY(api_required(call, "name", &name, err));
     if (!subject_parse(subject, &question->subject))

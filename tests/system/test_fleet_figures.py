@@ -1,0 +1,197 @@
+"""Figures on untidy fleets: unequal hosts, rollouts, spikes, and hosts that come and go."""
+
+import random
+from collections import defaultdict
+
+import pytest
+
+from harness import STALE, now_ms
+
+MIB, GIB = 1 << 20, 1 << 30
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+@pytest.fixture
+def now():
+    return now_ms() // 1000
+
+
+@pytest.fixture
+def fleet(world):
+    return world.collector(detect_interval=0, min_interval=0)
+
+
+def series(name, labels, value, start, end, step=MINUTE, ends=False):
+    samples = [(time * 1000, float(value(time) if callable(value) else value))
+               for time in range(start, end + 1, step)]
+    return ({"__name__": f"tidemark_{name}", **labels},
+            samples + ([((end + step) * 1000, STALE)] if ends else []))
+
+
+def version(host, name, copies, mappings, extra=0, **times):
+    labels = {"host": host, "program": "app", "user": "app", "version": name}
+    total = copies * (sum(mappings.values()) + extra)
+    return [series("program_private_bytes", labels, total, **times),
+            series("program_anonymous_bytes", labels, total, **times),
+            series("program_processes", labels, copies, **times),
+            *(series("mapping_private_bytes", labels | {"mapping": mapping}, size, **times)
+              for mapping, size in mappings.items())]
+
+
+def upgraded(host, copies, old, new, at, now, **more):
+    return [*version(host, "1", copies, old, start=now - 9 * HOUR, end=at - MINUTE, ends=True,
+                     **more),
+            *version(host, "2", copies, new, start=at, end=now, **more)]
+
+
+def test_a_rollout_is_compared_only_where_both_versions_ran(fleet, now):
+    fleet.write([
+        *upgraded("small", 30, {"[heap]": 10 * MIB}, {"[heap]": 15 * MIB}, now - 5 * HOUR, now),
+        *version("large", "1", 2, {"[heap]": 400 * MIB}, start=now - 9 * HOUR, end=now)])
+    result = fleet.api("compare", program="app", a="1", b="2")
+    assert (result["a_bytes"], result["b_bytes"]) == (10 * MIB, 15 * MIB)
+    assert (result["shared_places"], result["total_change_bytes"]) == (1, 150 * MIB)
+
+
+def test_mappings_add_up_to_the_headline_and_a_library_is_one_row(fleet, now):
+    fleet.write([
+        *upgraded("small", 30, {"[heap]": 10 * MIB, "libx.so.1.2": MIB, "libc-2.31.so": 4096},
+                  {"[heap]": 10 * MIB, "libx.so.1.3": 3 * MIB, "libc.so.6": 4096},
+                  now - 5 * HOUR, now, extra=8192),
+        *upgraded("large", 2, {"[heap]": 400 * MIB}, {"[heap]": 384 * MIB}, now - 2 * HOUR, now)])
+    result = fleet.api("compare", program="app", a="1", b="2")
+    assert [(row["mapping"], row["b_bytes"] - row["a_bytes"]) for row in result["mappings"]] == [
+        ("libx.so", 2 * MIB * 30 // 32), ("[heap]", -MIB), ("[not in these mappings]", 0),
+        ("libc.so", 0)]
+    for side in "a_bytes", "b_bytes":
+        assert sum(row[side] for row in result["mappings"]) == result[side]
+    assert "total_change_bytes" not in fleet.api("compare", program="app", a="2", b="1")
+
+
+def test_an_upgrade_that_shrank_is_not_the_top_grower(fleet, now):
+    fleet.write([
+        *upgraded("db1", 1, {"[heap]": 2 * GIB}, {"[heap]": GIB}, now - 10 * MINUTE, now),
+        series("program_anonymous_bytes", {"host": "db1", "program": "real"},
+               lambda time: GIB + (time - now) * 1000, now - 2 * HOUR, now)])
+    assert fleet.api("hosts")[0]["top_grower"]["program"] == "real"
+
+
+@pytest.mark.parametrize("span", [HOUR, DAY, 14 * DAY])
+def test_a_short_peak_that_two_users_share_is_found_whole(fleet, now, span):
+    def spike(user, offset):
+        return series("program_anonymous_bytes", {"host": "db1", "program": "job", "user": user},
+                      lambda time: 250 * MIB if 0 <= time - now + 1234 < 20 else MIB,
+                      now - HOUR + offset, now, step=10)
+
+    fleet.write([spike("ann", 0), spike("bob", 3)])
+    [row] = fleet.api("changes", host="db1", start=now - span, end=now)
+    assert row["peak_bytes"] == 500 * MIB
+
+
+def test_what_was_killed_in_the_range_has_the_largest_swing(fleet, now):
+    host = {"host": "db1"}
+    fleet.write([
+        series("program_anonymous_bytes", host | {"program": "hog"}, 19 * GIB, now - HOUR,
+               now - 30 * MINUTE, ends=True),
+        series("program_anonymous_bytes", host | {"program": "calm"},
+               lambda time: GIB + time - now, now - HOUR, now)])
+    first, _ = fleet.api("changes", start=now - 30 * MINUTE + 5, end=now + DAY, sort="swing")
+    assert (first["labels"], first["fall_bytes"]) == ({"program": "hog"}, 19 * GIB)
+    assert [row["labels"]["program"] for row in fleet.api("top", time=now + DAY)] == ["calm"]
+    assert fleet.api("top", sort="peak")[0]["peak_bytes"] == 19 * GIB
+
+
+def test_a_forked_family_ranks_by_what_adds_up(fleet, now):
+    def program(name, **sizes):
+        return [series(f"program_{measure}_bytes", {"host": "db1", "program": name}, size,
+                       now - MINUTE, now) for measure, size in sizes.items()]
+
+    fleet.write([*program("forked", anonymous=1100 * MIB, proportional=100 * MIB),
+                 *program("hidden", anonymous=200 * MIB)])
+    assert [(row["program"], row["size_bytes"]) for row in fleet.api("programs")] == [
+        ("hidden", 200 * MIB), ("forked", 100 * MIB)]
+
+
+def test_the_list_of_hosts_follows_what_is_live_and_comes_in_pages(fleet, now):
+    def host(name, end):
+        return series("host_memory_total_bytes", {"host": name}, GIB, end - MINUTE, end)
+
+    live = [f"live-{i}" for i in range(5)]
+    fleet.write([*(host(name, now) for name in live), host("old", now - 3 * DAY),
+                 *(host(f"gone-{i}", now - HOUR) for i in range(1001))])
+    reply = fleet.get("/api/v1/hosts").json()
+    assert [row["host"] for row in reply["data"]] == live
+    assert "no longer report" in reply["warnings"][0]
+    assert [row["host"] for row in fleet.api("hosts", start=0, after="live-2", limit=9)] == [
+        "live-3", "live-4", "old"]
+    assert [row["host"] for row in fleet.api("hosts", after="live-0", limit=2)] == live[1:3]
+    assert fleet.api("hosts", host="old")[0]["state"] == "silent"
+
+
+def untidy_fleet(seed, now):
+    """Series, and for each (host, program, minute) the sum that they hold."""
+    dice, found, sums = random.Random(seed), [], defaultdict(int)
+    for host in range(6):
+        first = dice.choice([0, 0, dice.randrange(100)])
+        last = dice.choice([120, 120, dice.randrange(first + 1, 110)])
+        for program, user in [("init", "root"), *((p, u) for p in "abc" for u in "xy")]:
+            cuts = [first, last + 1] if program == "init" else sorted(
+                dice.choice([first, last + 1, dice.randint(first, last)]) for _ in range(3))
+            for number, (begin, end) in enumerate(zip(cuts, cuts[1:])):
+                sizes = {minute: dice.randrange(1, 500) * MIB for minute in range(begin, end)}
+                for minute, size in sizes.items():
+                    sums[f"h{host}", program, minute] += size
+                labels = {"host": f"h{host}", "program": program, "user": user,
+                          "version": str(number)}
+                if sizes:
+                    found.append(series(
+                        "program_anonymous_bytes", labels,
+                        lambda time: sizes[(time - now) // MINUTE + 120],
+                        now + (begin - 120) * MINUTE, now + (end - 121) * MINUTE, ends=end <= last))
+    return found, sums
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_route_gives_the_same_figures_and_parts_sum_to_totals(fleet, now, seed):
+    written, sums = untidy_fleet(seed, now)
+    fleet.write(written)
+    when = {"time": now, "window": "90m"}
+    span = {"start": now - 90 * MINUTE, "end": now}
+    changes = {row["labels"]["program"]: row for row in fleet.api("changes", **span)}
+    top = {row["labels"]["program"]: row for row in fleet.api("top", sort="peak", **when)}
+    by_host = defaultdict(int)
+    for host in {key[0] for key in sums}:
+        minutes = sorted(minute for name, program, minute in sums
+                         if (name, program) == (host, "init"))
+        for row in fleet.api("changes", host=host, **span):
+            program = row["labels"]["program"]
+            by_host[program] += row["change_bytes"]
+            # A host that has left still counts for five minutes.
+            first = min(max(minutes[0], 30), minutes[-1])
+            assert (row["start_bytes"], row["end_bytes"]) == tuple(
+                sums.get((host, program, minute), 0) for minute in (first, minutes[-1]))
+
+    for row in fleet.api("programs", **when):
+        program = row["program"]
+        [alone] = fleet.api("programs", program=program, **when)
+        assert alone == row
+        assert (row["change_bytes"] == changes[program]["change_bytes"] == by_host[program]
+                == top[program]["change_bytes"])
+        assert top[program]["peak_bytes"] == changes[program]["peak_bytes"] >= row["size_bytes"]
+        parts = fleet.api("programs", program=program, by="host,user,version", **when)
+        assert sum(part["size_bytes"] for part in parts) == row["size_bytes"] == sum(
+            size for (_, name, minute), size in sums.items() if (name, minute) == (program, 120))
+        [curve] = fleet.api("quantity", subject="program", name="anonymous", end=now,
+                            match=f'{{program="{program}"}}', combine="sum")["result"]
+        assert float(curve["values"][0][1]) == row["size_bytes"] == top[program]["size_bytes"]
+
+
+@pytest.mark.parametrize("params, cause", [
+    ({"subject": "hoist", "name": "total"}, "hoist"),
+    ({"subject": "host", "name": "totl"}, "totl"),
+    ({"subject": "host", "name": "total", "by": "a) or (b"}, "by"),
+    ({"subject": "host", "name": "total", "over": "max"}, "window"),
+    ({"subject": "host", "name": "total", "start": 1, "step": 1}, "steps"),
+])
+def test_a_bad_question_names_its_cause(fleet, params, cause):
+    assert cause in fleet.get("/api/v1/quantity", **params).expect(400).json()["error"]
