@@ -77,6 +77,16 @@ static enum tm_status write_profile(const struct why_answer *answer, const char 
     return status;
 }
 
+/* We are run when memory is short. If it runs out meanwhile, the kernel should take us and not the process. */
+static void volunteer_for_oom_kill(void)
+{
+    FILE *file = fopen("/proc/self/oom_score_adj", "we");
+    if (file) {
+        fputs("1000", file);
+        fclose(file);
+    }
+}
+
 static int run_why(const struct flags *flags)
 {
     const struct why_config *config = flags->config;
@@ -89,6 +99,7 @@ static int run_why(const struct flags *flags)
     };
     struct why_answer answer = {0};
     struct tm_error err;
+    volunteer_for_oom_kill();
     enum tm_status status = parse_pid(flags->arguments[0], &options.pid, &err);
     if (status == TM_OK)
         status = why_examine(&options, &answer, &err);

@@ -39,6 +39,8 @@ function(tidemark_install_service service)
 endfunction()
 
 tidemark_install_service(reporter)
+install(FILES packaging/systemd/tidemark-reporter-why.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/tidemark-reporter
+        RENAME why.conf COMPONENT reporter)
 if(NOT TIDEMARK_REPORTER_ONLY)
     tidemark_install_service(collector)
     install(FILES packaging/grafana/tidemark.json packaging/prometheus/scrape.yml

@@ -181,7 +181,8 @@ static void check_clock(struct check *check, int64_t date_ms, struct instant sen
 static void check_collector(struct check *check)
 {
     const struct reporter_config *config = check->config;
-    const struct uplink_options options = {config->collector, config->host, config->token_file, config->ca_file, NULL};
+    const struct uplink_options options = {config->collector, config->host, config->token_file,
+                                           config->ca_file,   NULL,         NULL};
     struct uplink *uplink = NULL;
     struct tm_buffer empty = {0};
     struct tm_error err;

@@ -75,6 +75,12 @@ static const struct flag flags[] = {
     {.name = "ca-file", .type = FLAG_PATH, FIELD(ca_file),
      .help = "The certificates to trust for an https collector, instead of the system's."},
 
+    {.name = "why", .type = FLAG_SWITCH, FIELD(why),
+     .help = "When the collector finds a leak here, run `tidemark why` on it, at most once an hour, and attach the "
+             "answer to the finding."},
+    {.name = "why-for", .type = FLAG_DURATION, FIELD(why_duration_ms), .fallback = "30s", .minimum = "1s",
+     .maximum = "10m", .help = "How long that watches the process."},
+
     {.name = "proc-root", .type = FLAG_PATH, FIELD(proc_root), .value_name = "DIR", .fallback = "/proc",
      .help = "Where procfs is mounted."},
     {.name = "cgroup-root", .type = FLAG_PATH, FIELD(cgroup_root), .value_name = "DIR", .fallback = "/sys/fs/cgroup",

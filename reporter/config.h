@@ -17,6 +17,8 @@ struct reporter_config {
     uint64_t spool_bytes;
     const char *token_file;
     const char *ca_file;
+    bool why;
+    int64_t why_duration_ms;
 
     const char *proc_root;
     const char *cgroup_root;

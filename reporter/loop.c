@@ -24,7 +24,8 @@ struct reporter {
     struct spool *spool;
     struct sampler *sampler;
     struct sender *sender;
-    struct samples *previous; /* the last set that was sent; NULL at first */
+    struct examiner *examiner; /* NULL without --why */
+    struct samples *previous;  /* the last set that was sent; NULL at first */
     uint64_t failed_passes;
     bool failing;
 };
@@ -72,6 +73,11 @@ static enum tm_status make_batch(struct reporter *reporter, int64_t time_ms, str
     return status;
 }
 
+static int32_t find_process(void *sampler, struct tm_slice program, int32_t pid)
+{
+    return sampler_find_process(sampler, program, pid);
+}
+
 /* A pass that fails is a gap, and the next one starts afresh. */
 static void make_pass(struct reporter *reporter)
 {
@@ -87,6 +93,8 @@ static void make_pass(struct reporter *reporter)
         tm_log("a sample was skipped: %s", err.message);
     reporter->failing = failed;
     reporter->failed_passes += failed;
+    if (!failed)
+        examiner_tend(reporter->examiner, find_process, reporter->sampler);
 }
 
 /* False when told to stop. Looks at the signals also when the time has passed. */
@@ -157,9 +165,11 @@ static enum tm_status set_up(struct reporter *reporter, struct tm_error *err)
 
     TM_TRY(sampler_open(config, &reporter->sampler, err));
     TM_TRY(open_spool(reporter, err));
+    if (config->why && !(reporter->examiner = examiner_new(config->why_duration_ms, reporter->clock)))
+        return tm_fail_memory(err);
 
     const struct sender_options options = {
-        .uplink = {config->collector, config->host, config->token_file, config->ca_file, NULL},
+        .uplink = {config->collector, config->host, config->token_file, config->ca_file, NULL, reporter->examiner},
         .spool = reporter->spool,
         .clock = reporter->clock,
         .interval_ms = config->interval_ms,
@@ -178,6 +188,7 @@ enum tm_status reporter_run(const struct reporter_config *config, const struct t
     }
     sampler_close(reporter.sampler);
     sender_close(reporter.sender);
+    examiner_free(reporter.examiner);
     spool_close(reporter.spool);
     tm_buffer_free(&reporter.spool_dir);
     samples_free(reporter.previous);

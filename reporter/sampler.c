@@ -166,3 +166,8 @@ enum tm_status sampler_sample(struct sampler *sampler, int64_t time_ms, struct s
         probe_report_samples(sampler->probes[i], time_ms, now_ms, samples);
     return samples_failed(samples) ? tm_fail_memory(err) : TM_OK;
 }
+
+int32_t sampler_find_process(const struct sampler *sampler, struct tm_slice program, int32_t pid)
+{
+    return processes_find(sampler->processes, program, pid);
+}

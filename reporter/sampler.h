@@ -27,3 +27,5 @@ struct sampler_census {
 };
 
 struct sampler_census sampler_census(const struct sampler *sampler);
+/* See processes_find(). */
+int32_t sampler_find_process(const struct sampler *sampler, struct tm_slice program, int32_t pid);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/prom/promtext.h"
 #include "common/text/secret.h"
 #include "reporter/naming/name.h"
@@ -16,6 +17,7 @@ struct uplink {
     struct tm_fetch *fetch;
     char *push_url;
     char *probe_url;
+    char *why_url;
     char *source_header;
     char *token;
 };
@@ -43,10 +45,12 @@ static enum tm_status set_up(struct uplink *uplink, struct tm_error *err)
     uplink->fetch = tm_fetch_new();
     uplink->push_url = tm_fetch_join(options->collector, "/api/v1/import/prometheus");
     uplink->probe_url = tm_fetch_join(options->collector, "/-/healthy");
+    uplink->why_url = tm_fetch_join(options->collector, "/api/v1/why");
     if (asprintf(&uplink->source_header, "X-Tidemark-Source: %s", options->source) < 0)
         uplink->source_header = NULL;
-    return uplink->fetch && uplink->push_url && uplink->probe_url && uplink->source_header ? TM_OK
-                                                                                           : tm_fail_memory(err);
+    return uplink->fetch && uplink->push_url && uplink->probe_url && uplink->why_url && uplink->source_header
+               ? TM_OK
+               : tm_fail_memory(err);
 }
 
 enum tm_status uplink_open(const struct uplink_options *options, struct uplink **out, struct tm_error *err)
@@ -70,6 +74,7 @@ void uplink_close(struct uplink *uplink)
     tm_fetch_free(uplink->fetch);
     free(uplink->push_url);
     free(uplink->probe_url);
+    free(uplink->why_url);
     free(uplink->source_header);
     free(uplink->token);
     free(uplink);
@@ -106,6 +111,8 @@ static struct push_reply exchange(struct uplink *uplink, struct tm_fetch_request
         struct tm_slice line = tm_slice_trim(tm_slice_take_until(&reply.body, '\n'));
         tm_error_set(&outcome.cause, "HTTP %d %s", reply.status, name_of(line).text);
     }
+    if (reply.status == 200)
+        examiner_ask(uplink->options.examiner, reply.body);
     if (reply.status == 401 || reply.status == 403)
         uplink_reread_token(uplink, NULL);
     return outcome;
@@ -116,15 +123,37 @@ struct push_reply uplink_ask_time(struct uplink *uplink)
     return exchange(uplink, (struct tm_fetch_request){.url = uplink->probe_url});
 }
 
+static void send_examination(struct uplink *uplink)
+{
+    const struct tm_fetch_request request = {
+        .url = uplink->why_url,
+        .content_type = "application/json",
+        .body = examiner_answer(uplink->options.examiner),
+        .headers = (const char *const[]){uplink->source_header},
+        .header_count = 1,
+    };
+    if (!request.body.len)
+        return;
+    struct push_reply reply = exchange(uplink, request);
+    if (!reply.status || reply.status == 429 || reply.status >= 500)
+        return;
+    if (reply.result != PUSH_DELIVERED)
+        tm_log("the collector refused an examination: %s", reply.cause.message);
+    examiner_delivered(uplink->options.examiner);
+}
+
 struct push_reply uplink_push(struct uplink *uplink, struct tm_slice gzipped)
 {
-    const char *const headers[] = {"Content-Encoding: gzip", uplink->source_header};
+    const char *const headers[] = {"Content-Encoding: gzip", uplink->source_header, "X-Tidemark-Why: ready"};
     const struct tm_fetch_request request = {
         .url = uplink->push_url,
         .content_type = PROMTEXT_CONTENT_TYPE,
         .body = gzipped,
         .headers = headers,
-        .header_count = TM_COUNT(headers),
+        .header_count = TM_COUNT(headers) - !examiner_is_ready(uplink->options.examiner),
     };
-    return exchange(uplink, request);
+    struct push_reply reply = exchange(uplink, request);
+    if (reply.result == PUSH_DELIVERED)
+        send_examination(uplink);
+    return reply;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/net/fetch.h"
+#include "reporter/why/examiner.h"
 
 struct uplink_options {
     const char *collector; /* the base address */
@@ -9,6 +10,7 @@ struct uplink_options {
     const char *token_file; /* may be NULL */
     const char *ca_file;    /* may be NULL */
     const atomic_bool *cancel;
+    struct examiner *examiner; /* may be NULL. Its requests and answers travel with the pushes */
 };
 
 enum push_result {

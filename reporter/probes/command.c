@@ -42,7 +42,7 @@ _Noreturn static void become(const struct command *command, const struct child *
 
     if (setpgid(0, 0) == 0 && dup2(child->pipes[0][0], STDIN_FILENO) >= 0 &&
         dup2(child->pipes[1][1], STDOUT_FILENO) >= 0 && dup2(child->pipes[2][1], STDERR_FILENO) >= 0 &&
-        drop_privileges() && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) {
+        (command->keeps_privileges || drop_privileges()) && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) {
         close_range(STDERR_FILENO + 1, ~0U, 0); /* libcurl's sockets would stay open */
         execvpe(command->arguments[0], (char *const *)command->arguments, environment);
     }
@@ -160,11 +160,12 @@ static enum tm_status collect(const struct command *command, struct child *child
     }
 }
 
-static enum tm_status judge(const struct child *child, int wait_status, struct tm_error *err)
+static enum tm_status judge(const struct command *command, const struct child *child, int wait_status,
+                            struct tm_error *err)
 {
     if (WIFSIGNALED(wait_status))
         return tm_fail(err, TM_IO, "it was ended by signal %d", WTERMSIG(wait_status));
-    if (WEXITSTATUS(wait_status) == 0)
+    if (WEXITSTATUS(wait_status) <= command->highest_success)
         return TM_OK;
     struct tm_slice complaint = tm_slice_trim((struct tm_slice){child->complaint, child->complaint_len});
     struct tm_slice line = tm_slice_trim(tm_slice_take_until(&complaint, '\n'));
@@ -183,7 +184,7 @@ enum tm_status command_run(const struct command *command, struct tm_buffer *outp
         kill(child.pid, SIGKILL); /* in case it left its group */
         waitpid(child.pid, &wait_status, 0);
         if (status == TM_OK)
-            status = judge(&child, wait_status, err);
+            status = judge(command, &child, wait_status, err);
     }
     for (size_t i = 0; i < TM_COUNT(child.pipes); i++) {
         close_end(&child.pipes[i][0]);

@@ -13,8 +13,10 @@ struct command {
     int64_t timeout_ms;
     size_t max_output_bytes;
     const atomic_bool *cancel;
+    bool keeps_privileges; /* only for a program of our own */
+    int highest_success;   /* of its exit statuses */
 };
 
-/* Appends its standard output. TM_OK only for exit status 0; else the message quotes the start of its standard error.
+/* Appends its standard output. TM_OK only if it succeeds; else the message quotes the start of its standard error.
  * Whatever is left of its process group is killed. */
 enum tm_status command_run(const struct command *command, struct tm_buffer *output, struct tm_error *err);

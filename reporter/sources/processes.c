@@ -187,3 +187,18 @@ enum tm_status processes_sample(struct processes *processes, const struct host_f
     mappings_report(&table->programs, processes->options.max_mapping_series, samples);
     return TM_OK;
 }
+
+int32_t processes_find(const struct processes *processes, struct tm_slice program, int32_t pid)
+{
+    const struct process_table *table = &processes->table;
+    const struct process *largest = NULL;
+    /* In another namespace's /proc, the same number would be some other process to us. */
+    for (size_t i = 0; table->root->native && i < table->count; i++) {
+        const struct process *process = &table->items[i];
+        if (process->program && !programs_is_overflow(&table->programs, process->program) &&
+            tm_slice_is(program, process->program->name) && (!pid || process->pid == pid) &&
+            (!largest || process->anonymous_bytes > largest->anonymous_bytes))
+            largest = process;
+    }
+    return largest ? largest->pid : 0;
+}

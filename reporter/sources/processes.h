@@ -29,3 +29,6 @@ struct process_census {
 };
 
 struct process_census processes_census(const struct processes *processes);
+
+/* That process if the latest pass reported it under that program, or for pid 0 the program's largest. Else 0. */
+int32_t processes_find(const struct processes *processes, struct tm_slice program, int32_t pid);

@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* With the limits on suspects and frames, this keeps an answer near the size of a small page. */
-enum { MAX_NAME_BYTES = 200, MAX_NOTE_BYTES = 600 };
+/* These keep an answer's JSON within the 64 KiB that a collector takes. */
+enum { MAX_NAME_BYTES = 200, MAX_NOTE_BYTES = 600, MAX_STACKS_BYTES = 48 << 10, FRAME_KEY_BYTES = 90 };
 
 static const double NEGLIGIBLE_SHARE = 0.02;
 
@@ -62,6 +62,29 @@ void why_answer_add_method(struct why_answer *answer, const char *name)
         answer->methods[answer->method_count++] = name;
 }
 
+static size_t frame_bytes(const struct why_frame *frame)
+{
+    const char *const texts[] = {frame->function, frame->file, frame->module, frame->build_id};
+    size_t bytes = FRAME_KEY_BYTES;
+    for (size_t i = 0; i < TM_COUNT(texts); i++)
+        bytes += tm_slice_of(texts[i]).len;
+    return bytes;
+}
+
+/* Every suspect keeps its innermost frames. */
+static void shorten_stacks(struct why_answer *answer)
+{
+    size_t bytes = 0;
+    for (size_t depth = 0; depth < WHY_MAX_FRAMES; depth++) {
+        for (struct why_suspect *suspect = answer->suspects; suspect < answer->suspects + answer->suspect_count;
+             suspect++) {
+            bytes += depth < suspect->frame_count ? frame_bytes(&suspect->frames[depth]) : 0;
+            if (bytes > MAX_STACKS_BYTES)
+                suspect->frame_count = TM_MIN(suspect->frame_count, depth);
+        }
+    }
+}
+
 void why_answer_settle(struct why_answer *answer, double bytes_per_second)
 {
     double named = 0;
@@ -77,6 +100,7 @@ void why_answer_settle(struct why_answer *answer, double bytes_per_second)
             break;
     }
     answer->suspect_count = kept;
+    shorten_stacks(answer);
 
     /* A small leak that is certain does not explain a large growth. */
     double confirmed_share = 0;
