@@ -253,6 +253,7 @@ const char *collector_url(const struct collector *collector)
 
 void collector_tick(struct collector *collector)
 {
+    dispatch_tick(collector->api.dispatch);
     ingest_tick(collector->api.ingest);
 
     /* Detectors read the sources' accounts, so those follow --detect-after when it is short. */

@@ -13,7 +13,7 @@ BUILDS_ON = {
     "reporter": ["model"],
     "collector/db": ["common"],
     "collector/store": ["collector/db"],
-    "collector/ingest": ["collector/store"],
+    "collector/ingest": ["collector/store", "model"],
     "collector/forward": ["collector/ingest"],
     "collector/promql": ["collector/store"],
     "collector/history": ["collector/promql", "analysis"],

@@ -29,6 +29,11 @@ struct tm_slice http_peer(const struct http_request *request)
     return tm_slice_of(request->connection->peer);
 }
 
+int http_socket(const struct http_request *request)
+{
+    return MHD_get_connection_info(request->connection->handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 struct tm_slice http_body(const struct http_request *request)
 {
     return tm_buffer_slice(&request->body);

@@ -27,6 +27,8 @@ struct tm_slice http_path(const struct http_request *request);
 struct tm_slice http_header(const struct http_request *request, const char *name);
 /* The peer's IP address, without a port. */
 struct tm_slice http_peer(const struct http_request *request);
+/* Only to be polled. */
+int http_socket(const struct http_request *request);
 /* As sent: any Content-Encoding is the route's to undo. */
 struct tm_slice http_body(const struct http_request *request);
 /* Frees the body early, for a request that must wait. */

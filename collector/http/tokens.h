@@ -2,14 +2,15 @@
  * Threads: any. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/base/error.h"
-#include "common/base/slice.h"
 
 struct http_tokens;
 
 enum http_role { HTTP_WRITE, HTTP_READ, HTTP_ADMIN, HTTP_ROLE_COUNT };
 
-/* A file for each role, or NULL. Each line of a file is one token, so that an old and a new one can overlap. */
+/* A file for each role, or NULL. Each line of a file is one token, so that an old and a new one can overlap.
+ * A write token may be followed by " hosts=PATTERN,...". */
 struct http_token_paths {
     const char *of[HTTP_ROLE_COUNT];
 };
@@ -28,7 +29,9 @@ enum tm_status http_tokens_reload(struct http_tokens *tokens, const struct http_
                                   struct tm_error *err);
 void http_tokens_close(struct http_tokens *tokens); /* Accepts NULL. */
 
-/* Judges an Authorization header, Bearer or Basic, in a time that does not depend on any token. */
-enum http_verdict http_tokens_check(struct http_tokens *tokens, enum http_role role, struct tm_slice authorization);
+/* Judges an Authorization header, Bearer or Basic, in a time that gives no token away. If it grants
+ * writing for certain hosts alone, appends their patterns to *hosts, with commas between. */
+enum http_verdict http_tokens_check(struct http_tokens *tokens, enum http_role role, struct tm_slice authorization,
+                                    struct tm_buffer *hosts);
 /* "write", "read" or "admin". */
 const char *http_role_name(enum http_role role);

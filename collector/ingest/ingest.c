@@ -149,7 +149,7 @@ static void conclude(struct pending *pending, enum tm_status status, const struc
     if (status != TM_OK)
         err = *failure;
     if ((status = push_settle(&pending->push, status, &err)) != TM_OK) {
-        bool blames_body = status == TM_INVALID || status == TM_LIMIT;
+        bool blames_body = status == TM_INVALID || status == TM_LIMIT || status == TM_DENIED;
         pending->push.outcome =
             (struct ingest_outcome){.accounts = {.rejected = blames_body, .deferred = !blames_body}};
     }
@@ -183,6 +183,7 @@ void ingest_push(struct ingest *ingest, size_t lane, const struct ingest_request
     struct push push = {
         .batch = store_batch_new(ingest->store),
         .live = source_live_set(source),
+        .host_scope = request->host_scope,
         .fold = ingest->fold,
         .metadata = ingest->metadata,
         .scratch = &ingest->lanes[lane].scratch,

@@ -48,6 +48,7 @@ enum ingest_format { INGEST_TEXT, INGEST_OPENMETRICS, INGEST_REMOTE_WRITE_1, ING
 
 struct ingest_request {
     struct tm_slice source;
+    struct tm_slice host_scope; /* see host_scope.h */
     enum ingest_format format;
     struct tm_slice body; /* inflated */
 };
@@ -57,8 +58,8 @@ struct ingest_outcome {
     uint64_t exemplars;       /* that remote write carried; none is kept */
 };
 
-/* Called once, on any thread, and must not block. TM_INVALID and TM_LIMIT blame the body; after any other failure the
- * same push may succeed later. Nothing of a failed push is stored. */
+/* Called once, on any thread, and must not block. TM_INVALID, TM_LIMIT and TM_DENIED blame the body; after any other
+ * failure the same push may succeed later. Nothing of a failed push is stored. */
 typedef void ingest_done(void *context, enum tm_status status, const struct ingest_outcome *outcome,
                          const struct tm_error *err);
 

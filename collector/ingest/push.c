@@ -1,5 +1,6 @@
 #include "collector/ingest/push.h"
 
+#include "collector/ingest/host_scope.h"
 #include "collector/ingest/remote_write.h"
 #include "common/base/map.h"
 #include "common/prom/promtext.h"
@@ -7,11 +8,8 @@
 /* HELP, TYPE and UNIT for as many names as are kept. */
 enum { MAX_METADATA_ENTRIES = 3 * METADATA_MAX_NAMES };
 
-enum spelling_format { SPELLED_IN_TEXT = 1, SPELLED_IN_PROTOBUF };
-
 /* The series that the next samples belong to. */
 struct push_target {
-    enum spelling_format format;
     struct tm_slice spelling;
     struct store_series *series; /* NULL until the store knows it, which it never does for a member or a refused one */
 
@@ -45,20 +43,22 @@ static enum tm_status decode_target(struct push *push, struct push_target *targe
     const struct member_sample *last = members ? &ITEMS(push->members, struct member_sample)[members - 1] : NULL;
     target->labels_at = scratch->labels.len = last ? last->labels_at + last->labels_length : 0;
 
-    if (target->format == SPELLED_IN_TEXT)
+    if (push->is_text)
         TM_TRY(promtext_labels(target->spelling, &scratch->labels, err));
     else
         TM_TRY(remote_write_labels(target->spelling, &scratch->labels, err));
+    if (push->host_scope.len)
+        TM_TRY(host_scope_check(push->host_scope, labels_of(push, target), err));
     target->hash = push->live ? tm_hash(labels_of(push, target), 0) : 0;
     target->rule = push->fold ? fold_match(push->fold, labels_of(push, target)) : NULL;
     return TM_OK;
 }
 
-static inline enum tm_status find_target(struct push *push, enum spelling_format format, struct tm_slice spelling,
-                                         struct push_target *target, struct tm_error *err)
+static inline enum tm_status find_target(struct push *push, struct tm_slice spelling, struct push_target *target,
+                                         struct tm_error *err)
 {
-    struct store_series *series = spelling.len ? store_batch_find(push->batch, format, spelling) : NULL;
-    *target = (struct push_target){.format = format, .spelling = spelling, .series = series};
+    struct store_series *series = spelling.len ? store_batch_find(push->batch, push->spelling_key, spelling) : NULL;
+    *target = (struct push_target){.spelling = spelling, .series = series};
     return series ? TM_OK : decode_target(push, target, err);
 }
 
@@ -88,7 +88,8 @@ static enum tm_status route_sample(struct push *push, struct push_target *target
         accounts->folded++;
     } else {
         if (!target->series)
-            target->series = store_batch_intern(push->batch, target->format, target->spelling, labels_of(push, target));
+            target->series =
+                store_batch_intern(push->batch, push->spelling_key, target->spelling, labels_of(push, target));
         if (!target->series)
             return tm_fail_memory(err);
         store_batch_add(push->batch, target->series, sample.time_ms, sample.value);
@@ -120,7 +121,7 @@ static enum tm_status add_line(struct push *push, const struct promtext_line *li
         struct push_target target;
         struct tm_sample sample = {line->has_time ? line->time_ms : push->now_ms,
                                    line->kind == PROMTEXT_STALE ? tm_from_bits(TM_STALE_BITS) : line->value};
-        TM_TRY(find_target(push, SPELLED_IN_TEXT, line->series, &target, err));
+        TM_TRY(find_target(push, line->series, &target, err));
         return add_sample(push, &target, sample, err);
     }
     struct metadata_entry entry = {.name = line->name};
@@ -149,7 +150,7 @@ static enum tm_status read_text(struct push *push, struct tm_slice body, enum pr
 static enum tm_status add_series(struct push *push, struct remote_write_item *item, struct tm_error *err)
 {
     struct push_target target;
-    TM_TRY(find_target(push, SPELLED_IN_PROTOBUF, item->spelling, &target, err));
+    TM_TRY(find_target(push, item->spelling, &target, err));
     for (struct tm_sample sample; item->samples.len;) {
         enum tm_status status = remote_write_next_sample(&item->samples, &sample, err);
         if (status != TM_OK)
@@ -165,7 +166,7 @@ static enum tm_status add_usual_series(struct push *push, struct remote_write_re
     struct push_target target = {0};
     struct remote_write_guess guess;
     while (remote_write_guess(reader, &guess) &&
-           (target.series = store_batch_find(push->batch, SPELLED_IN_PROTOBUF, guess.spelling))) {
+           (target.series = store_batch_find(push->batch, push->spelling_key, guess.spelling))) {
         TM_TRY(add_sample(push, &target, guess.sample, err));
         reader->rest = guess.rest;
         push->series_read++;
@@ -230,6 +231,9 @@ enum tm_status push_read(struct push *push, enum ingest_format format, struct tm
 {
     struct push_scratch *scratch = push->scratch;
     bool is_text = format == INGEST_TEXT || format == INGEST_OPENMETRICS;
+    push->is_text = is_text;
+    push->spelling_key =
+        (is_text ? 1 : 2) | (push->host_scope.len ? (unsigned)tm_hash(push->host_scope, 0) << 3 | 4 : 0);
     enum tm_status status =
         is_text ? read_text(push, body, format == INGEST_TEXT ? PROMTEXT_CLASSIC : PROMTEXT_OPENMETRICS, err)
                 : read_remote_write(push, body, format == INGEST_REMOTE_WRITE_2, err);

@@ -16,10 +16,15 @@ struct push {
     struct store_batch *batch;
     struct live_set *live; /* NULL without a series limit */
     struct fold *fold;     /* NULL without rules */
+    struct tm_slice host_scope;
     struct metadata *metadata;
     struct push_scratch *scratch;
     int64_t now_ms;
 
+    /* The store knows a spelling only under the key that it was given with. Each format and host scope has its own, so
+     * a series that is found has passed the check of its host before. */
+    unsigned spelling_key;
+    bool is_text;
     struct tm_buffer members;       /* samples to fold */
     struct tm_buffer member_labels; /* theirs, once the body is read */
     struct tm_buffer joined;        /* hashes of the series that this push made live */

@@ -11,6 +11,7 @@ enum {
     IDLE_MS = TM_LOOKBACK_MS,
     EVICTION_TRIES = 16, /* a full table must not make each newcomer's push a search of it */
     SWEEPS_A_CALL = 32,
+    SHOWN_THROTTLED_MS = 60 * 1000, /* after a deferred push; the allowance itself refills between pushes */
 };
 
 struct source {
@@ -24,6 +25,7 @@ struct source {
      * of any size gets its turn, and the debt that it leaves keeps the mean rate. */
     double allowance;
     int64_t refilled_ms;
+    int64_t shown_throttled_until_ms;
 
     int64_t pushed_ms; /* monotonic */
     int64_t pushed_wall_ms;
@@ -200,6 +202,7 @@ enum tm_status sources_admit(struct sources *sources, struct tm_slice name, int6
     bool throttled = is_throttled(sources, source);
     if (throttled) {
         source->accounts.deferred++;
+        source->shown_throttled_until_ms = source->pushed_ms + SHOWN_THROTTLED_MS;
         *wait_ms = (int64_t)ceil((1 - source->allowance) * 1000 / (double)rate);
     }
     pthread_mutex_unlock(&sources->lock);
@@ -284,7 +287,7 @@ enum tm_status sources_list(struct sources *sources, struct tm_arena *arena, str
             .name = tm_arena_copy(arena, name_of(source)),
             .accounts = source->accounts,
             .last_push_ms = source->pushed_wall_ms,
-            .throttled = is_throttled(sources, source),
+            .throttled = is_throttled(sources, source) || now_ms < source->shown_throttled_until_ms,
             .counts_series = source->live != NULL,
             .live_series = source->live ? live_set_count(source->live) : 0,
         };

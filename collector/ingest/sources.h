@@ -49,7 +49,7 @@ struct source_view {
     struct tm_slice name;
     struct accounts accounts;
     int64_t last_push_ms; /* wall time */
-    bool throttled;
+    bool throttled;       /* now, or at a push of the last minute */
     bool counts_series;
     size_t live_series;
 };

@@ -12,7 +12,7 @@ struct fleet api_fleet(const struct api_call *call)
     return (struct fleet){.reader = {.history = call->api->history,
                                      .now_ms = call->now_ms,
                                      .deadline_ms = tm_monotonic_ms(NULL) + left_ms,
-                                     .cancel = call->api->stopping}};
+                                     .cancel = call->cancel}};
 }
 
 enum tm_status api_fleet_close(struct api_call *call, struct fleet *fleet, struct tm_error *err)

@@ -4,6 +4,7 @@
  * order of their packed labels, which start with the name. */
 #include <stdlib.h>
 
+#include "collector/api/prometheus/escaping.h"
 #include "collector/api/prometheus/selection.h"
 #include "collector/api/server/routes.h"
 #include "collector/findings/findings.h"
@@ -23,6 +24,7 @@ struct exposition {
     struct selection *selection;
     struct store_hint latest;
     bool with_times;
+    struct escaping escaping;
     struct tm_buffer family; /* the name that the last TYPE line was for */
 
     struct own_series *own;
@@ -88,7 +90,8 @@ static enum tm_status gather_own(struct exposition *exposition, struct tm_error 
 
 /* The parts of a histogram or a summary are separate metrics to the store, and go out untyped, as in Prometheus's own
  * federation. Each gets a HELP line, which promtool asks for. */
-static void write_pushed_metadata(struct exposition *exposition, struct tm_slice name, struct tm_buffer *out)
+static void write_pushed_metadata(struct exposition *exposition, struct tm_slice name, struct tm_slice shown_name,
+                                  struct tm_buffer *out)
 {
     static const char *const suffixes[] = {"", "_total", "_bucket", "_sum", "_count", "_info"};
     struct metadata *metadata = ingest_metadata(exposition->call->api->ingest);
@@ -105,15 +108,17 @@ static void write_pushed_metadata(struct exposition *exposition, struct tm_slice
             type = entry.type;
         break;
     }
-    promtext_write_metadata(out, name, type, entry.help.len ? entry.help : TM_SLICE("Pushed without a description."));
+    promtext_write_metadata(out, shown_name, type,
+                            entry.help.len ? entry.help : TM_SLICE("Pushed without a description."));
     tm_arena_free(&arena);
 }
 
 /* `metric` describes it if it is one of the collector's own. */
-static void write_sample(struct exposition *exposition, struct tm_slice labels, const struct metric *metric,
-                         struct tm_sample sample, struct tm_buffer *out)
+static enum tm_status write_sample(struct exposition *exposition, struct tm_slice labels, const struct metric *metric,
+                                   struct tm_sample sample, struct tm_buffer *out, struct tm_error *err)
 {
     struct tm_slice name = labels_get(labels, TM_SLICE(LABEL_METRIC_NAME));
+    TM_TRY(escaping_apply(&exposition->escaping, &labels, err));
     if (!tm_slice_equal(name, tm_buffer_slice(&exposition->family))) {
         tm_buffer_clear(&exposition->family);
         tm_buffer_add_slice(&exposition->family, name);
@@ -121,13 +126,15 @@ static void write_sample(struct exposition *exposition, struct tm_slice labels, 
             promtext_write_metadata(out, name, metric->type == METRIC_COUNTER ? PROMTEXT_COUNTER : PROMTEXT_GAUGE,
                                     tm_slice_of(metric->help));
         else
-            write_pushed_metadata(exposition, name, out);
+            write_pushed_metadata(exposition, name, labels_get(labels, TM_SLICE(LABEL_METRIC_NAME)), out);
     }
     promtext_write_sample(out, labels, sample.value, exposition->with_times ? sample.time_ms : PROMTEXT_NO_TIME);
+    return TM_OK;
 }
 
-/* Those up to and including `labels`, or all that are left for NULL. Says whether one had those very labels. */
-static bool write_own_until(struct exposition *exposition, const struct tm_slice *labels, struct tm_buffer *out)
+/* Those up to and including `labels`, or all that are left for NULL. *met: one had those very labels. */
+static enum tm_status write_own_until(struct exposition *exposition, const struct tm_slice *labels,
+                                      struct tm_buffer *out, bool *met, struct tm_error *err)
 {
     int order = -1;
     for (; exposition->own_written < exposition->own_count; exposition->own_written++) {
@@ -136,10 +143,11 @@ static bool write_own_until(struct exposition *exposition, const struct tm_slice
             break;
         order = labels ? tm_slice_compare(own->labels, *labels) : -1;
         if (!exposition->own_written || !tm_slice_equal(own[-1].labels, own->labels))
-            write_sample(exposition, own->labels, own->metric, (struct tm_sample){exposition->call->now_ms, own->value},
-                         out);
+            TM_TRY(write_sample(exposition, own->labels, own->metric,
+                                (struct tm_sample){exposition->call->now_ms, own->value}, out, err));
     }
-    return order == 0;
+    *met = order == 0;
+    return TM_OK;
 }
 
 /* The store has older values of this collector's own series, among them some that are gone by now. */
@@ -154,13 +162,16 @@ static enum tm_status write_next_stored(struct exposition *exposition, struct tm
 {
     struct tm_slice labels;
     TM_TRY(selection_next(exposition->selection, &labels, err));
-    if (write_own_until(exposition, &labels, out) || is_stored_own(exposition, labels))
+    bool is_own = false;
+    TM_TRY(write_own_until(exposition, &labels, out, &is_own, err));
+    if (is_own || is_stored_own(exposition, labels))
         return TM_OK;
     struct tm_points points;
     TM_TRY(selection_points(exposition->selection, &exposition->latest, &points, err));
     size_t last = points.count - 1;
     if (points.count && !tm_is_stale(points.values[last]))
-        write_sample(exposition, labels, NULL, (struct tm_sample){points.times_ms[last], points.values[last]}, out);
+        return write_sample(exposition, labels, NULL, (struct tm_sample){points.times_ms[last], points.values[last]},
+                            out, err);
     return TM_OK;
 }
 
@@ -173,14 +184,15 @@ static enum tm_status next_part(void *state, struct tm_buffer *out, bool *finish
         status = write_next_stored(exposition, out, err);
     *finished = status == TM_NOT_FOUND;
     if (*finished)
-        write_own_until(exposition, NULL, out);
-    return out->failed || exposition->family.failed ? tm_fail_memory(err) : *finished ? TM_OK : status;
+        status = write_own_until(exposition, NULL, out, &(bool){false}, err);
+    return out->failed || exposition->family.failed ? tm_fail_memory(err) : status;
 }
 
 static void close_exposition(void *state)
 {
     struct exposition *exposition = state;
     selection_close(exposition->selection);
+    escaping_free(&exposition->escaping);
     free(exposition->own);
     tm_arena_free(&exposition->own_labels);
     tm_buffer_free(&exposition->family);
@@ -197,7 +209,9 @@ static enum tm_status expose(struct api_call *call, bool with_times, struct tm_e
     exposition->with_times = with_times;
     exposition->latest = (struct store_hint){STORE_HINT_LAST, live.to_ms, 0, TM_LOOKBACK_MS};
     TM_TRY(selection_open(call, live, &exposition->selection, err));
-    api_stream(call, PROMTEXT_CONTENT_TYPE, (struct api_stream){next_part, close_exposition, exposition});
+    enum escaping_scheme scheme = escaping_negotiate(http_header(call->request, "Accept"));
+    exposition->escaping = (struct escaping){.scheme = scheme, .store = call->api->store, .live = live};
+    api_stream(call, escaping_content_type(scheme), (struct api_stream){next_part, close_exposition, exposition});
     return gather_own(exposition, err);
 }
 

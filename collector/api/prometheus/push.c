@@ -1,5 +1,6 @@
 /* The routes that take samples. */
 #include "collector/api/server/routes.h"
+#include "collector/ingest/host_scope.h"
 #include "collector/ingest/ingest.h"
 #include "common/text/number.h"
 
@@ -27,7 +28,7 @@ static void reply(void *context, enum tm_status status, const struct ingest_outc
         call->code = 204;
     } else if (outcome->accounts.deferred) {
         ask_for_retry(call, 503, 0);
-    } else {
+    } else if (status != TM_DENIED) {
         status = TM_INVALID;
     }
     api_finish(call, status, err);
@@ -121,12 +122,26 @@ static enum tm_status refuse_body(struct api_call *call, struct tm_slice source,
     return TM_INVALID;
 }
 
+/* Fills in the request's source and host scope. */
+static enum tm_status identify_sender(const struct api_call *call, struct ingest_request *request, struct tm_error *err)
+{
+    if (call->host_scope.failed)
+        return tm_fail_memory(err);
+    request->host_scope = tm_buffer_slice(&call->host_scope);
+    request->source = tm_slice_trim(http_header(call->request, "X-Tidemark-Source"));
+    if (request->source.len == 0)
+        request->source = http_peer(call->request);
+    else if (!host_scope_allows(request->host_scope, request->source))
+        return tm_fail(err, TM_DENIED, "this token may not write as \"%.*s\" (X-Tidemark-Source)",
+                       TM_SLICE_ARG(request->source));
+    return TM_OK;
+}
+
 /* With `in_worker`, this is the HTTP thread, and that handler takes over if the body is large. */
 static enum tm_status receive(struct api_call *call, bool is_text, api_handler in_worker, struct tm_error *err)
 {
-    struct ingest_request request = {.source = tm_slice_trim(http_header(call->request, "X-Tidemark-Source"))};
-    if (request.source.len == 0)
-        request.source = http_peer(call->request);
+    struct ingest_request request = {0};
+    TM_TRY(identify_sender(call, &request, err));
 
     int64_t wait_ms = 0;
     enum tm_status status = sources_admit(ingest_sources(call->api->ingest), request.source, &wait_ms, err);

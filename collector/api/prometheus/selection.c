@@ -42,7 +42,7 @@ static enum tm_status read_matches(struct api_call *call, const struct tm_slice 
 enum tm_status selection_search(struct api_call *call, struct history_search *search, struct tm_error *err)
 {
     uint64_t limit = 0;
-    *search = (struct history_search){.start_ms = INT64_MIN, .end_ms = INT64_MAX, .cancel = call->api->stopping};
+    *search = (struct history_search){.start_ms = INT64_MIN, .end_ms = INT64_MAX, .cancel = call->cancel};
     TM_TRY(read_matches(call, &search->selectors, &search->selector_count, err));
     TM_TRY(api_time(call, "start", &search->start_ms, err));
     TM_TRY(api_time(call, "end", &search->end_ms, err));

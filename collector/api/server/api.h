@@ -32,7 +32,7 @@ struct api {
     const char *name; /* the `collector` label of our own series */
     int64_t start_ms;
     int64_t query_timeout_ms;
-    const atomic_bool *stopping; /* set at shutdown: long work should give up with TM_CANCELLED */
+    const atomic_bool *stopping; /* set at shutdown; a handler watches its call's `cancel` instead */
 };
 
 /* The HTTP thread and the most push workers there can be. */
@@ -46,6 +46,9 @@ struct api_call {
     int64_t deadline_ms;     /* monotonic: arrival plus --query-timeout */
     size_t thread;           /* on an inline route, below API_PUSH_THREADS: an index for per-thread scratch memory */
     struct tm_arena *arena;  /* lasts until the reply has been made; NULL on an inline route */
+    /* Set while the handler runs, when the client leaves or the collector stops. NULL on an inline route. */
+    const atomic_bool *cancel;
+    struct tm_buffer host_scope; /* on a write route: the hosts that its token is tied to; empty for any */
 
     /* A form body's, then the URL's. Not on an inline route, until api_load_parameters(). */
     const struct http_parameter *parameters;
@@ -68,6 +71,9 @@ struct route {
     api_handler handle;
     bool runs_inline; /* on the HTTP thread, so it must never wait; otherwise in the query pool */
 };
+
+/* For what cannot be undone. An admin route is open to all when the collector has no tokens; this is not. */
+enum tm_status api_require_admin_token(struct api_call *call, struct tm_error *err);
 
 /* Parameters. An empty value counts as absent, and what is absent leaves *out as it was. */
 

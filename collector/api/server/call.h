@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/api/server/dispatch.h"
+#include "collector/api/server/watchlist.h"
 #include "collector/http/deflater.h"
 #include "common/base/pool.h"
 
@@ -12,6 +13,7 @@ struct dispatch {
     struct http_server *server;
     struct pool *queries;
     struct pool *pushes;
+    struct watchlist watchlist;
     struct pages *pages;
     struct tm_arena memory;
 
@@ -29,7 +31,9 @@ struct call {
     struct api_call public; /* first, so that the two convert */
     const struct route *route;
     api_handler handler;
+    bool has_token; /* one that grants the route's access */
     struct pool_job job;
+    struct watched_query watched;
     struct tm_arena arena;
     bool has_warned_of_damage;
     struct tm_buffer warnings; /* JSON strings and their commas */

@@ -3,12 +3,18 @@
 #include "collector/api/server/routes.h"
 #include "common/base/clock.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 /* Each waiting push holds its body, which --max-buffered bounds. This bounds its wait. */
 enum { PUSH_QUEUE = 256 };
+
+/* A query that took this long may have used much memory, which glibc would keep. */
+#define LONG_QUERY_NS INT64_C(50000000)
+
+#define NO_ADMIN_MESSAGE "this needs the admin token, and the collector has no --admin-token-file"
 
 static void refuse(void *context, struct http_request *request, unsigned code, const char *message)
 {
@@ -35,16 +41,18 @@ static bool authorize(struct dispatch *dispatch, struct http_request *request, e
         [ROUTE_WRITE] = HTTP_WRITE, [ROUTE_READ] = HTTP_READ, [ROUTE_ADMIN] = HTTP_ADMIN};
     const struct http_site *site = &dispatch->options.site;
     struct tm_slice authorization = http_header(request, "Authorization");
+    struct call *call = http_state(request);
     struct tm_error err;
     enum tm_status status = TM_OK;
 
-    switch (http_tokens_check(dispatch->options.tokens, roles[access], authorization)) {
+    switch (http_tokens_check(dispatch->options.tokens, roles[access], authorization, &call->public.host_scope)) {
     case HTTP_UNGUARDED:
         status = http_check_host(site, request, &err);
         if (status == TM_OK)
             status = http_check_origin(site, request, &err);
         break;
     case HTTP_GRANTED:
+        call->has_token = true;
         /* A browser adds a remembered Basic password to any page's request, and a bearer token to none. */
         if (!tm_slice_is_ignoring_case(tm_slice_take_word(&authorization), "Bearer"))
             status = http_check_origin(site, request, &err);
@@ -56,12 +64,18 @@ static bool authorize(struct dispatch *dispatch, struct http_request *request, e
         status = tm_fail(&err, TM_DENIED, "this needs the %s token", http_role_name(roles[access]));
         break;
     case HTTP_NO_ADMIN:
-        status = tm_fail(&err, TM_DENIED, "this needs the admin token, and the collector has no --admin-token-file");
+        status = tm_fail(&err, TM_DENIED, NO_ADMIN_MESSAGE);
         break;
     }
     if (status != TM_OK)
         call_reply_error(request, 403, err.message);
     return status == TM_OK;
+}
+
+enum tm_status api_require_admin_token(struct api_call *call, struct tm_error *err)
+{
+    bool is_admin = call_of(call)->route->access == ROUTE_ADMIN && call_of(call)->has_token;
+    return is_admin ? TM_OK : tm_fail(err, TM_DENIED, NO_ADMIN_MESSAGE);
 }
 
 /* Takes the URL prefix off the path. Replies when the path is outside it. Probes answer in both places. */
@@ -145,10 +159,12 @@ static void run_push(void *context, size_t worker)
         run_handler(call);
 }
 
-static enum tm_status start_query(struct api_call *call, struct tm_error *err)
+static enum tm_status answer_query(struct api_call *call, struct tm_error *err)
 {
     if (*call->api->stopping)
         return tm_fail(err, TM_CANCELLED, "the collector is stopping");
+    if (*call->cancel)
+        return tm_fail(err, TM_CANCELLED, "the client has left");
     if (tm_monotonic_ms(call->api->clock) >= call->deadline_ms)
         return tm_fail(err, TM_TIMEOUT, "the query timed out while it waited for a worker (--query-timeout)");
     TM_TRY(call_load_form(call_of(call), err));
@@ -164,9 +180,15 @@ static void run_query(void *context, size_t worker)
     struct dispatch *dispatch = call->public.api->dispatch;
     int64_t start_ns = tm_monotonic_ns();
     dispatch->query_count++;
-    call->handler = start_query;
-    run_handler(call);
-    dispatch->query_ns += (uint64_t)(tm_monotonic_ns() - start_ns);
+    struct tm_error err = {""};
+    enum tm_status status = answer_query(&call->public, &err);
+    watchlist_remove(&dispatch->watchlist, &call->watched);
+    api_finish(&call->public, status, &err);
+
+    int64_t taken_ns = tm_monotonic_ns() - start_ns;
+    dispatch->query_ns += (uint64_t)taken_ns;
+    if (taken_ns > LONG_QUERY_NS)
+        malloc_trim(0);
 }
 
 static void handle(void *context, struct http_request *request)
@@ -181,7 +203,10 @@ static void handle(void *context, struct http_request *request)
         return;
     }
     call->job = (struct pool_job){.run = run_query, .context = call};
+    call->public.cancel = &call->watched.cancel;
+    watchlist_add(&dispatch->watchlist, &call->watched, request);
     if (!pool_submit(dispatch->queries, &call->job)) {
+        watchlist_remove(&dispatch->watchlist, &call->watched);
         dispatch->queries_shed++;
         char message[120];
         snprintf(message, sizeof message, "every query worker is busy and %zu queries wait (--query-queue)",
@@ -256,6 +281,7 @@ enum tm_status dispatch_open(struct api *api, const struct dispatch_options *opt
     struct dispatch *dispatch = api->dispatch = calloc(1, sizeof *dispatch);
     if (dispatch) {
         dispatch->api = api;
+        dispatch->watchlist = WATCHLIST_EMPTY;
         dispatch->options = *options;
         dispatch->options.http.handlers =
             (struct http_handlers){admit, handle, refuse, more, finish, dispatch, sizeof(struct call)};
@@ -275,6 +301,11 @@ enum tm_status dispatch_open(struct api *api, const struct dispatch_options *opt
 bool dispatch_has_taken_push(const struct dispatch *dispatch)
 {
     return dispatch->has_taken_push;
+}
+
+void dispatch_tick(struct dispatch *dispatch)
+{
+    watchlist_cancel_abandoned(&dispatch->watchlist);
 }
 
 void dispatch_report(struct dispatch *dispatch, const struct metric_sink *sink)
@@ -309,6 +340,7 @@ void dispatch_close(struct dispatch *dispatch)
 {
     if (!dispatch)
         return;
+    watchlist_cancel_all(&dispatch->watchlist);
     http_server_close(dispatch->server);
     pool_close(dispatch->pushes);
     pool_close(dispatch->queries);

@@ -122,6 +122,7 @@ void call_free(struct call *call)
     http_deflater_free(call->deflater);
     call->deflater = NULL;
     tm_buffer_free(&call->public.out);
+    tm_buffer_free(&call->public.host_scope);
     tm_buffer_free(&call->warnings);
     tm_arena_free(&call->arena);
 }
