@@ -1,102 +1,95 @@
-"""The CPU time of a detection pass over 100,000 series with a day of history."""
+"""The CPU and memory of detection, and the time of the fleet's lists, on a large live fleet."""
 
 import argparse
+import re
 import statistics
+import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
-from harness import ROOT, World, parse_text
+from fleetlib.fleet import Fleet
+from harness import ROOT, World, wait_for
+from harness.backfill import own_figure
 
-sys.path.insert(0, str(ROOT))
-from demo.__main__ import send  # noqa: E402
-from demo.fleet import Fleet  # noqa: E402
-from demo.report import Reporter  # noqa: E402
-from demo.shapes import DAY  # noqa: E402
-
-MOST_CPU_SECONDS = 2
-PASSES = 3
-PROBE_PAUSE_S = 0.01
-REPORTS_A_PUSH = 200
-INCIDENTS = {"leak", "idle_hog", "spinning_at_limit", "pile_up", "version_regression",
-             "cow_growth", "update_storm"}
+PASS_SECONDS = 60
+MOST_SECONDS = 3600
+ROUTES = ["hosts", "hosts?limit=100", "programs", "workloads", "top?by=pid&limit=20", "changes"]
 
 
-def fleet_with(series, now):
-    """The demo's fleet, with as many more web servers as it takes."""
-    def lines(host):
-        return Reporter(host, 0).report(now, 10).count("\n")
-
-    smallest = Fleet(now, 0).hosts
-    missing = series - sum(map(lines, smallest))
-    return Fleet(now, len(smallest) + missing // lines(smallest[0]) + 1)
+def resident_mib(collector):
+    status = Path(f"/proc/{collector.popen.pid}/status").read_text()
+    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
 
 
-def load(address, fleet, interval):
-    times = [(moment, interval) for moment in range(fleet.now - DAY, fleet.now, interval)]
-    for host in fleet.hosts:
-        reporter = Reporter(host, fleet.booted)
-        for first in range(0, len(times), REPORTS_A_PUSH):
-            send(address, reporter, times[first:first + REPORTS_A_PUSH])
+def pass_costs(collector, count):
+    """The CPU seconds of each of the first passes."""
+    totals = [0]
+    while len(totals) <= count:
+        wait_for(lambda: own_figure(collector, "detect_passes_total") >= len(totals), "a pass",
+                 timeout=MOST_SECONDS, interval=1)
+        totals.append(own_figure(collector, "detect_cpu_seconds_total"))
+    return [after - before for before, after in zip(totals, totals[1:])]
 
 
-def own(collector, name):
-    name = f"tidemark_collector_detect_{name}"
-    text = collector.get("/metrics", match=name).expect(200).text
-    return sum(value for metric, _, value in parse_text(text) if metric == name)
-
-
-def timed_pushes(collector, is_done):
-    """Milliseconds for each of a stream of small pushes."""
-    durations = []
-    while not is_done():
-        for _ in range(10):
-            start = time.monotonic()
-            collector.push(f"probe {len(durations)}\n", source="probe")
-            durations.append(1000 * (time.monotonic() - start))
-            time.sleep(PROBE_PAUSE_S)
-    return durations
-
-
-def describe(durations):
-    return f"median {statistics.median(durations):.1f} ms, slowest {max(durations):.1f} ms"
+def route_ms(collector, route):
+    times = []
+    for _ in range(3):
+        start = time.monotonic()
+        collector.get(f"/api/v1/{route}").expect(200)
+        times.append(1000 * (time.monotonic() - start))
+    return statistics.median(times)
 
 
 def measure(world, options):
-    fleet = fleet_with(options.series, int(time.time()))
-    loader = world.collector(detect_interval=0, source_rate=0)
-    address = f"127.0.0.1:{loader.port}"
-    load(address, fleet, options.interval)
-    # Reports stop after this one, so it promises the next no sooner than the run can last.
-    for host in fleet.hosts:
-        send(address, Reporter(host, fleet.booted), [(time.time(), 240)])
-    live = loader.value('count({host!=""})')
-    calm_until = time.monotonic() + 3
-    calm = timed_pushes(loader, lambda: time.monotonic() > calm_until)
+    fleet = Fleet(options.hosts)
+    flags = {"source_rate": 0, "min_interval": 0, "max_sources": options.hosts + 10}
+    loader = world.collector(detect_interval=0, **flags)
+    samples = fleet.load(loader.port, options.days, options.full_hours)
+    fleet.catch_up(loader.port)
     loader.stop()
+    print(f"{options.hosts:,} hosts, {fleet.series:,} series, {options.days:g} days, "
+          f"{samples:,} samples, {loader.db.stat().st_size / 1e6:,.0f} MB", flush=True)
 
-    collector = world.collector(db=loader.db, detect_interval="1s")
-    busy = timed_pushes(collector, lambda: own(collector, "passes_total") >= PASSES)
-    cpu = own(collector, "cpu_seconds_total") / own(collector, "passes_total")
-    missed = INCIDENTS - {finding["kind"] for finding in collector.api("findings")}
-
-    print(f"{live:,.0f} live series, with a day of samples {options.interval} s apart")
-    print(f"CPU a pass, mean of {PASSES}: {cpu:.2f} s (the target is under {MOST_CPU_SECONDS})")
-    print(f"pushes without detection: {describe(calm)}")
-    print(f"pushes during the passes: {describe(busy)}")
-    if missed or own(collector, "failures_total"):
-        sys.exit(f"a pass failed, or missed: {', '.join(sorted(missed))}")
+    collector = world.collector(db=loader.db, detect_interval=f"{options.pass_seconds}s", **flags)
+    fleet.catch_up(collector.port)
+    before_mib = resident_mib(collector)
+    is_done = threading.Event()
+    reporting = fleet.report_until(collector.port, is_done, MOST_SECONDS)
+    try:
+        costs = pass_costs(collector, options.passes)
+        later = statistics.mean(costs[len(costs) // 2:])
+        print("CPU seconds of each pass:", " ".join(f"{cost:.2f}" for cost in costs))
+        print(f"the later half: {later:.2f} s, or {later / PASS_SECONDS:.1%} of a core")
+        print(f"resident: {before_mib:.0f} MiB before, {resident_mib(collector):.0f} MiB after")
+        for route in ROUTES:
+            print(f"/api/v1/{route}: {route_ms(collector, route):.0f} ms", flush=True)
+        if options.pages:
+            subprocess.run(["node", ROOT / "tests/bench/pages.js", "--url", f"{collector.url}/"])
+        found = {(row["kind"], row["labels"].get("host")) for row in collector.api("findings")
+                 if row["severity"] != "info"}
+    finally:
+        is_done.set()
+        reporting.join()
+    wrong = found ^ {("leak", name) for name in fleet.leaking}
+    if wrong or own_figure(collector, "detect_failures_total"):
+        sys.exit(f"a pass failed, or {len(wrong)} findings are wrong or missing: {[*wrong][:5]}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=100_000)
-    parser.add_argument("--interval", type=int, default=60, help="seconds between past samples")
-    parser.add_argument("--quick", action="store_true", help="10,000 series, 240 s apart")
+    parser.add_argument("--hosts", type=int, default=5000)
+    parser.add_argument("--days", type=float, default=30)
+    parser.add_argument("--full-hours", type=float, default=1, help="with a sample every 10 s")
+    parser.add_argument("--passes", type=int, default=10)
+    parser.add_argument("--pass-seconds", type=int, default=PASS_SECONDS)
+    parser.add_argument("--pages", action="store_true", help="also time the pages, in Chromium")
+    parser.add_argument("--quick", action="store_true", help="100 hosts, and passes 5 s apart")
     options = parser.parse_args()
     if options.quick:
-        options.series, options.interval = 10_000, 240
+        options.hosts, options.pass_seconds, options.passes = 100, 5, 4
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder))
         try:

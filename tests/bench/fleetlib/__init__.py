@@ -1,0 +1,1 @@
+"""A fleet of thousands of hosts, made quickly enough to have weeks behind it."""
