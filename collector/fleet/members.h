@@ -11,7 +11,9 @@ struct members {
     struct tm_slice first[MEMBERS_LISTED]; /* in order */
 };
 
-/* Among the live series of a question. One for each row, in the reader's arena; NULL on failure. */
-struct members *members_read(struct ranking *ranking, struct question question, const char *label);
+/* The live series of a question, told apart by a ranking's labels and by these. */
+const struct readings *members_read(struct ranking *ranking, struct question question, const char *labels);
+/* For one of those labels. One for each row, in the reader's arena; NULL on failure. */
+struct members *members_count(struct ranking *ranking, const struct readings *live, const char *label);
 /* Those listed, as an array. */
 void members_write(const struct members *members, struct tm_json *json);

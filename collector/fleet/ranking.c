@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "collector/fleet/peaks.h"
-#include "collector/fleet/regroup.h"
 #include "collector/fleet/timeline.h"
 
 struct question ranking_question(const struct ranking *ranking, enum quantity quantity, enum combine combine)
@@ -73,92 +72,92 @@ void ranking_read_sizes(struct ranking *ranking)
     }
 }
 
-/* Adds the sizes at one end of the range, and notes the hosts that they are from. */
-static void add_edge(struct ranking *ranking, const struct readings *sizes, enum edge edge, struct tm_map *hosts)
+/* Gives each series a row, and adds its size to one end of the range unless `edge` is NULL. */
+static void add_sizes(struct ranking *ranking, const struct readings *sizes, const enum edge *edge)
 {
     for (const struct history_series *series = sizes->series; series < sizes->series + sizes->count; series++) {
         struct ranking_row *row = look_up(ranking, series->labels, true);
         if (row && isnan(row->start_bytes))
             row->start_bytes = row->end_bytes = 0;
-        if (row && hosts)
-            *(edge == EDGE_FIRST ? &row->start_bytes : &row->end_bytes) += points_last(series->points);
-        if (hosts)
-            reader_check_memory(&ranking->fleet->reader,
-                                tm_map_add(hosts, labels_get(series->labels, TM_SLICE(LABEL_HOST))) != TM_MAP_NONE);
+        if (row && edge)
+            *(*edge == EDGE_FIRST ? &row->start_bytes : &row->end_bytes) += points_last(series->points);
     }
 }
 
-/* The hosts that have something in scope within the range, and sent nothing at all at that time. */
-static size_t find_absent(struct fleet *fleet, struct question anything, const struct readings *seen,
-                          struct tm_map *present, struct appearance **out)
+static void add_hosts(struct reader *reader, struct tm_map *hosts, const struct readings *sizes)
+{
+    for (size_t i = 0; i < sizes->count; i++)
+        reader_check_memory(reader, tm_map_add(hosts, labels_get(sizes->series[i].labels, TM_SLICE(LABEL_HOST))) !=
+                                        TM_MAP_NONE);
+}
+
+/* Of the hosts in `seen` that have no size at this end, those that sent nothing at all then. */
+static size_t find_absent(struct fleet *fleet, struct question anything, const struct tm_map *seen,
+                          const struct readings *sizes, struct appearance *out)
 {
     struct reader *reader = &fleet->reader;
-    size_t known = present->count, count = 0;
-    for (size_t i = 0; i < seen->count; i++)
-        reader_check_memory(reader, tm_map_add(present, labels_get(seen->series[i].labels, TM_SLICE(LABEL_HOST))) !=
-                                        TM_MAP_NONE);
-    if (present->count == known || !(*out = reader_alloc(reader, present->count - known, sizeof **out)))
-        return 0;
-    anything.any_of = (struct any_of){LABEL_HOST, present->keys + known, present->count - known};
+    struct tm_map present = {0};
+    struct tm_slice *missing = reader_alloc(reader, seen->count, sizeof *missing);
+    size_t missing_count = 0, count = 0;
+    add_hosts(reader, &present, sizes);
+    for (size_t i = 0; missing && i < seen->count; i++)
+        if (tm_map_find(&present, seen->keys[i]) == TM_MAP_NONE)
+            missing[missing_count++] = seen->keys[i];
+    anything.any_of = (struct any_of){LABEL_HOST, missing, missing_count};
     anything.combine = COMBINE_COUNT;
     anything.by = LABEL_HOST;
-    struct readings *reporting = fleet_ask(fleet, anything);
-    for (size_t i = known; i < present->count; i++)
-        if (readings_find(reporting, reader_set_label(reader, TM_SLICE(""), LABEL_HOST, present->keys[i])) ==
-            TM_MAP_NONE)
-            (*out)[count++].name = reader_copy(reader, present->keys[i]);
+    add_hosts(reader, &present, fleet_ask(fleet, anything));
+    for (size_t i = 0; i < missing_count; i++)
+        if (tm_map_find(&present, missing[i]) == TM_MAP_NONE)
+            out[count++].name = missing[i];
+    tm_map_free(&present);
     return count;
 }
 
 /* For a host that was not reporting at this end of the range, its first or last report stands in. */
-static void read_edge(struct ranking *ranking, struct question sizes, const struct readings *seen, enum edge edge)
+static void add_edge(struct ranking *ranking, struct question question, const struct readings *sizes,
+                     const struct tm_map *seen, enum edge edge)
 {
     struct fleet *fleet = ranking->fleet;
     const struct readings *keep = fleet->reader.newest;
-    struct tm_map hosts = {0};
-    sizes.time_ms = edge == EDGE_FIRST ? TM_MAX(ranking->start_ms, 1) : fleet->reader.now_ms;
-    add_edge(ranking, fleet_ask(fleet, sizes), edge, &hosts);
-
-    struct question anything = {sizes.subject == SUBJECT_PROCESS ? SUBJECT_PROGRAM : sizes.subject, sizes.quantity,
-                                .or_stand_in = true, .time_ms = sizes.time_ms};
-    struct appearance *absent = NULL;
-    size_t count = find_absent(fleet, anything, seen, &hosts, &absent);
+    struct question anything = {question.subject == SUBJECT_PROCESS ? SUBJECT_PROGRAM : question.subject,
+                                question.quantity, .or_stand_in = true, .time_ms = question.time_ms};
+    struct appearance *absent = reader_alloc(&fleet->reader, seen->count, sizeof *absent);
+    size_t count = absent ? find_absent(fleet, anything, seen, sizes, absent) : 0;
+    add_sizes(ranking, sizes, &edge);
     /* A host still counts as there at the start if its last report came just before. */
     int64_t since_ms = edge == EDGE_LAST ? ranking->start_ms - TM_LOOKBACK_MS : ranking->start_ms;
     timeline_find(fleet, (struct timeline){anything, LABEL_HOST, since_ms}, edge, absent, count);
     for (size_t i = 0; i < count; i++) {
+        question.any_of = (struct any_of){LABEL_HOST, &absent[i].name, 1};
+        if ((question.time_ms = absent[i].time_ms))
+            add_sizes(ranking, fleet_ask(fleet, question), &edge);
         reader_release(&fleet->reader, keep);
-        sizes.any_of = (struct any_of){LABEL_HOST, &absent[i].name, 1};
-        if ((sizes.time_ms = absent[i].time_ms))
-            add_edge(ranking, fleet_ask(fleet, sizes), edge, &hosts);
     }
-    reader_release(&fleet->reader, keep);
-    tm_map_free(&hosts);
 }
 
 void ranking_read_changes(struct ranking *ranking)
 {
     struct reader *reader = &ranking->fleet->reader;
     const struct readings *keep = reader->newest;
-    struct question sizes = ranking_growth_question(ranking);
-    sizes.combine = COMBINE_SUM;
-    if (!label_names_include(sizes.by, TM_SLICE(LABEL_HOST)))
-        sizes.by = reader_text(reader, "%s," LABEL_HOST, sizes.by);
-    struct question within = sizes, at_start = sizes;
+    struct question at_end = ranking_growth_question(ranking);
+    at_end.combine = COMBINE_SUM;
+    if (!label_names_include(at_end.by, TM_SLICE(LABEL_HOST)))
+        at_end.by = reader_text(reader, "%s," LABEL_HOST, at_end.by);
+    struct question within = at_end, at_start = at_end;
     within.over = OVER_LAST;
     within.window_ms = reader->now_ms - ranking->start_ms;
     at_start.time_ms = TM_MAX(ranking->start_ms, 1);
 
     /* One that ended just before the first sample of the range was still there at its start. */
-    struct grouping all = {.reader = reader};
-    grouping_add_all(&all, fleet_ask(ranking->fleet, within), MERGE_FIRST);
-    grouping_add_all(&all, fleet_ask(ranking->fleet, at_start), MERGE_FIRST);
-    const struct readings *seen = grouping_finish(&all, keep);
-    add_edge(ranking, seen, EDGE_FIRST, NULL);
-    if (seen->count) {
-        read_edge(ranking, sizes, seen, EDGE_FIRST);
-        read_edge(ranking, sizes, seen, EDGE_LAST);
-    }
+    struct tm_map seen = {0};
+    const struct readings *first = fleet_ask(ranking->fleet, at_start), *any = fleet_ask(ranking->fleet, within);
+    add_hosts(reader, &seen, first);
+    add_hosts(reader, &seen, any);
+    add_sizes(ranking, any, NULL);
+    add_edge(ranking, at_start, first, &seen, EDGE_FIRST);
+    add_edge(ranking, at_end, fleet_ask(ranking->fleet, at_end), &seen, EDGE_LAST);
+    tm_map_free(&seen);
     reader_release(reader, keep);
 }
 

@@ -74,9 +74,11 @@ static enum tm_status list_programs(struct api_call *call, struct tm_error *err)
     const size_t *positions = api_list_rank(&request, ranking, &count);
     for (size_t i = 0; i < TM_COUNT(sums); i++)
         list.sums[i] = fleet_ask(&fleet, ranking_question(ranking, sums[i].quantity, COMBINE_SUM));
-    list.hosts = members_read(ranking, ranking_growth_question(ranking), LABEL_HOST);
-    list.users = members_read(ranking, ranking_growth_question(ranking), LABEL_USER);
-    list.versions = members_read(ranking, ranking_growth_question(ranking), LABEL_VERSION);
+    const struct readings *live =
+        members_read(ranking, ranking_growth_question(ranking), LABEL_HOST "," LABEL_USER "," LABEL_VERSION);
+    list.hosts = members_count(ranking, live, LABEL_HOST);
+    list.users = members_count(ranking, live, LABEL_USER);
+    list.versions = members_count(ranking, live, LABEL_VERSION);
     list.findings = api_list_count_findings(ranking, findings);
 
     struct tm_json json = {.out = &call->out};

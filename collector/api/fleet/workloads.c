@@ -68,9 +68,10 @@ static void fill(struct workload_list *list, struct api_list request, struct fin
     struct question cgroups = ranking_growth_question(ranking), programs = cgroups;
     programs.subject = SUBJECT_PROGRAM;
     programs.quantity = QUANTITY_ANONYMOUS;
-    list->hosts = members_read(ranking, cgroups, LABEL_HOST);
-    list->pods = members_read(ranking, cgroups, LABEL_POD);
-    list->programs = members_read(ranking, programs, LABEL_PROGRAM);
+    const struct readings *live = members_read(ranking, cgroups, LABEL_HOST "," LABEL_POD);
+    list->hosts = members_count(ranking, live, LABEL_HOST);
+    list->pods = members_count(ranking, live, LABEL_POD);
+    list->programs = members_count(ranking, members_read(ranking, programs, LABEL_PROGRAM), LABEL_PROGRAM);
     list->anonymous = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_ANONYMOUS, COMBINE_SUM));
     list->working_set = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_WORKING_SET, COMBINE_SUM));
     list->findings = api_list_count_findings(ranking, findings);
