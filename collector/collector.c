@@ -1,7 +1,7 @@
 #include "collector/collector.h"
 
 #include "collector/api/server/dispatch.h"
-#include "collector/api/server/report.h"
+#include "collector/api/server/own_series.h"
 #include "collector/findings/findings.h"
 #include "collector/forward/forward.h"
 #include "collector/history/history.h"

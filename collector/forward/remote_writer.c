@@ -1,6 +1,6 @@
 #include "collector/forward/remote_writer.h"
 
-#include "collector/forward/answer.h"
+#include "collector/forward/receiver_reply.h"
 #include "collector/ingest/remote_write.h"
 #include "common/base/log.h"
 
@@ -78,13 +78,13 @@ static void remember(struct remote_writer *writer, struct tm_slice bytes)
     writer->accepted_bytes += bytes.len;
 }
 
-static enum answer post(struct remote_writer *writer, struct tm_slice body, int64_t *retry_after_ms,
-                        struct tm_error *err)
+static enum reply_meaning post(struct remote_writer *writer, struct tm_slice body, int64_t *retry_after_ms,
+                               struct tm_error *err)
 {
     struct tm_fetch_reply reply = {0};
-    enum answer answer = ANSWER_LATER;
+    enum reply_meaning answer = REPLY_LATER;
     if (writer->link.post(writer->link.context, body, &reply, err) == TM_OK)
-        answer = answer_of(&reply, err);
+        answer = receiver_reply_meaning(&reply, err);
     else
         reply = (struct tm_fetch_reply){0};
     /* A crash between two requests shows only in the connection. One lost every time is a short idle timeout. */
@@ -92,7 +92,7 @@ static enum answer post(struct remote_writer *writer, struct tm_slice body, int6
         writer->in_doubt = true;
         writer->address_works = false;
     }
-    writer->address_works |= answer == ANSWER_ACCEPTED;
+    writer->address_works |= answer == REPLY_ACCEPTED;
     writer->lost_connection = reply.connection_was_lost;
     *retry_after_ms = TM_MIN(reply.retry_after_ms, LONGEST_RETRY_AFTER_MS);
     return answer;
@@ -101,31 +101,31 @@ static enum answer post(struct remote_writer *writer, struct tm_slice body, int6
 static bool accepts(struct remote_writer *writer, struct tm_slice body)
 {
     struct tm_error ignored;
-    return post(writer, body, &(int64_t){0}, &ignored) == ANSWER_ACCEPTED;
+    return post(writer, body, &(int64_t){0}, &ignored) == REPLY_ACCEPTED;
 }
 
-/* Posts the body, and works out who is to blame for a failure. Never gives ANSWER_CHOKED. */
-static enum answer try_once(struct remote_writer *writer, struct tm_slice body, unsigned *chokes,
-                            int64_t *retry_after_ms, struct tm_error *err)
+/* Posts the body, and works out who is to blame for a failure. Never gives REPLY_CHOKED. */
+static enum reply_meaning try_once(struct remote_writer *writer, struct tm_slice body, unsigned *chokes,
+                                   int64_t *retry_after_ms, struct tm_error *err)
 {
-    enum answer answer = post(writer, body, retry_after_ms, err);
+    enum reply_meaning answer = post(writer, body, retry_after_ms, err);
     /* What refuses even an empty request is not the address of a receiver. */
-    if (answer == ANSWER_REFUSED && !writer->address_works && !accepts(writer, EMPTY_REQUEST))
-        answer = ANSWER_LATER;
+    if (answer == REPLY_REFUSED && !writer->address_works && !accepts(writer, EMPTY_REQUEST))
+        answer = REPLY_LATER;
     /* An empty request needs no disk, so only samples can show that the target is sound. */
-    if (answer == ANSWER_CHOKED) {
+    if (answer == REPLY_CHOKED) {
         const struct accepted_body *known = writer->oldest_accepted ? writer->newest_accepted : NULL;
         *chokes = known && accepts(writer, (struct tm_slice){known->bytes, known->size}) ? *chokes + 1 : 0;
-        answer = *chokes >= MAX_CHOKES ? ANSWER_KEPT_NONE : ANSWER_LATER;
+        answer = *chokes >= MAX_CHOKES ? REPLY_KEPT_NONE : REPLY_LATER;
     }
 
-    if (answer == ANSWER_LATER && !writer->is_down)
+    if (answer == REPLY_LATER && !writer->is_down)
         tm_log("forwarding to %s fails, and will be tried again: %s", writer->link.name, err->message);
-    if (answer != ANSWER_LATER && writer->is_down)
+    if (answer != REPLY_LATER && writer->is_down)
         tm_log("forwarding to %s works again", writer->link.name);
-    writer->is_down = answer == ANSWER_LATER;
-    writer->failed_requests += answer == ANSWER_LATER;
-    writer->link.note_trouble(writer->link.context, answer == ANSWER_ACCEPTED ? NULL : err);
+    writer->is_down = answer == REPLY_LATER;
+    writer->failed_requests += answer == REPLY_LATER;
+    writer->link.note_trouble(writer->link.context, answer == REPLY_ACCEPTED ? NULL : err);
     return answer;
 }
 
@@ -137,31 +137,31 @@ static bool back_off(const struct remote_writer *writer, int64_t *backoff_ms, in
     return writer->link.pause(writer->link.context, TM_MAX(pause_ms, retry_after_ms));
 }
 
-/* Gets an answer for the body, and sends again whatever comes into doubt meanwhile. ANSWER_LATER only when the link
+/* Gets an answer for the body, and sends again whatever comes into doubt meanwhile. REPLY_LATER only when the link
  * gives up. */
-static enum answer deliver(struct remote_writer *writer, struct tm_slice body, struct tm_error *err)
+static enum reply_meaning deliver(struct remote_writer *writer, struct tm_slice body, struct tm_error *err)
 {
-    enum answer answer = ANSWER_LATER;
+    enum reply_meaning answer = REPLY_LATER;
     int64_t backoff_ms = FIRST_PAUSE_MS;
     unsigned chokes = 0;
     for (;;) {
         const struct accepted_body *doubted = writer->in_doubt ? writer->oldest_accepted : NULL;
-        if (!doubted && answer != ANSWER_LATER)
+        if (!doubted && answer != REPLY_LATER)
             break;
         struct tm_error ignored;
         int64_t retry_after_ms = 0;
-        enum answer latest = doubted ? try_once(writer, (struct tm_slice){doubted->bytes, doubted->size},
-                                                &chokes, &retry_after_ms, &ignored)
-                                     : (answer = try_once(writer, body, &chokes, &retry_after_ms, err));
-        if (latest == ANSWER_LATER && !back_off(writer, &backoff_ms, retry_after_ms))
-            return ANSWER_LATER;
-        if (latest != ANSWER_LATER)
+        enum reply_meaning latest = doubted ? try_once(writer, (struct tm_slice){doubted->bytes, doubted->size},
+                                                       &chokes, &retry_after_ms, &ignored)
+                                            : (answer = try_once(writer, body, &chokes, &retry_after_ms, err));
+        if (latest == REPLY_LATER && !back_off(writer, &backoff_ms, retry_after_ms))
+            return REPLY_LATER;
+        if (latest != REPLY_LATER)
             chokes = 0;
-        if (latest != ANSWER_LATER && doubted)
+        if (latest != REPLY_LATER && doubted)
             forget_oldest(writer);
     }
     writer->in_doubt = false;
-    if (answer == ANSWER_ACCEPTED)
+    if (answer == REPLY_ACCEPTED)
         remember(writer, body);
     return answer;
 }
@@ -200,11 +200,11 @@ static void log_refusal(struct remote_writer *writer, const struct tm_error *cau
     tm_log("%s refuses some samples, which are skipped: %s", writer->link.name, cause->message);
 }
 
-static bool is_worth_halving(const struct halving *halving, enum answer answer, size_t count)
+static bool is_worth_halving(const struct halving *halving, enum reply_meaning answer, size_t count)
 {
-    if (answer == ANSWER_KEPT_PART || count <= halving->grain)
+    if (answer == REPLY_KEPT_PART || count <= halving->grain)
         return false;
-    return (answer == ANSWER_KEPT_NONE && !halving->of_old_samples) || halving->halvings < MAX_HALVINGS;
+    return (answer == REPLY_KEPT_NONE && !halving->of_old_samples) || halving->halvings < MAX_HALVINGS;
 }
 
 /* The recursion is as deep as the logarithm of a request's size. */
@@ -215,10 +215,10 @@ static bool send_span(struct remote_writer *writer, struct sample_span span, str
         if (!writer->link.pause(writer->link.context, LONGEST_PAUSE_MS))
             return false;
     struct tm_error err;
-    enum answer answer = deliver(writer, tm_buffer_slice(&writer->packed), &err);
-    if (answer == ANSWER_LATER)
+    enum reply_meaning answer = deliver(writer, tm_buffer_slice(&writer->packed), &err);
+    if (answer == REPLY_LATER)
         return false;
-    if (answer == ANSWER_ACCEPTED) {
+    if (answer == REPLY_ACCEPTED) {
         writer->sent_samples += span.count;
         halving->grain = 1;
         return true;
@@ -229,7 +229,7 @@ static bool send_span(struct remote_writer *writer, struct sample_span span, str
         return send_span(writer, (struct sample_span){span.samples, half}, halving) &&
                send_span(writer, (struct sample_span){span.samples + half, span.count - half}, halving);
     }
-    *(answer == ANSWER_KEPT_PART && span.count > 1 ? &writer->partial_samples : &writer->refused_samples) += span.count;
+    *(answer == REPLY_KEPT_PART && span.count > 1 ? &writer->partial_samples : &writer->refused_samples) += span.count;
     if (halving->of_old_samples)
         halving->grain = TM_MIN(2 * span.count, halving->coarsest_grain);
     log_refusal(writer, &err);
@@ -284,8 +284,7 @@ bool remote_writer_send_metadata(struct remote_writer *writer, const struct meta
         for (size_t i = start; i < TM_MIN(count, start + METADATA_PER_REQUEST); i++)
             remote_write_add_metadata(&writer->plain, &entries[i]);
         struct tm_error ignored;
-        if (!compress(writer) ||
-            post(writer, tm_buffer_slice(&writer->packed), &(int64_t){0}, &ignored) == ANSWER_LATER)
+        if (!compress(writer) || post(writer, tm_buffer_slice(&writer->packed), &(int64_t){0}, &ignored) == REPLY_LATER)
             return false;
     }
     return true;

@@ -5,7 +5,7 @@
  *
  *     abcd refused;  ab accepted;  cd refused;  c refused, skipped and counted;  d accepted
  *
- * Before any sample is blamed, the address must have shown that it works. answer.h has the kinds of reply.
+ * Before any sample is blamed, the address must have shown that it works. receiver_reply.h has the kinds of reply.
  * Threads: one at a time, but any may read the atomic figures. */
 #pragma once
 

@@ -3,7 +3,7 @@
  * At the limit, the connection that has been idle longest gives way, so that neither a fleet larger than the limit
  * nor a client that hoards connections can lock others out. Only when all are in use is the newcomer refused. */
 #include "collector/http/internal.h"
-
+#include "collector/http/request.h"
 #include "common/base/clock.h"
 
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 /* internal.h: the state that the parts of the server share. Unless marked, it belongs to the HTTP thread. */
 #pragma once
 
-#include "collector/http/server.h"
+#include "collector/http/server_options.h"
+#include "common/base/buffer.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>

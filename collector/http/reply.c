@@ -1,6 +1,6 @@
 /* Replies, and the hand-over of a request between the HTTP thread and whoever answers it. */
 #include "collector/http/internal.h"
-
+#include "collector/http/request.h"
 #include "common/text/units.h"
 
 #include <stdarg.h>

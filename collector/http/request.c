@@ -1,6 +1,7 @@
 /* What a request holds, and the gathering of its body. */
-#include "collector/http/internal.h"
+#include "collector/http/request.h"
 
+#include "collector/http/internal.h"
 #include "common/text/number.h"
 #include "common/text/units.h"
 

@@ -3,17 +3,9 @@
  * followed by a NUL, and lasts until then. */
 #pragma once
 
+#include "collector/http/protocol.h"
 #include "common/base/buffer.h"
 #include "common/base/slice.h"
-
-struct http_request;
-
-enum http_method {
-    HTTP_GET = 1, /* and HEAD */
-    HTTP_POST = 2,
-    HTTP_DELETE = 4,
-    HTTP_OTHER = 8,
-};
 
 struct http_parameter {
     struct tm_slice name;
@@ -55,7 +47,6 @@ void http_reply_static(struct http_request *request, unsigned code, const char *
 
 /* A reply in parts, made no faster than the client reads. Whenever a part has gone out and more follow, the
  * server's more() handler is called, and the request is held again until http_stream_next(). */
-enum http_stream_state { HTTP_STREAM_MORE, HTTP_STREAM_END, HTTP_STREAM_BROKEN };
 
 /* Both take the buffer's memory. A broken stream cuts the connection, so that the client sees it is not whole. */
 void http_reply_stream(struct http_request *request, const char *content_type, struct tm_buffer *first_part);

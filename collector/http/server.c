@@ -1,6 +1,7 @@
 /* Starts and stops libmicrohttpd, and walks each request through its calls: headers, body parts, reply. */
-#include "collector/http/internal.h"
+#include "collector/http/server.h"
 
+#include "collector/http/internal.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 

@@ -1,6 +1,6 @@
 #include "collector/ingest/ingest.h"
 
-#include "collector/ingest/push.h"
+#include "collector/ingest/push_reader.h"
 #include "common/base/log.h"
 
 #include <stdlib.h>

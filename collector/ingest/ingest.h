@@ -5,13 +5,12 @@
 
 #include "collector/ingest/inflate.h"
 #include "collector/ingest/metadata.h"
+#include "collector/ingest/push_request.h"
 #include "collector/ingest/sources.h"
 #include "collector/store/store.h"
 
 enum {
-    INGEST_LANES = 8,                    /* a lane is the scratch memory of one thread that handles pushes */
-    INGEST_MAX_BYTES = 64 * 1024 * 1024, /* of a push, once inflated */
-    INGEST_MAX_SAMPLES = 4000000,
+    INGEST_LANES = 8, /* a lane is the scratch memory of one thread that handles pushes */
 };
 
 struct ingest;
@@ -43,20 +42,6 @@ struct sources *ingest_sources(struct ingest *ingest);
 struct metadata *ingest_metadata(struct ingest *ingest);
 /* What it inflates stays valid until the lane's next ingest_push returns. */
 struct inflater *ingest_inflater(struct ingest *ingest, size_t lane);
-
-enum ingest_format { INGEST_TEXT, INGEST_OPENMETRICS, INGEST_REMOTE_WRITE_1, INGEST_REMOTE_WRITE_2 };
-
-struct ingest_request {
-    struct tm_slice source;
-    struct tm_slice host_scope; /* see host_scope.h */
-    enum ingest_format format;
-    struct tm_slice body; /* inflated */
-};
-
-struct ingest_outcome {
-    struct accounts accounts; /* of this push alone */
-    uint64_t exemplars;       /* that remote write carried; none is kept */
-};
 
 /* Called once, on any thread, and must not block. TM_INVALID, TM_LIMIT and TM_DENIED blame the body; after any other
  * failure the same push may succeed later. Nothing of a failed push is stored. */

@@ -28,7 +28,7 @@ struct remote_write_symbol {
 };
 
 /* The labels of a series of 2.0, as their symbols come in: a name, its value, a name... */
-struct pairing {
+struct label_assembly {
     struct remote_write_symbol *name;
     struct remote_write_symbol *metric;
 };
@@ -130,7 +130,7 @@ static enum tm_status check_symbol(const struct remote_write_reader *reader, uin
     return TM_OK;
 }
 
-static enum tm_status pair_symbol(struct remote_write_reader *reader, struct pairing *pairing, uint64_t number,
+static enum tm_status pair_symbol(struct remote_write_reader *reader, struct label_assembly *pairing, uint64_t number,
                                   struct tm_error *err)
 {
     TM_TRY(check_symbol(reader, number, err));
@@ -154,8 +154,8 @@ static enum tm_status pair_symbol(struct remote_write_reader *reader, struct pai
     return reader->spelling.failed ? tm_fail_memory(err) : TM_OK;
 }
 
-static enum tm_status pair_symbols(struct remote_write_reader *reader, struct pairing *pairing, struct tm_slice numbers,
-                                   struct tm_error *err)
+static enum tm_status pair_symbols(struct remote_write_reader *reader, struct label_assembly *pairing,
+                                   struct tm_slice numbers, struct tm_error *err)
 {
     for (uint64_t number; numbers.len;) {
         if (!tm_slice_take_varint(&numbers, &number))
@@ -184,7 +184,7 @@ static enum tm_status read_metadata_2(const struct remote_write_reader *reader, 
 static enum tm_status read_series_2(struct remote_write_reader *reader, struct tm_slice series,
                                     struct remote_write_item *item, struct tm_error *err)
 {
-    struct pairing pairing = {0};
+    struct label_assembly pairing = {0};
     struct metadata_entry *entry = &item->metadata;
     *item = (struct remote_write_item){.has_series = true, .samples = series};
     tm_buffer_clear(&reader->spelling);

@@ -58,7 +58,7 @@ static double result_of(enum aggregate kind, const struct cell *cell)
 
 static struct cell *group_cells(struct stage *stage, struct tm_slice key, size_t first, size_t count)
 {
-    struct span *group = stage_row(stage, key, sizeof *group);
+    struct step_span *group = stage_row(stage, key, sizeof *group);
     return group ? span_cover(stage, group, first, count, sizeof(struct cell), NULL) : NULL;
 }
 
@@ -81,7 +81,7 @@ static enum tm_status take_member(void *context, const struct series *series)
 static enum tm_status emit_groups(struct stage *stage, enum aggregate kind)
 {
     for (size_t row = 0; row < stage->row_keys.count; row++) {
-        const struct span *group = (const struct span *)stage->rows + row;
+        const struct step_span *group = (const struct step_span *)stage->rows + row;
         const struct cell *cells = group->cells;
         for (size_t i = 0; i < group->count; i++)
             stage->values[i] = cells[i].count ? result_of(kind, &cells[i]) : no_value();
@@ -101,7 +101,7 @@ enum tm_status eval_aggregate(struct stage *stage)
 /* Counts one run of equal values into the group that has the value as a label. */
 static enum tm_status count_run(struct stage *stage, struct tm_slice key, double value, size_t first, size_t count)
 {
-    const struct grouping *grouping = &stage->node->grouping;
+    const struct label_grouping *grouping = &stage->node->grouping;
     char digits[TM_PLAIN_NUMBER_SIZE];
     struct label label = {stage->node->args[0]->string, {digits, tm_format_double_plain(value, digits)}};
     if (grouping->excludes && (grouping_lists(grouping, label.name) || tm_slice_is(label.name, LABEL_METRIC_NAME)))

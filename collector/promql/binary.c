@@ -5,9 +5,9 @@
 
 /* The series of the "one" side that share a key. There can be several, as long as they take turns. */
 struct partners {
-    struct shelf shelf;
-    struct span present;
-    struct span matched; /* by the other side, in a one-to-one match */
+    struct series_list copies;
+    struct step_span present;
+    struct step_span matched; /* by the other side, in a one-to-one match */
 };
 
 struct pairing {
@@ -15,7 +15,7 @@ struct pairing {
     size_t kept_arg;
     const double *scalar;
     /* Per step: a row whose partners meet there, plus one. That is a fault only if the other side has a value too. */
-    struct span clashes;
+    struct step_span clashes;
 };
 
 static inline double combine(const struct pairing *pairing, double streamed, double kept)
@@ -65,13 +65,13 @@ static enum tm_status take_partner(void *context, const struct series *series)
     if (!partners)
         return stage->query->failure;
     bool repeated = false;
-    if (partners->shelf.count)
+    if (partners->copies.count)
         TM_TRY(note_clashes(pairing, partners, series));
     TM_TRY(span_mark(stage, &partners->present, series, &repeated));
     struct series partner = *series;
     if (!stage->node->binary.included.count)
         partner.labels.len = 0;
-    return shelf_add(stage, &partners->shelf, &partner);
+    return series_list_add(stage, &partners->copies, &partner);
 }
 
 static enum tm_status check_clashes(const struct pairing *pairing, const struct series *series)
@@ -110,7 +110,7 @@ static enum tm_status claim_partner(struct stage *stage, struct partners *partne
 static enum tm_status label_result(struct stage *stage, struct tm_slice labels, struct tm_slice partner,
                                    struct tm_slice *out)
 {
-    const struct grouping *grouping = &stage->node->grouping;
+    const struct label_grouping *grouping = &stage->node->grouping;
     const struct binary *binary = &stage->node->binary;
     if (binary->cardinality == ONE_TO_ONE && (grouping->count || !grouping->excludes)) {
         tm_buffer_clear(&stage->text);
@@ -163,9 +163,9 @@ static enum tm_status take_matched(void *context, const struct series *series)
         return TM_OK;
     if (stage->node->binary.cardinality == ONE_TO_ONE && stage->node->may_collide)
         TM_TRY(claim_partner(stage, partners, series));
-    for (const struct kept_series *partner = partners->shelf.list; partner; partner = partner->next)
+    for (const struct kept_series *partner = partners->copies.list; partner; partner = partner->next)
         TM_TRY(emit_pair(pairing, series, &partner->series));
-    return query_work(stage->query, partners->shelf.count);
+    return query_work(stage->query, partners->copies.count);
 }
 
 enum tm_status eval_binary(struct stage *stage)

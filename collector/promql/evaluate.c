@@ -50,7 +50,7 @@ static enum tm_status eval_stage(struct stage *stage)
     }
 }
 
-static enum tm_status eval_node(struct query *query, const struct node *node, struct grid grid, struct sink out)
+static enum tm_status eval_node(struct query *query, const struct node *node, struct step_grid grid, struct sink out)
 {
     struct stage stage = {.query = query, .node = node, .grid = grid, .out = out};
     enum tm_status status = stage_open(&stage);
@@ -69,7 +69,7 @@ static enum tm_status fail_on_collision(struct stage *stage, struct tm_slice lab
 static enum tm_status pass_piece(void *context, const struct series *series)
 {
     struct stage *stage = context;
-    struct span *marks = stage_row(stage, series->labels, sizeof *marks);
+    struct step_span *marks = stage_row(stage, series->labels, sizeof *marks);
     if (!marks)
         return stage->query->failure;
     bool repeated = false;
@@ -81,7 +81,7 @@ static enum tm_status join_piece(void *context, const struct series *series)
 {
     struct stage *stage = context;
     const double blank = no_value();
-    struct span *row = stage_row(stage, series->labels, sizeof *row);
+    struct step_span *row = stage_row(stage, series->labels, sizeof *row);
     double *values = row ? span_cover(stage, row, series->first, series->count, sizeof *values, &blank) : NULL;
     if (!values)
         return stage->query->failure;
@@ -98,14 +98,14 @@ static enum tm_status join_piece(void *context, const struct series *series)
 static enum tm_status emit_joined(struct stage *stage)
 {
     for (size_t i = 0; i < stage->row_keys.count; i++) {
-        const struct span *row = (const struct span *)stage->rows + i;
+        const struct step_span *row = (const struct step_span *)stage->rows + i;
         TM_TRY(stage_emit(stage, (struct series){stage->row_keys.keys[i], row->cells, row->first, row->count}));
         stage_release(stage, row->cells);
     }
     return TM_OK;
 }
 
-enum tm_status evaluate(struct query *query, const struct node *node, struct grid grid, struct sink out)
+enum tm_status evaluate(struct query *query, const struct node *node, struct step_grid grid, struct sink out)
 {
     if (!node->may_collide)
         return eval_node(query, node, grid, out);

@@ -84,8 +84,8 @@ static enum tm_status take_bucket(void *context, const struct series *series)
     labels_set(series->labels, (struct label){BOUND_LABEL, TM_SLICE("")}, &stage->key);
     if (stage->key.failed)
         return tm_fail_memory(stage->query->err);
-    struct shelf *histogram = stage_row(stage, tm_buffer_slice(&stage->key), sizeof *histogram);
-    return histogram ? shelf_add(stage, histogram, &bucket) : stage->query->failure;
+    struct series_list *histogram = stage_row(stage, tm_buffer_slice(&stage->key), sizeof *histogram);
+    return histogram ? series_list_add(stage, histogram, &bucket) : stage->query->failure;
 }
 
 static int by_bound(const void *a, const void *b)
@@ -95,7 +95,7 @@ static int by_bound(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void sort_buckets(const struct shelf *histogram, struct bucket *all)
+static void sort_buckets(const struct series_list *histogram, struct bucket *all)
 {
     size_t count = 0;
     for (const struct kept_series *kept = histogram->list; kept; kept = kept->next) {
@@ -140,7 +140,7 @@ static enum tm_status eval_histogram(struct stage *stage, estimator estimate)
 
     struct scratch scratch = {0};
     for (size_t row = 0; row < stage->row_keys.count; row++) {
-        const struct shelf *histogram = (const struct shelf *)stage->rows + row;
+        const struct series_list *histogram = (const struct series_list *)stage->rows + row;
         struct bucket *all = scratch_reserve(stage, &scratch, 2 * histogram->count, sizeof *all);
         if (!all)
             return stage->query->failure;

@@ -161,7 +161,7 @@ enum tm_status parse_pin(struct scanner *scanner, struct timing *timing)
     return scanner_require(scanner, ")");
 }
 
-enum tm_status parse_label_list(struct scanner *scanner, struct grouping *grouping)
+enum tm_status parse_label_list(struct scanner *scanner, struct label_grouping *grouping)
 {
     struct tm_slice names[MAX_LISTED_LABELS];
     size_t count = 0;

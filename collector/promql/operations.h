@@ -40,7 +40,7 @@ enum aggregate {
 enum tm_status eval_aggregate(struct stage *stage); /* with `variant` */
 enum tm_status eval_count_values(struct stage *stage);
 
-/* ranking.c, with `variant` */
+/* topk.c, with `variant` */
 enum ranking { LOWEST_FIRST, HIGHEST_FIRST };
 enum tm_status eval_top(struct stage *stage);
 enum tm_status eval_sort(struct stage *stage);

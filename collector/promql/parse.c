@@ -54,7 +54,7 @@ static enum tm_status parse_arguments(struct scanner *scanner, size_t depth, str
 
 /* Takes "by (...)" or "without (...)", or their like under other names, if one comes next. */
 static enum tm_status parse_grouping(struct scanner *scanner, const char *including, const char *excluding,
-                                     struct grouping *grouping)
+                                     struct label_grouping *grouping)
 {
     bool excludes = scanner_take_keyword(scanner, excluding);
     if (!excludes && !scanner_take_keyword(scanner, including))

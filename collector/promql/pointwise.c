@@ -65,14 +65,14 @@ enum tm_status eval_map(struct stage *stage)
     return take_mapped(stage, &(struct series){TM_SLICE(""), stage->values, 0, stage->grid.count});
 }
 
-struct mapping {
+struct pointwise_call {
     struct stage *stage;
     const double *scalars[2]; /* one that is left out counts as 1 */
 };
 
 static enum tm_status take_mapped_with(void *context, const struct series *series)
 {
-    const struct mapping *mapping = context;
+    const struct pointwise_call *mapping = context;
     struct stage *stage = mapping->stage;
     for (size_t i = 0; i < series->count; i++) {
         double first = mapping->scalars[0] ? mapping->scalars[0][series->first + i] : 1;
@@ -85,7 +85,7 @@ static enum tm_status take_mapped_with(void *context, const struct series *serie
 
 enum tm_status eval_map_with(struct stage *stage)
 {
-    struct mapping mapping = {.stage = stage};
+    struct pointwise_call mapping = {.stage = stage};
     for (size_t arg = 1; arg < stage->node->arg_count; arg++)
         TM_TRY(stage_read_scalar(stage, arg, &mapping.scalars[arg - 1]));
     return stage_read(stage, 0, (struct sink){take_mapped_with, &mapping, stage->out.takes_pieces});

@@ -1,6 +1,6 @@
 #include "collector/promql/promql.h"
 
-#include "collector/promql/samples.h"
+#include "collector/promql/inputs.h"
 
 static enum tm_status give_series(void *context, struct tm_slice labels, struct tm_points points, const size_t *places)
 {
@@ -12,7 +12,7 @@ static enum tm_status give_series(void *context, struct tm_slice labels, struct 
 static enum tm_status answer(struct query *query, const struct node *root)
 {
     const struct promql_request *request = query->request;
-    struct grid grid = {request->start_ms, request->step_ms, 1};
+    struct step_grid grid = {request->start_ms, request->step_ms, 1};
     if (request->step_ms) {
         if (root->type != PROMQL_SCALAR && root->type != PROMQL_VECTOR)
             return tm_fail(query->err, TM_INVALID,

@@ -79,8 +79,8 @@ static enum tm_status take_member(void *context, const struct series *series)
     struct tm_slice key;
     TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
     struct series unlabelled = {TM_SLICE(""), series->values, series->first, series->count};
-    struct shelf *group = stage_row(stage, key, sizeof *group);
-    return group ? shelf_add(stage, group, &unlabelled) : stage->query->failure;
+    struct series_list *group = stage_row(stage, key, sizeof *group);
+    return group ? series_list_add(stage, group, &unlabelled) : stage->query->failure;
 }
 
 enum tm_status eval_quantile(struct stage *stage)
@@ -91,7 +91,7 @@ enum tm_status eval_quantile(struct stage *stage)
 
     struct scratch scratch = {0};
     for (size_t row = 0; row < stage->row_keys.count; row++) {
-        const struct shelf *group = (const struct shelf *)stage->rows + row;
+        const struct series_list *group = (const struct series_list *)stage->rows + row;
         double *values = scratch_reserve(stage, &scratch, group->count, sizeof *values);
         if (!values)
             return stage->query->failure;

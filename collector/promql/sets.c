@@ -7,7 +7,7 @@ static enum tm_status take_marked(void *context, const struct series *series)
     struct stage *stage = context;
     struct tm_slice key;
     TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
-    struct span *marks = stage_row(stage, key, sizeof *marks);
+    struct step_span *marks = stage_row(stage, key, sizeof *marks);
     if (!marks)
         return stage->query->failure;
     bool repeated = false;
@@ -21,7 +21,7 @@ static enum tm_status take_filtered(void *context, const struct series *series)
     bool keeps_marked = stage->node->binary.op->kind == OPERATOR_AND;
     struct tm_slice key;
     TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
-    const struct span *marks = stage_find_row(stage, key, sizeof *marks);
+    const struct step_span *marks = stage_find_row(stage, key, sizeof *marks);
     if (!marks)
         return keeps_marked ? TM_OK : stage_emit(stage, *series);
     for (size_t i = 0; i < series->count; i++)

@@ -127,7 +127,7 @@ void *stage_find_row(const struct stage *stage, struct tm_slice key, size_t row_
     return number == TM_MAP_NONE ? NULL : stage->rows + number * row_size;
 }
 
-enum tm_status stage_key(struct stage *stage, const struct grouping *grouping, struct tm_slice labels,
+enum tm_status stage_key(struct stage *stage, const struct label_grouping *grouping, struct tm_slice labels,
                          struct tm_slice *key)
 {
     if (grouping->excludes)
@@ -157,7 +157,8 @@ static void fill(char *cells, size_t count, size_t cell_size, const void *blank)
         memcpy(cells + i * cell_size, blank, cell_size);
 }
 
-void *span_grow(struct stage *stage, struct span *span, size_t first, size_t count, size_t cell_size, const void *blank)
+void *span_grow(struct stage *stage, struct step_span *span, size_t first, size_t count, size_t cell_size,
+                const void *blank)
 {
     if (!span->cells)
         span->first = first;
@@ -176,11 +177,11 @@ void *span_grow(struct stage *stage, struct span *span, size_t first, size_t cou
     memmove(cells + before * cell_size, cells, span->count * cell_size);
     fill(cells, before, cell_size, blank);
     fill(cells + (before + span->count) * cell_size, to - from - before - span->count, cell_size, blank);
-    *span = (struct span){cells, from, to - from};
+    *span = (struct step_span){cells, from, to - from};
     return cells + (first - from) * cell_size;
 }
 
-enum tm_status span_mark(struct stage *stage, struct span *marks, const struct series *series, bool *repeated)
+enum tm_status span_mark(struct stage *stage, struct step_span *marks, const struct series *series, bool *repeated)
 {
     bool *cells = span_cover(stage, marks, series->first, series->count, sizeof *cells, NULL);
     if (!cells)
@@ -193,7 +194,7 @@ enum tm_status span_mark(struct stage *stage, struct span *marks, const struct s
     return TM_OK;
 }
 
-enum tm_status shelf_add(struct stage *stage, struct shelf *shelf, const struct series *series)
+enum tm_status series_list_add(struct stage *stage, struct series_list *copies, const struct series *series)
 {
     size_t value_bytes = series->count * sizeof(double);
     struct kept_series *kept = stage_resize(stage, NULL, sizeof *kept + value_bytes + series->labels.len, 1);
@@ -204,10 +205,10 @@ enum tm_status shelf_add(struct stage *stage, struct shelf *shelf, const struct 
     if (series->labels.len)
         memcpy(labels, series->labels.ptr, series->labels.len);
     kept->series = (struct series){{labels, series->labels.len}, kept->values, series->first, series->count};
-    kept->next = shelf->list;
-    shelf->list = kept;
-    shelf->first = shelf->count++ ? TM_MIN(shelf->first, series->first) : series->first;
-    shelf->end = TM_MAX(shelf->end, series->first + series->count);
+    kept->next = copies->list;
+    copies->list = kept;
+    copies->first = copies->count++ ? TM_MIN(copies->first, series->first) : series->first;
+    copies->end = TM_MAX(copies->end, series->first + series->count);
     return TM_OK;
 }
 

@@ -8,20 +8,31 @@
  *              used again and again  each program
  *
  * So only a stage that must compare series with each other keeps anything, and it keeps its result where it can,
- * not its input. A scalar is a series without labels that has a value at every step. */
+ * not its input. A scalar is a series without labels that has a value at every step.
+ *
+ * Take `sum by (program) (max_over_time(rss[1m]))` on the grid 60 s, 120 s, 180 s. evaluate() opens the stage for sum,
+ * which calls stage_read() for its argument, with itself as the sink. The stage for max_over_time then scans the store.
+ * It finds each step's window in a series (windows.h), writes one value a step into stage->values, and emits that:
+ *
+ *     the store gives                        max_over_time emits     sum's row for program="db" is then
+ *     pid="1": 5 at 30 s, 7 at 50, 6 at 90   first=0: 7 6            7 6
+ *     pid="2": 2 at 110 s, 3 at 170          first=1:   2 3          7 8 3
+ *
+ * When stage_read() returns, sum emits each of its rows, and stage_close() frees them. The work follows the samples
+ * that are read, and the memory follows the groups. All of that memory is counted against the query's limit. */
 #pragma once
 
 #include "collector/promql/syntax.h"
 #include "common/base/map.h"
 
 /* The times start_ms + n * step_ms, for n below count. The step is 0 when all of them are the same. */
-struct grid {
+struct step_grid {
     int64_t start_ms;
     int64_t step_ms;
     size_t count;
 };
 
-static inline int64_t grid_time(struct grid grid, size_t step)
+static inline int64_t grid_time(struct step_grid grid, size_t step)
 {
     return grid.start_ms + (int64_t)step * grid.step_ms;
 }
@@ -73,7 +84,7 @@ struct query {
 struct stage {
     struct query *query;
     const struct node *node;
-    struct grid grid;
+    struct step_grid grid;
     struct sink out;
 
     double *values;         /* after stage_open(): room for one series */
@@ -109,22 +120,22 @@ void *stage_row(struct stage *stage, struct tm_slice key, size_t row_size);
 /* NULL if the key has no row. */
 void *stage_find_row(const struct stage *stage, struct tm_slice key, size_t row_size);
 /* The labels that the grouping picks, borrowed until the next call. */
-enum tm_status stage_key(struct stage *stage, const struct grouping *grouping, struct tm_slice labels,
+enum tm_status stage_key(struct stage *stage, const struct label_grouping *grouping, struct tm_slice labels,
                          struct tm_slice *key);
 
 /* Cells for a run of steps, which grows to hold what is put in it. A zeroed struct is an empty one. */
-struct span {
+struct step_span {
     void *cells;
     size_t first;
     size_t count;
 };
 
-void *span_grow(struct stage *stage, struct span *span, size_t first, size_t count, size_t cell_size,
+void *span_grow(struct stage *stage, struct step_span *span, size_t first, size_t count, size_t cell_size,
                 const void *blank);
 
 /* The cells from `first` on. New ones are copies of *blank, or zeroed if that is NULL. NULL as for stage_resize. */
-static inline void *span_cover(struct stage *stage, struct span *span, size_t first, size_t count, size_t cell_size,
-                               const void *blank)
+static inline void *span_cover(struct stage *stage, struct step_span *span, size_t first, size_t count,
+                               size_t cell_size, const void *blank)
 {
     if (span->cells && first >= span->first && first + count <= span->first + span->count)
         return (char *)span->cells + (first - span->first) * cell_size;
@@ -132,9 +143,9 @@ static inline void *span_cover(struct stage *stage, struct span *span, size_t fi
 }
 
 /* In a span of bools, marks the steps at which the series has a value. *repeated: one was marked already. */
-enum tm_status span_mark(struct stage *stage, struct span *marks, const struct series *series, bool *repeated);
+enum tm_status span_mark(struct stage *stage, struct step_span *marks, const struct series *series, bool *repeated);
 
-static inline bool span_is_marked(const struct span *marks, size_t step)
+static inline bool span_is_marked(const struct step_span *marks, size_t step)
 {
     return step - marks->first < marks->count && ((const bool *)marks->cells)[step - marks->first];
 }
@@ -146,14 +157,14 @@ struct kept_series {
 };
 
 /* Copies of series, newest first, and the steps that they span. */
-struct shelf {
+struct series_list {
     struct kept_series *list;
     size_t count;
     size_t first;
     size_t end;
 };
 
-enum tm_status shelf_add(struct stage *stage, struct shelf *shelf, const struct series *series);
+enum tm_status series_list_add(struct stage *stage, struct series_list *copies, const struct series *series);
 
 static inline double series_value(const struct series *series, size_t step)
 {
@@ -179,7 +190,7 @@ const char *stage_describe(struct stage *stage, struct tm_slice labels);
 /* evaluate.c */
 
 /* Pushes the series of a scalar or an instant vector into `out`. */
-enum tm_status evaluate(struct query *query, const struct node *node, struct grid grid, struct sink out);
+enum tm_status evaluate(struct query *query, const struct node *node, struct step_grid grid, struct sink out);
 /* The same for one of the stage's arguments, on the stage's grid. */
 enum tm_status stage_read(struct stage *stage, size_t arg, struct sink sink);
 /* A scalar argument's value at each step. */

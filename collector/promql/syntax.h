@@ -1,7 +1,7 @@
 /* syntax.h: an expression as a tree, with its types checked. */
 #pragma once
 
-#include "collector/promql/promql.h"
+#include "collector/promql/query_request.h"
 #include "common/prom/matchers.h"
 
 struct stage;
@@ -20,7 +20,7 @@ enum node_kind {
 };
 
 /* The labels that make a group or a match: by(...) and on(...), or without(...) and ignoring(...). */
-struct grouping {
+struct label_grouping {
     const struct tm_slice *names;
     size_t count;
     bool excludes; /* all but these and the metric's name */
@@ -53,7 +53,7 @@ struct binary {
     const struct binary_operator *op;
     bool gives_bool;
     enum cardinality cardinality;
-    struct grouping included; /* the list after group_left or group_right */
+    struct label_grouping included; /* the list after group_left or group_right */
 };
 
 enum function_flag {
@@ -96,10 +96,10 @@ struct node {
     struct selector selector;
     struct timing timing;
     const struct function *function;
-    struct grouping grouping;
+    struct label_grouping grouping;
     struct binary binary;
 
-    /* Worked out by check.c. */
+    /* Worked out by typecheck.c. */
     size_t height;
     bool bracketed;
     bool one_name;    /* all of its series have the same metric name, or none has any */
@@ -122,12 +122,12 @@ enum tm_status parse_offset(struct scanner *scanner, int64_t *out_ms);
 /* What follows an "@". */
 enum tm_status parse_pin(struct scanner *scanner, struct timing *timing);
 /* (a, b, "c.d") */
-enum tm_status parse_label_list(struct scanner *scanner, struct grouping *grouping);
+enum tm_status parse_label_list(struct scanner *scanner, struct label_grouping *grouping);
 
-/* check.c. Checks a node whose arguments are checked already, and fills in its type and what follows from it. */
+/* typecheck.c. Checks a node whose arguments are checked already, and fills in its type and what follows from it. */
 enum tm_status check_node(struct scanner *scanner, struct node *node);
 const char *type_name(enum promql_type type);
-bool grouping_lists(const struct grouping *grouping, struct tm_slice name);
+bool grouping_lists(const struct label_grouping *grouping, struct tm_slice name);
 
 /* functions.c. Aggregations are found in any letter case. */
 const struct function *find_function(struct tm_slice name);

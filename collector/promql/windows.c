@@ -1,8 +1,8 @@
 /* Cuts each series' samples into one window for each step, and applies a function to them. */
 #include "collector/promql/windows.h"
 
+#include "collector/promql/inputs.h"
 #include "collector/promql/operations.h"
-#include "collector/promql/samples.h"
 
 struct edge {
     size_t at;
@@ -25,7 +25,7 @@ static inline size_t move_edge(struct edge *edge, struct tm_points points, int64
 static void find_windows(struct windows *windows, struct window *each)
 {
     struct tm_points points = windows->points;
-    struct grid ends = windows->ends;
+    struct step_grid ends = windows->ends;
     int64_t width_ms = windows->width_ms;
     size_t first = 0;
     size_t end = ends.count;

@@ -15,8 +15,8 @@ struct windows {
     const size_t *places; /* NULL unless the function takes ONLY_ENDS: as store_scan_places gives them */
     const struct window *each;
     size_t count;
-    size_t first_step; /* of the stage's grid: where each[0] belongs */
-    struct grid ends;  /* of all windows of the stage, after offset and @ */
+    size_t first_step;     /* of the stage's grid: where each[0] belongs */
+    struct step_grid ends; /* of all windows of the stage, after offset and @ */
     int64_t width_ms;
     const double *parameter; /* the scalar argument at each step of the stage, if there is one */
     struct scratch *scratch;

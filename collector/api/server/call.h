@@ -1,8 +1,9 @@
-/* call.h: what dispatch.c, reply.c and the routes about the server itself share. Other routes need only api.h. */
+/* call.h: what dispatch.c, envelope.c and the routes about the server itself share. Other routes need only api.h. */
 #pragma once
 
-#include "collector/api/server/dispatch.h"
-#include "collector/api/server/watchlist.h"
+#include "collector/api/server/api.h"
+#include "collector/api/server/dispatch_options.h"
+#include "collector/api/server/query_watch.h"
 #include "collector/http/deflater.h"
 #include "common/base/pool.h"
 
@@ -13,7 +14,7 @@ struct dispatch {
     struct http_server *server;
     struct pool *queries;
     struct pool *pushes;
-    struct watchlist watchlist;
+    struct query_watch query_watch;
     struct pages *pages;
     struct tm_arena memory;
 
@@ -49,7 +50,7 @@ static inline struct call *call_of(struct api_call *call)
     return (struct call *)call;
 }
 
-/* reply.c */
+/* envelope.c */
 void call_begin_envelope(struct call *call);
 void call_reply_error(struct http_request *request, unsigned code, const char *message);
 /* Makes a stream's next part. */

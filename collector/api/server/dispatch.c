@@ -1,5 +1,6 @@
-#include "collector/api/server/call.h"
+#include "collector/api/server/dispatch.h"
 
+#include "collector/api/server/call.h"
 #include "collector/api/server/routes.h"
 #include "common/base/clock.h"
 
@@ -182,7 +183,7 @@ static void run_query(void *context, size_t worker)
     dispatch->query_count++;
     struct tm_error err = {""};
     enum tm_status status = answer_query(&call->public, &err);
-    watchlist_remove(&dispatch->watchlist, &call->watched);
+    query_watch_remove(&dispatch->query_watch, &call->watched);
     api_finish(&call->public, status, &err);
 
     int64_t taken_ns = tm_monotonic_ns() - start_ns;
@@ -204,9 +205,9 @@ static void handle(void *context, struct http_request *request)
     }
     call->job = (struct pool_job){.run = run_query, .context = call};
     call->public.cancel = &call->watched.cancel;
-    watchlist_add(&dispatch->watchlist, &call->watched, request);
+    query_watch_add(&dispatch->query_watch, &call->watched, request);
     if (!pool_submit(dispatch->queries, &call->job)) {
-        watchlist_remove(&dispatch->watchlist, &call->watched);
+        query_watch_remove(&dispatch->query_watch, &call->watched);
         dispatch->queries_shed++;
         char message[120];
         snprintf(message, sizeof message, "every query worker is busy and %zu queries wait (--query-queue)",
@@ -281,7 +282,7 @@ enum tm_status dispatch_open(struct api *api, const struct dispatch_options *opt
     struct dispatch *dispatch = api->dispatch = calloc(1, sizeof *dispatch);
     if (dispatch) {
         dispatch->api = api;
-        dispatch->watchlist = WATCHLIST_EMPTY;
+        dispatch->query_watch = QUERY_WATCH_EMPTY;
         dispatch->options = *options;
         dispatch->options.http.handlers =
             (struct http_handlers){admit, handle, refuse, more, finish, dispatch, sizeof(struct call)};
@@ -305,7 +306,7 @@ bool dispatch_has_taken_push(const struct dispatch *dispatch)
 
 void dispatch_tick(struct dispatch *dispatch)
 {
-    watchlist_cancel_abandoned(&dispatch->watchlist);
+    query_watch_cancel_abandoned(&dispatch->query_watch);
 }
 
 void dispatch_report(struct dispatch *dispatch, const struct metric_sink *sink)
@@ -340,7 +341,7 @@ void dispatch_close(struct dispatch *dispatch)
 {
     if (!dispatch)
         return;
-    watchlist_cancel_all(&dispatch->watchlist);
+    query_watch_cancel_all(&dispatch->query_watch);
     http_server_close(dispatch->server);
     pool_close(dispatch->pushes);
     pool_close(dispatch->queries);

@@ -1,9 +1,12 @@
-/* push.h: one body while it is being read. Its samples go into a batch for the store. Its other effects wait until that
- * is on disk, or are taken back; only its metadata is kept once it has proved well formed. Threads: one at a time. */
+/* push_reader.h: one body while it is being read. Its samples go into a batch for the store. Its other effects wait
+ * until that is on disk, or are taken back; only its metadata is kept once it has proved well formed. Threads: one at a
+ * time. */
 #pragma once
 
 #include "collector/ingest/fold.h"
-#include "collector/ingest/ingest.h"
+#include "collector/ingest/live_set.h"
+#include "collector/ingest/metadata.h"
+#include "collector/ingest/push_request.h"
 #include "collector/store/batch.h"
 
 /* Memory that one push leaves to the next. A zeroed struct is ready for use. */

@@ -1,5 +1,5 @@
 /* Gathers the collector's own series from its modules. */
-#include "collector/api/server/report.h"
+#include "collector/api/server/own_series.h"
 
 #include "collector/api/server/dispatch.h"
 #include "collector/findings/findings.h"

@@ -1,9 +1,9 @@
-#include "collector/promql/samples.h"
+#include "collector/promql/inputs.h"
 
 #include "collector/store/scan.h"
 #include "common/base/clones.h"
 
-struct grid window_ends(const struct query *query, const struct node *node, struct grid grid)
+struct step_grid window_ends(const struct query *query, const struct node *node, struct step_grid grid)
 {
     const struct timing *timing = &node->timing;
     if (timing->pin != PIN_NONE) {
@@ -21,9 +21,9 @@ int64_t window_width(const struct query *query, const struct node *node)
     return node->timing.width_ms ? node->timing.width_ms : query->request->lookback_ms;
 }
 
-static struct store_range time_covered(const struct query *query, const struct node *node, struct grid grid)
+static struct store_range time_covered(const struct query *query, const struct node *node, struct step_grid grid)
 {
-    struct grid ends = window_ends(query, node, grid);
+    struct step_grid ends = window_ends(query, node, grid);
     return (struct store_range){ends.start_ms - window_width(query, node) + 1, grid_time(ends, ends.count - 1)};
 }
 
@@ -33,7 +33,7 @@ static int64_t floor_divide(int64_t dividend, int64_t divisor)
 }
 
 /* Replaces a grid with that of a subquery on it, which may be empty. Its steps are multiples of its step. */
-static enum tm_status enter_subquery(const struct query *query, const struct node *node, struct grid *grid)
+static enum tm_status enter_subquery(const struct query *query, const struct node *node, struct step_grid *grid)
 {
     struct store_range range = time_covered(query, node, *grid);
     int64_t step_ms = node->timing.step_ms;
@@ -42,11 +42,11 @@ static enum tm_status enter_subquery(const struct query *query, const struct nod
     if (count > PROMQL_MAX_SUBQUERY_STEPS)
         return tm_fail(query->err, TM_LIMIT, "a subquery has more than the limit of %d steps: give it a longer step",
                        PROMQL_MAX_SUBQUERY_STEPS);
-    *grid = (struct grid){first * step_ms, step_ms, (size_t)count};
+    *grid = (struct step_grid){first * step_ms, step_ms, (size_t)count};
     return TM_OK;
 }
 
-static enum tm_status list_selectors(struct query *query, const struct node *node, struct grid grid,
+static enum tm_status list_selectors(struct query *query, const struct node *node, struct step_grid grid,
                                      struct store_selection *selections)
 {
     if (node->kind == NODE_SELECTOR && query->scan_count < PROMQL_SNAPSHOT_SELECTORS) {
@@ -60,7 +60,7 @@ static enum tm_status list_selectors(struct query *query, const struct node *nod
     return TM_OK;
 }
 
-enum tm_status snapshot_open(struct query *query, const struct node *root, struct grid grid)
+enum tm_status snapshot_open(struct query *query, const struct node *root, struct step_grid grid)
 {
     struct store_selection selections[PROMQL_SNAPSHOT_SELECTORS];
     TM_TRY(list_selectors(query, root, grid, selections));
@@ -156,7 +156,7 @@ static enum tm_status read_scan(struct stage *stage, struct store_scan *scan, co
 static enum tm_status read_selector(struct stage *stage, const struct node *node, struct range_sink sink)
 {
     struct query *query = stage->query;
-    struct grid ends = window_ends(query, node, stage->grid);
+    struct step_grid ends = window_ends(query, node, stage->grid);
     struct store_hint hint = {hint_of(stage->node, node), ends.start_ms, ends.step_ms, window_width(query, node)};
     struct store_scan *scan = NULL;
     TM_TRY(take_scan(stage, node, &scan));
@@ -167,16 +167,16 @@ static enum tm_status read_selector(struct stage *stage, const struct node *node
 }
 
 /* Turns series on a grid into samples. */
-struct sampler {
+struct series_sampler {
     struct stage *stage;
-    struct grid grid;
+    struct step_grid grid;
     struct scratch points;
     struct range_sink sink;
 };
 
 static enum tm_status take_as_samples(void *context, const struct series *series)
 {
-    struct sampler *sampler = context;
+    struct series_sampler *sampler = context;
     int64_t *times_ms =
         scratch_reserve(sampler->stage, &sampler->points, series->count, sizeof(int64_t) + sizeof(double));
     if (!times_ms)
@@ -191,9 +191,10 @@ static enum tm_status take_as_samples(void *context, const struct series *series
     return sampler->sink.take(sampler->sink.context, series->labels, (struct tm_points){times_ms, values, kept}, NULL);
 }
 
-enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct grid grid, struct range_sink sink)
+enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct step_grid grid,
+                               struct range_sink sink)
 {
-    struct sampler sampler = {.stage = stage, .grid = grid, .sink = sink};
+    struct series_sampler sampler = {.stage = stage, .grid = grid, .sink = sink};
     return evaluate(stage->query, node, grid, (struct sink){take_as_samples, &sampler, false});
 }
 
@@ -201,7 +202,7 @@ enum tm_status read_range(struct stage *stage, const struct node *range, struct 
 {
     if (range->kind == NODE_SELECTOR)
         return read_selector(stage, range, sink);
-    struct grid grid = stage->grid;
+    struct step_grid grid = stage->grid;
     TM_TRY(enter_subquery(stage->query, range, &grid));
     return grid.count ? read_as_samples(stage, range->args[0], grid, sink) : TM_OK;
 }

@@ -1,8 +1,8 @@
-#include "collector/api/server/watchlist.h"
+#include "collector/api/server/query_watch.h"
 
 #include <poll.h>
 
-void watchlist_add(struct watchlist *list, struct watched_query *query, const struct http_request *request)
+void query_watch_add(struct query_watch *list, struct watched_query *query, const struct http_request *request)
 {
     query->socket = http_socket(request);
     pthread_mutex_lock(&list->lock);
@@ -14,7 +14,7 @@ void watchlist_add(struct watchlist *list, struct watched_query *query, const st
     pthread_mutex_unlock(&list->lock);
 }
 
-void watchlist_remove(struct watchlist *list, struct watched_query *query)
+void query_watch_remove(struct query_watch *list, struct watched_query *query)
 {
     pthread_mutex_lock(&list->lock);
     *query->link = query->next;
@@ -29,7 +29,7 @@ static bool has_hung_up(int socket)
     return poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-void watchlist_cancel_abandoned(struct watchlist *list)
+void query_watch_cancel_abandoned(struct query_watch *list)
 {
     pthread_mutex_lock(&list->lock);
     for (struct watched_query *query = list->first; query; query = query->next)
@@ -38,7 +38,7 @@ void watchlist_cancel_abandoned(struct watchlist *list)
     pthread_mutex_unlock(&list->lock);
 }
 
-void watchlist_cancel_all(struct watchlist *list)
+void query_watch_cancel_all(struct query_watch *list)
 {
     pthread_mutex_lock(&list->lock);
     for (struct watched_query *query = list->first; query; query = query->next)

@@ -11,7 +11,7 @@ const char *type_name(enum promql_type type)
     return names[type];
 }
 
-bool grouping_lists(const struct grouping *grouping, struct tm_slice name)
+bool grouping_lists(const struct label_grouping *grouping, struct tm_slice name)
 {
     for (size_t i = 0; i < grouping->count; i++)
         if (tm_slice_equal(grouping->names[i], name))

@@ -1,4 +1,4 @@
-/* report.h: keeps the collector's own series, which api_report() gives, in its store. */
+/* own_series.h: keeps the collector's own series, which api_report() gives, in its store. */
 #pragma once
 
 #include "collector/api/server/api.h"

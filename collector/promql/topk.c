@@ -9,19 +9,19 @@
 struct contender {
     size_t places;
     size_t arrival;
-    struct contender *next; /* in the order of output */
-    struct span values;     /* filled only at the end */
+    struct contender *next;  /* in the order of output */
+    struct step_span values; /* filled only at the end */
     size_t labels_length;
     char labels[];
 };
 
-struct place {
+struct heap_entry {
     double score; /* the value, negated if the lowest are wanted */
     struct contender *contender;
 };
 
 struct heap {
-    struct place *places;
+    struct heap_entry *places;
     uint32_t count;
     uint32_t capacity;
 };
@@ -42,15 +42,15 @@ static bool beats(double score, double other)
 /* Among equals, the first to arrive wins. */
 static int best_first(const void *a, const void *b)
 {
-    const struct place *left = a;
-    const struct place *right = b;
+    const struct heap_entry *left = a;
+    const struct heap_entry *right = b;
     int order = beats(right->score, left->score) - beats(left->score, right->score);
     return order ? order
                  : (left->contender->arrival > right->contender->arrival) -
                        (left->contender->arrival < right->contender->arrival);
 }
 
-static enum tm_status heap_push(struct stage *stage, struct heap *heap, struct place place)
+static enum tm_status heap_push(struct stage *stage, struct heap *heap, struct heap_entry place)
 {
     if (heap->count == heap->capacity) {
         heap->capacity = 2 * heap->capacity + 1;
@@ -64,9 +64,9 @@ static enum tm_status heap_push(struct stage *stage, struct heap *heap, struct p
     return TM_OK;
 }
 
-static void heap_replace_worst(struct stage *stage, struct heap *heap, struct place place)
+static void heap_replace_worst(struct stage *stage, struct heap *heap, struct heap_entry place)
 {
-    struct place *places = heap->places;
+    struct heap_entry *places = heap->places;
     if (--places[0].contender->places == 0)
         stage_release(stage, places[0].contender);
     size_t at = 0;
@@ -96,7 +96,7 @@ static enum tm_status take_contender(void *context, const struct series *series)
     struct stage *stage = contest->stage;
     struct tm_slice key;
     TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
-    struct span *group = stage_row(stage, key, sizeof *group);
+    struct step_span *group = stage_row(stage, key, sizeof *group);
     struct heap *heaps = group ? span_cover(stage, group, series->first, series->count, sizeof *heaps, NULL) : NULL;
     if (!heaps)
         return stage->query->failure;
@@ -111,15 +111,15 @@ static enum tm_status take_contender(void *context, const struct series *series)
             return stage->query->failure;
         contender->places++;
         if (has_room)
-            TM_TRY(heap_push(stage, &heaps[i], (struct place){score, contender}));
+            TM_TRY(heap_push(stage, &heaps[i], (struct heap_entry){score, contender}));
         else
-            heap_replace_worst(stage, &heaps[i], (struct place){score, contender});
+            heap_replace_worst(stage, &heaps[i], (struct heap_entry){score, contender});
     }
     return TM_OK;
 }
 
 /* Hands each value in the heaps back to its series, and lists those series, best first if there is only one step. */
-static enum tm_status list_winners(struct contest *contest, const struct span *group, struct contender **tail)
+static enum tm_status list_winners(struct contest *contest, const struct step_span *group, struct contender **tail)
 {
     struct stage *stage = contest->stage;
     const double blank = no_value();
@@ -151,7 +151,7 @@ static enum tm_status eval_contest(struct stage *stage, size_t arg, const double
     TM_TRY(stage_read(stage, arg, (struct sink){take_contender, &contest, false}));
     for (size_t row = 0; row < stage->row_keys.count; row++) {
         struct contender *winner = NULL;
-        TM_TRY(list_winners(&contest, (const struct span *)stage->rows + row, &winner));
+        TM_TRY(list_winners(&contest, (const struct step_span *)stage->rows + row, &winner));
         for (; winner; winner = winner->next) {
             struct tm_slice labels = {winner->labels, winner->labels_length};
             TM_TRY(stage_emit(

@@ -1,15 +1,15 @@
-/* samples.h: where samples enter the evaluation, from the store or from a subquery. */
+/* inputs.h: where samples enter the evaluation, from the store or from a subquery. */
 #pragma once
 
 #include "collector/promql/stage.h"
 
 /* Opens the scans for the selectors of a whole tree, so that a push shows in all of them or in none. Close it also
  * after a failure. */
-enum tm_status snapshot_open(struct query *query, const struct node *root, struct grid grid);
+enum tm_status snapshot_open(struct query *query, const struct node *root, struct step_grid grid);
 void snapshot_close(struct query *query);
 
 /* Where the windows of a selector or a subquery end on a grid, after its offset and @. */
-struct grid window_ends(const struct query *query, const struct node *node, struct grid grid);
+struct step_grid window_ends(const struct query *query, const struct node *node, struct step_grid grid);
 /* An instant selector has a window too: the lookback, of which only the last sample counts. */
 int64_t window_width(const struct query *query, const struct node *node);
 
@@ -23,4 +23,5 @@ struct range_sink {
 /* Pushes, for each series of a selector or a subquery, the samples in any window of the stage's grid. */
 enum tm_status read_range(struct stage *stage, const struct node *range, struct range_sink sink);
 /* Pushes the values that a scalar or an instant vector has on a grid, as samples. */
-enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct grid grid, struct range_sink sink);
+enum tm_status read_as_samples(struct stage *stage, const struct node *node, struct step_grid grid,
+                               struct range_sink sink);

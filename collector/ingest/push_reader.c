@@ -1,6 +1,7 @@
-#include "collector/ingest/push.h"
+#include "collector/ingest/push_reader.h"
 
 #include "collector/ingest/host_scope.h"
+#include "collector/ingest/inflate.h"
 #include "collector/ingest/remote_write.h"
 #include "common/base/map.h"
 #include "common/prom/promtext.h"
