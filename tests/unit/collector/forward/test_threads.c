@@ -110,7 +110,8 @@ static void *push_all(void *context)
         char body[200];
         snprintf(body, sizeof body, "# HELP plain From %zu.\nplain{n=\"%zu-%d\"} 1\nmember_total{n=\"%zu-%d\"} 1\n",
                  lane, lane, i, lane, i);
-        struct ingest_request request = {TM_SLICE("shared"), INGEST_TEXT, tm_slice_of(body)};
+        struct ingest_request request = {
+            .source = TM_SLICE("shared"), .format = INGEST_TEXT, .body = tm_slice_of(body)};
         ingest_push(world->ingest, lane, &request, count_answer, world);
     }
     return NULL;
