@@ -106,7 +106,7 @@ const struct metric_row metric_rows[METRIC_ID_COUNT] = {
     [METRIC_PROCESS_PROPORTIONAL_ANONYMOUS] = {"tidemark_process_proportional_anonymous_bytes",
                                                "user, program, version, pid", "Pss_Anon.", NULL},
     [METRIC_PROCESS_SHARED] = {"tidemark_process_shared_bytes", "user, program, version, pid",
-                               "RssShmem, or the memfd and deleted tmpfs files that it holds open if they are more.",
+                               "RssShmem, or the memfd and deleted /dev/shm files that it holds open if they are more.",
                                NULL},
     [METRIC_PROCESS_RESIDENT] = {"tidemark_process_resident_bytes", "user, program, version, pid", "RSS.", NULL},
     [METRIC_PROCESS_PEAK_RESIDENT] = {"tidemark_process_peak_resident_bytes", "user, program, version, pid",
@@ -145,10 +145,11 @@ const struct metric_row metric_rows[METRIC_ID_COUNT] = {
                                  "1 if it was running or waiting for a CPU at the sample, else 0.", NULL},
     [METRIC_PROCESS_START_TIME] = {"tidemark_process_start_time_seconds", "user, program, version, pid",
                                    "When the process started.", NULL},
-    [METRIC_PROCESS_INFO] = {"tidemark_process_info", "user, program, version, pid, cgroup, runtime",
-                             "Always 1; names its memory cgroup and its runtime: native, jvm, node, python, go, ruby, "
-                             "php, perl, erlang, dotnet or shell.",
-                             NULL},
+    [METRIC_PROCESS_INFO] =
+        {"tidemark_process_info", "user, program, version, pid, cgroup, pids_cgroup, runtime",
+         "Always 1; names its memory cgroup and its runtime: native, jvm, node, python, go, ruby, "
+         "php, perl, erlang, dotnet or shell. Under cgroup v1, pids_cgroup is its path for pids if that differs.",
+         NULL},
 
     [METRIC_CGROUP_USAGE] = {"tidemark_cgroup_memory_usage_bytes", "cgroup",
                              "Memory charged to it, page cache included.", "Services and containers"},

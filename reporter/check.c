@@ -69,14 +69,49 @@ static void check_processes(struct check *check, struct process_census census)
     }
 }
 
-static void check_cgroups(struct check *check, struct cgroup_census census)
+static void check_other_limits(struct check *check, struct sampler_census census)
+{
+    if (census.processes.hidden_descriptors)
+        say(check, PARTLY, "processes", "the descriptors of %zu cannot be counted",
+            census.processes.hidden_descriptors);
+    if (census.processes.hidden_heaps)
+        say(check, PARTLY, "heaps", "those of %zu JVM or Node processes cannot be read", census.processes.hidden_heaps);
+    if (!census.sees_slabs)
+        say(check, PARTLY, "kernel", "%s/slabinfo cannot be read, so a growing cache is not named",
+            check->config->proc_root);
+    if (census.processes.hidden_descriptors || census.processes.hidden_heaps || !census.sees_slabs)
+        advise("Grant CAP_DAC_READ_SEARCH as well as CAP_SYS_PTRACE.");
+    if (census.processes.hidden_heaps)
+        advise(
+            "A JVM shows its heap unless it has -XX:-UsePerfData or -XX:+PerfDisableSharedMem, or no /tmp to write.");
+}
+
+static void check_estimates(struct check *check, struct sampler_census census)
+{
+    if (census.estimates_available)
+        say(check, PARTLY, "host", "this kernel has no MemAvailable: it is estimated as free memory and caches");
+    if (census.processes.estimates_anonymous)
+        say(check, PARTLY, "processes", "this kernel has no RssAnon: anonymous memory is estimated from statm");
+}
+
+static void check_cgroups(struct check *check, struct sampler_census census)
 {
     const char *root = check->config->cgroup_root;
-    if (census.version) {
-        say(check, OK, "cgroups", "%zu in %s, version %d", census.reported, root, census.version);
-    } else {
+    if (!census.cgroup_version)
         say(check, PARTLY, "cgroups", "none in %s accounts for memory", root);
+    else if (census.has_unmounted_cgroups)
+        say(check, PARTLY, "cgroups", "some processes are in cgroups outside %s, so their limits are not known", root);
+    else
+        say(check, OK, "cgroups", "%zu in %s, version %d", census.cgroups, root, census.cgroup_version);
+    if (!census.cgroup_version || census.has_unmounted_cgroups)
         advise("In a container, mount the host's /sys/fs/cgroup read-only, and name it with --cgroup-root.");
+
+    if (census.unnamed_containers) {
+        say(check, PARTLY, "containers", "no name was found for %zu under %s", census.unnamed_containers,
+            check->config->host_root);
+        advise(
+            "Grant CAP_DAC_READ_SEARCH. In a container, mount the host's /var/log and its engine's folder in /var/lib");
+        advise("read-only, and name the folder above them with --host-root.");
     }
 }
 
@@ -95,7 +130,9 @@ static enum tm_status check_sources(struct check *check, struct sampler *sampler
 {
     TM_TRY(reporter_sample_once(sampler, samples, err));
     check_processes(check, sampler_census(sampler).processes);
-    check_cgroups(check, sampler_census(sampler).cgroups);
+    check_other_limits(check, sampler_census(sampler));
+    check_estimates(check, sampler_census(sampler));
+    check_cgroups(check, sampler_census(sampler));
 
     size_t count = 0;
     struct probe *const *probes = sampler_probes(sampler, &count);

@@ -1,4 +1,5 @@
 #include "reporter/config.h"
+#include "model/labels.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -32,8 +33,9 @@ static struct label split_label(const char *text)
 static enum tm_status check_label(const char *text, struct tm_error *err)
 {
     /* Giving one of these to every series would change the meaning of ours. */
-    static const char *const taken[] = {"host",    "user", "program", "version", "pid",  "cgroup", "mapping", "node",
-                                        "process", "kind", "daemon",  "type",    "pool", "probe",  "target",  "reason"};
+    static const char *const taken[] = {
+        LABEL_HOST, LABEL_USER, LABEL_PROGRAM, LABEL_VERSION, LABEL_PID, LABEL_CGROUP, LABEL_MAPPING, "node",
+        "process",  "kind",     "daemon",      "type",        "pool",    "probe",      "target",      "reason"};
     struct tm_slice name = split_label(text).name;
     if (!strchr(text, '=') || !name.len || name.len > MAX_VALUE_BYTES ||
         promtext_plain_name_length(name, false) != name.len)
@@ -85,6 +87,8 @@ static const struct flag flags[] = {
      .help = "Where procfs is mounted."},
     {.name = "cgroup-root", .type = FLAG_PATH, FIELD(cgroup_root), .value_name = "DIR", .fallback = "/sys/fs/cgroup",
      .help = "Where cgroups are mounted."},
+    {.name = "host-root", .type = FLAG_PATH, FIELD(host_root), .value_name = "DIR", .fallback = "/",
+     .help = "Where the host's / is, for the names of containers in var/log, var/lib and run."},
     {.name = "max-series", .type = FLAG_COUNT, FIELD(max_series), .fallback = "20000", .minimum = "500",
      .maximum = "1000000", .help = "The most series for this host. Programs that do not fit are summed as [other]."},
     {.name = "detail-budget", .type = FLAG_NUMBER, FIELD(detail_budget_percent), .value_name = "PERCENT",
@@ -155,7 +159,7 @@ static enum tm_status pack_labels(struct reporter_config *config, struct tm_aren
 {
     if (config->labels.count > MAX_EXTRA_LABELS)
         return tm_fail(err, TM_LIMIT, "--label: there may be %d at most", MAX_EXTRA_LABELS);
-    struct label labels[1 + MAX_EXTRA_LABELS] = {label_of("host", tm_slice_of(config->host))};
+    struct label labels[1 + MAX_EXTRA_LABELS] = {label_of(LABEL_HOST, tm_slice_of(config->host))};
     for (size_t i = 0; i < config->labels.count; i++)
         labels[1 + i] = split_label(config->labels.items[i]);
 

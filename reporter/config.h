@@ -22,6 +22,7 @@ struct reporter_config {
 
     const char *proc_root;
     const char *cgroup_root;
+    const char *host_root;
     uint64_t max_series;
     double detail_budget_percent;
     struct flag_items rules; /* of struct rule_text */

@@ -1,17 +1,24 @@
 #include "reporter/sampler.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "common/base/clock.h"
+#include "model/labels.h"
 #include "reporter/processes/watchlist.h"
+#include "reporter/sources/cgroups.h"
 #include "reporter/sources/erlang.h"
+#include "reporter/sources/host.h"
 #include "reporter/sources/htcondor.h"
 #include "reporter/sources/relays.h"
+#include "reporter/sources/run_identity.h"
 
 /* Shares of --max-series. The host's and the reporter's own series, and the relays', have the rest. */
-enum { PROGRAMS_PERCENT = 35, MAPPINGS_PERCENT = 20, PROCESSES_PERCENT = 10, CGROUPS_PERCENT = 10 };
+enum { PROGRAMS_PERCENT = 42, MAPPINGS_PERCENT = 20, PROCESSES_PERCENT = 10, CGROUPS_PERCENT = 20 };
 
 static const struct {
     const struct probe_kind *kind;
@@ -28,9 +35,14 @@ struct sampler {
     const struct reporter_config *config;
     int64_t started_ms;
     struct proc_root root;
+    int host_root;
+    struct cgroup_hierarchy hierarchy;
+    struct placements *placements;
+    struct run_identity identity;
+    struct host_source host;
     struct program_rules *rules;
     struct processes *processes;
-    struct cgroup_census cgroups;
+    size_t cgroup_count;
     struct probe **probes;
     size_t probe_count;
     size_t probe_capacity;
@@ -61,20 +73,26 @@ static bool add_probe(struct sampler *sampler, const struct probe_kind *kind, co
 static enum tm_status set_up(struct sampler *sampler, struct tm_error *err)
 {
     const struct reporter_config *config = sampler->config;
+    cgroup_hierarchy_open(config->cgroup_root, &sampler->hierarchy);
+    sampler->host_root = -1;
     if (proc_root_open(config->proc_root, &sampler->root, err) != TM_OK)
         return tm_wrap(err, TM_INVALID, "--proc-root");
+    sampler->host_root = open(config->host_root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (sampler->host_root < 0)
+        return tm_fail(err, TM_INVALID, "--host-root: cannot open %s: %s", config->host_root, strerror(errno));
+    sampler->identity = run_identity_read(&sampler->root, sampler->host_root, config->once);
+    sampler->placements = placements_new(sampler->host_root);
     TM_TRY(program_rules_compile(config->rules.items, config->rules.count, &sampler->rules, err));
 
     bool unlimited = (config->once || config->check) && config->detail_budget_percent > 0;
     sampler->processes = processes_new(&(struct processes_options){
-        .root = &sampler->root,
-        .rules = sampler->rules,
+        .sources = {&sampler->root, sampler->rules, &sampler->hierarchy, sampler->placements},
         .max_programs = series_share(config, PROGRAMS_PERCENT) / PROGRAM_SERIES,
         .max_watched = series_share(config, PROCESSES_PERCENT) / WATCHLIST_SERIES,
         .max_mapping_series = series_share(config, MAPPINGS_PERCENT),
         .detail_share = unlimited ? INFINITY : config->detail_budget_percent / 100,
     });
-    if (!sampler->processes)
+    if (!sampler->processes || !sampler->placements)
         return tm_fail_memory(err);
 
     for (size_t row = 0; row < TM_COUNT(probe_flags); row++) {
@@ -111,6 +129,11 @@ void sampler_close(struct sampler *sampler)
     free(sampler->probes);
     processes_free(sampler->processes);
     program_rules_free(sampler->rules);
+    host_source_free(&sampler->host);
+    placements_free(sampler->placements);
+    cgroup_hierarchy_close(&sampler->hierarchy);
+    if (sampler->host_root >= 0)
+        close(sampler->host_root);
     proc_root_close(&sampler->root);
     free(sampler);
 }
@@ -129,7 +152,15 @@ struct probe *const *sampler_probes(const struct sampler *sampler, size_t *count
 
 struct sampler_census sampler_census(const struct sampler *sampler)
 {
-    return (struct sampler_census){processes_census(sampler->processes), sampler->cgroups};
+    return (struct sampler_census){
+        .processes = processes_census(sampler->processes),
+        .cgroups = sampler->cgroup_count,
+        .cgroup_version = sampler->cgroup_count || sampler->hierarchy.version == 1 ? sampler->hierarchy.version : 0,
+        .has_unmounted_cgroups = sampler->hierarchy.unmounted_paths > 0,
+        .unnamed_containers = placements_unnamed(sampler->placements),
+        .estimates_available = sampler->host.estimates_available,
+        .sees_slabs = sampler->host.slabs.count > 0,
+    };
 }
 
 static void report_self(const struct sampler *sampler, int64_t scan_ns, struct samples *samples)
@@ -144,8 +175,9 @@ static void report_self(const struct sampler *sampler, int64_t scan_ns, struct s
     samples_add(samples, METRIC_REPORTER_START_TIME, (double)sampler->started_ms / 1e3);
     samples_add(samples, METRIC_REPORTER_CPU, (double)cpu_ms / 1e3);
     samples_add(samples, METRIC_REPORTER_SCAN, (double)scan_us / 1e6);
-    SAMPLES_LABEL(samples, label_of("version", TM_SLICE(TIDEMARK_VERSION)));
+    SAMPLES_LABEL(samples, label_of(LABEL_VERSION, TM_SLICE(TIDEMARK_VERSION)));
     samples_add(samples, METRIC_REPORTER_INFO, 1);
+    run_identity_sample(&sampler->identity, samples);
 }
 
 enum tm_status sampler_sample(struct sampler *sampler, int64_t time_ms, struct samples *samples, struct tm_error *err)
@@ -154,10 +186,18 @@ enum tm_status sampler_sample(struct sampler *sampler, int64_t time_ms, struct s
     int64_t started_ns = tm_monotonic_ns();
     int64_t now_ms = tm_monotonic_ms(NULL);
 
-    struct host_facts host = host_sample(&sampler->root, samples);
+    /* At boot, cgroups may be mounted after the reporter has started. */
+    if (sampler->hierarchy.memory < 0) {
+        cgroup_hierarchy_close(&sampler->hierarchy);
+        cgroup_hierarchy_open(config->cgroup_root, &sampler->hierarchy);
+    }
+    placements_begin_pass(sampler->placements);
+    struct host_facts host = host_sample(&sampler->host, &sampler->root, samples);
     TM_TRY(processes_sample(sampler->processes, &host, now_ms, samples, err));
-    sampler->cgroups =
-        cgroups_sample(config->cgroup_root, series_share(config, CGROUPS_PERCENT) / CGROUP_SERIES, samples);
+    const struct cgroups_options cgroups = {&sampler->hierarchy, sampler->placements,
+                                            series_share(config, CGROUPS_PERCENT) / CGROUP_SERIES,
+                                            proc_or_zero(host.swap_used_bytes) > 0};
+    sampler->cgroup_count = cgroups_sample(&cgroups, samples);
     report_self(sampler, tm_monotonic_ns() - started_ns, samples);
 
     for (size_t i = 0; i < sampler->probe_count; i++)

@@ -3,7 +3,6 @@
 
 #include "reporter/config.h"
 #include "reporter/probes/probe.h"
-#include "reporter/sources/cgroups.h"
 #include "reporter/sources/processes.h"
 
 struct sampler;
@@ -23,7 +22,12 @@ enum tm_status sampler_sample(struct sampler *sampler, int64_t time_ms, struct s
 /* What the latest pass could see. */
 struct sampler_census {
     struct process_census processes;
-    struct cgroup_census cgroups;
+    size_t cgroups;
+    int cgroup_version;         /* 0 when no hierarchy under the root accounts for memory */
+    bool has_unmounted_cgroups; /* a process is in one outside the mounted tree */
+    size_t unnamed_containers;
+    bool estimates_available;
+    bool sees_slabs;
 };
 
 struct sampler_census sampler_census(const struct sampler *sampler);

@@ -14,26 +14,26 @@ enum {
 };
 
 /* A part of samples->text, which moves as it grows. */
-struct span {
+struct text_span {
     uint32_t start;
     uint32_t len;
 };
 
 /* All samples of one name, chained in order of arrival. */
-struct family {
-    struct span opening; /* `name{`, or `{"name",` for a name that needs quotes */
-    struct span help;
+struct metric_samples {
+    struct text_span opening; /* `name{`, or `{"name",` for a name that needs quotes */
+    struct text_span help;
     enum promtext_type type;
     uint64_t hash;
     uint32_t first;
     uint32_t last;
 };
 
-struct sample {
+struct held_sample {
     uint64_t hash; /* of name and labels; stands for the series */
     double value;
     int64_t time_ms; /* PROMTEXT_NO_TIME: that of the whole set */
-    struct span labels;
+    struct text_span labels;
     uint32_t next;
 };
 
@@ -44,15 +44,15 @@ struct samples {
     bool failed;
 
     struct tm_buffer text;
-    struct span labels; /* of the samples to come; empty while they are not yet written */
+    struct text_span labels; /* of the samples to come; empty while they are not yet written */
     uint64_t labels_hash;
 
     struct tm_map names; /* numbers the families */
-    struct family *families;
+    struct metric_samples *families;
     size_t family_capacity;
     uint32_t family_of[METRIC_ID_COUNT];
 
-    struct sample *items;
+    struct held_sample *items;
     size_t count;
     size_t capacity;
     uint32_t *slots; /* open addressing by hash: an item's index plus one */
@@ -86,7 +86,7 @@ void samples_clear(struct samples *samples)
 {
     samples->count = samples->omitted = 0;
     samples->failed = false;
-    samples->labels = (struct span){0};
+    samples->labels = (struct text_span){0};
     tm_buffer_clear(&samples->text);
     tm_map_free(&samples->names);
     for (size_t id = 0; id < METRIC_ID_COUNT; id++)
@@ -100,17 +100,17 @@ struct tm_slice samples_common_labels(const struct samples *samples)
     return samples->common_labels;
 }
 
-static struct tm_slice text_of(const struct samples *samples, struct span span)
+static struct tm_slice text_of(const struct samples *samples, struct text_span span)
 {
     return (struct tm_slice){tm_buffer_slice(&samples->text).ptr + span.start, span.len};
 }
 
-static struct span span_since(const struct samples *samples, size_t start)
+static struct text_span span_since(const struct samples *samples, size_t start)
 {
-    return (struct span){(uint32_t)start, (uint32_t)(samples->text.len - start)};
+    return (struct text_span){(uint32_t)start, (uint32_t)(samples->text.len - start)};
 }
 
-static struct span keep_text(struct samples *samples, struct tm_slice text)
+static struct text_span keep_text(struct samples *samples, struct tm_slice text)
 {
     size_t start = samples->text.len;
     tm_buffer_add_slice(&samples->text, text);
@@ -123,7 +123,7 @@ static bool is_full(const struct samples *samples)
            samples->text.len / MAX_TEXT_BYTES_PER_SERIES >= samples->max_series;
 }
 
-static void use_labels(struct samples *samples, struct span labels)
+static void use_labels(struct samples *samples, struct text_span labels)
 {
     samples->labels = labels;
     samples->labels_hash = tm_hash(text_of(samples, labels), 0);
@@ -160,7 +160,7 @@ void samples_label(struct samples *samples, const struct label *labels, size_t c
     use_labels(samples, span_since(samples, start));
 }
 
-static struct span write_opening(struct samples *samples, struct tm_slice name)
+static struct text_span write_opening(struct samples *samples, struct tm_slice name)
 {
     struct tm_buffer *text = &samples->text;
     size_t start = text->len;
@@ -181,7 +181,7 @@ static struct span write_opening(struct samples *samples, struct tm_slice name)
 }
 
 /* NULL when the set is full, or without memory. */
-static struct family *family_named(struct samples *samples, struct tm_slice name)
+static struct metric_samples *family_named(struct samples *samples, struct tm_slice name)
 {
     if (is_full(samples))
         return NULL;
@@ -195,7 +195,7 @@ static struct family *family_named(struct samples *samples, struct tm_slice name
     }
     if (number == known) {
         samples->families[number] =
-            (struct family){.opening = write_opening(samples, name), .hash = tm_hash(name, 0), .first = NONE};
+            (struct metric_samples){.opening = write_opening(samples, name), .hash = tm_hash(name, 0), .first = NONE};
     }
     return &samples->families[number];
 }
@@ -228,7 +228,7 @@ static bool make_room(struct samples *samples)
     return true;
 }
 
-static void append(struct samples *samples, struct family *family, double value, int64_t time_ms)
+static void append(struct samples *samples, struct metric_samples *family, double value, int64_t time_ms)
 {
     if (!samples->labels.len)
         samples_label(samples, NULL, 0);
@@ -246,13 +246,14 @@ static void append(struct samples *samples, struct family *family, double value,
         return;
 
     uint32_t index = (uint32_t)samples->count++;
-    samples->items[index] = (struct sample){hash, value, time_ms, samples->labels, NONE};
+    samples->items[index] = (struct held_sample){hash, value, time_ms, samples->labels, NONE};
     *slot = index + 1;
     *(family->first == NONE ? &family->first : &samples->items[family->last].next) = index;
     family->last = index;
 }
 
-static void describe(struct samples *samples, struct family *family, struct tm_slice help, enum promtext_type type)
+static void describe(struct samples *samples, struct metric_samples *family, struct tm_slice help,
+                     enum promtext_type type)
 {
     if (family && !family->help.len)
         family->help = keep_text(samples, help);
@@ -260,13 +261,13 @@ static void describe(struct samples *samples, struct family *family, struct tm_s
         family->type = type;
 }
 
-static struct family *family_of(struct samples *samples, enum metric_id id)
+static struct metric_samples *family_of(struct samples *samples, enum metric_id id)
 {
     if (samples->family_of[id] != NONE)
         return &samples->families[samples->family_of[id]];
 
     struct tm_slice name = tm_slice_of(metric_rows[id].name);
-    struct family *family = family_named(samples, name);
+    struct metric_samples *family = family_named(samples, name);
     describe(samples, family, tm_slice_of(metric_rows[id].help),
              tm_slice_ends_with(name, "_total") ? PROMTEXT_COUNTER : PROMTEXT_GAUGE);
     if (family)
@@ -283,6 +284,12 @@ void samples_add_known(struct samples *samples, enum metric_id id, uint64_t valu
 {
     if (value != PROC_ABSENT)
         samples_add(samples, id, (double)value);
+}
+
+void samples_add_sizable(struct samples *samples, enum metric_id id, uint64_t bytes)
+{
+    if (bytes >= SAMPLES_SIZABLE_BYTES)
+        samples_add_known(samples, id, bytes);
 }
 
 void samples_add_named(struct samples *samples, struct tm_slice name, double value)
@@ -305,8 +312,8 @@ void samples_set_type(struct samples *samples, struct tm_slice name, enum promte
 void samples_merge(struct samples *samples, const struct samples *from, int64_t time_ms)
 {
     for (size_t number = 0; number < from->names.count; number++) {
-        const struct family *theirs = &from->families[number];
-        struct family *ours = family_named(samples, from->names.keys[number]);
+        const struct metric_samples *theirs = &from->families[number];
+        struct metric_samples *ours = family_named(samples, from->names.keys[number]);
         describe(samples, ours, text_of(from, theirs->help), theirs->type);
         for (uint32_t i = theirs->first; i != NONE; i = from->items[i].next) {
             if (!is_full(samples))
@@ -314,7 +321,7 @@ void samples_merge(struct samples *samples, const struct samples *from, int64_t 
             append(samples, ours, from->items[i].value, time_ms);
         }
     }
-    samples->labels = (struct span){0};
+    samples->labels = (struct text_span){0};
 }
 
 size_t samples_count(const struct samples *samples)
@@ -337,8 +344,8 @@ bool samples_failed(const struct samples *samples)
     return samples->failed || samples->text.failed;
 }
 
-static void write_series(const struct samples *samples, const struct family *family, const struct sample *sample,
-                         struct tm_buffer *out)
+static void write_series(const struct samples *samples, const struct metric_samples *family,
+                         const struct held_sample *sample, struct tm_buffer *out)
 {
     tm_buffer_add_slice(out, text_of(samples, family->opening));
     tm_buffer_add_slice(out, text_of(samples, sample->labels));
@@ -348,12 +355,12 @@ static void write_series(const struct samples *samples, const struct family *fam
 void samples_write(const struct samples *samples, int64_t time_ms, struct tm_buffer *out)
 {
     for (size_t number = 0; number < samples->names.count; number++) {
-        const struct family *family = &samples->families[number];
+        const struct metric_samples *family = &samples->families[number];
         if (family->help.len || family->type != PROMTEXT_UNKNOWN)
             promtext_write_metadata(out, samples->names.keys[number], family->type, text_of(samples, family->help));
 
         for (uint32_t i = family->first; i != NONE; i = samples->items[i].next) {
-            const struct sample *sample = &samples->items[i];
+            const struct held_sample *sample = &samples->items[i];
             bool own_time = sample->time_ms != PROMTEXT_NO_TIME && time_ms != PROMTEXT_NO_TIME;
             if (own_time && sample->time_ms == SAMPLES_ALREADY_SENT)
                 continue;
@@ -367,7 +374,7 @@ void samples_write_stale(const struct samples *previous, const struct samples *c
                          struct tm_buffer *out)
 {
     for (size_t number = 0; number < previous->names.count; number++) {
-        const struct family *family = &previous->families[number];
+        const struct metric_samples *family = &previous->families[number];
         for (uint32_t i = family->first; i != NONE; i = previous->items[i].next) {
             if (current->count && *slot_for(current, previous->items[i].hash))
                 continue;

@@ -37,6 +37,9 @@ void samples_label(struct samples *samples, const struct label *labels, size_t c
 void samples_add(struct samples *samples, enum metric_id id, double value);
 /* Adds nothing for PROC_ABSENT. */
 void samples_add_known(struct samples *samples, enum metric_id id, uint64_t value);
+/* Adds nothing under SAMPLES_SIZABLE_BYTES either: for kinds of memory that most subjects have next to none of. */
+void samples_add_sizable(struct samples *samples, enum metric_id id, uint64_t bytes);
+enum { SAMPLES_SIZABLE_BYTES = 1 << 20 };
 
 /* For other programs' metrics. The first description of a name stays. */
 void samples_add_named(struct samples *samples, struct tm_slice name, double value);

@@ -54,6 +54,7 @@ bool proc_parse_stat(struct tm_slice text, struct proc_stat *out)
         .cpu_ticks = field[STAT_USER_TICKS] + field[STAT_SYSTEM_TICKS],
         .start_ticks = field[STAT_START_TICKS],
         .virtual_bytes = field[STAT_VIRTUAL_BYTES],
+        .stack_start = field[STAT_STACK_START],
         .layout = field[STAT_CODE_START] * 31 + field[STAT_STACK_START],
     };
     return true;
@@ -85,8 +86,8 @@ static struct tm_slice line_after(struct tm_slice text, const char *prefix)
 
 struct proc_status proc_parse_status(struct tm_slice text)
 {
-    enum { PEAK, SIZE, HIGH_WATER, RESIDENT, ANONYMOUS, SWAP, COUNT };
-    static const char *const names[COUNT] = {"VmPeak", "VmSize", "VmHWM", "VmRSS", "RssAnon", "VmSwap"};
+    enum { PEAK, SIZE, HIGH_WATER, RESIDENT, ANONYMOUS, SHARED, SWAP, COUNT };
+    static const char *const names[COUNT] = {"VmPeak", "VmSize", "VmHWM", "VmRSS", "RssAnon", "RssShmem", "VmSwap"};
     uint64_t bytes[COUNT];
     proc_parse_fields(text, names, COUNT, bytes);
 
@@ -96,6 +97,7 @@ struct proc_status proc_parse_status(struct tm_slice text)
         .uid = proc_parse_number(uids),
         .resident_bytes = bytes[RESIDENT],
         .anonymous_bytes = proc_add(bytes[ANONYMOUS], proc_or_zero(bytes[SWAP])),
+        .shared_bytes = bytes[SHARED],
         .swap_bytes = bytes[SWAP],
         .virtual_bytes = bytes[SIZE],
         .peak_resident_bytes = bytes[HIGH_WATER],
@@ -111,15 +113,18 @@ int32_t proc_parse_own_pid(struct tm_slice text, int32_t pid)
     return pid;
 }
 
-uint64_t proc_parse_address_limit(struct tm_slice text)
+struct proc_limits proc_parse_limits(struct tm_slice text)
 {
-    return proc_parse_number(line_after(text, "Max address space"));
+    return (struct proc_limits){
+        .address_bytes = proc_parse_number(line_after(text, "Max address space")),
+        .descriptors = proc_parse_number(line_after(text, "Max open files")),
+        .threads = proc_parse_number(line_after(text, "Max processes")),
+    };
 }
 
-struct tm_slice proc_parse_cgroup(struct tm_slice text)
+struct tm_slice proc_parse_cgroup(struct tm_slice text, const char *controller)
 {
-    /* Lines read "ID:controller,controller:path", and v2's has no controllers. With both mounted, v1 may have memory.
-     */
+    /* Lines read "ID:controller,controller:path", and v2's has no controllers. */
     struct tm_slice unified = TM_SLICE("");
     for (struct tm_slice line; tm_slice_take_line(&text, &line);) {
         tm_slice_take_until(&line, ':');
@@ -127,7 +132,7 @@ struct tm_slice proc_parse_cgroup(struct tm_slice text)
         if (!controllers.len && line.len)
             unified = line;
         while (controllers.len) {
-            if (tm_slice_is(tm_slice_take_until(&controllers, ','), "memory"))
+            if (tm_slice_is(tm_slice_take_until(&controllers, ','), controller))
                 return line;
         }
     }

@@ -15,6 +15,7 @@ struct proc_stat {
     uint64_t cpu_ticks; /* user and system */
     uint64_t start_ticks;
     uint64_t virtual_bytes;
+    uint64_t stack_start;
     uint64_t layout; /* a digest of where code and stack lie: fork keeps it, exec changes it */
 };
 
@@ -22,6 +23,7 @@ struct proc_status {
     uint64_t uid; /* effective */
     uint64_t resident_bytes;
     uint64_t anonymous_bytes; /* RssAnon plus VmSwap */
+    uint64_t shared_bytes;
     uint64_t swap_bytes;
     uint64_t virtual_bytes;
     uint64_t peak_resident_bytes;
@@ -34,12 +36,18 @@ struct proc_statm {
     uint64_t anonymous_pages; /* those in memory: statm knows nothing of swap */
 };
 
+/* Soft limits. PROC_ABSENT where there is none. */
+struct proc_limits {
+    uint64_t address_bytes;
+    uint64_t descriptors;
+    uint64_t threads; /* of all its user's processes */
+};
+
 bool proc_parse_stat(struct tm_slice text, struct proc_stat *out);
 bool proc_parse_statm(struct tm_slice text, struct proc_statm *out);
 struct proc_status proc_parse_status(struct tm_slice text);
 /* The pid that a process has in its own namespace, from `status`, or else `pid`. */
 int32_t proc_parse_own_pid(struct tm_slice text, int32_t pid);
-/* The soft limit on address space, from `limits`. PROC_ABSENT when there is none. */
-uint64_t proc_parse_address_limit(struct tm_slice text);
-/* The path in the hierarchy that accounts for memory, v1 or v2, from `cgroup`. Empty when there is none. */
-struct tm_slice proc_parse_cgroup(struct tm_slice text);
+struct proc_limits proc_parse_limits(struct tm_slice text);
+/* From `cgroup`, the path in the v1 hierarchy with this controller, or else in v2's. Empty when there is neither. */
+struct tm_slice proc_parse_cgroup(struct tm_slice text, const char *controller);

@@ -14,13 +14,11 @@
 
 enum { MAX_FILE_BYTES = 4 << 20 };
 
-static bool is_native(int dir)
+static bool shows_our_pids(int dir)
 {
-    struct statfs filesystem;
     char self[TM_NUMBER_SIZE];
     ssize_t len = readlinkat(dir, "self", self, sizeof self);
-    return len > 0 && proc_parse_number((struct tm_slice){self, (size_t)len}) == (uint64_t)getpid() &&
-           fstatfs(dir, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+    return len > 0 && proc_parse_number((struct tm_slice){self, (size_t)len}) == (uint64_t)getpid();
 }
 
 enum tm_status proc_root_open(const char *path, struct proc_root *root, struct tm_error *err)
@@ -32,7 +30,9 @@ enum tm_status proc_root_open(const char *path, struct proc_root *root, struct t
     };
     if (root->dir < 0)
         return tm_fail(err, TM_IO, "cannot open %s: %s", path, strerror(errno));
-    root->native = is_native(root->dir);
+    struct statfs filesystem;
+    root->is_procfs = fstatfs(root->dir, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+    root->native = root->is_procfs && shows_our_pids(root->dir);
     return TM_OK;
 }
 

@@ -6,6 +6,7 @@
 
 struct proc_root {
     int dir;
+    bool is_procfs;
     bool native; /* its pids are those of our own namespace, so system calls can take them */
     uint64_t page_bytes;
     uint64_t ticks_per_second;

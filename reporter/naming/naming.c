@@ -1,9 +1,13 @@
 #include "reporter/naming/naming.h"
 
+#include <ctype.h>
+
 #include "common/proc/smaps.h"
 #include "reporter/naming/interpreters.h"
 
 enum { MAX_COMM_BYTES = 15 };
+
+#define APPLICATION_SERVERS "gunicorn uvicorn hypercorn daphne granian waitress-serve"
 
 static bool digit_at(struct tm_slice text, size_t at)
 {
@@ -45,32 +49,93 @@ static struct tm_slice without_title(struct tm_slice text, size_t from)
 static struct tm_slice guess_exe(struct tm_slice comm, struct tm_slice first_argument)
 {
     struct tm_slice file = proc_path_basename(first_argument);
-    if (tm_slice_equal(file, comm) || interpreter_find(file))
+    if (tm_slice_equal(file, comm) || interpreter_exists(runtime_of_executable(file)))
         return first_argument;
     if (comm.len == MAX_COMM_BYTES && file.len > comm.len && memcmp(file.ptr, comm.ptr, comm.len) == 0)
         return without_title(first_argument, first_argument.len - file.len + comm.len);
     return TM_SLICE("");
 }
 
-struct naming naming_of(struct tm_slice exe, struct tm_slice comm, struct tm_slice cmdline)
+/* The module of "package.module:callable". A user and a password have that shape too, so after an option it has to be
+ * a file as well. */
+static struct tm_slice application_module(const struct command_line *command, struct tm_slice word, bool after_option)
 {
-    struct tm_slice first_argument = tm_slice_take_until(&cmdline, '\0');
-    if (!exe.len)
-        exe = guess_exe(comm, first_argument);
-    struct naming naming = {exe.len ? proc_path_basename(exe) : comm, naming_version_in(exe)};
+    struct tm_slice module = tm_slice_take_until(&word, ':');
+    struct tm_slice callable = tm_slice_take_until(&word, '(');
+    if (!interpreter_is_dotted_name(module) || !interpreter_is_dotted_name(callable) ||
+        isdigit((unsigned char)callable.ptr[0]))
+        return TM_SLICE("");
+    struct tm_slice rest = module;
+    struct tm_slice top = tm_slice_take_until(&rest, '.');
+    bool shown = !after_option || command->find_file(command->context, top, ".py") >= FILE_PRESENT ||
+                 command->find_file(command->context, top, "/") >= FILE_PRESENT;
+    return shown ? module : TM_SLICE("");
+}
 
-    const struct interpreter *interpreter = interpreter_find(naming.program);
-    if (interpreter && interpreter_find(proc_path_basename(first_argument))) {
-        struct tm_slice subject = interpreter_subject(interpreter, cmdline);
-        struct tm_slice version = naming_version_in(subject);
-        if (proc_path_basename(subject).len)
-            naming.program = proc_path_basename(subject);
-        if (version.len)
-            naming.version = version;
-    } else if (interpreter && without_title(comm, 0).len) {
-        /* The script has replaced its arguments with a title. */
-        naming.program = without_title(comm, 0);
+static struct tm_slice find_application(const struct command_line *command, struct tm_slice arguments)
+{
+    struct tm_slice module = TM_SLICE("");
+    for (bool after_option = false; arguments.len && !module.len;) {
+        struct tm_slice word = tm_slice_take_until(&arguments, '\0');
+        module = application_module(command, word, after_option);
+        after_option = tm_slice_starts_with(word, "-") && !tm_slice_contains(word, "=");
     }
+    return module;
+}
+
+static void name_by_subject(const struct command_line *command, struct naming *naming)
+{
+    struct interpreter_subject subject = interpreter_subject(naming->runtime, command);
+    if (!subject.text.len)
+        return;
+    struct tm_slice path = subject.text;
+    path.len -= tm_slice_ends_with(path, "/");
+    struct tm_slice file = proc_path_basename(path);
+    struct tm_slice version = naming_version_in(subject.text);
+    if (file.len && !tm_slice_is(file, "."))
+        naming->program = file;
+    if (version.len)
+        naming->version = version;
+
+    if (naming->runtime == RUNTIME_PYTHON && proc_words_have(APPLICATION_SERVERS, file)) {
+        naming->script = TM_SLICE(".");
+        naming->module = find_application(command, subject.rest);
+    } else if (subject.is_path) {
+        naming->script = path;
+    }
+}
+
+/* The script has replaced its arguments, as in "gunicorn: worker [shop.wsgi:application]". */
+static void name_by_title(const struct command_line *command, struct tm_slice title, struct naming *naming)
+{
+    naming->program = without_title(command->comm, 0);
+    if (naming->runtime == RUNTIME_PYTHON || naming->runtime == RUNTIME_NODE || naming->runtime == RUNTIME_RUBY)
+        naming->script = TM_SLICE(".");
+    tm_slice_take_until(&title, '[');
+    if (tm_slice_is(naming->program, "gunicorn"))
+        naming->module = application_module(command, tm_slice_take_until(&title, ']'), false);
+}
+
+struct naming naming_of(const struct command_line *command)
+{
+    struct tm_slice arguments = command->text;
+    struct tm_slice first_argument = tm_slice_take_until(&arguments, '\0');
+    struct tm_slice exe = command->exe.len ? command->exe : guess_exe(command->comm, first_argument);
+    struct naming naming = {.program = exe.len ? proc_path_basename(exe) : command->comm,
+                            .version = naming_version_in(exe)};
+    naming.runtime = runtime_of_executable(naming.program);
+
+    /* These two are servers in their own right, whatever they run. */
+    bool interprets = interpreter_exists(naming.runtime) && !tm_slice_starts_with(naming.program, "php-") &&
+                      !tm_slice_is(naming.program, "jsvc");
+    if (interprets && interpreter_exists(runtime_of_executable(proc_path_basename(first_argument))))
+        name_by_subject(command, &naming);
+    else if (interprets && without_title(command->comm, 0).len)
+        name_by_title(command, first_argument, &naming);
+
+    /* Shell scripts of one name run in many folders, and hold little memory. */
+    if (naming.runtime == RUNTIME_SHELL)
+        naming.script = TM_SLICE("");
     if (!naming.program.len)
         naming.program = TM_SLICE("[unnamed]");
     return naming;

@@ -1,15 +1,20 @@
-/* naming.h: a process's program and version, where no rule names them. No I/O; slices point into the input. */
+/* naming.h: a process's program and version, where no rule names them. Slices point into the input. */
 #pragma once
 
-#include "common/base/slice.h"
+#include "common/proc/runtime.h"
+#include "reporter/naming/command_line.h"
 
 struct naming {
     struct tm_slice program;
     struct tm_slice version; /* empty when no path holds one */
+    enum runtime runtime;
+
+    /* What tells it from a namesake, for origin_of(). */
+    struct tm_slice script; /* its path; or "." for what is known only by its working folder; or empty */
+    struct tm_slice module; /* the application that a server such as gunicorn runs */
 };
 
-/* `exe` is the executable's path, or empty where that may not be read. `cmdline` is the file's content. */
-struct naming naming_of(struct tm_slice exe, struct tm_slice comm, struct tm_slice cmdline);
+struct naming naming_of(const struct command_line *command);
 
 /* The last dotted number in a path, or the number of its last folder such as v2. Empty when there is neither. */
 struct tm_slice naming_version_in(struct tm_slice path);

@@ -133,7 +133,7 @@ static struct name expand_version(const struct rule *rule, const char *const fie
     return name_of((struct tm_slice){text, len});
 }
 
-void program_rules_apply(const struct program_rules *rules, const char *const fields[RULE_FIELD_COUNT],
+bool program_rules_apply(const struct program_rules *rules, const char *const fields[RULE_FIELD_COUNT],
                          struct name *program, struct name *version)
 {
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
@@ -142,6 +142,7 @@ void program_rules_apply(const struct program_rules *rules, const char *const fi
         *program = name_of(tm_slice_of(rule->text->name));
         if (rule->text->version)
             *version = expand_version(rule, fields);
-        return;
+        return true;
     }
+    return false;
 }

@@ -24,6 +24,7 @@ enum tm_status program_rules_compile(const struct rule_text *texts, size_t count
 void program_rules_free(struct program_rules *rules); /* Accepts NULL. */
 
 bool program_rules_use(const struct program_rules *rules, enum rule_field field);
-/* The first rule that matches sets *program, and *version if it gives one. A user must match whole. */
-void program_rules_apply(const struct program_rules *rules, const char *const fields[RULE_FIELD_COUNT],
+/* The first rule that matches sets *program, and *version if it gives one. A user must match whole.
+ * False if none matches. */
+bool program_rules_apply(const struct program_rules *rules, const char *const fields[RULE_FIELD_COUNT],
                          struct name *program, struct name *version);

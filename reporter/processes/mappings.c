@@ -6,6 +6,7 @@
 #include "common/base/map.h"
 #include "common/base/varint.h"
 #include "common/proc/smaps.h"
+#include "model/labels.h"
 
 enum {
     SAMPLED_MEMBERS = 4,
@@ -14,20 +15,20 @@ enum {
     MIN_PASSES_BETWEEN = 6,
 };
 
-struct mapping {
+struct mapping_sum {
     struct tm_slice name;
     double bytes;
 };
 
-struct tally {
+struct mapping_tally {
     struct tm_map names;
-    struct mapping *items; /* by the name's number */
+    struct mapping_sum *items; /* by the name's number */
     size_t capacity;
     struct name current; /* the mapping whose lines are being read */
     double weight;       /* the share of the program that this member stands for */
 };
 
-static bool tally_add(struct tally *tally, struct tm_slice name, double bytes)
+static bool tally_add(struct mapping_tally *tally, struct tm_slice name, double bytes)
 {
     size_t known = tally->names.count;
     if (known >= MAX_DISTINCT_NAMES && tm_map_find(&tally->names, name) == TM_MAP_NONE)
@@ -37,14 +38,14 @@ static bool tally_add(struct tally *tally, struct tm_slice name, double bytes)
     if (number == TM_MAP_NONE)
         return false;
     if (number == known)
-        tally->items[number] = (struct mapping){tally->names.keys[number], 0};
+        tally->items[number] = (struct mapping_sum){tally->names.keys[number], 0};
     tally->items[number].bytes += bytes;
     return true;
 }
 
 static bool tally_line(void *context, struct tm_slice line)
 {
-    struct tally *tally = context;
+    struct mapping_tally *tally = context;
     struct tm_slice name;
     if (line.len && line.ptr[0] == 'P' && tm_slice_take_prefix(&line, "Private_Dirty:")) {
         uint64_t bytes = proc_or_zero(proc_parse_number(line));
@@ -82,20 +83,20 @@ static size_t choose_members(const struct process_table *table, const struct pro
 
 static int compare_mappings(const void *left, const void *right)
 {
-    const struct mapping *a = left;
-    const struct mapping *b = right;
+    const struct mapping_sum *a = left;
+    const struct mapping_sum *b = right;
     if (a->bytes != b->bytes)
         return a->bytes > b->bytes ? -1 : 1;
     return tm_slice_compare(a->name, b->name);
 }
 
-static void keep(struct tally *tally, struct program_mappings *mappings)
+static void keep(struct mapping_tally *tally, struct program_mappings *mappings)
 {
     size_t count = tally->names.count;
     if (count)
         qsort(tally->items, count, sizeof *tally->items, compare_mappings);
     if (count > MAX_MAPPINGS) {
-        struct mapping *rest = &tally->items[MAX_MAPPINGS];
+        struct mapping_sum *rest = &tally->items[MAX_MAPPINGS];
         for (size_t i = MAX_MAPPINGS + 1; i < count; i++)
             rest->bytes += tally->items[i].bytes;
         rest->name = TM_SLICE("[other]");
@@ -114,7 +115,7 @@ static void read_program(const struct process_table *table, struct program *prog
 {
     const struct process *chosen[SAMPLED_MEMBERS];
     size_t count = choose_members(table, program, chosen);
-    struct tally tally = {0};
+    struct mapping_tally tally = {0};
     bool readable = true;
     bool whole = true;
     for (size_t i = 0; i < count && readable && whole; i++) {
@@ -134,7 +135,7 @@ static void read_program(const struct process_table *table, struct program *prog
         mappings->count = 0;
     if (!try_again) {
         mappings->read_pass = table->pass;
-        mappings->due = mappings->stirred = false;
+        mappings->due = mappings->outdated = false;
     }
     mappings->tried_pass = table->pass;
     tm_map_free(&tally.names);
@@ -150,7 +151,7 @@ static void mark_due(struct process_table *table)
         if (!program->members || (program->joined_pass == table->pass && table->pass > 1))
             continue;
         mappings->due |= !mappings->read_pass || (i + table->pass) % REFRESH_PASSES == 0 ||
-                         (mappings->stirred && table->pass - mappings->read_pass >= MIN_PASSES_BETWEEN);
+                         (mappings->outdated && table->pass - mappings->read_pass >= MIN_PASSES_BETWEEN);
     }
 }
 
@@ -191,7 +192,7 @@ static size_t allowance_within(const struct programs *programs, size_t max_serie
 
 static void add_mapping(const struct program *program, struct tm_slice name, uint64_t bytes, struct samples *samples)
 {
-    struct label label = label_of("mapping", name);
+    struct label label = label_of(LABEL_MAPPING, name);
     program_label(program, &label, 1, samples);
     samples_add_known(samples, METRIC_MAPPING_PRIVATE, bytes);
 }

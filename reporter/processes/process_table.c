@@ -3,22 +3,35 @@
 #include <errno.h>
 #include <stdlib.h>
 
-bool process_table_init(struct process_table *table, struct proc_root *root, const struct program_rules *rules,
-                        size_t max_programs)
+bool process_table_init(struct process_table *table, const struct process_sources *sources, size_t max_programs)
 {
-    *table =
-        (struct process_table){.root = root, .identifier = identifier_new(root, rules), .listed_at_forks = PROC_ABSENT};
+    *table = (struct process_table){.root = sources->root,
+                                    .hierarchy = sources->hierarchy,
+                                    .placements = sources->placements,
+                                    .identifier = identifier_new(sources->root, sources->rules),
+                                    .listed_at_forks = PROC_ABSENT};
     return table->identifier && programs_init(&table->programs, max_programs);
 }
 
 void process_table_free(struct process_table *table)
 {
-    for (size_t i = 0; i < table->count; i++)
+    for (size_t i = 0; i < table->count; i++) {
         free(table->items[i].inspection);
+        free(table->items[i].heap);
+    }
     free(table->items);
-    free(table->listed.items);
     programs_free(&table->programs);
     identifier_free(table->identifier);
+}
+
+static int compare_pid(const void *pid, const void *process)
+{
+    return *(const int32_t *)pid - ((const struct process *)process)->pid;
+}
+
+struct process *process_table_find(const struct process_table *table, int32_t pid)
+{
+    return table->count ? bsearch(&pid, table->items, table->count, sizeof *table->items, compare_pid) : NULL;
 }
 
 void process_table_drop(struct process_table *table, struct process *process)
@@ -27,22 +40,23 @@ void process_table_drop(struct process_table *table, struct process *process)
     if (!program)
         return;
     program->exits++;
-    program->mappings.stirred = true;
+    program->mappings.outdated = true;
     if (--program->members == 0) {
         program->emptied_pass = table->pass;
         tm_buffer_free(&program->mappings.list);
         program->mappings = (struct program_mappings){0};
     }
-    family_set_add(process->forked ? &table->bereaved : &table->orphaned, process->family);
+    family_set_add(process->forked ? &table->lost_a_fork : &table->lost_an_original, process->family);
     free(process->inspection);
+    free(process->heap);
     process->inspection = NULL;
+    process->heap = NULL;
     process->program = NULL;
     process->watched = 0;
 }
 
-static void remove_unlisted(struct process_table *table)
+static void remove_unlisted(struct process_table *table, const struct pid_list *listed)
 {
-    const struct pid_list *listed = &table->listed;
     size_t kept = 0;
     size_t at = 0;
     for (size_t i = 0; i < table->count; i++) {
@@ -58,12 +72,12 @@ static void remove_unlisted(struct process_table *table)
 }
 
 /* From the back, so that each process moves once, and those before the first new pid not at all. */
-static void insert_new(struct process_table *table)
+static void insert_new(struct process_table *table, const struct pid_list *listed)
 {
     size_t old = table->count;
-    table->count = table->listed.count;
+    table->count = listed->count;
     for (size_t to = table->count; to > old; to--) {
-        int32_t pid = table->listed.items[to - 1];
+        int32_t pid = listed->items[to - 1];
         if (old && table->items[old - 1].pid == pid)
             table->items[to - 1] = table->items[--old];
         else
@@ -73,17 +87,22 @@ static void insert_new(struct process_table *table)
 
 static enum tm_status relist(struct process_table *table, struct tm_error *err)
 {
-    if (!proc_list(table->root, ".", &table->listed))
-        return tm_fail(err, TM_IO, "cannot list the processes: %s", strerror(errno));
-    if (!TM_RESERVE(table->items, table->capacity, table->listed.count))
-        return tm_fail_memory(err);
-    remove_unlisted(table);
-    insert_new(table);
-    return TM_OK;
+    enum tm_status status = TM_OK;
+    struct pid_list listed = {0};
+    if (!proc_list(table->root, ".", &listed)) {
+        status = tm_fail(err, TM_IO, "cannot list the processes: %s", strerror(errno));
+    } else if (!TM_RESERVE(table->items, table->capacity, listed.count)) {
+        status = tm_fail_memory(err);
+    } else {
+        remove_unlisted(table, &listed);
+        insert_new(table, &listed);
+    }
+    free(listed.items);
+    return status;
 }
 
-enum tm_status process_table_scan(struct process_table *table, const struct host_facts *host, int64_t now_ms,
-                                  struct tm_error *err)
+enum tm_status process_table_begin_pass(struct process_table *table, const struct host_facts *host, int64_t now_ms,
+                                        struct tm_error *err)
 {
     /* Without a fork there is no new process, and one that has ended shows in its clock. */
     bool unchanged = table->root->native && host->forks != PROC_ABSENT && host->forks == table->listed_at_forks;
@@ -94,8 +113,6 @@ enum tm_status process_table_scan(struct process_table *table, const struct host
     table->elapsed_ms = table->pass ? now_ms - table->pass_ms : 0;
     table->pass_ms = now_ms;
     table->pass++;
-    table->swap_in_use = host->swap_used_bytes != 0;
-    for (size_t i = 0; i < table->count; i++)
-        process_update(table, &table->items[i]);
+    table->host = *host;
     return TM_OK;
 }

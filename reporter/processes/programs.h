@@ -1,4 +1,4 @@
-/* programs.h: the groups that processes are summed into, one for each user, program and version.
+/* programs.h: the groups that processes are summed into, one for each identity.
  *
  * Their number is bounded, and what does not fit is summed into the program "[other]". A group whose last member has
  * gone is not reported, but keeps its counters for as long as its place is not needed. */
@@ -7,13 +7,15 @@
 #include "reporter/naming/identity.h"
 #include "reporter/samples.h"
 
-enum { PROGRAM_SERIES = 15 };
+/* What a program usually has. */
+enum { PROGRAM_SERIES = 18 };
 
 struct program {
     uint64_t hash;
-    const char *user; /* these three lie in `names` */
-    const char *name;
-    const char *version;
+    uint64_t namesake_hash;                 /* of all but the version */
+    const char *parts[IDENTITY_PART_COUNT]; /* these lie in `names` */
+    const char *origin;
+    const char *shown_name; /* the name, after as much of the origin as tells it from its namesakes */
 
     size_t members;
     uint32_t joined_pass; /* when it last went from no member to one */
@@ -29,10 +31,18 @@ struct program {
         uint64_t resident_bytes;
         uint64_t anonymous_bytes;
         uint64_t proportional_bytes;
+        uint64_t proportional_anonymous_bytes;
         uint64_t private_bytes;
         uint64_t swap_bytes;
         uint64_t virtual_bytes;
         uint64_t largest_anonymous_bytes;
+        uint64_t largest_shared_bytes;
+        uint64_t largest_heap_bytes; /* of the members that have one, as is its limit */
+        uint64_t heap_limit_bytes;
+        uint64_t most_descriptors;
+        uint64_t most_threads;
+        uint64_t threads;
+        uint64_t zombies;
         uint64_t forked;
         uint64_t oldest_start_ticks;
         uint64_t newest_start_ticks;
@@ -44,7 +54,7 @@ struct program {
         uint32_t read_pass; /* 0: never */
         uint32_t tried_pass;
         bool due;
-        bool stirred; /* a member's memory has moved since */
+        bool outdated; /* a member's memory has moved since */
     } mappings;
 
     char names[];
@@ -64,6 +74,10 @@ void programs_free(struct programs *programs);
 /* The group for an identity. The last tenth of the places is kept for large processes, so that a crowd of small
  * programs cannot hide one that matters. NULL without memory. */
 struct program *programs_find(struct programs *programs, const struct identity *identity, bool large);
+
+/* For a group that has got its first member. While two run that differ only in origin, each gets the end of that
+ * before its name, and keeps it: server.js becomes shop/server.js and billing/server.js. */
+void programs_tell_from_namesakes(struct programs *programs, struct program *program);
 
 static inline bool programs_is_overflow(const struct programs *programs, const struct program *program)
 {

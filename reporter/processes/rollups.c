@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "common/proc/smaps.h"
+#include "reporter/processes/heaps.h"
 
 enum { NOTICEABLE_BYTES = 256 << 10, NOTICEABLE_PERCENT = 1 };
 
-struct waiting {
+struct queued_rollup {
     uint32_t rollup_pass;
     uint32_t family;
     uint32_t index;
@@ -23,15 +24,15 @@ static bool has_moved(const struct process *process)
 
 static size_t mark_due(struct process_table *table)
 {
-    struct family_set stirred = table->orphaned;
+    struct family_set changed = table->lost_an_original;
     struct family_set with_forks = {0};
     for (struct process *process = table->items; process < table->items + table->count; process++) {
         if (!process->program)
             continue;
         if (has_moved(process))
-            process->rollup_due = process->program->mappings.stirred = true;
+            process->rollup_due = process->program->mappings.outdated = true;
         if (process->rollup_due)
-            family_set_add(&stirred, process->family);
+            family_set_add(&changed, process->family);
         if (process->forked)
             family_set_add(&with_forks, process->family);
     }
@@ -41,14 +42,14 @@ static size_t mark_due(struct process_table *table)
         if (!process->program)
             continue;
         uint32_t family = process->family;
-        bool relative_changed = family_set_has(&table->bereaved, family) ||
-                                (family_set_has(&stirred, family) && family_set_has(&with_forks, family));
+        bool relative_changed = family_set_has(&table->lost_a_fork, family) ||
+                                (family_set_has(&changed, family) && family_set_has(&with_forks, family));
         /* The kernel hides the layout of those that we may not read, which makes one false family of them all. */
         bool its_turn = ((process->denied ? (uint32_t)process->pid : family) + table->pass) % REFRESH_PASSES == 0;
         process->rollup_due |= its_turn || (relative_changed && !process->denied);
         count += process->rollup_due;
     }
-    table->bereaved = table->orphaned = (struct family_set){0};
+    table->lost_a_fork = table->lost_an_original = (struct family_set){0};
     return count;
 }
 
@@ -74,18 +75,21 @@ static void read_rollup(struct process_table *table, struct process *process, co
 
     struct proc_rollup rollup;
     proc_parse_rollup(text, &rollup);
-    process->proportional_bytes = rollup.proportional_bytes;
-    process->private_bytes = rollup.private_bytes;
+    process->proportional_kib = kib_pack(rollup.proportional_bytes);
+    process->proportional_anonymous_kib = kib_pack(rollup.proportional_anonymous_bytes);
+    process->private_kib = kib_pack(rollup.private_bytes);
     process->denied = cause == EACCES || cause == EPERM;
     process->rollup_pass = table->pass;
     process->rollup_due = false;
     process->moved_bytes = 0;
+    if (budget_allows_walk(budget, process->resident_bytes))
+        heaps_walk(table, process);
 }
 
-static int compare_waiting(const void *left, const void *right)
+static int compare_queued(const void *left, const void *right)
 {
-    const struct waiting *a = left;
-    const struct waiting *b = right;
+    const struct queued_rollup *a = left;
+    const struct queued_rollup *b = right;
     if (a->rollup_pass != b->rollup_pass)
         return a->rollup_pass < b->rollup_pass ? -1 : 1;
     return (a->family > b->family) - (a->family < b->family);
@@ -94,7 +98,7 @@ static int compare_waiting(const void *left, const void *right)
 void rollups_refresh(struct process_table *table, struct budget *budget)
 {
     size_t count = mark_due(table);
-    struct waiting *queue = malloc((count + 1) * sizeof *queue);
+    struct queued_rollup *queue = malloc((count + 1) * sizeof *queue);
     if (!queue)
         return;
     count = 0;
@@ -102,10 +106,10 @@ void rollups_refresh(struct process_table *table, struct budget *budget)
         const struct process *process = &table->items[i];
         /* A newcomer has waited since it was first seen, and so cannot starve the others. */
         if (process->program && process->rollup_due)
-            queue[count++] =
-                (struct waiting){TM_MAX(process->rollup_pass, process->first_pass - 1), process->family, (uint32_t)i};
+            queue[count++] = (struct queued_rollup){TM_MAX(process->rollup_pass, process->first_pass - 1),
+                                                    process->family, (uint32_t)i};
     }
-    qsort(queue, count, sizeof *queue, compare_waiting);
+    qsort(queue, count, sizeof *queue, compare_queued);
 
     budget_begin(budget, table->elapsed_ms);
     for (size_t i = 0; i < count; i++) {

@@ -2,9 +2,14 @@
 
 #include <stdlib.h>
 
+#include "common/base/map.h"
 #include "common/text/number.h"
+#include "model/labels.h"
+#include "reporter/processes/heaps.h"
+#include "reporter/processes/holdings.h"
 #include "reporter/processes/mappings.h"
 #include "reporter/processes/rollups.h"
+#include "reporter/processes/scan.h"
 #include "reporter/processes/watchlist.h"
 
 enum { REMEMBERED_PASSES = 64 };
@@ -27,7 +32,7 @@ struct processes *processes_new(const struct processes_options *options)
     processes->options = *options;
     processes->rollup_budget = budget_of(options->detail_share * 0.75);
     processes->mapping_budget = budget_of(options->detail_share * 0.25);
-    if (!process_table_init(&processes->table, options->root, options->rules, options->max_programs)) {
+    if (!process_table_init(&processes->table, &options->sources, options->max_programs)) {
         processes_free(processes);
         return NULL;
     }
@@ -50,11 +55,22 @@ static void add_member(struct program_sums *sums, const struct process *process)
 {
     sums->resident_bytes = proc_add(sums->resident_bytes, process->resident_bytes);
     sums->anonymous_bytes = proc_add(sums->anonymous_bytes, process->anonymous_bytes);
-    sums->proportional_bytes = proc_add(sums->proportional_bytes, process->proportional_bytes);
-    sums->private_bytes = proc_add(sums->private_bytes, process->private_bytes);
-    sums->swap_bytes = proc_add(sums->swap_bytes, process->swap_bytes);
+    sums->proportional_bytes = proc_add(sums->proportional_bytes, kib_unpack(process->proportional_kib));
+    sums->proportional_anonymous_bytes =
+        proc_add(sums->proportional_anonymous_bytes, kib_unpack(process->proportional_anonymous_kib));
+    sums->private_bytes = proc_add(sums->private_bytes, kib_unpack(process->private_kib));
+    sums->swap_bytes = proc_add(sums->swap_bytes, kib_unpack(process->swap_kib));
     sums->virtual_bytes = proc_add(sums->virtual_bytes, process->virtual_bytes);
     sums->largest_anonymous_bytes = TM_MAX(sums->largest_anonymous_bytes, process->anonymous_bytes);
+    sums->largest_shared_bytes = TM_MAX(sums->largest_shared_bytes, process_shared_bytes(process));
+    sums->most_descriptors = TM_MAX(sums->most_descriptors, count_unpack(process->descriptors));
+    sums->most_threads = TM_MAX(sums->most_threads, process->threads);
+    sums->threads += process->threads;
+    sums->zombies += process->zombies;
+    if (process->heap && proc_or_zero(heaps_used_bytes(process)) >= proc_or_zero(sums->largest_heap_bytes)) {
+        sums->largest_heap_bytes = heaps_used_bytes(process);
+        sums->heap_limit_bytes = heaps_limit_bytes(process);
+    }
     sums->forked += process->forked;
     sums->oldest_start_ticks = TM_MIN(sums->oldest_start_ticks, process->start_ticks);
     sums->newest_start_ticks = TM_MAX(sums->newest_start_ticks, process->start_ticks);
@@ -63,13 +79,16 @@ static void add_member(struct program_sums *sums, const struct process *process)
 static struct process_census sum_programs(struct process_table *table)
 {
     for (size_t i = 0; i < table->programs.count; i++)
-        table->programs.items[i]->sums = (struct program_sums){.oldest_start_ticks = UINT64_MAX};
+        table->programs.items[i]->sums = (struct program_sums){
+            .largest_heap_bytes = PROC_ABSENT, .heap_limit_bytes = PROC_ABSENT, .oldest_start_ticks = UINT64_MAX};
 
-    struct process_census census = {0};
+    struct process_census census = {.estimates_anonymous = table->estimates_anonymous};
     for (const struct process *process = table->items; process < table->items + table->count; process++) {
         census.denied += process->denied;
         if (process->program) {
             census.running++;
+            census.hidden_descriptors += process->descriptors == COUNT_ABSENT;
+            census.hidden_heaps += process->heap && process->heap->limit_bytes == PROC_ABSENT;
             add_member(&process->program->sums, process);
         }
     }
@@ -78,13 +97,13 @@ static struct process_census sum_programs(struct process_table *table)
 
 static double seconds_of(const struct processes *processes, uint64_t ticks)
 {
-    return (double)ticks / (double)processes->options.root->ticks_per_second;
+    return (double)ticks / (double)processes->table.root->ticks_per_second;
 }
 
 static void add_start_time(const struct processes *processes, enum metric_id id, uint64_t ticks,
                            struct samples *samples)
 {
-    uint64_t boot_ticks = proc_multiply(processes->boot_time_seconds, processes->options.root->ticks_per_second);
+    uint64_t boot_ticks = proc_multiply(processes->boot_time_seconds, processes->table.root->ticks_per_second);
     if (boot_ticks != PROC_ABSENT)
         samples_add(samples, id, seconds_of(processes, boot_ticks + ticks));
 }
@@ -96,10 +115,19 @@ static void report_program(const struct processes *processes, const struct progr
     samples_add_known(samples, METRIC_PROGRAM_RESIDENT, sums->resident_bytes);
     samples_add_known(samples, METRIC_PROGRAM_ANONYMOUS, sums->anonymous_bytes);
     samples_add_known(samples, METRIC_PROGRAM_PROPORTIONAL, sums->proportional_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_PROPORTIONAL_ANONYMOUS, sums->proportional_anonymous_bytes);
     samples_add_known(samples, METRIC_PROGRAM_PRIVATE, sums->private_bytes);
     samples_add_known(samples, METRIC_PROGRAM_SWAP, sums->swap_bytes);
     samples_add_known(samples, METRIC_PROGRAM_VIRTUAL, sums->virtual_bytes);
     samples_add_known(samples, METRIC_PROGRAM_LARGEST_ANONYMOUS, sums->largest_anonymous_bytes);
+    samples_add_sizable(samples, METRIC_PROGRAM_LARGEST_SHARED, sums->largest_shared_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_LARGEST_HEAP, sums->largest_heap_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_HEAP_LIMIT, sums->heap_limit_bytes);
+    samples_add_known(samples, METRIC_PROGRAM_MOST_DESCRIPTORS, sums->most_descriptors);
+    if (sums->most_threads > 1)
+        samples_add_known(samples, METRIC_PROGRAM_MOST_THREADS, sums->most_threads);
+    if (sums->zombies)
+        samples_add_known(samples, METRIC_PROGRAM_ZOMBIES, sums->zombies);
     samples_add_known(samples, METRIC_PROGRAM_PROCESSES, program->members);
     samples_add_known(samples, METRIC_PROGRAM_FORKED_PROCESSES, sums->forked);
     add_start_time(processes, METRIC_PROGRAM_OLDEST_START_TIME, sums->oldest_start_ticks, samples);
@@ -110,26 +138,80 @@ static void report_program(const struct processes *processes, const struct progr
     samples_add_known(samples, METRIC_PROGRAM_EXITS, program->exits);
 }
 
+static void report_holdings(const struct process *process, struct samples *samples)
+{
+    samples_add_known(samples, METRIC_PROCESS_SHARED, process_shared_bytes(process));
+    samples_add_known(samples, METRIC_PROCESS_HEAP, heaps_used_bytes(process));
+    samples_add_known(samples, METRIC_PROCESS_HEAP_LIMIT, heaps_limit_bytes(process));
+    if (process->heap)
+        samples_add_known(samples, METRIC_PROCESS_HEAP_COMMITTED, process->heap->committed_bytes);
+    samples_add_known(samples, METRIC_PROCESS_DESCRIPTORS, count_unpack(process->descriptors));
+    samples_add_known(samples, METRIC_PROCESS_DESCRIPTOR_LIMIT, count_unpack(process->descriptor_limit));
+    samples_add_known(samples, METRIC_PROCESS_THREADS, process->threads);
+    samples_add_known(samples, METRIC_PROCESS_THREAD_LIMIT, process->inspection->thread_limit);
+    if (process->zombies)
+        samples_add_known(samples, METRIC_PROCESS_ZOMBIES, process->zombies);
+}
+
 static void report_process(const struct processes *processes, const struct process *process, struct samples *samples)
 {
     char pid[TM_NUMBER_SIZE];
     tm_format_i64(process->pid, pid);
-    const struct label labels[] = {label_of("pid", tm_slice_of(pid)),
-                                   label_of("cgroup", tm_slice_of(process->inspection->cgroup))};
+    const struct inspection *inspection = process->inspection;
+    enum { OWN = 2 }; /* the others are only for the info */
+    struct label labels[] = {
+        label_of(LABEL_POD, tm_slice_of(inspection->pod)),
+        label_of(LABEL_PID, tm_slice_of(pid)),
+        label_of(LABEL_CGROUP, tm_slice_of(inspection->cgroup)),
+        label_of("pids_cgroup", tm_slice_of(inspection->pids_cgroup)),
+        label_of("runtime", tm_slice_of(runtime_name(process->runtime))),
+    };
 
-    program_label(process->program, labels, 1, samples);
+    program_label(process->program, labels, OWN, samples);
     samples_add_known(samples, METRIC_PROCESS_ANONYMOUS, process->anonymous_bytes);
+    samples_add_known(samples, METRIC_PROCESS_PROPORTIONAL_ANONYMOUS, kib_unpack(process->proportional_anonymous_kib));
     samples_add_known(samples, METRIC_PROCESS_RESIDENT, process->resident_bytes);
-    samples_add_known(samples, METRIC_PROCESS_PEAK_RESIDENT, process->inspection->peak_resident_bytes);
+    samples_add_known(samples, METRIC_PROCESS_PEAK_RESIDENT, inspection->peak_resident_bytes);
     samples_add_known(samples, METRIC_PROCESS_VIRTUAL, process->virtual_bytes);
-    samples_add_known(samples, METRIC_PROCESS_PEAK_VIRTUAL, process->inspection->peak_virtual_bytes);
+    samples_add_known(samples, METRIC_PROCESS_PEAK_VIRTUAL, inspection->peak_virtual_bytes);
     samples_add_known(samples, METRIC_PROCESS_ADDRESS_LIMIT, process->address_limit_bytes);
     samples_add(samples, METRIC_PROCESS_CPU, seconds_of(processes, process->cpu_ticks));
     samples_add_known(samples, METRIC_PROCESS_PAGE_FAULTS, process->faults);
     samples_add(samples, METRIC_PROCESS_RUNNABLE, process->runnable);
     add_start_time(processes, METRIC_PROCESS_START_TIME, process->start_ticks, samples);
-    program_label(process->program, labels, 2, samples);
+    report_holdings(process, samples);
+    program_label(process->program, labels, TM_COUNT(labels), samples);
     samples_add(samples, METRIC_PROCESS_INFO, 1);
+
+    for (enum descriptor_type type = 0; type < DESCRIPTOR_TYPE_COUNT; type++) {
+        if (inspection->surveyed_descriptors < HOLDINGS_MANY_DESCRIPTORS || !inspection->survey.by_type[type])
+            continue;
+        labels[OWN] = label_of("type", tm_slice_of(descriptor_type_name(type)));
+        program_label(process->program, labels, OWN + 1, samples);
+        samples_add_known(samples, METRIC_PROCESS_DESCRIPTORS_BY_TYPE, inspection->survey.by_type[type]);
+    }
+}
+
+/* What the kernel holds against a user's limit on threads. */
+static void report_users(const struct programs *programs, struct samples *samples)
+{
+    struct tm_map users = {0};
+    uint64_t *threads = calloc(programs->count, sizeof *threads);
+    bool ok = threads != NULL;
+    for (size_t i = 1; ok && i < programs->count; i++) {
+        const struct program *program = programs->items[i];
+        size_t user = tm_map_add(&users, tm_slice_of(program->parts[IDENTITY_USER]));
+        ok = user != TM_MAP_NONE;
+        if (ok)
+            threads[user] += program->sums.threads + program->sums.zombies;
+    }
+    for (size_t user = 0; ok && user < users.count; user++) {
+        SAMPLES_LABEL(samples, label_of(LABEL_USER, users.keys[user]));
+        if (threads[user])
+            samples_add_known(samples, METRIC_USER_THREADS, threads[user]);
+    }
+    free(threads);
+    tm_map_free(&users);
 }
 
 static double oldest_value_age_seconds(const struct processes *processes)
@@ -164,7 +246,8 @@ enum tm_status processes_sample(struct processes *processes, const struct host_f
                                 struct samples *samples, struct tm_error *err)
 {
     struct process_table *table = &processes->table;
-    TM_TRY(process_table_scan(table, host, now_ms, err));
+    TM_TRY(process_table_begin_pass(table, host, now_ms, err));
+    scan_processes(table);
     processes->pass_ms[table->pass % REMEMBERED_PASSES] = now_ms;
     note_boot_time(processes, host->boot_time_seconds);
     rollups_refresh(table, &processes->rollup_budget);
@@ -184,6 +267,7 @@ enum tm_status processes_sample(struct processes *processes, const struct host_f
         if (process->inspection)
             report_process(processes, process, samples);
     }
+    report_users(&table->programs, samples);
     mappings_report(&table->programs, processes->options.max_mapping_series, samples);
     return TM_OK;
 }
@@ -196,7 +280,7 @@ int32_t processes_find(const struct processes *processes, struct tm_slice progra
     for (size_t i = 0; table->root->native && i < table->count; i++) {
         const struct process *process = &table->items[i];
         if (process->program && !programs_is_overflow(&table->programs, process->program) &&
-            tm_slice_is(program, process->program->name) && (!pid || process->pid == pid) &&
+            tm_slice_is(program, process->program->shown_name) && (!pid || process->pid == pid) &&
             (!largest || process->anonymous_bytes > largest->anonymous_bytes))
             largest = process;
     }

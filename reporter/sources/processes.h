@@ -4,8 +4,7 @@
 #include "reporter/processes/process_table.h"
 
 struct processes_options {
-    struct proc_root *root;            /* borrowed */
-    const struct program_rules *rules; /* borrowed */
+    struct process_sources sources;
     size_t max_programs;
     size_t max_watched;
     size_t max_mapping_series;
@@ -26,6 +25,9 @@ enum tm_status processes_sample(struct processes *processes, const struct host_f
 struct process_census {
     size_t running;
     size_t denied; /* running or not, those with a file that may not be read */
+    size_t hidden_descriptors;
+    size_t hidden_heaps; /* JVMs and Node whose heap has no known limit */
+    bool estimates_anonymous;
 };
 
 struct process_census processes_census(const struct processes *processes);

@@ -2,10 +2,16 @@
 #include <stdlib.h>
 
 #include "common/proc/elf.h"
+#include "common/proc/jvm.h"
+#include "common/proc/node.h"
 #include "common/proc/pid.h"
 #include "common/proc/smaps.h"
+#include "model/workload.h"
+#include "reporter/cgroups/json_scan.h"
+#include "reporter/cgroups/path_names.h"
 #include "reporter/naming/name.h"
 #include "reporter/naming/naming.h"
+#include "reporter/naming/origin.h"
 
 static void check_name(struct tm_slice bytes)
 {
@@ -14,13 +20,30 @@ static void check_name(struct tm_slice bytes)
         abort();
 }
 
+static enum file_evidence find_file(void *context, struct tm_slice path, const char *suffix)
+{
+    (void)context, (void)suffix;
+    return (enum file_evidence)(path.len % (FILE_SCRIPT + 1));
+}
+
+static void check_containers(struct tm_slice text)
+{
+    struct path_names names;
+    path_names_parse(text, &names);
+    check_name(tm_slice_of(names.unit.text));
+    check_name(workload_of_pod(text));
+    for (struct tm_slice element; json_scan_element(&text, &element);)
+        check_name(json_scan_string(json_scan_member(element, "id")));
+}
+
 static void check_naming(struct tm_slice exe, struct tm_slice comm, struct tm_slice cmdline)
 {
-    struct naming naming = naming_of(exe, comm, cmdline);
+    struct naming naming = naming_of(&(struct command_line){exe, comm, cmdline, .find_file = find_file});
     if (!naming.program.len)
         abort();
     check_name(naming.program);
     check_name(naming.version);
+    check_name(tm_slice_of(origin_of(exe, naming.script, naming.module).text));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -36,8 +59,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     proc_parse_status(text);
     proc_parse_rollup(text, &rollup);
-    proc_parse_address_limit(text);
-    check_name(proc_parse_cgroup(text));
+    proc_parse_limits(text);
+    proc_parse_own_pid(text, 1);
+    jvm_parse_heap(text, &(struct jvm_heap){0});
+    node_parse_command_line(text, size);
+    node_parse_environment(text, size);
+    check_containers(text);
+    check_name(proc_parse_cgroup(text, "memory"));
     check_name(elf_build_id(text));
 
     for (struct tm_slice rest = text, line, name; tm_slice_take_line(&rest, &line);) {

@@ -23,6 +23,7 @@ int fake_host_set_up(void **state)
     host->config = (struct reporter_config){
         .proc_root = host->proc_root,
         .cgroup_root = host->cgroup_root,
+        .host_root = host->folder,
         .max_series = 20000,
         .detail_budget_percent = 100,
         .once = true, /* so that no result depends on the machine's speed */
@@ -44,14 +45,19 @@ int fake_host_tear_down(void **state)
     return 0;
 }
 
-static void write_bytes(struct fake_host *host, const char *path, struct tm_slice content)
+static void make_folders(const struct fake_host *host, char *whole)
 {
-    char whole[PATH_MAX];
-    snprintf(whole, sizeof whole, "%s/%s", host->folder, path);
     for (char *slash = whole + strlen(host->folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(whole, 0700);
     }
+}
+
+void fake_bytes(struct fake_host *host, const char *path, struct tm_slice content)
+{
+    char whole[PATH_MAX];
+    snprintf(whole, sizeof whole, "%s/%s", host->folder, path);
+    make_folders(host, whole);
     FILE *file = fopen(whole, "w");
     if (!file || fwrite(content.ptr, 1, content.len, file) != content.len || fclose(file) != 0)
         abort();
@@ -59,7 +65,17 @@ static void write_bytes(struct fake_host *host, const char *path, struct tm_slic
 
 void fake_file(struct fake_host *host, const char *path, const char *content)
 {
-    write_bytes(host, path, tm_slice_of(content));
+    fake_bytes(host, path, tm_slice_of(content));
+}
+
+void fake_link(struct fake_host *host, int pid, const char *name, const char *target)
+{
+    char path[128];
+    snprintf(path, sizeof path, "%s/%d/%s", host->proc_root, pid, name);
+    make_folders(host, path);
+    unlink(path);
+    if (target)
+        assert_int_equal(symlink(target, path), 0);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -80,24 +96,25 @@ static void flush(struct fake_host *host, int pid, const char *file, struct tm_b
 {
     char path[64];
     snprintf(path, sizeof path, "proc/%d/%s", pid, file);
-    write_bytes(host, path, tm_buffer_slice(text));
+    fake_bytes(host, path, tm_buffer_slice(text));
     tm_buffer_clear(text);
 }
 
 static void write_figures(struct fake_host *host, const struct fake_process *p, struct tm_buffer *text)
 {
-    tm_buffer_printf(text, "%d (%.15s) %c 1 1 1 0 -1 %u %u 0 0 0 %u 0 0 0 20 0 1 0 %u %llu 0 0 1 1 %u 0\n", p->pid,
-                     p->comm, p->state, p->flags, p->faults, p->cpu_ticks, p->start_ticks, p->virtual_kib * 1024ULL,
-                     p->stack_start ? p->stack_start : (unsigned)p->pid);
+    tm_buffer_printf(text, "%d (%.15s) %c %d 1 1 0 -1 %u %u 0 0 0 %u 0 0 0 20 0 %u 0 %u %llu 0 0 1 1 %u 0\n", p->pid,
+                     p->comm, p->state, p->parent, p->flags, p->faults, p->cpu_ticks, p->threads ? p->threads : 1,
+                     p->start_ticks, p->virtual_kib * 1024ULL, p->stack_start ? p->stack_start : (unsigned)p->pid);
     flush(host, p->pid, "stat", text);
     tm_buffer_printf(text,
                      "Name:\tx\nUid:\t0\t%u\t0\t0\nVmPeak:\t%u kB\nVmSize:\t%u kB\nVmHWM:\t%u kB\nVmRSS:\t%u kB\n"
-                     "RssAnon:\t%u kB\nVmSwap:\t%u kB\n",
+                     "RssAnon:\t%u kB\nRssShmem:\t%u kB\nVmSwap:\t%u kB\n",
                      p->uid, p->virtual_kib + 4, p->virtual_kib, p->anonymous_kib + 108, p->anonymous_kib + 100,
-                     p->anonymous_kib, p->swap_kib);
+                     p->anonymous_kib, p->shared_kib, p->swap_kib);
     flush(host, p->pid, "status", text);
     if (p->pss_kib) {
-        tm_buffer_printf(text, "Pss: %u kB\nPss_Dirty: 1 kB\nPrivate_Dirty: %u kB\n", p->pss_kib, p->pss_kib / 2);
+        tm_buffer_printf(text, "Pss: %u kB\nPss_Dirty: 1 kB\nPss_Anon: %u kB\nPrivate_Dirty: %u kB\n", p->pss_kib,
+                         p->pss_kib / 4, p->pss_kib / 2);
         flush(host, p->pid, "smaps_rollup", text);
     }
     if (p->limit_kib) {
@@ -120,10 +137,11 @@ void fake_start(struct fake_host *host, struct fake_process p)
         flush(host, p.pid, "cgroup", &text);
     }
 
-    tm_buffer_printf(&text, "%s/%d/exe", host->proc_root, p.pid);
-    unlink(tm_buffer_text(&text));
-    if (p.exe)
-        assert_int_equal(symlink(p.exe, tm_buffer_text(&text)), 0);
+    fake_link(host, p.pid, "exe", p.exe);
+    if (p.cwd) {
+        tm_buffer_printf(&text, "%s/%s", host->folder, p.cwd);
+        fake_link(host, p.pid, "cwd", tm_buffer_text(&text));
+    }
     tm_buffer_free(&text);
 }
 

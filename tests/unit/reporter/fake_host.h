@@ -22,6 +22,9 @@ struct fake_process {
     const char *comm;
     const char *cmdline; /* with | for each NUL */
     const char *cgroup;
+    const char *cwd; /* in the folder */
+    int parent;
+    unsigned threads;
     char state;
     unsigned flags;
     unsigned uid;
@@ -30,17 +33,23 @@ struct fake_process {
     unsigned faults;
     unsigned stack_start;
     unsigned anonymous_kib;
+    unsigned shared_kib;
     unsigned swap_kib;
     unsigned virtual_kib;
     unsigned pss_kib; /* 0: no smaps_rollup */
     unsigned limit_kib;
 };
 
+#define PROCESS(number, ...) ((struct fake_process){.pid = (number), __VA_ARGS__})
+#define FAKE_HOST_TEST(test) cmocka_unit_test_setup_teardown(test, fake_host_set_up, fake_host_tear_down)
+
 int fake_host_set_up(void **state);
 int fake_host_tear_down(void **state);
 
 /* Paths are relative to the folder. */
 void fake_file(struct fake_host *host, const char *path, const char *content);
+void fake_bytes(struct fake_host *host, const char *path, struct tm_slice content);
+void fake_link(struct fake_host *host, int pid, const char *name, const char *target); /* such as "fd/3" */
 void fake_remove(struct fake_host *host, const char *path);
 void fake_start(struct fake_host *host, struct fake_process process); /* or changes it */
 void fake_exit(struct fake_host *host, int pid);

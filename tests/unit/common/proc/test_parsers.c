@@ -37,15 +37,17 @@ static void a_figure_that_overflows_is_absent(void **state)
 static void the_soft_address_limit_is_read(void **state)
 {
     (void)state;
-    assert_int_equal(proc_parse_address_limit(TM_SLICE("Max data size 1 1\nMax address space   900  1000 bytes")), 900);
-    assert_int_equal(proc_parse_address_limit(TM_SLICE("Max address space   unlimited  1000 bytes")), PROC_ABSENT);
+    assert_int_equal(
+        proc_parse_limits(TM_SLICE("Max data size 1 1\nMax address space   900  1000 bytes")).address_bytes, 900);
+    assert_int_equal(proc_parse_limits(TM_SLICE("Max address space   unlimited  1000 bytes")).address_bytes,
+                     PROC_ABSENT);
 }
 
 static void the_cgroup_is_the_one_that_accounts_for_memory(void **state)
 {
     (void)state;
-    assert_true(tm_slice_is(proc_parse_cgroup(TM_SLICE("0::/two\n5:cpu,memory:/one:x\n")), "/one:x"));
-    assert_true(tm_slice_is(proc_parse_cgroup(TM_SLICE("1:name=memory:/named\n0::/two\n")), "/two"));
+    assert_true(tm_slice_is(proc_parse_cgroup(TM_SLICE("0::/two\n5:cpu,memory:/one:x\n"), "memory"), "/one:x"));
+    assert_true(tm_slice_is(proc_parse_cgroup(TM_SLICE("1:name=memory:/named\n0::/two\n"), "memory"), "/two"));
 }
 
 static void mappings_without_a_file_share_three_names(void **state)

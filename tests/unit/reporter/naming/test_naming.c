@@ -1,4 +1,6 @@
+#include "common/proc/fields.h"
 #include "reporter/naming/naming.h"
+#include "reporter/naming/origin.h"
 #include "reporter/naming/rules.h"
 
 #include <setjmp.h>
@@ -16,6 +18,19 @@ struct example {
     const char *version;
 };
 
+/* Under /hidden, nothing can be seen. */
+static enum file_evidence find_file(void *context, struct tm_slice path, const char *suffix)
+{
+    (void)context;
+    char whole[256];
+    snprintf(whole, sizeof whole, "%.*s%s", TM_SLICE_ARG(path), suffix);
+    if (proc_words_have("bin/rails bin/www", tm_slice_of(whole)))
+        return FILE_SCRIPT;
+    if (proc_words_have("app.js app.php /etc/secret.pem dist/main.js manage . /home/a/Bot.exe", tm_slice_of(whole)))
+        return FILE_PRESENT;
+    return tm_slice_starts_with(path, "/hidden/") ? FILE_UNKNOWN : FILE_MISSING;
+}
+
 static void check(const struct example *examples, size_t count)
 {
     for (const struct example *example = examples; example < examples + count; example++) {
@@ -23,8 +38,8 @@ static void check(const struct example *examples, size_t count)
         size_t len = strlen(example->cmdline);
         for (size_t i = 0; i < len; i++)
             cmdline[i] = example->cmdline[i] == '|' ? '\0' : example->cmdline[i];
-        struct naming naming =
-            naming_of(tm_slice_of(example->exe), tm_slice_of(example->comm), (struct tm_slice){cmdline, len});
+        struct naming naming = naming_of(&(struct command_line){
+            tm_slice_of(example->exe), tm_slice_of(example->comm), {cmdline, len}, .find_file = find_file});
         assert_string_equal(name_of(naming.program).text, example->program);
         assert_string_equal(name_of(naming.version).text, example->version);
     }
@@ -50,6 +65,16 @@ static void an_interpreter_is_named_by_what_it_runs(void **state)
         {"/erts-13.1.5/bin/beam.smp", "beam.smp", "/e/beam.smp|--|-root|/e|-setcookie|s|-sname|rabbit@db1|", "rabbit",
          "13.1.5"},
         {"/erts/bin/beam.smp", "beam.smp", "/e/beam.smp|--|-root|/e|", "beam.smp", ""},
+        {"/bin/python3", "python3", "python3|manage|serve|", "manage", ""},
+        {"/bin/node", "node", "node|dist/main|", "main", ""},
+        {"/bin/node", "node", "node|.|", "node", ""},
+        {"/bin/node", "node", "node|--expose-gc|bin/www|", "www", ""},
+        {"/bin/node", "node", "node|--expose-gc|/hidden/api.js|", "api.js", ""},
+        {"/bin/java", "java", "java|-jar|-Xmx1g|shop.war|", "shop.war", ""},
+        {"/bin/java", "java", "java|-cp|.|Main|secret|", "Main", ""},
+        {"/bin/java", "java", "java|--enable-preview|com.shop.Main|", "com.shop.Main", ""},
+        {"/bin/dotnet", "dotnet", "dotnet|exec|Shop.dll|", "Shop.dll", ""},
+        {"/sbin/php-fpm8.2", "php-fpm8.2", "php-fpm: pool secret|", "php-fpm8.2", "8.2"},
         {"/usr/bin/sha256sum", "sha256sum", "sha256sum|file|", "sha256sum", ""},
     };
     check(examples, TM_COUNT(examples));
@@ -65,6 +90,24 @@ static void no_argument_that_could_be_a_secret_becomes_a_name(void **state)
         {"/bin/perl", "perl", "perl|-lne|secret|", "perl", ""},
         {"/bin/ruby", "ruby", "ruby|-e|secret|", "ruby", ""},
         {"/bin/node", "node", "node|--eval=secret|secret|", "node", ""},
+        {"/bin/php", "php", "php|--define|mysqli.default_pw=secret|app.php|", "app.php", ""},
+        {"/bin/php", "php", "php|--run|connect('secret');|", "php", ""},
+        {"/bin/php", "php", "php|--|--password=secret|", "php", ""},
+        {"/bin/php", "php", "php|--|secret.php|", "php", ""},
+        {"/bin/php", "php", "php|--new-option|include secret.php|", "php", ""},
+        {"/bin/php", "php", "php|-f|secret|", "php", ""},
+        {"/bin/node", "node", "node|--heapsnapshot-signal|SIGUSR2|app.js|", "app.js", ""},
+        {"/bin/node", "node", "node|--new-option|secret-1.2|app.js|", "app.js", ""},
+        {"/bin/node", "node", "node|--new-option|secret.js|app.js|", "app.js", ""},
+        {"/bin/node", "node", "node|--new-option|/etc/secret.pem|app.js|", "app.js", ""},
+        {"/bin/node", "node", "node|--new-option|/hidden/secret|secret|", "node", ""},
+        {"/bin/node", "node", "node|inspect|secret|", "node", ""},
+        {"/bin/python3", "python3", "python3|-m|pw=secret|", "python3", ""},
+        {"/bin/python3", "python3", "python3|--new-option|gone|-m|secret|", "python3", ""},
+        {"/bin/perl", "perl", "perl|-s|--|-password=secret|", "perl", ""},
+        {"/bin/java", "java", "java|--new-option|Secret|com.shop.Main|", "com.shop.Main", ""},
+        {"/bin/java", "java", "java|@all-options|secret|", "java", ""},
+        {"/bin/beam.smp", "beam.smp", "beam.smp|--|-extra|-name|secret|", "beam.smp", ""},
         {"/bin/bash", "bash", "bash|-lc|secret|", "bash", ""},
         {"/bin/bash", "bash", "bash|-s|secret|", "bash", ""},
         {"/bin/bash", "bash", "bash|/dev/fd/63|", "bash", ""},
@@ -100,6 +143,22 @@ static void a_version_is_the_last_dotted_number_in_the_path(void **state)
     check(examples, TM_COUNT(examples));
 }
 
+static void an_origin_outlasts_releases_and_jobs(void **state)
+{
+    (void)state;
+    static const char *const examples[][3] = {
+        {"", "/srv/shop/releases/20250309/dist/", "srv/shop"},
+        {"", "/srv/shop/current/", "srv/shop"},
+        {"", "/opt/billing-v2.1/bin/", "opt/billing"},
+        {"", "/opt/billing/v3/9fceb02/", "opt/billing"},
+        {"/srv/api2/test", "../src/", "srv/api2"},
+        {"/var/execute/dir_4711", "", "var/execute"},
+    };
+    for (size_t i = 0; i < TM_COUNT(examples); i++)
+        assert_string_equal(origin_of(tm_slice_of(examples[i][0]), tm_slice_of(examples[i][1]), TM_SLICE("")).text,
+                            examples[i][2]);
+}
+
 static void a_pattern_that_would_be_misread_is_refused(void **state)
 {
     (void)state;
@@ -119,6 +178,7 @@ int main(void)
         cmocka_unit_test(no_argument_that_could_be_a_secret_becomes_a_name),
         cmocka_unit_test(without_the_exe_link_the_first_argument_serves_if_it_agrees),
         cmocka_unit_test(a_version_is_the_last_dotted_number_in_the_path),
+        cmocka_unit_test(an_origin_outlasts_releases_and_jobs),
         cmocka_unit_test(a_pattern_that_would_be_misread_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

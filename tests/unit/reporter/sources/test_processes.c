@@ -7,8 +7,6 @@
 
 #include <cmocka.h>
 
-#define PROCESS(number, ...) ((struct fake_process){.pid = (number), __VA_ARGS__})
-
 enum { FORKED = 0x40, KERNEL_THREAD = 0x200000 };
 
 static void a_program_is_the_sum_of_its_members(void **state)
@@ -294,34 +292,23 @@ static void a_process_near_its_limit_or_busy_under_one_gets_in(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_program_is_the_sum_of_its_members, fake_host_set_up, fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(one_members_missing_figure_makes_the_sum_absent, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(any_name_is_reported, fake_host_set_up, fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(what_is_not_a_running_program_is_passed_over, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(counters_keep_the_work_of_members_that_exit, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(a_vanished_program_goes_stale_and_resumes_its_counters, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(a_reused_pid_is_a_new_process, fake_host_set_up, fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(exec_moves_a_process_and_only_its_later_work, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(the_first_matching_rule_names_a_process, fake_host_set_up, fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(programs_past_the_cap_are_summed_as_other, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(a_relatives_write_renews_the_whole_familys_pss, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(a_figure_that_moves_unseen_is_renewed_within_30_passes, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(with_no_budget_the_dear_figures_are_absent, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(mappings_are_the_mean_for_one_process, fake_host_set_up, fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(the_largest_processes_do_not_flap, fake_host_set_up, fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(a_small_process_that_keeps_growing_gets_in, fake_host_set_up,
-                                        fake_host_tear_down),
-        cmocka_unit_test_setup_teardown(a_process_near_its_limit_or_busy_under_one_gets_in, fake_host_set_up,
-                                        fake_host_tear_down),
+        FAKE_HOST_TEST(a_program_is_the_sum_of_its_members),
+        FAKE_HOST_TEST(one_members_missing_figure_makes_the_sum_absent),
+        FAKE_HOST_TEST(any_name_is_reported),
+        FAKE_HOST_TEST(what_is_not_a_running_program_is_passed_over),
+        FAKE_HOST_TEST(counters_keep_the_work_of_members_that_exit),
+        FAKE_HOST_TEST(a_vanished_program_goes_stale_and_resumes_its_counters),
+        FAKE_HOST_TEST(a_reused_pid_is_a_new_process),
+        FAKE_HOST_TEST(exec_moves_a_process_and_only_its_later_work),
+        FAKE_HOST_TEST(the_first_matching_rule_names_a_process),
+        FAKE_HOST_TEST(programs_past_the_cap_are_summed_as_other),
+        FAKE_HOST_TEST(a_relatives_write_renews_the_whole_familys_pss),
+        FAKE_HOST_TEST(a_figure_that_moves_unseen_is_renewed_within_30_passes),
+        FAKE_HOST_TEST(with_no_budget_the_dear_figures_are_absent),
+        FAKE_HOST_TEST(mappings_are_the_mean_for_one_process),
+        FAKE_HOST_TEST(the_largest_processes_do_not_flap),
+        FAKE_HOST_TEST(a_small_process_that_keeps_growing_gets_in),
+        FAKE_HOST_TEST(a_process_near_its_limit_or_busy_under_one_gets_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,18 +1,18 @@
-/* Reading one process: the part of process_table.h that opens its files. */
-#include "reporter/processes/process_table.h"
+#include "reporter/processes/scan.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #include "common/base/map.h"
+#include "reporter/processes/heaps.h"
+#include "reporter/processes/holdings.h"
+#include "reporter/processes/membership.h"
 
 enum {
-    YOUNG_PASSES = 3,               /* a new process may still change its user, title or limits */
-    LARGE_PROCESS_BYTES = 16 << 20, /* worth one of the last places for a program */
-    MAX_CGROUP_BYTES = 1024,
+    YOUNG_PASSES = 3, /* a new process may still change its user, title or limits */
+    NOTICEABLE_KIB = 256,
 };
 
 /* 0 where there is no such clock. It covers all threads, which schedstat does not. */
@@ -33,6 +33,7 @@ static void give_up(struct process_table *table, struct process *process, int ca
     process->clock_ns = 0;
     if (cause == ENOMEM)
         return;
+    process->zombie = false;
     process->denied = cause != ENOENT && cause != ESRCH;
     process_table_drop(table, process);
 }
@@ -52,68 +53,53 @@ static int32_t find_memory_pid(struct process_table *table, int32_t pid, const s
     return thread;
 }
 
-/* statm costs a third of status, and says as much while nothing is swapped out. */
-static bool read_sizes(struct process_table *table, int32_t pid, bool in_full, struct proc_status *out)
+/* statm costs a third of status. It says as much while nothing is swapped out and the rest of what is resident stands
+ * still, since it does not tell files from shared memory. */
+static bool read_sizes_cheaply(struct process_table *table, const struct process *process, struct proc_status *out)
 {
     struct proc_root *root = table->root;
     struct tm_slice text;
     struct proc_statm statm;
-    if (!in_full && root->native && !table->swap_in_use && proc_read_pid(root, pid, "statm", &text) &&
-        proc_parse_statm(text, &statm) && statm.resident_pages) {
-        *out = (struct proc_status){.resident_bytes = statm.resident_pages * root->page_bytes,
-                                    .anonymous_bytes = statm.anonymous_pages * root->page_bytes,
-                                    .virtual_bytes = statm.virtual_pages * root->page_bytes};
-        return true;
-    }
+    if (!root->native || table->host.swap_used_bytes || !proc_read_pid(root, process->memory_pid, "statm", &text) ||
+        !proc_parse_statm(text, &statm) || !statm.resident_pages)
+        return false;
+    *out = (struct proc_status){.resident_bytes = statm.resident_pages * root->page_bytes,
+                                .anonymous_bytes = statm.anonymous_pages * root->page_bytes,
+                                .shared_bytes = kib_unpack(process->mapped_shared_kib),
+                                .virtual_bytes = statm.virtual_pages * root->page_bytes};
+    return llabs((int64_t)kib_pack(out->resident_bytes - out->anonymous_bytes) - process->unanonymous_kib) <
+           NOTICEABLE_KIB;
+}
 
-    if (!proc_read_pid(root, pid, "status", &text))
+/* Before Linux 4.5, and under gVisor. */
+static void estimate_anonymous(struct process_table *table, int32_t pid, struct proc_status *sizes)
+{
+    struct tm_slice text;
+    struct proc_statm statm;
+    bool known = proc_read_pid(table->root, pid, "statm", &text) && proc_parse_statm(text, &statm);
+    sizes->anonymous_bytes =
+        proc_add(known ? proc_multiply(statm.anonymous_pages, table->root->page_bytes) : sizes->resident_bytes,
+                 proc_or_zero(sizes->swap_bytes));
+    table->estimates_anonymous = true;
+}
+
+static bool read_sizes(struct process_table *table, struct process *process, bool in_full, struct proc_status *out)
+{
+    if (!in_full && read_sizes_cheaply(table, process, out))
+        return true;
+    struct tm_slice text;
+    if (!proc_read_pid(table->root, process->memory_pid, "status", &text))
         return false;
     *out = proc_parse_status(text);
-    /* A process gives up its memory a moment before it ends. */
-    errno = out->uid == PROC_ABSENT ? EINVAL : ESRCH;
-    return out->uid != PROC_ABSENT && out->resident_bytes != PROC_ABSENT;
-}
-
-/* The system call is far cheaper than the file, but needs CAP_SYS_RESOURCE for another user's process. */
-static void read_address_limit(struct process_table *table, struct process *process)
-{
-    struct rlimit limit;
-    struct tm_slice text;
-    if (table->root->native && prlimit(process->memory_pid, RLIMIT_AS, NULL, &limit) == 0)
-        process->address_limit_bytes = limit.rlim_cur == RLIM_INFINITY ? PROC_ABSENT : limit.rlim_cur;
-    else if (proc_read_pid(table->root, process->memory_pid, "limits", &text))
-        process->address_limit_bytes = proc_parse_address_limit(text);
-}
-
-static void join(struct process_table *table, struct process *process, struct program *program)
-{
-    if (program == process->program)
-        return;
-    process_table_drop(table, process);
-    process->program = program;
-    process->rollup_due = true;
-    program->starts += table->pass > 1;
-    program->mappings.stirred = true;
-    if (program->members++ == 0)
-        program->joined_pass = table->pass;
-}
-
-static void name(struct process_table *table, struct process *process, const struct proc_stat *stat,
-                 const struct proc_status *sizes)
-{
-    struct identity identity;
-    struct program *program = NULL;
-    if (identifier_read(table->identifier, process->memory_pid, sizes->uid, stat->comm, &identity))
-        program =
-            programs_find(&table->programs, &identity, proc_or_zero(sizes->anonymous_bytes) >= LARGE_PROCESS_BYTES);
-
-    if (program) {
-        join(table, process, program);
-        process->ran_since_named = false;
-    } else {
-        process->clock_ns = 0;
-        process->comm_hash = 0; /* so that the next pass tries again */
+    if (out->uid == PROC_ABSENT || out->resident_bytes == PROC_ABSENT) {
+        /* A process gives up its memory a moment before it ends. */
+        errno = out->uid == PROC_ABSENT ? EINVAL : ESRCH;
+        return false;
     }
+    if (out->anonymous_bytes == PROC_ABSENT)
+        estimate_anonymous(table, process->memory_pid, out);
+    process->unanonymous_kib = kib_pack(proc_subtract(out->resident_bytes, out->anonymous_bytes));
+    return true;
 }
 
 /* Adds to the program only what is new, so that its counters never fall. */
@@ -145,8 +131,11 @@ static void begin(struct process_table *table, struct process *process, const st
         .first_pass = table->pass,
         .start_ticks = stat->start_ticks,
         .address_limit_bytes = PROC_ABSENT,
-        .proportional_bytes = PROC_ABSENT,
-        .private_bytes = PROC_ABSENT,
+        .proportional_kib = COUNT_ABSENT,
+        .proportional_anonymous_kib = COUNT_ABSENT,
+        .private_kib = COUNT_ABSENT,
+        .descriptors = COUNT_ABSENT,
+        .descriptor_limit = COUNT_ABSENT,
     };
 }
 
@@ -158,8 +147,10 @@ static bool note_image(struct process_table *table, struct process *process, con
     bool replaced = family != process->family || stat->forked != process->forked;
     bool changed = replaced || comm_hash != process->comm_hash;
     if (replaced && process->program) {
-        family_set_add(process->forked ? &table->bereaved : &table->orphaned, process->family);
+        family_set_add(process->forked ? &table->lost_a_fork : &table->lost_an_original, process->family);
         process->rollup_due = true;
+        free(process->heap);
+        process->heap = NULL;
     }
     process->family = family;
     process->comm_hash = comm_hash;
@@ -173,14 +164,15 @@ static void note_sizes(struct process *process, const struct proc_status *sizes)
     process->virtual_bytes = sizes->virtual_bytes;
     process->resident_bytes = sizes->resident_bytes;
     process->anonymous_bytes = sizes->anonymous_bytes;
-    process->swap_bytes = sizes->swap_bytes;
+    process->swap_kib = kib_pack(sizes->swap_bytes);
+    process->mapped_shared_kib = kib_pack(sizes->shared_bytes);
     process->read_now = true;
 }
 
 /* A name can also change with no exec: through setuid, a move to another cgroup, or a place coming free. */
 static bool may_be_renamed(const struct process_table *table, const struct process *process)
 {
-    return process->ran_since_named || programs_is_overflow(&table->programs, process->program) ||
+    return process->name_may_change || programs_is_overflow(&table->programs, process->program) ||
            identifier_reads_cgroups(table->identifier);
 }
 
@@ -188,12 +180,13 @@ static void read_live(struct process_table *table, struct process *process, cons
 {
     process->busy = is_busy(table, process, stat);
     process->runnable = stat->state == 'R';
+    process->threads = count_pack(stat->threads);
     bool young = process->first_pass > 1 && table->pass - process->first_pass < YOUNG_PASSES;
-    bool needs_name =
-        note_image(table, process, stat) || !process->program || young || (its_turn && may_be_renamed(table, process));
+    bool settled = !note_image(table, process, stat) && process->program && !young;
+    bool needs_name = !settled || (its_turn && may_be_renamed(table, process));
 
     struct proc_status sizes;
-    if (!read_sizes(table, process->memory_pid, needs_name, &sizes)) {
+    if (!read_sizes(table, process, needs_name, &sizes)) {
         if (needs_name)
             process->comm_hash = 0;
         give_up(table, process, errno);
@@ -202,10 +195,12 @@ static void read_live(struct process_table *table, struct process *process, cons
     note_sizes(process, &sizes);
     /* Copy-on-write moves no size: it shows only as faults. */
     process->moved_bytes += (float)proc_subtract(stat->faults, process->faults) * (float)table->root->page_bytes;
-    if (needs_name)
-        name(table, process, stat, &sizes);
-    if (needs_name || its_turn || process->busy)
-        read_address_limit(table, process);
+    if (needs_name && !membership_renew(table, process, stat, sizes.uid, settled))
+        process->clock_ns = process->comm_hash = 0; /* so that the next pass tries again */
+    if (process->program) {
+        holdings_update(table, process, needs_name || its_turn);
+        heaps_update(table, process, needs_name || its_turn);
+    }
     count_work(process, stat);
 }
 
@@ -213,33 +208,44 @@ static void read_live(struct process_table *table, struct process *process, cons
 static void read_sleeper(struct process_table *table, struct process *process)
 {
     struct proc_status sizes;
-    if (!read_sizes(table, process->memory_pid, false, &sizes)) {
+    if (!read_sizes(table, process, false, &sizes)) {
         give_up(table, process, errno);
         return;
     }
     note_sizes(process, &sizes);
-    read_address_limit(table, process);
+    holdings_read_limits(table, process);
 }
 
-static bool has_turn(const struct process_table *table, const struct process *process)
+/* A kernel thread, or a zombie. */
+static void note_lifeless(struct process_table *table, struct process *process, const struct proc_stat *stat)
 {
-    return process->program && ((uint32_t)process->pid + table->pass) % REFRESH_PASSES == 0;
+    count_work(process, stat);
+    process_table_drop(table, process);
+    process->denied = false;
+    if (!process->zombie)
+        process->ended_pass = table->pass;
+    process->zombie = !stat->kernel_thread;
+    process->parent = (int32_t)stat->parent;
 }
 
-void process_update(struct process_table *table, struct process *process)
+static void update(struct process_table *table, struct process *process)
 {
     /* The clock comes first: what the process does while we read its files then shows in the next pass. */
     uint64_t clock_ns = cpu_clock_ns(table->root, process->pid);
     bool ran = !clock_ns || clock_ns != process->clock_ns;
-    bool its_turn = has_turn(table, process);
+    bool its_turn = process_table_has_turn(table, process);
+    /* A zombie gets a new parent when its own ends. A new container's name comes late. */
+    bool is_stale = (its_turn && may_be_renamed(table, process)) ||
+                    (process->zombie && (table->pass + (uint32_t)process->pid) % REFRESH_PASSES == 0) ||
+                    (process->name_may_change && table->pass - process->first_pass < YOUNG_PASSES);
     process->read_now = process->busy = false;
-    if (!ran && !(its_turn && may_be_renamed(table, process))) {
+    if (!ran && !is_stale) {
         if (its_turn)
             read_sleeper(table, process);
         return;
     }
     process->clock_ns = clock_ns;
-    process->ran_since_named |= ran;
+    process->name_may_change |= ran;
 
     struct tm_slice text;
     struct proc_stat stat;
@@ -257,39 +263,17 @@ void process_update(struct process_table *table, struct process *process)
         begin(table, process, &stat);
     process->memory_pid = stat.kernel_thread ? 0 : find_memory_pid(table, process->pid, &stat);
     if (process->memory_pid) {
+        process->zombie = false;
         read_live(table, process, &stat, its_turn);
     } else {
-        count_work(process, &stat);
-        process_table_drop(table, process);
-        process->denied = false;
+        note_lifeless(table, process, &stat);
     }
 }
 
-static void read_cgroup(struct process_table *table, struct process *process)
+void scan_processes(struct process_table *table)
 {
-    struct tm_slice text;
-    if (!proc_read_pid(table->root, process->memory_pid, "cgroup", &text) && (process->inspection || errno == ENOMEM))
-        return;
-    struct tm_slice path = proc_parse_cgroup(text);
-    size_t len = TM_MIN(path.len, MAX_CGROUP_BYTES);
-    struct inspection *inspection = calloc(1, sizeof *inspection + len + 1);
-    if (!inspection)
-        return;
-    inspection->peak_resident_bytes = inspection->peak_virtual_bytes = PROC_ABSENT;
-    memcpy(inspection->cgroup, path.ptr, len);
-    free(process->inspection);
-    process->inspection = inspection;
-}
-
-void process_inspect(struct process_table *table, struct process *process)
-{
-    if (!process->inspection || has_turn(table, process))
-        read_cgroup(table, process);
-    struct tm_slice text;
-    if (process->inspection && proc_read_pid(table->root, process->memory_pid, "status", &text)) {
-        struct proc_status status = proc_parse_status(text);
-        process->inspection->peak_resident_bytes = status.peak_resident_bytes;
-        process->inspection->peak_virtual_bytes = status.peak_virtual_bytes;
-    }
-    read_address_limit(table, process);
+    holdings_begin_pass(table);
+    for (size_t i = 0; i < table->count; i++)
+        update(table, &table->items[i]);
+    holdings_count_zombies(table);
 }

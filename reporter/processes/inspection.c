@@ -1,0 +1,54 @@
+#include "reporter/processes/inspection.h"
+
+#include <stdlib.h>
+
+#include "reporter/processes/holdings.h"
+#include "reporter/processes/membership.h"
+
+enum { RESURVEY_ONE_IN = 32 }; /* of the descriptors have come or gone */
+
+static void start_afresh(struct process_table *table, struct process *process)
+{
+    struct whereabouts where;
+    if (!membership_locate(table, process, &where))
+        return;
+    size_t texts_size = strlen(where.memory.text) + strlen(where.pids.text) + strlen(where.placement.pod.text) + 3;
+    struct inspection *inspection = calloc(1, sizeof *inspection + texts_size);
+    if (!inspection)
+        return;
+    inspection->peak_resident_bytes = inspection->peak_virtual_bytes = inspection->thread_limit = PROC_ABSENT;
+    char *pids_cgroup = stpcpy(inspection->cgroup, where.memory.text) + 1;
+    char *pod = stpcpy(pids_cgroup, where.pids.text) + 1;
+    stpcpy(pod, where.placement.pod.text);
+    inspection->pids_cgroup = pids_cgroup;
+    inspection->pod = pod;
+    free(process->inspection);
+    process->inspection = inspection;
+    holdings_survey(table, process);
+}
+
+void inspection_renew(struct process_table *table, struct process *process)
+{
+    if (!process->inspection || process_table_has_turn(table, process))
+        start_afresh(table, process);
+    struct inspection *inspection = process->inspection;
+    if (!inspection)
+        return;
+
+    uint64_t count = process->descriptors;
+    uint64_t change = TM_MAX(count, inspection->surveyed_descriptors) - TM_MIN(count, inspection->surveyed_descriptors);
+    if (count >= HOLDINGS_MANY_DESCRIPTORS && change > count / RESURVEY_ONE_IN)
+        holdings_survey(table, process);
+    holdings_read_limits(table, process);
+
+    struct tm_slice text;
+    if (!proc_read_pid(table->root, process->memory_pid, "status", &text))
+        return;
+    struct proc_status status = proc_parse_status(text);
+    inspection->peak_resident_bytes = status.peak_resident_bytes;
+    inspection->peak_virtual_bytes = status.peak_virtual_bytes;
+    process->mapped_shared_kib = kib_pack(status.shared_bytes);
+    /* The kernel does not hold root to its limit on threads. */
+    if (status.uid == 0)
+        inspection->thread_limit = PROC_ABSENT;
+}

@@ -1,0 +1,7 @@
+/* inspection.h: reads what only watched processes report. */
+#pragma once
+
+#include "reporter/processes/process_table.h"
+
+/* Makes or renews it. Without memory, the process may be left without one. */
+void inspection_renew(struct process_table *table, struct process *process);
