@@ -69,6 +69,7 @@ libcmocka-dev library cmocka
 clang command clang
 libclang-rt-dev clang-header fuzzer/FuzzedDataProvider.h
 python3-pytest-xdist python xdist
+default-jdk-headless command javac
 erlang-base command erl
 nginx command nginx
 openssl command openssl

@@ -3,6 +3,10 @@
 import email.utils
 import gzip
 import http.server
+import os
+import subprocess
+import sys
+import textwrap
 import threading
 import time
 from dataclasses import dataclass
@@ -42,6 +46,34 @@ def once(*arguments, **options):
     result = run("tidemark-reporter", "--once", *arguments, **options)
     assert result.returncode == 0, result.stderr
     return Samples(result.stdout)
+
+
+def unique(name):
+    return f"{name}-{os.getpid()}"
+
+
+class Stepped:
+    """A command that prints a line after each step, and takes the next when it reads one."""
+
+    def __init__(self, world, name, *command):
+        self.name = name
+        self.process = world.spawn(
+            *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        assert self.process.popen.stdout.readline(), self.process.log()
+
+    def step(self):
+        self.process.popen.stdin.write(b"\n")
+        assert self.process.popen.stdout.readline()
+
+
+class Script(Stepped):
+    """A Python script whose steps end in pause()."""
+
+    def __init__(self, world, name, source):
+        path = world.folder / (unique(name) + ".py")
+        path.write_text("import mmap, os, resource, sys, threading, time\n"
+                        "def pause(): print(flush=True); input()\n" + textwrap.dedent(source))
+        super().__init__(world, path.name, sys.executable, path)
 
 
 @dataclass

@@ -4,58 +4,29 @@ import os
 import re
 import shutil
 import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
-from reporter_sink import Samples, once, sink_fixture  # noqa: F401
+from reporter_sink import Samples, Script, Stepped, once, sink_fixture, unique  # noqa: F401
 
 from harness import ROOT, program, require, run, wait_for
 
 MIB = 1 << 20
 
 
-def unique(name):
-    return f"{name}-{os.getpid()}"
-
-
-class Script:
-    """A Python script that runs one step for each step(), and waits between them."""
-
-    def __init__(self, world, name, source):
-        self.name = unique(name) + ".py"
-        path = world.folder / self.name
-        path.write_text("import mmap, os, resource, sys, threading, time\n"
-                        "def pause(): print(flush=True); input()\n" + textwrap.dedent(source))
-        self.process = world.spawn(
-            sys.executable, path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        assert self.process.popen.stdout.readline()
-
-    def step(self):
-        self.process.popen.stdin.write(b"\n")
-        assert self.process.popen.stdout.readline()
-
-
 def test_a_forked_family_shares_its_pss_until_the_parent_writes(world, sink):
-    family = Script(world, "family", """
-        heap = bytearray(b"x") * (100 << 20)
-        for _ in range(10):
-            if os.fork() == 0:
-                time.sleep(600)
-        pause()
-        heap[:50 << 20:4096] = bytes(12800)
-        pause()
-    """)
+    path = world.folder / unique("family")
+    subprocess.run([require("cc"), "-o", path, Path(__file__).with_name("forked_family.c")],
+                   check=True)
+    family = Stepped(world, path.name, path)
     world.reporter(sink)
     before = sink.next()
     assert before.value("program_processes", program=family.name) == 11
     assert before.value("program_forked_processes", program=family.name) == 10
     assert before.value("program_resident_bytes", program=family.name) > 1100 * MIB
     shared = before.value("program_proportional_bytes", program=family.name)
-    # Python's own part varies by megabytes, with how many other Pythons share its pages.
-    assert 100 * MIB < shared < 140 * MIB
-    assert before.value("program_private_bytes", program=family.name) < 40 * MIB
+    assert 100 * MIB < shared < 120 * MIB
+    assert before.value("program_private_bytes", program=family.name) < 15 * MIB
 
     family.step()
     after = sink.until(lambda samples: samples.value(
