@@ -14,7 +14,8 @@ struct client_config {
 
 /* The rows for a config struct with a member `struct client_config client`. */
 /* clang-format off */
-#define CLIENT_FLAGS(config)                                                                    \
+#define CLIENT_FLAGS(config) CLIENT_FLAGS_WAITING(config, "1m")
+#define CLIENT_FLAGS_WAITING(config, timeout)                                                   \
     {.name = "collector", .type = FLAG_URL, .offset = offsetof(config, client.collector),       \
      .fallback = "http://127.0.0.1:8433", .help = "The collector's base address."},             \
     {.name = "token-file", .type = FLAG_PATH, .offset = offsetof(config, client.token_file),    \
@@ -22,7 +23,7 @@ struct client_config {
     {.name = "ca-file", .type = FLAG_PATH, .offset = offsetof(config, client.ca_file),          \
      .help = "Certificates to trust instead of the system's."},                                 \
     {.name = "timeout", .type = FLAG_DURATION, .offset = offsetof(config, client.timeout_ms),   \
-     .fallback = "1m", .minimum = "1ms", .help = "How long to wait for each answer."},          \
+     .fallback = (timeout), .minimum = "1ms", .help = "How long to wait for each answer."},     \
     {.name = "json", .type = FLAG_SWITCH, .offset = offsetof(config, client.json),              \
      .help = "Print JSON for programs instead of text for people."}
 /* clang-format on */

@@ -2,11 +2,13 @@
 
 #include "collector/api/server/dispatch.h"
 #include "collector/api/server/own_series.h"
+#include "collector/finding_series.h"
 #include "collector/findings/findings.h"
 #include "collector/forward/forward.h"
 #include "collector/history/history.h"
 #include "collector/http/listen.h"
 #include "collector/ingest/ingest.h"
+#include "collector/trouble.h"
 #include "common/base/log.h"
 #include "common/text/secret.h"
 
@@ -32,6 +34,8 @@ struct collector {
     struct api api;
     atomic_bool stopping;
     int64_t reported_ms; /* monotonic */
+    int64_t watched_ms;  /* likewise */
+    struct finding_series finding_series;
 };
 
 static enum tm_status check_config(struct collector *collector, struct tm_error *err)
@@ -195,7 +199,9 @@ static enum tm_status open_findings(struct collector *collector, struct tm_error
         .detect_after_ms = config->detect_after_ms,
         .webhooks = config->webhooks,
         .alertmanagers = config->alertmanagers,
+        .name = collector->name,
         .public_url = config->public_url ? config->public_url : link,
+        .group_by = config->alert_group_by,
         .rules = config->detect_rules,
     };
     return findings_open(&options, &collector->api.findings, err);
@@ -251,8 +257,22 @@ const char *collector_url(const struct collector *collector)
     return collector->url;
 }
 
+/* At least once a minute, so that PromQL sees no gap in a finding's series. A failure to write needs no word here:
+ * the store tells of it, and it is the very trouble that is looked for. */
+static void watch_findings(struct collector *collector)
+{
+    int64_t now_ms = tm_monotonic_ms(NULL), interval_ms = TM_MIN(collector->config->detect_interval_ms, TM_MINUTES(1));
+    if (interval_ms == 0 || now_ms - collector->watched_ms < interval_ms)
+        return;
+    struct tm_error err;
+    collector->watched_ms = now_ms;
+    trouble_look(&collector->api, collector->config->db_path, &err);
+    finding_series_store(&collector->finding_series, &collector->api, &err);
+}
+
 void collector_tick(struct collector *collector)
 {
+    watch_findings(collector);
     dispatch_tick(collector->api.dispatch);
     ingest_tick(collector->api.ingest);
 
@@ -306,6 +326,7 @@ void collector_free(struct collector *collector)
     collector->stopping = true;
     dispatch_close(api->dispatch);
     findings_close(api->findings);
+    finding_series_free(&collector->finding_series);
     history_close(api->history);
     ingest_stop(api->ingest);
     forward_free(api->forward);

@@ -1,6 +1,7 @@
 #include "collector/config.h"
 
 #include "collector/detect/rules.h"
+#include "collector/findings/groups.h"
 #include "collector/http/listen.h"
 #include "collector/ingest/ingest.h"
 
@@ -85,6 +86,9 @@ static const struct flag flags[] = {
      "A JSON webhook, such as Slack's, to tell when findings open and resolve.", .repeatable = true},
     {"alertmanager", FLAG_URL, FIELD(alertmanagers), NULL,
      "The base address of an Alertmanager to tell the same.", .repeatable = true},
+    {"alert-group-by", FLAG_TEXT, FIELD(alert_group_by), NULL,
+     "Further labels that tell alerts apart, such as `host`, separated by commas. A reporter's `--label`s always do.",
+     .value_name = "LABELS", .check = groups_check_names},
 
     {"write-token-file", FLAG_PATH, FIELD(token_paths.of[HTTP_WRITE]), NULL,
      .help = "Tokens that may push, one a line."},

@@ -28,6 +28,7 @@ struct collector_config {
     struct flag_items detect_rules;
     struct flag_list webhooks;
     struct flag_list alertmanagers;
+    const char *alert_group_by;
 
     struct http_token_paths token_paths;
     const char *tls_certificate_path;

@@ -27,6 +27,9 @@
 #define LABEL_KIND "kind"
 #define LABEL_COLLECTOR "collector"
 #define LABEL_SOURCE "source"
+/* On a finding about the collector: what is wrong, and where it forwards to. */
+#define LABEL_TROUBLE "trouble"
+#define LABEL_DESTINATION "destination"
 
 /* Any other label on a reporter's series was given to it with --label. */
 #define LABELS_OF_THE_MODEL                                                                                          \

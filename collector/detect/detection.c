@@ -32,18 +32,55 @@ static struct finding_list open_of_kind(struct reader *reader, struct finding_li
     return open;
 }
 
+/* Whether all that runs under these labels now also says which unit or container it is in. */
+static bool has_gained_a_place(struct pass *pass, struct tm_slice labels)
+{
+    const struct readings *now = fleet_now(pass->fleet, SUBJECT_PROGRAM, QUANTITY_ANONYMOUS, labels);
+    if (now->count == 0)
+        now = fleet_now(pass->fleet, SUBJECT_PROCESS, QUANTITY_ANONYMOUS, labels);
+    size_t placed = 0;
+    for (size_t i = 0; i < now->count; i++)
+        placed += reader_filter(pass->reader, now->series[i].labels, LABELS_ONLY, LABELS_OF_A_PLACE).len > 0;
+    return placed && placed == now->count;
+}
+
+/* An upgraded reporter starts new series for a program. Its findings stay until those are long enough to judge, or
+ * until one of them is reported and takes the old finding's place. */
+static void bridge_upgrades(struct pass *pass)
+{
+    for (const struct finding *open = pass->open.items; open < pass->open.items + pass->open.count; open++) {
+        const struct readings *keep = pass->reader->newest;
+        if (labels_get(open->labels, TM_SLICE(LABEL_PROGRAM)).len &&
+            open->updated_ms > pass->now_ms - 2 * pass->after_ms &&
+            !reader_filter(pass->reader, open->labels, LABELS_ONLY, LABELS_OF_A_PLACE).len &&
+            !pass_has_seen_within(pass, pass->kind, open->labels) && has_gained_a_place(pass, open->labels))
+            pass_keep(pass, open);
+        reader_release(pass->reader, keep);
+    }
+}
+
+/* A function that stands in for one kind's detector, while the others rest. Zeroed, all of them run. */
+struct stand_in {
+    enum finding_kind kind;
+    void (*look)(struct pass *pass, void *context);
+    void *context;
+};
+
 /* What it reports stays in the pass, for the detectors that follow. Returns how many findings that is. */
-static size_t run_detector(struct pass *pass, const struct detection *detection)
+static size_t run_detector(struct pass *pass, const struct detection *detection, struct stand_in stand_in)
 {
     struct reader *reader = pass->reader;
     size_t before = pass->seen_count;
     reader->status = atomic_load(detection->cancel) ? tm_fail(&reader->error, TM_CANCELLED, "stopped") : TM_OK;
     reader->deadline_ms = tm_monotonic_ms(NULL) + DETECTOR_TIMEOUT_MS;
     pass->open = open_of_kind(reader, detection->open, pass->kind);
-    pass->memory = &detection->memory->of_kind[pass->kind];
-    if (reader->status == TM_OK && detectors[pass->kind]->detect)
+    pass->memory = stand_in.look ? NULL : &detection->memory->of_kind[pass->kind];
+    if (reader->status == TM_OK && stand_in.look)
+        stand_in.look(pass, stand_in.context);
+    else if (reader->status == TM_OK)
         detectors[pass->kind]->detect(pass);
     reader_release(reader, NULL);
+    bridge_upgrades(pass);
 
     struct finding_list seen = {0};
     if (pass->seen && reader->status == TM_OK)
@@ -53,7 +90,8 @@ static size_t run_detector(struct pass *pass, const struct detection *detection)
     return seen.count;
 }
 
-enum tm_status detect_all(const struct detection *detection, struct sightings *out, struct tm_error *err)
+static enum tm_status run_detectors(const struct detection *detection, struct stand_in stand_in, struct sightings *out,
+                                    struct tm_error *err)
 {
     enum tm_status status = TM_OK;
     struct pass_times times = detection->times;
@@ -70,11 +108,14 @@ enum tm_status detect_all(const struct detection *detection, struct sightings *o
     struct tm_buffer evidence = {0};
     *out = (struct sightings){0};
     for (pass.kind = 0; pass.kind < FINDING_KINDS; pass.kind++) {
+        out->is_unjudged[pass.kind] = stand_in.look ? pass.kind != stand_in.kind : !detectors[pass.kind]->detect;
+        if (out->is_unjudged[pass.kind])
+            continue;
         tm_buffer_clear(&evidence);
         pass.evidence = (struct tm_json){.out = &evidence};
-        out->of_kind[pass.kind].count = run_detector(&pass, detection);
-        out->failed[pass.kind] = fleet.reader.status != TM_OK;
-        if (status == TM_OK && out->failed[pass.kind])
+        out->of_kind[pass.kind].count = run_detector(&pass, detection, stand_in);
+        out->is_unjudged[pass.kind] = fleet.reader.status != TM_OK;
+        if (status == TM_OK && out->is_unjudged[pass.kind])
             status =
                 tm_fail(err, fleet.reader.status, "%s: %s", finding_kind_name(pass.kind), fleet.reader.error.message);
     }
@@ -86,4 +127,16 @@ enum tm_status detect_all(const struct detection *detection, struct sightings *o
     fleet_close(&fleet, NULL);
     tm_buffer_free(&evidence);
     return status;
+}
+
+enum tm_status detect_all(const struct detection *detection, struct sightings *out, struct tm_error *err)
+{
+    return run_detectors(detection, (struct stand_in){0}, out, err);
+}
+
+enum tm_status detect_with(const struct detection *detection, enum finding_kind kind,
+                           void (*look)(struct pass *pass, void *context), void *context, struct sightings *out,
+                           struct tm_error *err)
+{
+    return run_detectors(detection, (struct stand_in){kind, look, context}, out, err);
 }

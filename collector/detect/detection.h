@@ -23,7 +23,7 @@ struct detection {
 
 struct sightings {
     struct finding_list of_kind[FINDING_KINDS]; /* each by id; those that stay as they were borrow from `open` */
-    bool failed[FINDING_KINDS];                 /* that detector has no sightings, and its findings should stay */
+    bool is_unjudged[FINDING_KINDS];            /* that detector failed or did not run, and its findings should stay */
 
     struct finding *items;
     struct tm_arena arena;
@@ -31,4 +31,8 @@ struct sightings {
 
 /* When a detector fails the others go on, and the first failure is returned. The caller frees *out in any case. */
 enum tm_status detect_all(const struct detection *detection, struct sightings *out, struct tm_error *err);
+/* The same for one kind that has no function of its own. It needs no history and no memory. */
+enum tm_status detect_with(const struct detection *detection, enum finding_kind kind,
+                           void (*look)(struct pass *pass, void *context), void *context, struct sightings *out,
+                           struct tm_error *err);
 void sightings_free(struct sightings *sightings);

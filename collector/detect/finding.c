@@ -40,11 +40,6 @@ enum finding_kind finding_family(enum finding_kind kind)
     return detectors[kind]->family;
 }
 
-void finding_cause_labels(const struct finding *finding, struct tm_buffer *packed)
-{
-    labels_filter(finding->labels, LABELS_ONLY, detectors[finding->kind]->cause_labels, packed);
-}
-
 struct tm_slice finding_label(const struct finding *finding, struct tm_slice name)
 {
     if (tm_slice_is(name, "kind") || tm_slice_is(name, LABEL_METRIC_NAME))
@@ -53,7 +48,9 @@ struct tm_slice finding_label(const struct finding *finding, struct tm_slice nam
         return tm_slice_of(severities[finding->severity]);
     if (tm_slice_is(name, "id"))
         return tm_slice_of(finding->id.text);
-    return labels_get(finding->labels, name);
+    struct tm_slice bare = name;
+    bool is_shadowed = tm_slice_take_prefix(&bare, "exported_") && label_names_include(FINDING_OWN_FIELDS, bare);
+    return labels_get(finding->labels, is_shadowed ? bare : name);
 }
 
 enum tm_status finding_test(const struct finding *finding, struct selector selector, bool *matches,

@@ -12,6 +12,17 @@ struct finding_id {
     char text[17];
 };
 
+/* A look into a leaking process, by `tidemark why` on its host. */
+struct examination {
+    const char *member;   /* the answer, as a member for the evidence: "why":{...} or "why_error":"..." */
+    const char *sentence; /* the same for the summary */
+    bool is_news;
+    /* Until it is answered. */
+    int asks;
+    int64_t asked_ms;
+    int64_t pid;
+};
+
 /* Everything it points to is borrowed, as a rule from an arena. */
 struct finding {
     struct finding_id id;
@@ -20,6 +31,7 @@ struct finding {
     enum severity severity;
 
     const char *summary;
+    const char *outlook; /* a further sentence, about what is to come; dropped when it resolves. May be NULL */
     const char *advice;
     const char *command;     /* the part of the advice to paste; NULL or empty without one */
     const char *evidence;    /* a JSON object */
@@ -32,11 +44,18 @@ struct finding {
     struct tm_slice limit_labels;
 
     int64_t since_ms; /* when the trouble began */
-    int64_t opened_ms;
     int64_t updated_ms;
-    int64_t fading_ms;   /* since when it has been absent or milder than its severity says, or 0 */
-    int64_t resolved_ms; /* 0 while open */
-    int64_t muted_by;    /* a mute's id, once mutes_apply() has looked */
+
+    /* Detectors leave the rest to collector/findings/. */
+    int64_t opened_ms;
+    int64_t fading_ms;            /* since when it has been absent or milder than its severity says, or 0 */
+    int64_t resolved_ms;          /* 0 while open */
+    struct tm_slice first_labels; /* those of which its id is the hash, if it has gained some since; else empty */
+    int sightings;                /* the passes running that have seen it at warning or above */
+    bool was_confirmed;           /* an earlier pass had enough of them to tell people */
+    const char *event;            /* a literal for its history, until that is saved; else NULL */
+    int64_t muted_by;             /* a mute's id, once mutes_mark() has looked */
+    struct examination examination;
 };
 
 struct finding_list {
@@ -52,10 +71,10 @@ const char *finding_state_name(const struct finding *finding);
 struct finding_id finding_id_of(enum finding_kind kind, struct tm_slice labels);
 
 enum finding_kind finding_family(enum finding_kind kind);
-/* Appends the labels of its cause. */
-void finding_cause_labels(const struct finding *finding, struct tm_buffer *packed);
 
-/* A label's value, where `kind`, `severity` and `id` count as labels. */
+#define FINDING_OWN_FIELDS "kind,severity,id"
+
+/* A label's value, where those count as labels. A label of such a name is reached as `exported_kind` and so on. */
 struct tm_slice finding_label(const struct finding *finding, struct tm_slice name);
 /* Tests those. A selector's metric name may be a kind; that of one of Tidemark's series is passed over. */
 enum tm_status finding_test(const struct finding *finding, struct selector selector, bool *matches,

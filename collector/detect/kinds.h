@@ -4,17 +4,18 @@
 #include "common/base/slice.h"
 
 /* Detectors run in this order, so one may build on those above it. The database holds the names, not the numbers. */
-#define FOR_EACH_DETECTOR(DO)                                 \
-    DO(FINDING_HOST_SILENT, host_silent_detector)             \
-    DO(FINDING_OOM_KILL, oom_kill_detector)                   \
-    DO(FINDING_SPINNING_AT_LIMIT, spinning_at_limit_detector) \
-    DO(FINDING_PILE_UP, pile_up_detector)                     \
-    DO(FINDING_LEAK, leak_detector)                           \
-    DO(FINDING_NEAR_LIMIT, near_limit_detector)               \
-    DO(FINDING_COW_GROWTH, cow_growth_detector)               \
-    DO(FINDING_IDLE_HOG, idle_hog_detector)                   \
-    DO(FINDING_UPDATE_STORM, update_storm_detector)           \
-    DO(FINDING_VERSION_REGRESSION, version_regression_detector)
+#define FOR_EACH_DETECTOR(DO)                                   \
+    DO(FINDING_HOST_SILENT, host_silent_detector)               \
+    DO(FINDING_OOM_KILL, oom_kill_detector)                     \
+    DO(FINDING_SPINNING_AT_LIMIT, spinning_at_limit_detector)   \
+    DO(FINDING_PILE_UP, pile_up_detector)                       \
+    DO(FINDING_LEAK, leak_detector)                             \
+    DO(FINDING_NEAR_LIMIT, near_limit_detector)                 \
+    DO(FINDING_COW_GROWTH, cow_growth_detector)                 \
+    DO(FINDING_IDLE_HOG, idle_hog_detector)                     \
+    DO(FINDING_UPDATE_STORM, update_storm_detector)             \
+    DO(FINDING_VERSION_REGRESSION, version_regression_detector) \
+    DO(FINDING_COLLECTOR_TROUBLE, collector_trouble_detector)
 
 #define DETECTOR_KIND(kind, descriptor) kind,
 enum finding_kind { FOR_EACH_DETECTOR(DETECTOR_KIND) FINDING_KINDS };
@@ -40,8 +41,8 @@ struct detector {
 
     const struct evidence_field *evidence; /* ended by a zeroed row */
 
-    void (*detect)(struct pass *pass);
-    void (*forget)(void *memory); /* frees what it has left in *pass->memory; NULL if it keeps nothing */
+    void (*detect)(struct pass *pass); /* NULL if history does not show it: see detect_with() */
+    void (*forget)(void *memory);      /* frees what it has left in *pass->memory; NULL if it keeps nothing */
 };
 
 #define DETECTOR_DECLARATION(kind, descriptor) extern const struct detector descriptor;

@@ -62,7 +62,7 @@ static const char *chart_json(struct pass *pass, struct chart chart, int64_t sin
 {
     struct tm_json json = {.out = &pass->reader->scratch};
     tm_json_open(&json, '{');
-    tm_json_text(tm_json_key(&json, "query"), chart.query);
+    tm_json_put_text(&json, "query", tm_slice_of(chart.query));
     tm_json_put_text(&json, "name", tm_slice_of(chart.name));
     tm_json_text(tm_json_key(&json, "unit"), chart.unit ? chart.unit : "bytes");
     tm_json_put_time(&json, "start", since_ms - TM_MAX((pass->now_ms - since_ms) / 2, pass->after_ms));

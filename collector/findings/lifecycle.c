@@ -1,11 +1,14 @@
 #include "collector/findings/lifecycle.h"
 
-struct finding_change lifecycle_resolve(struct finding finding, int64_t now_ms)
+struct finding lifecycle_resolve(struct finding open, int64_t now_ms)
 {
-    finding.resolved_ms = now_ms;
-    finding.fading_ms = 0;
-    finding.seconds_to_limit = 0;
-    return (struct finding_change){finding, "resolved"};
+    open.resolved_ms = now_ms;
+    open.fading_ms = 0;
+    open.sightings = 0;
+    open.seconds_to_limit = 0;
+    open.outlook = "";
+    open.event = "resolved";
+    return open;
 }
 
 /* A clock that was set back starts the wait again. */
@@ -17,16 +20,19 @@ static bool has_faded(struct finding *finding, int64_t now_ms, int64_t hold_ms)
     return false;
 }
 
-static struct finding_change appear(struct finding seen, int64_t now_ms)
+struct finding lifecycle_absent(struct finding open, int64_t now_ms, int64_t hold_ms)
 {
-    seen.opened_ms = now_ms;
-    return (struct finding_change){seen, "opened"};
+    open.sightings = 0;
+    return has_faded(&open, now_ms, hold_ms) ? lifecycle_resolve(open, now_ms) : open;
 }
 
-static struct finding_change persist(struct finding open, struct finding seen, int64_t now_ms, int64_t hold_ms)
+static struct finding persist(struct finding open, struct finding seen, int64_t now_ms, int64_t hold_ms)
 {
     seen.opened_ms = open.opened_ms;
-    seen.fading_ms = 0;
+    seen.examination = open.examination;
+    /* What a detector only keeps as it stood has not been seen again. */
+    if (seen.sightings)
+        seen.sightings = TM_MIN(open.sightings + (seen.updated_ms == now_ms), LIFECYCLE_CONFIRMED);
     /* A detector's window slides on, and in time loses sight of the start. */
     if (seen.since_ms > open.opened_ms)
         seen.since_ms = open.since_ms;
@@ -34,26 +40,24 @@ static struct finding_change persist(struct finding open, struct finding seen, i
         seen.severity = open.severity;
         seen.fading_ms = open.fading_ms;
     }
-    return (struct finding_change){seen, seen.severity == open.severity ? NULL : "changed"};
+    seen.event = seen.severity == open.severity ? open.event : "changed";
+    return seen;
 }
 
-static struct finding_change fade(struct finding open, int64_t now_ms, int64_t hold_ms)
+struct finding lifecycle_seen(const struct finding *before, struct finding seen, int64_t now_ms, int64_t hold_ms)
 {
-    return has_faded(&open, now_ms, hold_ms) ? lifecycle_resolve(open, now_ms) : (struct finding_change){open, NULL};
-}
-
-size_t lifecycle_compare(struct finding_list open, struct finding_list seen, int64_t now_ms, int64_t hold_ms,
-                         struct finding_change *changes)
-{
-    size_t count = 0, o = 0, s = 0;
-    while (o < open.count || s < seen.count) {
-        int order = o == open.count ? 1 : s == seen.count ? -1 : strcmp(open.items[o].id.text, seen.items[s].id.text);
-        if (order < 0)
-            changes[count++] = fade(open.items[o++], now_ms, hold_ms);
-        else if (order > 0)
-            changes[count++] = appear(seen.items[s++], now_ms);
-        else
-            changes[count++] = persist(open.items[o++], seen.items[s++], now_ms, hold_ms);
+    seen.opened_ms = now_ms;
+    seen.fading_ms = 0;
+    seen.sightings = seen.severity > SEVERITY_INFO;
+    seen.event = "opened";
+    seen.first_labels = (struct tm_slice){0};
+    seen.was_confirmed = false;
+    if (!before)
+        return seen;
+    if (strcmp(seen.id.text, before->id.text) != 0) {
+        seen.id = before->id;
+        seen.first_labels = before->first_labels.len ? before->first_labels : before->labels;
     }
-    return count;
+    seen.was_confirmed = before->was_confirmed;
+    return before->resolved_ms ? seen : persist(*before, seen, now_ms, hold_ms);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "collector/findings/rows.h"
+#include "common/text/json_fields.h"
 
 static enum tm_status add(sqlite3 *sql, void *context, struct tm_error *err)
 {
@@ -36,41 +37,99 @@ enum tm_status mutes_delete(struct db *db, int64_t id, struct tm_error *err)
 
 static bool read_mute(struct rows *rows, sqlite3_stmt *stmt, void *item)
 {
-    *(struct mute *)item =
-        (struct mute){sqlite3_column_int64(stmt, 0), rows_copy(rows, stmt, 1), sqlite3_column_int64(stmt, 2),
-                      rows_copy(rows, stmt, 3), sqlite3_column_int64(stmt, 4)};
-    return true;
+    struct mute *mute = item;
+    mute->id = sqlite3_column_int64(stmt, 0);
+    mute->match = rows_copy(rows, stmt, 1);
+    mute->until_ms = sqlite3_column_int64(stmt, 2);
+    mute->comment = rows_copy(rows, stmt, 3);
+    mute->created_ms = sqlite3_column_int64(stmt, 4);
+    struct tm_error err;
+    enum tm_status status = selector_parse(mute->match, rows->arena, &mute->selector, &err);
+    rows->out_of_memory |= status == TM_NO_MEMORY;
+    return status == TM_OK;
 }
 
-enum tm_status mutes_load(struct db *db, int64_t now_ms, struct tm_arena *arena, struct mute **out, size_t *count,
+enum tm_status mutes_load(struct db *db, int64_t now_ms, struct tm_arena *arena, struct mute_list *out,
                           struct tm_error *err)
 {
-    struct rows rows = {.arena = arena, .item_size = sizeof **out, .read = read_mute};
-    TM_TRY(rows_select(db, &rows,
-                       "SELECT id, selector, until_ms, comment, created_ms FROM mute "
-                       "WHERE until_ms > :number ORDER BY id",
-                       TM_SLICE(""), now_ms, err));
-    *out = rows.items;
-    *count = rows.count;
-    return TM_OK;
+    struct rows rows = {.arena = arena, .item_size = sizeof *out->items, .read = read_mute};
+    enum tm_status status = rows_select(db, &rows,
+                                        "SELECT id, selector, until_ms, comment, created_ms FROM mute "
+                                        "WHERE until_ms > :number ORDER BY id",
+                                        TM_SLICE(""), now_ms, err);
+    *out = (struct mute_list){rows.items, rows.count};
+    return status;
 }
 
-enum tm_status mutes_apply(struct db *db, int64_t now_ms, struct tm_arena *arena, struct finding_list findings,
-                           struct tm_error *err)
+/* A regex that runs out of work mutes nothing, and must not hide every other finding behind its error. */
+static bool selects(const struct mute *mute, const struct finding *finding)
 {
-    struct mute *mutes;
-    size_t count;
-    TM_TRY(mutes_load(db, now_ms, arena, &mutes, &count, err));
-    for (size_t m = 0; m < count; m++) {
-        struct selector selector;
-        TM_TRY(selector_parse(mutes[m].match, arena, &selector, err));
-        for (size_t i = 0; i < findings.count; i++) {
-            struct finding *finding = &findings.items[i];
-            bool matches = false;
-            /* A regex that runs out of work mutes nothing, and must not hide every other finding behind its error. */
-            if (!finding->muted_by && finding_test(finding, selector, &matches, err) == TM_OK && matches)
-                finding->muted_by = mutes[m].id;
-        }
+    bool matches = false;
+    return finding_test(finding, mute->selector, &matches, NULL) == TM_OK && matches;
+}
+
+bool mute_holds(const struct mute *mute, const struct finding *finding)
+{
+    struct finding at_first = *finding;
+    at_first.labels = finding->first_labels;
+    return selects(mute, finding) || (at_first.labels.len && selects(mute, &at_first));
+}
+
+void mutes_mark(struct mute_list mutes, struct finding_list findings)
+{
+    for (struct finding *finding = findings.items; finding < findings.items + findings.count; finding++) {
+        finding->muted_by = 0;
+        for (size_t i = 0; i < mutes.count && !finding->muted_by; i++)
+            finding->muted_by = mute_holds(&mutes.items[i], finding) ? mutes.items[i].id : 0;
+    }
+}
+
+void mute_write_json(const struct mute *mute, struct tm_json *json)
+{
+    tm_json_open(json, '{');
+    tm_json_int(tm_json_key(json, "id"), mute->id);
+    tm_json_string(tm_json_key(json, "match"), mute->match);
+    tm_json_put_time(json, "until", mute->until_ms);
+    tm_json_string(tm_json_key(json, "comment"), mute->comment);
+    tm_json_put_time(json, "created_at", mute->created_ms);
+    tm_json_close(json, '}');
+}
+
+/* A matcher must take one of the values, and one that is to leave out a single value must spell one. */
+static enum tm_status check_choice(struct matcher matcher, const char *what, const char *const *values, size_t count,
+                                   struct tm_error *err)
+{
+    struct tm_buffer known = {0};
+    bool is_known = matcher.op == MATCH_NOT_REGEX || (matcher.op == MATCH_NOT_EQUAL && matcher.value.len == 0);
+    matcher.op = matcher.op == MATCH_NOT_EQUAL ? MATCH_EQUAL : matcher.op;
+    for (size_t i = 0; i < count; i++) {
+        bool matches = false;
+        is_known |= matcher_test(&matcher, tm_slice_of(values[i]), &matches, NULL) == TM_OK && matches;
+        tm_buffer_printf(&known, "%s%s", i ? ", " : "", values[i]);
+    }
+    enum tm_status status = is_known ? TM_OK
+                                     : tm_fail(err, TM_INVALID, "unknown %s \"%.*s\": expected %s", what,
+                                               TM_SLICE_ARG(matcher.value), tm_buffer_text(&known));
+    tm_buffer_free(&known);
+    return status;
+}
+
+enum tm_status findings_parse_selector(struct tm_slice text, struct tm_arena *arena, struct selector *out,
+                                       struct tm_error *err)
+{
+    const char *kinds[FINDING_KINDS], *severities[SEVERITIES];
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        kinds[kind] = finding_kind_name(kind);
+    for (enum severity severity = 0; severity < SEVERITIES; severity++)
+        severities[severity] = severity_name(severity);
+    TM_TRY(selector_parse(text, arena, out, err));
+    for (const struct matcher *matcher = out->matchers; matcher < out->matchers + out->count; matcher++) {
+        bool names_kind = tm_slice_is(matcher->name, "kind") || (tm_slice_is(matcher->name, LABEL_METRIC_NAME) &&
+                                                                 !tm_slice_starts_with(matcher->value, "tidemark_"));
+        if (names_kind)
+            TM_TRY(check_choice(*matcher, "kind", kinds, FINDING_KINDS, err));
+        else if (tm_slice_is(matcher->name, "severity"))
+            TM_TRY(check_choice(*matcher, "severity", severities, SEVERITIES, err));
     }
     return TM_OK;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/detect/finding.h"
+#include "common/text/json.h"
 
 struct db;
 
@@ -14,16 +15,30 @@ struct mute {
     int64_t until_ms;
     struct tm_slice comment;
     int64_t created_ms;
+    struct selector selector; /* of a mute that was loaded */
+};
+
+struct mute_list {
+    struct mute *items;
+    size_t count;
 };
 
 /* Sets mute->id. The caller has checked the selector. TM_LIMIT when MUTES_MAX are in force. */
 enum tm_status mutes_add(struct db *db, struct mute *mute, struct tm_error *err);
 /* TM_NOT_FOUND without one. */
 enum tm_status mutes_delete(struct db *db, int64_t id, struct tm_error *err);
-/* Those in force, oldest first. */
-enum tm_status mutes_load(struct db *db, int64_t now_ms, struct tm_arena *arena, struct mute **out, size_t *count,
+/* Those that last beyond now_ms, oldest first. */
+enum tm_status mutes_load(struct db *db, int64_t now_ms, struct tm_arena *arena, struct mute_list *out,
                           struct tm_error *err);
 
-/* Sets each finding's muted_by. */
-enum tm_status mutes_apply(struct db *db, int64_t now_ms, struct tm_arena *arena, struct finding_list findings,
-                           struct tm_error *err);
+/* A finding that has gained labels is also held by what held it without them. */
+bool mute_holds(const struct mute *mute, const struct finding *finding);
+/* Sets each finding's muted_by to the first that holds it, or 0. */
+void mutes_mark(struct mute_list mutes, struct finding_list findings);
+
+/* An object. */
+void mute_write_json(const struct mute *mute, struct tm_json *json);
+
+/* As selector_parse, but refuses one that no finding could ever match for a misspelt kind or severity. */
+enum tm_status findings_parse_selector(struct tm_slice text, struct tm_arena *arena, struct selector *out,
+                                       struct tm_error *err);

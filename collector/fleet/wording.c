@@ -5,13 +5,6 @@
 /* VictoriaMetrics takes 16 KiB, and an expression may hold its selector three times. */
 enum { MOST_BYTES_OF_VALUES = 4096 };
 
-static const char regex_special[] = "\\.+*?()|[]{}^$";
-
-static bool is_special(char c)
-{
-    return memchr(regex_special, c, sizeof regex_special - 1) != NULL;
-}
-
 size_t wording_values_that_fit(struct any_of any_of)
 {
     size_t count = 0;
@@ -20,7 +13,7 @@ size_t wording_values_that_fit(struct any_of any_of)
         bytes += value.len + 1;
         /* A backslash for the regex, and another for the string. */
         for (size_t i = 0; i < value.len; i++)
-            bytes += is_special(value.ptr[i]) || value.ptr[i] == '"' ? 2 : 0;
+            bytes += selector_is_regex_special(value.ptr[i]) || value.ptr[i] == '"' ? 2 : 0;
         if (count && bytes > MOST_BYTES_OF_VALUES)
             break;
     }
@@ -29,15 +22,7 @@ size_t wording_values_that_fit(struct any_of any_of)
 
 static struct tm_slice regex_of(struct reader *reader, const struct tm_slice *values, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (i)
-            tm_buffer_add_char(&reader->scratch, '|');
-        for (size_t k = 0; k < values[i].len; k++) {
-            if (is_special(values[i].ptr[k]))
-                tm_buffer_add_char(&reader->scratch, '\\');
-            tm_buffer_add_char(&reader->scratch, values[i].ptr[k]);
-        }
-    }
+    selector_write_alternatives(&reader->scratch, values, count);
     return reader_take(reader, &reader->scratch);
 }
 

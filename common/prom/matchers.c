@@ -227,6 +227,25 @@ void selector_write_string(struct tm_buffer *out, struct tm_slice text)
     tm_buffer_add_char(out, '"');
 }
 
+bool selector_is_regex_special(char c)
+{
+    static const char special[] = "\\.+*?()|[]{}^$";
+    return memchr(special, c, sizeof special - 1) != NULL;
+}
+
+void selector_write_alternatives(struct tm_buffer *out, const struct tm_slice *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            tm_buffer_add_char(out, '|');
+        for (size_t k = 0; k < texts[i].len; k++) {
+            if (selector_is_regex_special(texts[i].ptr[k]))
+                tm_buffer_add_char(out, '\\');
+            tm_buffer_add_char(out, texts[i].ptr[k]);
+        }
+    }
+}
+
 void selector_write(struct tm_buffer *out, struct selector selector)
 {
     tm_buffer_add_char(out, '{');

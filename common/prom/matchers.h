@@ -45,6 +45,9 @@ enum tm_status selector_check_narrow(struct selector selector, struct tm_error *
 
 /* Appends any text as a PromQL string, with its quotes: the safe way to put a user's text into a query. */
 void selector_write_string(struct tm_buffer *out, struct tm_slice text);
+/* Appends a regex that matches just these texts: a|b\.c */
+void selector_write_alternatives(struct tm_buffer *out, const struct tm_slice *texts, size_t count);
+bool selector_is_regex_special(char c);
 /* Appends it as {__name__="name",a="b"}. */
 void selector_write(struct tm_buffer *out, struct selector selector);
 /* The same for one that asks for each of these packed labels. */

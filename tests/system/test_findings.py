@@ -1,47 +1,19 @@
 """A finding's life: grouping, mutes, tuning, restarts, /metrics and notifications."""
 
-import http.server
-import json
 import signal
 import subprocess
-import threading
 
 import pytest
 
-from harness import STALE, free_port, now_ms, parse_text, require, wait_for
+from harness import STALE, now_ms, parse_text, require, wait_for
 from harness.backfill import DAY, HOUR, MIB, after_passes, backfill, history, own_figure
-
-
-class Webhook(http.server.ThreadingHTTPServer):
-    """Answers with `status`, and keeps the bodies that it accepted."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            status = self.server.status
-            (self.server.bodies if status == 200 else self.server.refused).append(body)
-            self.send_response(status)
-            self.send_header("Content-Length", "0")
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", free_port()), self.Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hook/s3cret"
-        self.status, self.bodies, self.refused = 200, [], []
-
-    def events(self):
-        return [body["event"] for body in self.bodies]
+from harness.webhook import serving_webhook
 
 
 @pytest.fixture
 def hook():
-    with Webhook() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with serving_webhook() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 
 #include "collector/api/fleet/fleet.h"
 #include "collector/api/server/routes.h"
-#include "collector/findings/groups.h"
-#include "collector/findings/mutes.h"
+#include "collector/findings/finding_json.h"
+#include "collector/findings/findings.h"
 #include "collector/findings/records.h"
 #include "common/prom/label_filter.h"
 #include "common/text/json_fields.h"
@@ -19,9 +19,8 @@ static enum tm_status load_state(struct api_call *call, struct finding_list *out
         return tm_fail(err, TM_INVALID, "state: expected open, resolved, muted or all, not \"%.*s\"",
                        TM_SLICE_ARG(state));
     struct finding_list loaded;
-    TM_TRY((all || tm_slice_is(state, "resolved") ? records_load_all : records_load_open)(call->api->db, call->arena,
-                                                                                          &loaded, err));
-    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, loaded, err));
+    enum findings_scope scope = all || tm_slice_is(state, "resolved") ? FINDINGS_ALL : FINDINGS_OPEN;
+    TM_TRY(findings_list(call->api->findings, scope, call->arena, &loaded, err));
     *out = (struct finding_list){loaded.items, 0};
     for (size_t i = 0; i < loaded.count; i++)
         if (all || tm_slice_is(state, finding_state_name(&loaded.items[i])))
@@ -37,7 +36,7 @@ static enum tm_status keep_matching(struct api_call *call, struct finding_list *
     struct tm_slice text;
     for (size_t cursor = 0; api_next(call, "match[]", &cursor, &text); narrowed = true) {
         struct selector selector;
-        enum tm_status status = selector_parse(text, call->arena, &selector, err);
+        enum tm_status status = findings_parse_selector(text, call->arena, &selector, err);
         if (status != TM_OK)
             return tm_wrap(err, status, "match[]");
         for (size_t i = kept; i < findings->count; i++) {
@@ -67,18 +66,60 @@ static enum tm_status parse_group_by(struct api_call *call, const char **out, st
     return *out ? TM_OK : tm_fail_memory(err);
 }
 
+static bool holds_any(const struct mute *mute, struct finding_list members)
+{
+    for (size_t i = 0; i < members.count; i++)
+        if (members.items[i].muted_by && mute_holds(mute, &members.items[i]))
+            return true;
+    return false;
+}
+
+/* Nothing without any. */
+static void put_mutes(struct mute_list mutes, struct finding_list members, struct tm_json *json)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < mutes.count; i++) {
+        if (!holds_any(&mutes.items[i], members))
+            continue;
+        if (written++ == 0)
+            tm_json_open(tm_json_key(json, "mutes"), '[');
+        mute_write_json(&mutes.items[i], json);
+    }
+    if (written)
+        tm_json_close(json, ']');
+}
+
+static enum tm_status write_singly(struct api_call *call, struct finding *finding, struct mute_list mutes,
+                                   struct tm_json *json, struct tm_error *err)
+{
+    struct tm_arena scratch = {0};
+    struct finding_list alone = {finding, 1};
+    struct finding_groups cause;
+    enum tm_status status = findings_group(call->api->findings, alone, &scratch, &cause, err);
+    if (status == TM_OK) {
+        finding_write_json(&cause.items[0], json);
+        put_mutes(mutes, alone, json);
+    }
+    tm_arena_free(&scratch);
+    return status;
+}
+
 static enum tm_status list_findings(struct api_call *call, struct tm_error *err)
 {
     struct finding_list findings;
     struct finding_groups groups = {0};
+    struct mute_list mutes;
     const char *by;
     uint64_t limit = 0;
     TM_TRY(api_count(call, "limit", &limit, err));
     TM_TRY(parse_group_by(call, &by, err));
     TM_TRY(load_state(call, &findings, err));
     TM_TRY(keep_matching(call, &findings, err));
-    if (*by)
-        TM_TRY(groups_make(findings, strcmp(by, "cause") == 0 ? NULL : by, call->arena, &groups, err));
+    TM_TRY(findings_mutes(call->api->findings, call->arena, &mutes, err));
+    if (strcmp(by, "cause") == 0)
+        TM_TRY(findings_group(call->api->findings, findings, call->arena, &groups, err));
+    else if (*by)
+        TM_TRY(groups_by_labels(findings, by, call->arena, &groups, err));
     else
         qsort(findings.items, findings.count, sizeof *findings.items, finding_order_by_urgency);
 
@@ -91,10 +132,12 @@ static enum tm_status list_findings(struct api_call *call, struct tm_error *err)
     tm_json_open(&json, '[');
     for (size_t i = 0; i < count; i++) {
         tm_json_open(&json, '{');
-        if (groups.items)
+        if (groups.items) {
             group_write_json(&groups.items[i], &json);
-        else
-            finding_write_json(&findings.items[i], &json);
+            put_mutes(mutes, groups.items[i].members, &json);
+        } else {
+            TM_TRY(write_singly(call, &findings.items[i], mutes, &json, err));
+        }
         tm_json_close(&json, '}');
     }
     tm_json_close(&json, ']');
@@ -107,10 +150,9 @@ static enum tm_status load_cause(struct api_call *call, struct finding *finding,
 {
     struct finding_list open;
     struct finding_groups own, all;
-    TM_TRY(records_load_open(call->api->db, call->arena, &open, err));
-    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, open, err));
-    TM_TRY(groups_make((struct finding_list){finding, 1}, NULL, call->arena, &own, err));
-    TM_TRY(groups_make(open, NULL, call->arena, &all, err));
+    TM_TRY(findings_list(call->api->findings, FINDINGS_OPEN, call->arena, &open, err));
+    TM_TRY(findings_group(call->api->findings, (struct finding_list){finding, 1}, call->arena, &own, err));
+    TM_TRY(findings_group(call->api->findings, open, call->arena, &all, err));
     *out = own.items[0];
     for (size_t i = 0; i < all.count; i++)
         if (strcmp(all.items[i].id.text, out->id.text) == 0)
@@ -155,12 +197,7 @@ static void write_related(struct finding_list related, struct tm_json *json)
     for (const struct finding *one = related.items; one < related.items + TM_MIN(related.count, RELATED_LISTED);
          one++) {
         tm_json_open(json, '{');
-        tm_json_text(tm_json_key(json, "id"), one->id.text);
-        tm_json_text(tm_json_key(json, "kind"), finding_kind_name(one->kind));
-        tm_json_text(tm_json_key(json, "severity"), severity_name(one->severity));
-        tm_json_text(tm_json_key(json, "state"), finding_state_name(one));
-        tm_json_labels(tm_json_key(json, "labels"), one->labels);
-        tm_json_text(tm_json_key(json, "summary"), one->summary);
+        finding_write_brief_json(one, json);
         tm_json_close(json, '}');
     }
     tm_json_close(json, ']');
@@ -172,14 +209,15 @@ static enum tm_status show_finding(struct api_call *call, struct tm_error *err)
     struct finding_group cause;
     struct finding_event *events;
     size_t count;
-    TM_TRY(records_load_one(call->api->db, call->segment, call->arena, &finding, err));
-    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, (struct finding_list){&finding, 1}, err));
+    struct mute_list mutes;
+    TM_TRY(findings_get(call->api->findings, call->segment, call->arena, &finding, err));
+    TM_TRY(findings_mutes(call->api->findings, call->arena, &mutes, err));
     TM_TRY(records_load_events(call->api->db, call->segment, call->arena, &events, &count, err));
     TM_TRY(load_cause(call, &finding, &cause, err));
 
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '{');
-    finding_write_json(&finding, &json);
+    TM_TRY(write_singly(call, &finding, mutes, &json, err));
     write_history(events, count, tm_json_key(&json, "history"));
     write_related(cause.members, tm_json_key(&json, "related"));
     struct fleet fleet = api_fleet(call);

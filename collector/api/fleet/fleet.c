@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "collector/findings/mutes.h"
-#include "collector/findings/records.h"
+#include "collector/findings/findings.h"
 #include "common/base/clock.h"
 
 struct fleet api_fleet(const struct api_call *call)
@@ -33,14 +32,7 @@ struct tm_slice api_labels(const struct api_call *call, struct reader *reader, c
 
 enum tm_status fleet_open_findings(struct api_call *call, struct finding_list *out, struct tm_error *err)
 {
-    struct finding_list open;
-    TM_TRY(records_load_open(call->api->db, call->arena, &open, err));
-    TM_TRY(mutes_apply(call->api->db, call->now_ms, call->arena, open, err));
-    *out = (struct finding_list){open.items, 0};
-    for (size_t i = 0; i < open.count; i++)
-        if (!open.items[i].muted_by)
-            out->items[out->count++] = open.items[i];
-    return TM_OK;
+    return findings_list(call->api->findings, FINDINGS_HEARD, call->arena, out, err);
 }
 
 enum tm_status api_window(const struct api_call *call, int64_t *out_ms, struct tm_error *err)

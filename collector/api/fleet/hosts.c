@@ -4,7 +4,6 @@
 #include "collector/api/fleet/fleet.h"
 #include "collector/api/server/routes.h"
 #include "collector/findings/findings.h"
-#include "collector/findings/records.h"
 #include "collector/findings/retired.h"
 #include "collector/fleet/roster.h"
 #include "collector/store/store.h"
@@ -228,7 +227,7 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
 static enum tm_status check_known(struct api_call *call, struct tm_error *err)
 {
     struct finding_list open;
-    TM_TRY(records_load_open(call->api->db, call->arena, &open, err));
+    TM_TRY(findings_list(call->api->findings, FINDINGS_OPEN, call->arena, &open, err));
     for (size_t i = 0; i < open.count; i++)
         if (tm_slice_equal(labels_get(open.items[i].labels, TM_SLICE(LABEL_HOST)), call->segment))
             return TM_OK;

@@ -3,13 +3,14 @@
 
 #include "collector/api/fleet/fleet.h"
 #include "collector/api/server/routes.h"
+#include "collector/findings/findings.h"
 #include "collector/findings/marks.h"
-#include "collector/findings/mutes.h"
 #include "common/text/json_fields.h"
 #include "common/text/text_input.h"
 #include "common/text/units.h"
 
-enum { MAX_BODY_BYTES = 64 * 1024, MAX_TEXT_BYTES = 4096 };
+/* The selector for a row names each of its hosts. */
+enum { MAX_BODY_BYTES = 1024 * 1024, MAX_MATCH_BYTES = 512 * 1024, MAX_TEXT_BYTES = 4096 };
 
 /* The year 10000, which a time in milliseconds passes by far. */
 #define LATEST_TIME_MS INT64_C(253402300800000)
@@ -35,22 +36,26 @@ static enum tm_status check_fields(json_t *body, const char *known, struct tm_er
 }
 
 /* Empty when absent. */
-static enum tm_status text_field(const json_t *body, const char *name, struct tm_slice *out, struct tm_error *err)
+static enum tm_status text_field(const json_t *body, const char *name, size_t most_bytes, struct tm_slice *out,
+                                 struct tm_error *err)
 {
     const json_t *field = json_object_get(body, name);
     if (field && !json_is_null(field) && !json_is_string(field))
         return tm_fail(err, TM_INVALID, "%s: expected a string", name);
     *out = tm_slice_trim(tm_slice_of(json_string_value(field)));
-    if (out->len > MAX_TEXT_BYTES)
-        return tm_fail(err, TM_INVALID, "%s: over the limit of %d bytes", name, MAX_TEXT_BYTES);
+    if (out->len > most_bytes)
+        return tm_fail(err, TM_INVALID, "%s: over the limit of %zu bytes", name, most_bytes);
     return TM_OK;
 }
 
-static enum tm_status match_field(struct api_call *call, const json_t *body, struct tm_slice *out, struct tm_error *err)
+static enum tm_status match_field(struct api_call *call, const json_t *body,
+                                  enum tm_status (*parse)(struct tm_slice, struct tm_arena *, struct selector *,
+                                                          struct tm_error *),
+                                  struct tm_slice *out, struct tm_error *err)
 {
     struct selector selector;
-    TM_TRY(text_field(body, "match", out, err));
-    enum tm_status status = out->len ? selector_parse(*out, call->arena, &selector, err) : TM_OK;
+    TM_TRY(text_field(body, "match", MAX_MATCH_BYTES, out, err));
+    enum tm_status status = out->len ? parse(*out, call->arena, &selector, err) : TM_OK;
     return status == TM_OK ? TM_OK : tm_wrap(err, TM_INVALID, "match");
 }
 
@@ -102,44 +107,32 @@ static enum tm_status delete_by_id(struct api_call *call,
     return TM_OK;
 }
 
-static void write_mute(const struct mute *mute, struct tm_json *json)
-{
-    tm_json_open(json, '{');
-    tm_json_int(tm_json_key(json, "id"), mute->id);
-    tm_json_string(tm_json_key(json, "match"), mute->match);
-    tm_json_put_time(json, "until", mute->until_ms);
-    tm_json_string(tm_json_key(json, "comment"), mute->comment);
-    tm_json_put_time(json, "created_at", mute->created_ms);
-    tm_json_close(json, '}');
-}
-
 static enum tm_status list_mutes(struct api_call *call, struct tm_error *err)
 {
-    struct mute *mutes;
-    size_t count;
-    TM_TRY(mutes_load(call->api->db, call->now_ms, call->arena, &mutes, &count, err));
+    struct mute_list mutes;
+    TM_TRY(findings_mutes(call->api->findings, call->arena, &mutes, err));
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');
-    for (size_t i = 0; i < count; i++)
-        write_mute(&mutes[i], &json);
+    for (size_t i = 0; i < mutes.count; i++)
+        mute_write_json(&mutes.items[i], &json);
     tm_json_close(&json, ']');
     return TM_OK;
 }
 
 static enum tm_status add_mute(struct api_call *call, json_t *body, struct tm_error *err)
 {
-    struct mute mute = {.created_ms = call->now_ms, .until_ms = -1};
+    struct mute mute = {.created_ms = findings_now_ms(call->api->findings), .until_ms = -1};
     TM_TRY(check_fields(body, "match, until, comment", err));
-    TM_TRY(match_field(call, body, &mute.match, err));
-    TM_TRY(time_field(body, "until", &call->now_ms, &mute.until_ms, err));
-    TM_TRY(text_field(body, "comment", &mute.comment, err));
+    TM_TRY(match_field(call, body, findings_parse_selector, &mute.match, err));
+    TM_TRY(time_field(body, "until", &mute.created_ms, &mute.until_ms, err));
+    TM_TRY(text_field(body, "comment", MAX_TEXT_BYTES, &mute.comment, err));
     if (mute.match.len == 0)
         return tm_fail(err, TM_INVALID, "match: missing; give a selector such as {program=\"java\"}, or {} for all");
-    if (mute.until_ms <= call->now_ms)
+    if (mute.until_ms <= mute.created_ms)
         return tm_fail(err, TM_INVALID, "until: %s; give a time to come, or a duration such as 2h",
                        mute.until_ms < 0 ? "missing" : "in the past");
     TM_TRY(mutes_add(call->api->db, &mute, err));
-    write_mute(&mute, &(struct tm_json){.out = &call->out});
+    mute_write_json(&mute, &(struct tm_json){.out = &call->out});
     return TM_OK;
 }
 
@@ -188,9 +181,9 @@ static enum tm_status add_mark(struct api_call *call, json_t *body, struct tm_er
 {
     struct mark mark = {.time_ms = call->now_ms};
     TM_TRY(check_fields(body, "match, time, text", err));
-    TM_TRY(match_field(call, body, &mark.match, err));
+    TM_TRY(match_field(call, body, selector_parse, &mark.match, err));
     TM_TRY(time_field(body, "time", NULL, &mark.time_ms, err));
-    TM_TRY(text_field(body, "text", &mark.text, err));
+    TM_TRY(text_field(body, "text", MAX_TEXT_BYTES, &mark.text, err));
     if (mark.text.len == 0)
         return tm_fail(err, TM_INVALID, "text: missing; say what happened");
     TM_TRY(marks_add(call->api->db, &mark, err));

@@ -153,7 +153,8 @@ static enum tm_status write_own_until(struct exposition *exposition, const struc
 /* The store has older values of this collector's own series, among them some that are gone by now. */
 static bool is_stored_own(const struct exposition *exposition, struct tm_slice labels)
 {
-    return tm_slice_starts_with(labels_get(labels, TM_SLICE(LABEL_METRIC_NAME)), "tidemark_collector_") &&
+    struct tm_slice name = labels_get(labels, TM_SLICE(LABEL_METRIC_NAME));
+    return (tm_slice_starts_with(name, "tidemark_collector_") || tm_slice_starts_with(name, "tidemark_finding")) &&
            tm_slice_is(labels_get(labels, TM_SLICE("collector")), exposition->call->api->name);
 }
 

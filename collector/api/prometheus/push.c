@@ -1,5 +1,6 @@
 /* The routes that take samples. */
 #include "collector/api/server/routes.h"
+#include "collector/findings/examination.h"
 #include "collector/ingest/host_scope.h"
 #include "collector/ingest/ingest.h"
 #include "common/text/number.h"
@@ -20,12 +21,22 @@ static void ask_for_retry(struct api_call *call, unsigned code, int64_t wait_ms)
     add_number_header(call, "Retry-After", (uint64_t)TM_MAX((wait_ms + 999) / 1000, 1));
 }
 
+/* Makes the reply a question about a leak, if the reporter is ready for one and its host has one. */
+static bool ask_why(struct api_call *call)
+{
+    struct tm_slice host = tm_slice_trim(http_header(call->request, "X-Tidemark-Source"));
+    if (!tm_slice_is(http_header(call->request, "X-Tidemark-Why"), "ready"))
+        return false;
+    api_raw(call, "text/plain; charset=utf-8");
+    return examination_ask(call->api->findings, host, &call->out);
+}
+
 static void reply(void *context, enum tm_status status, const struct ingest_outcome *outcome,
                   const struct tm_error *err)
 {
     struct api_call *call = context;
     if (status == TM_OK) {
-        call->code = 204;
+        call->code = ask_why(call) ? 200 : 204;
     } else if (outcome->accounts.deferred) {
         ask_for_retry(call, 503, 0);
     } else if (status != TM_DENIED) {

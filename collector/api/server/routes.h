@@ -4,7 +4,10 @@
 #include "collector/api/server/api.h"
 
 extern const struct route api_changes_routes[];
+extern const struct route api_backtest_routes[];
+extern const struct route api_detection_routes[];
 extern const struct route api_findings_routes[];
+extern const struct route api_why_routes[];
 extern const struct route api_hosts_routes[];
 extern const struct route api_model_routes[];
 extern const struct route api_notes_routes[];

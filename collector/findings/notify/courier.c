@@ -2,9 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
-#include "collector/findings/notify/notices.h"
-#include "collector/findings/rows.h"
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/net/fetch.h"
@@ -18,6 +17,13 @@ enum {
     REPEAT_ALERTS_MS = 60 * 1000,
 };
 
+struct letter {
+    STAILQ_ENTRY(letter) link;
+    int64_t outbox_id;
+    int64_t expires_ms; /* monotonic */
+    char body[];
+};
+
 struct courier {
     struct db *db;
     enum channel channel;
@@ -27,37 +33,90 @@ struct courier {
 
     /* The thread's own. */
     struct tm_fetch *fetch;
+    struct letter *in_hand;
     int64_t backoff_ms; /* 0 while all is well */
     int64_t retry_after_ms;
     int64_t repeat_at_ms;
-    int64_t done_id; /* the last letter that needs no more sending */
 
-    pthread_t thread;
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* guards the next three, and the wait */
+    STAILQ_HEAD(, letter) waiting;
+    size_t waiting_count;
+    struct tm_buffer repeated;
     pthread_cond_t wake;
-    bool woken;
+    pthread_t thread;
     atomic_bool stopping;
     _Atomic int64_t sent, failures, dropped;
 };
 
-struct letter {
-    int64_t id;
-    struct tm_slice body;
-};
-
-enum tm_status courier_enqueue(struct courier *courier, sqlite3 *sql, const char *const messages[CHANNELS],
-                               int64_t now_ms, struct tm_error *err)
+enum tm_status courier_store(struct courier *courier, sqlite3 *sql, struct message *message, int64_t now_ms,
+                             struct tm_error *err)
 {
-    if (!messages[courier->channel])
+    if (!message->bodies[courier->channel])
         return TM_OK;
     TM_TRY(db_run(sql, err, "INSERT INTO outbox (target, created_ms, body) VALUES (?,?,?)", "iit", courier->target,
-                  now_ms, messages[courier->channel]));
-    TM_TRY(db_run(sql, err,
+                  now_ms, message->bodies[courier->channel]));
+    message->outbox_id = sqlite3_last_insert_rowid(sql);
+    return db_run(sql, err,
                   "DELETE FROM outbox WHERE id IN "
                   "(SELECT id FROM outbox WHERE target = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                  "ii", courier->target, (int64_t)COURIER_MAX_WAITING));
-    courier->dropped += sqlite3_changes(sql);
-    return TM_OK;
+                  "ii", courier->target, (int64_t)COURIER_MAX_WAITING);
+}
+
+/* Under the lock. NULL when none waits. */
+static struct letter *take_oldest(struct courier *courier)
+{
+    struct letter *letter = STAILQ_FIRST(&courier->waiting);
+    if (letter) {
+        STAILQ_REMOVE_HEAD(&courier->waiting, link);
+        courier->waiting_count--;
+    }
+    return letter;
+}
+
+static void add_letter(struct courier *courier, int64_t outbox_id, struct tm_slice body)
+{
+    struct letter *letter = calloc(1, sizeof *letter + body.len + 1);
+    if (!letter) {
+        courier->dropped++;
+        return;
+    }
+    letter->outbox_id = outbox_id;
+    letter->expires_ms = tm_monotonic_ms(NULL) + TM_DAYS(COURIER_MAX_WAIT_DAYS);
+    memcpy(letter->body, body.ptr, body.len);
+    pthread_mutex_lock(&courier->lock);
+    if (courier->waiting_count == COURIER_MAX_WAITING) {
+        free(take_oldest(courier));
+        courier->dropped++;
+    }
+    STAILQ_INSERT_TAIL(&courier->waiting, letter, link);
+    courier->waiting_count++;
+    pthread_cond_signal(&courier->wake);
+    pthread_mutex_unlock(&courier->lock);
+}
+
+void courier_send(struct courier *courier, const struct message *message)
+{
+    if (message->bodies[courier->channel])
+        add_letter(courier, message->outbox_id, tm_slice_of(message->bodies[courier->channel]));
+}
+
+void courier_repeat(struct courier *courier, const struct message *message)
+{
+    pthread_mutex_lock(&courier->lock);
+    tm_buffer_clear(&courier->repeated);
+    tm_buffer_add_slice(&courier->repeated, tm_slice_of(message->bodies[courier->channel]));
+    pthread_mutex_unlock(&courier->lock);
+}
+
+static enum tm_status load_outbox(sqlite3 *sql, void *context, struct tm_error *err)
+{
+    struct courier *courier = context;
+    sqlite3_stmt *stmt = NULL;
+    enum tm_status status =
+        db_prepare(sql, &stmt, err, "SELECT id, body FROM outbox WHERE target = ? ORDER BY id", "i", courier->target);
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK)
+        add_letter(courier, sqlite3_column_int64(stmt, 0), db_column(stmt, 1));
+    return db_finish(stmt, status);
 }
 
 /* TM_INVALID when the receiver will never take this body. */
@@ -79,78 +138,64 @@ static enum tm_status send_body(struct courier *courier, struct tm_slice body, s
     return tm_fail(err, for_good ? TM_INVALID : TM_UNAVAILABLE, "it answered %d", reply.status);
 }
 
-static bool read_letter(struct rows *rows, sqlite3_stmt *stmt, void *item)
+/* Also the earlier rows, in case their own deletion failed. */
+static enum tm_status clear_outbox(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    *(struct letter *)item = (struct letter){sqlite3_column_int64(stmt, 0), rows_copy(rows, stmt, 1)};
-    return true;
+    const struct courier *courier = context;
+    return db_run(sql, err, "DELETE FROM outbox WHERE target = ? AND id <= ?", "ii", courier->target,
+                  courier->in_hand->outbox_id);
 }
 
-static enum tm_status delete_letter(sqlite3 *sql, void *id, struct tm_error *err)
+static enum tm_status deliver_in_hand(struct courier *courier, struct tm_error *err)
 {
-    return db_run(sql, err, "DELETE FROM outbox WHERE id = ?", "i", *(int64_t *)id);
-}
-
-/* TM_NOT_FOUND when none waits. */
-static enum tm_status deliver_oldest(struct courier *courier, struct tm_arena *arena, struct tm_error *err)
-{
-    struct rows rows = {.arena = arena, .item_size = sizeof(struct letter), .read = read_letter};
-    TM_TRY(rows_select(courier->db, &rows, "SELECT id, body FROM outbox WHERE target = :number ORDER BY id LIMIT 1",
-                       TM_SLICE(""), courier->target, err));
-    struct letter *letter = rows.items;
-    if (rows.count == 0)
-        return TM_NOT_FOUND;
-    /* When only the deletion failed, as on a full disk, people have been told already. */
-    enum tm_status status = letter->id == courier->done_id ? TM_NOT_FOUND : send_body(courier, letter->body, err);
-    if (status == TM_INVALID) {
-        tm_log("%s refused a notification, which is dropped: %s", courier->name, err->message);
-        courier->dropped++;
-    } else if (status == TM_OK) {
-        courier->sent++;
-    } else if (status != TM_NOT_FOUND) {
+    enum tm_status status = tm_monotonic_ms(NULL) > courier->in_hand->expires_ms
+                                ? tm_fail(err, TM_INVALID, "it has waited for %d days", COURIER_MAX_WAIT_DAYS)
+                                : send_body(courier, tm_slice_of(courier->in_hand->body), err);
+    if (status != TM_OK && status != TM_INVALID)
         return status;
-    }
-    courier->done_id = letter->id;
-    return db_write(courier->db, delete_letter, &letter->id, err);
+    /* If this fails, a restart may send it once more. */
+    if (courier->in_hand->outbox_id)
+        db_write(courier->db, clear_outbox, courier, NULL);
+    if (status == TM_INVALID)
+        tm_log("a notification for %s is dropped: %s", courier->name, err->message);
+    courier->dropped += status == TM_INVALID;
+    courier->sent += status == TM_OK;
+    free(courier->in_hand);
+    courier->in_hand = NULL;
+    return TM_OK;
 }
 
-static enum tm_status repeat_alerts(struct courier *courier, struct tm_arena *arena, struct tm_error *err)
-{
-    struct notice *notices;
-    size_t count;
-    TM_TRY(notices_load(courier->db, arena, &notices, &count, err));
-    struct tm_buffer body = {0};
-    for (size_t i = 0; i < count; i++)
-        if (notices[i].state == NOTICE_TOLD)
-            tm_buffer_printf(&body, "%c%s", body.len ? ',' : '[', notices[i].alert);
-    tm_buffer_add_char(&body, ']');
-    enum tm_status status = body.failed    ? tm_fail_memory(err)
-                            : body.len > 1 ? send_body(courier, tm_buffer_slice(&body), err)
-                                           : TM_OK;
-    tm_buffer_free(&body);
-    return status;
-}
-
-/* TM_NOT_FOUND when there is nothing more to do. */
+/* Waits for something to send, and sends it. */
 static enum tm_status work(struct courier *courier, struct tm_error *err)
 {
-    struct tm_arena arena = {0};
+    struct tm_buffer repeated = {0};
+    pthread_mutex_lock(&courier->lock);
+    for (int64_t left_ms; !courier->stopping && !courier->in_hand && !(courier->in_hand = take_oldest(courier)) &&
+                          (left_ms = courier->repeat_at_ms - tm_monotonic_ms(NULL)) > 0;)
+        tm_cond_wait_ms(&courier->wake, &courier->lock, left_ms);
+    if (!courier->in_hand)
+        tm_buffer_add_slice(&repeated, tm_buffer_slice(&courier->repeated));
+    pthread_mutex_unlock(&courier->lock);
+
+    enum tm_status status = TM_OK;
     courier->retry_after_ms = 0;
-    enum tm_status status = deliver_oldest(courier, &arena, err);
-    if (status == TM_NOT_FOUND && tm_monotonic_ms(NULL) >= courier->repeat_at_ms) {
-        status = courier->channel == CHANNEL_ALERTMANAGER ? repeat_alerts(courier, &arena, err) : TM_OK;
-        if (status == TM_OK)
-            courier->repeat_at_ms = tm_monotonic_ms(NULL) + REPEAT_ALERTS_MS;
-    }
-    tm_arena_free(&arena);
+    if (courier->in_hand && !courier->stopping)
+        return deliver_in_hand(courier, err);
+    if (repeated.len && !courier->stopping)
+        status = send_body(courier, tm_buffer_slice(&repeated), err);
+    if (status == TM_OK)
+        courier->repeat_at_ms = tm_monotonic_ms(NULL) + REPEAT_ALERTS_MS;
+    tm_buffer_free(&repeated);
     return status;
 }
 
-static void rest(struct courier *courier, int64_t until_ms, bool until_woken)
+static void back_off(struct courier *courier)
 {
+    courier->backoff_ms = TM_MIN(TM_MAX(2 * courier->backoff_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+    int64_t until_ms = tm_monotonic_ms(NULL) + TM_MAX(courier->backoff_ms, courier->retry_after_ms);
     pthread_mutex_lock(&courier->lock);
-    while (!courier->stopping && !(until_woken && courier->woken) && tm_monotonic_ms(NULL) < until_ms)
-        tm_cond_wait_ms(&courier->wake, &courier->lock, until_ms - tm_monotonic_ms(NULL) + 1);
-    courier->woken = false;
+    for (int64_t left_ms; !courier->stopping && (left_ms = until_ms - tm_monotonic_ms(NULL)) > 0;)
+        tm_cond_wait_ms(&courier->wake, &courier->lock, left_ms);
     pthread_mutex_unlock(&courier->lock);
 }
 
@@ -159,17 +204,13 @@ static void *deliver_for_ever(void *context)
     struct courier *courier = context;
     while (!courier->stopping) {
         struct tm_error err;
-        enum tm_status status = work(courier, &err);
-        if (status == TM_OK || status == TM_NOT_FOUND) {
+        if (work(courier, &err) == TM_OK) {
             courier->backoff_ms = 0;
-            if (status == TM_NOT_FOUND)
-                rest(courier, courier->repeat_at_ms, true);
         } else if (!courier->stopping) {
             if (courier->backoff_ms == 0)
                 tm_log("cannot notify %s, and will keep trying: %s", courier->name, err.message);
             courier->failures++;
-            courier->backoff_ms = TM_MIN(TM_MAX(2 * courier->backoff_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
-            rest(courier, tm_monotonic_ms(NULL) + TM_MAX(courier->backoff_ms, courier->retry_after_ms), false);
+            back_off(courier);
         }
     }
     return NULL;
@@ -177,6 +218,10 @@ static void *deliver_for_ever(void *context)
 
 static void courier_free(struct courier *courier)
 {
+    while (courier->waiting_count)
+        free(take_oldest(courier));
+    free(courier->in_hand);
+    tm_buffer_free(&courier->repeated);
     pthread_cond_destroy(&courier->wake);
     pthread_mutex_destroy(&courier->lock);
     tm_fetch_free(courier->fetch);
@@ -198,8 +243,14 @@ enum tm_status courier_open(const struct courier_options *options, struct courie
     courier->target = (int64_t)(tm_hash(tm_slice_of(options->url), options->channel) >> 1);
     snprintf(courier->name, sizeof courier->name, "%s %zu", is_webhook ? "webhook" : "alertmanager", options->number);
     courier->fetch = tm_fetch_new();
+    STAILQ_INIT(&courier->waiting);
     pthread_mutex_init(&courier->lock, NULL);
     tm_cond_init(&courier->wake);
+    courier_repeat(courier, options->repeated);
+
+    struct tm_error failure;
+    if (db_read(courier->db, load_outbox, courier, &failure) != TM_OK)
+        tm_log("cannot read what waits for %s: %s", courier->name, failure.message);
     if (!courier->url || !courier->fetch || pthread_create(&courier->thread, NULL, deliver_for_ever, courier) != 0) {
         courier_free(courier);
         return tm_fail(err, TM_NO_MEMORY, "cannot start a thread for notifications");
@@ -208,18 +259,12 @@ enum tm_status courier_open(const struct courier_options *options, struct courie
     return TM_OK;
 }
 
-void courier_wake(struct courier *courier)
-{
-    pthread_mutex_lock(&courier->lock);
-    courier->woken = true;
-    pthread_cond_signal(&courier->wake);
-    pthread_mutex_unlock(&courier->lock);
-}
-
 void courier_close(struct courier *courier)
 {
+    pthread_mutex_lock(&courier->lock);
     courier->stopping = true;
-    courier_wake(courier);
+    pthread_cond_signal(&courier->wake);
+    pthread_mutex_unlock(&courier->lock);
     pthread_join(courier->thread, NULL);
     courier_free(courier);
 }

@@ -3,50 +3,38 @@
 #include <stdlib.h>
 
 #include "collector/findings/notify/courier.h"
-#include "collector/findings/notify/notices.h"
-#include "collector/findings/rows.h"
-#include "common/net/fetch.h"
-
-enum { NEWS_A_TRANSACTION = 100 };
 
 struct notifier {
-    struct db *db;
-    char *page_url; /* what precedes a finding's id; NULL without a public address */
-    struct courier **couriers;
-    size_t courier_count;
+    size_t count;
+    struct courier *couriers[];
 };
 
-static enum tm_status add_couriers(struct notifier *notifier, enum channel channel, struct flag_list urls,
-                                   struct tm_error *err)
+static enum tm_status add_couriers(struct notifier *notifier, const struct notifier_options *options,
+                                   enum channel channel, struct tm_error *err)
 {
+    struct flag_list urls = options->urls[channel];
     for (size_t i = 0; i < urls.count; i++) {
-        bool repeated = false;
+        bool is_repeat = false;
         for (size_t k = 0; k < i; k++)
-            repeated |= strcmp(urls.items[k], urls.items[i]) == 0;
-        if (repeated)
+            is_repeat |= strcmp(urls.items[k], urls.items[i]) == 0;
+        if (is_repeat)
             continue;
-        struct courier_options options = {notifier->db, channel, urls.items[i], i + 1};
-        TM_TRY(courier_open(&options, &notifier->couriers[notifier->courier_count], err));
-        notifier->courier_count++;
+        struct courier_options courier = {options->db, channel, urls.items[i], i + 1, options->repeated};
+        TM_TRY(courier_open(&courier, &notifier->couriers[notifier->count], err));
+        notifier->count++;
     }
     return TM_OK;
 }
 
-static enum tm_status start(struct notifier *notifier, const struct notifier_options *options, struct tm_error *err)
-{
-    notifier->db = options->db;
-    notifier->couriers = calloc(options->webhooks.count + options->alertmanagers.count + 1, sizeof(struct courier *));
-    if (!notifier->couriers ||
-        (options->public_url && !(notifier->page_url = tm_fetch_join(options->public_url, "/#/findings/"))))
-        return tm_fail_memory(err);
-    TM_TRY(add_couriers(notifier, CHANNEL_WEBHOOK, options->webhooks, err));
-    return add_couriers(notifier, CHANNEL_ALERTMANAGER, options->alertmanagers, err);
-}
-
 enum tm_status notifier_open(const struct notifier_options *options, struct notifier **out, struct tm_error *err)
 {
-    struct notifier *notifier = calloc(1, sizeof *notifier);
-    enum tm_status status = notifier ? start(notifier, options, err) : tm_fail_memory(err);
+    size_t most = options->urls[CHANNEL_WEBHOOK].count + options->urls[CHANNEL_ALERTMANAGER].count;
+    struct notifier *notifier = calloc(1, sizeof *notifier + most * sizeof(struct courier *));
+    if (!notifier)
+        return tm_fail_memory(err);
+    enum tm_status status = TM_OK;
+    for (enum channel channel = 0; status == TM_OK && channel < CHANNELS; channel++)
+        status = add_couriers(notifier, options, channel, err);
     if (status == TM_OK)
         *out = notifier;
     else
@@ -56,54 +44,33 @@ enum tm_status notifier_open(const struct notifier_options *options, struct noti
 
 void notifier_close(struct notifier *notifier)
 {
-    if (!notifier)
-        return;
-    for (size_t i = 0; i < notifier->courier_count; i++)
+    for (size_t i = 0; notifier && i < notifier->count; i++)
         courier_close(notifier->couriers[i]);
-    free(notifier->couriers);
-    free(notifier->page_url);
     free(notifier);
 }
 
-struct posting {
-    const struct notifier *notifier;
-    const struct news *news;
-    size_t count;
-    int64_t now_ms;
-};
-
-/* A notice and its messages are committed together. */
-static enum tm_status post(sqlite3 *sql, void *context, struct tm_error *err)
+enum tm_status notifier_store(struct notifier *notifier, sqlite3 *sql, struct message *message, int64_t now_ms,
+                              struct tm_error *err)
 {
-    const struct posting *posting = context;
-    for (const struct news *news = posting->news; news < posting->news + posting->count; news++) {
-        TM_TRY(notices_store(sql, &news->notice, err));
-        for (size_t i = 0; i < posting->notifier->courier_count; i++)
-            TM_TRY(courier_enqueue(posting->notifier->couriers[i], sql, news->messages, posting->now_ms, err));
-    }
+    for (size_t i = 0; i < notifier->count; i++)
+        TM_TRY(courier_store(notifier->couriers[i], sql, message, now_ms, err));
     return TM_OK;
 }
 
-enum tm_status notifier_update(struct notifier *notifier, int64_t now_ms, struct tm_error *err)
+void notifier_send(struct notifier *notifier, const struct message *message)
 {
-    if (notifier->courier_count == 0)
-        return TM_OK;
-    struct tm_arena arena = {0};
-    struct news *news = NULL;
-    size_t count = 0;
-    enum tm_status status = notices_compare(notifier->db, notifier->page_url, now_ms, &arena, &news, &count, err);
-    for (size_t done = 0; status == TM_OK && done < count; done += NEWS_A_TRANSACTION) {
-        struct posting posting = {notifier, news + done, TM_MIN(count - done, NEWS_A_TRANSACTION), now_ms};
-        status = db_write(notifier->db, post, &posting, err);
-    }
-    for (size_t i = 0; count && i < notifier->courier_count; i++)
-        courier_wake(notifier->couriers[i]);
-    tm_arena_free(&arena);
-    return status;
+    for (size_t i = 0; i < notifier->count; i++)
+        courier_send(notifier->couriers[i], message);
+}
+
+void notifier_repeat(struct notifier *notifier, const struct message *message)
+{
+    for (size_t i = 0; i < notifier->count; i++)
+        courier_repeat(notifier->couriers[i], message);
 }
 
 void notifier_report(struct notifier *notifier, const struct metric_sink *sink)
 {
-    for (size_t i = 0; i < notifier->courier_count; i++)
+    for (size_t i = 0; i < notifier->count; i++)
         courier_report(notifier->couriers[i], sink);
 }

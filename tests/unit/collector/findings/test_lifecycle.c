@@ -23,13 +23,12 @@ static const char *pass_sees(struct life *life, enum severity severity)
 {
     life->now_ms += TM_MINUTES(1);
     struct finding seen = {.id = {"1"}, .severity = severity, .since_ms = life->now_ms - TM_MINUTES(30)};
-    struct finding_change changes[2];
-    size_t count = lifecycle_compare((struct finding_list){&life->record, life->is_open},
-                                     (struct finding_list){&seen, severity != ABSENT}, life->now_ms, HOLD_MS, changes);
-    assert_int_equal(count, 1);
-    life->record = changes[0].finding;
+    life->record.event = NULL;
+    life->record = severity == ABSENT
+                       ? lifecycle_absent(life->record, life->now_ms, HOLD_MS)
+                       : lifecycle_seen(life->is_open ? &life->record : NULL, seen, life->now_ms, HOLD_MS);
     life->is_open = life->record.resolved_ms == 0;
-    return changes[0].event ? changes[0].event : "";
+    return life->record.event ? life->record.event : "";
 }
 
 static struct life opened_as(enum severity severity)

@@ -77,9 +77,12 @@ static size_t open_after(struct world *world, int64_t wait_ms, enum finding_kind
     tm_clock_advance(&world->clock, wait_ms);
     if (findings_detect(world->findings, &world->err) != TM_OK)
         fail_msg("%s", world->err.message);
-    assert_int_equal(records_load_kind(world->options.db, kind, &arena, &open, &world->err), TM_OK);
+    assert_int_equal(findings_list(world->findings, FINDINGS_OPEN, &arena, &open, &world->err), TM_OK);
+    size_t count = 0;
+    for (size_t i = 0; i < open.count; i++)
+        count += open.items[i].kind == kind;
     tm_arena_free(&arena);
-    return open.count;
+    return count;
 }
 
 static void restart_after(struct world *world, int64_t away_ms)
@@ -150,11 +153,19 @@ static void the_thread_detects_while_rules_change_and_hosts_retire(void **state)
 static void each_finding_keeps_its_newest_events_in_order(void **state)
 {
     struct world *world = *state;
-    struct finding finding = {.summary = "", .advice = "", .evidence = "{}", .chart = "{}"};
+    struct finding finding = {.labels = TM_SLICE(""),
+                              .first_labels = TM_SLICE(""),
+                              .summary = "",
+                              .outlook = "",
+                              .advice = "",
+                              .command = "",
+                              .evidence = "{}",
+                              .chart = "{}",
+                              .examination = {"", ""},
+                              .event = "changed"};
     for (finding.updated_ms = 1; finding.updated_ms <= RECORDS_MAX_EVENTS + 10; finding.updated_ms++) {
         finding.id.text[0] = finding.updated_ms == 3 ? 'a' : 'b';
-        assert_int_equal(records_store(world->options.db, &(struct finding_change){finding, "changed"}, 1, NULL),
-                         TM_OK);
+        assert_int_equal(records_save_findings(world->options.db, (struct finding_list){&finding, 1}, NULL), TM_OK);
     }
     struct tm_arena arena = {0};
     struct finding_event *events = NULL;

@@ -1,7 +1,6 @@
-#include "collector/findings/export.h"
-
-#include "collector/findings/mutes.h"
-#include "collector/findings/records.h"
+/* Findings, and the health of detection, as series. */
+#include "collector/findings/findings_state.h"
+#include "collector/findings/notify/notifier.h"
 #include "common/prom/label_filter.h"
 
 static const struct metric counts_metric = {"tidemark_findings", METRIC_GAUGE, "Open findings that are not muted."};
@@ -42,12 +41,29 @@ static void export_all(struct finding_list open, const struct metric_sink *sink)
     }
 }
 
-void export_findings(struct db *db, int64_t now_ms, const struct metric_sink *sink)
+void findings_export(struct findings *findings, const struct metric_sink *sink)
 {
     struct tm_arena arena = {0};
     struct finding_list open;
     struct tm_error err;
-    if (records_load_open(db, &arena, &open, &err) == TM_OK && mutes_apply(db, now_ms, &arena, open, &err) == TM_OK)
+    if (findings_list(findings, FINDINGS_OPEN, &arena, &open, &err) == TM_OK)
         export_all(open, sink);
     tm_arena_free(&arena);
+}
+
+void findings_report(struct findings *findings, const struct metric_sink *sink)
+{
+    static const struct metric passes = {"tidemark_collector_detect_passes_total", METRIC_COUNTER,
+                                         "Detection passes that have ended."};
+    static const struct metric failures = {"tidemark_collector_detect_failures_total", METRIC_COUNTER,
+                                           "Detection passes in which a query or a write failed."};
+    static const struct metric cpu = {"tidemark_collector_detect_cpu_seconds_total", METRIC_COUNTER,
+                                      "CPU time spent on detection."};
+    static const struct metric duration = {"tidemark_collector_detect_duration_seconds", METRIC_GAUGE,
+                                           "How long the last detection pass took."};
+    metric_add(sink, &passes, (double)findings_status(findings).passes);
+    metric_add(sink, &failures, (double)findings->failures);
+    metric_add(sink, &cpu, (double)findings->cpu_us / 1e6);
+    metric_add(sink, &duration, (double)findings->last_pass_us / 1e6);
+    notifier_report(findings->notifier, sink);
 }

@@ -1,0 +1,16 @@
+/* A reporter's answer to the question in the reply to a push: where a leak's growth comes from. */
+#include "collector/api/server/routes.h"
+#include "collector/findings/examination.h"
+
+static enum tm_status take_answer(struct api_call *call, struct tm_error *err)
+{
+    struct tm_slice host = tm_slice_trim(http_header(call->request, "X-Tidemark-Source"));
+    TM_TRY(examination_answer(call->api->findings, host, http_body(call->request), err));
+    call->code = 204;
+    return TM_OK;
+}
+
+const struct route api_why_routes[] = {
+    {.methods = HTTP_POST, .path = "/api/v1/why", .access = ROUTE_WRITE, .handle = take_answer},
+    {0},
+};
