@@ -40,7 +40,8 @@ static struct tm_slice key_labels(struct grouping *grouping, const struct findin
     struct tm_slice rest = grouping->by_cause && finding->first_labels.len ? finding->first_labels : finding->labels;
     grouping->scratch.len = 0;
     for (struct label label; labels_next(&rest, &label);)
-        if (label_names_include(grouping->names, label.name) ||
+        if ((label_names_include(grouping->names, label.name) &&
+             !label_names_include(FINDING_OWN_FIELDS, label.name)) ||
             (grouping->by_cause && (label_names_include(detectors[finding->kind]->cause_labels, label.name) ||
                                     groups_is_extra_label(label.name))))
             labels_add(&grouping->scratch, label);
