@@ -75,7 +75,8 @@ static enum tm_status post(void *context, struct tm_slice body, struct tm_fetch_
 
     struct tm_fetch_request request = target->options.request;
     request.body = body;
-    request.token = target->token_in_use.len ? tm_buffer_text(&target->token_in_use) : NULL;
+    bool wants_token = target->token_in_use.len && !tm_fetch_has_credentials(request.url);
+    request.token = wants_token ? tm_buffer_text(&target->token_in_use) : NULL;
     request.cancel = &target->cancelled;
     return tm_fetch(target->fetch, &request, reply, err);
 }

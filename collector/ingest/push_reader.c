@@ -1,5 +1,8 @@
 #include "collector/ingest/push_reader.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "collector/ingest/host_scope.h"
 #include "collector/ingest/inflate.h"
 #include "collector/ingest/remote_write.h"
@@ -122,6 +125,7 @@ static enum tm_status add_line(struct push *push, const struct promtext_line *li
         struct push_target target;
         struct tm_sample sample = {line->has_time ? line->time_ms : push->now_ms,
                                    line->kind == PROMTEXT_STALE ? tm_from_bits(TM_STALE_BITS) : line->value};
+        push->last_text_time_ms = sample.time_ms;
         TM_TRY(find_target(push, line->series, &target, err));
         return add_sample(push, &target, sample, err);
     }
@@ -251,8 +255,20 @@ enum tm_status push_read(struct push *push, enum ingest_format format, struct tm
     return status;
 }
 
+/* Seconds in place of milliseconds land in January 1970. Such a push has stored nothing, so it may as well fail. */
+static enum tm_status check_time_unit(const struct push *push, struct tm_error *err)
+{
+    bool lost_all = push->samples && push->outcome.accounts.refused[REFUSED_TOO_OLD] == push->samples;
+    if (!lost_all || llabs(push->last_text_time_ms - push->now_ms / 1000) > TM_DAYS(3650) / 1000)
+        return TM_OK;
+    return tm_fail(err, TM_INVALID, "the time %" PRId64 " looks like seconds, but Prometheus text has milliseconds",
+                   push->last_text_time_ms);
+}
+
 enum tm_status push_settle(struct push *push, enum tm_status status, struct tm_error *err)
 {
+    if (status == TM_OK)
+        status = check_time_unit(push, err);
     for (size_t i = 0; status != TM_OK && i < ITEM_COUNT(push->joined, uint64_t); i++)
         live_set_remove(push->live, ITEMS(push->joined, uint64_t)[i]);
     for (size_t i = 0; status == TM_OK && i < ITEM_COUNT(push->members, struct member_sample); i++) {

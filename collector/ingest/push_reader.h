@@ -32,6 +32,7 @@ struct push {
     struct tm_buffer member_labels; /* theirs, once the body is read */
     struct tm_buffer joined;        /* hashes of the series that this push made live */
     uint64_t samples;
+    int64_t last_text_time_ms;
     size_t series_read;            /* of remote write, for errors to say where */
     struct ingest_outcome outcome; /* without what the store will decide */
 };

@@ -272,13 +272,27 @@ char *tm_fetch_join(const char *base, const char *path)
     return asprintf(&url, "%.*s%s", (int)len, base, path) < 0 ? NULL : url;
 }
 
-char *tm_fetch_public_url(const char *url)
+static const char *authority_of(const char *url)
 {
     const char *scheme_end = strstr(url, "://");
-    const char *authority = scheme_end ? scheme_end + 3 : url;
-    const char *password_end = memrchr(authority, '@', strcspn(authority, "/?#"));
-    const char *host = password_end ? password_end + 1 : authority;
+    return scheme_end ? scheme_end + 3 : url;
+}
 
+static const char *host_of(const char *authority)
+{
+    const char *password_end = memrchr(authority, '@', strcspn(authority, "/?#"));
+    return password_end ? password_end + 1 : authority;
+}
+
+bool tm_fetch_has_credentials(const char *url)
+{
+    return host_of(authority_of(url)) != authority_of(url);
+}
+
+char *tm_fetch_public_url(const char *url)
+{
+    const char *authority = authority_of(url);
+    const char *host = host_of(authority);
     char *shown = NULL;
     if (asprintf(&shown, "%.*s%.*s", (int)(authority - url), url, (int)strcspn(host, "?#"), host) < 0)
         return NULL;

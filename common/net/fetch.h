@@ -47,6 +47,8 @@ enum tm_status tm_fetch(struct tm_fetch *fetch, const struct tm_fetch_request *r
 
 /* TM_INVALID unless it is a whole http:// or https:// address. */
 enum tm_status tm_fetch_check_url(const char *url, struct tm_error *err);
+/* Whether it has a user or a password, which go out as HTTP Basic unless there is a token. */
+bool tm_fetch_has_credentials(const char *url);
 /* base without its final slashes, then path. The caller frees it; NULL without memory. */
 char *tm_fetch_join(const char *base, const char *path);
 /* The address without user, password, query and fragment, fit for a log or a label. The caller frees it. */

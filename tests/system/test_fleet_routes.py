@@ -120,7 +120,9 @@ def test_a_retired_host_keeps_its_samples_and_returns_when_it_reports(collector)
     wait_for(lambda: len(collector.api("hosts")) == 2, "the host to return")
 
 
-def test_a_purge_takes_one_hosts_samples(collector):
+def test_a_purge_takes_one_hosts_samples(world):
+    (world.folder / "admin").write_text("secret\n")
+    collector = world.collector(admin_token_file=world.folder / "admin", token="secret")
     collector.push(host("goes") + host("stays"))
     collector.delete("/api/v1/hosts/goes", purge="true").expect(200)
     assert {row["metric"]["host"] for row in collector.export('{host!=""}')} == {"stays"}

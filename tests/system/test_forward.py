@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import now_ms, parse_text, run, wait_for
+from harness import free_port, now_ms, parse_text, run, wait_for
 
 WRITE = "/api/v1/write"
 
@@ -105,6 +105,17 @@ def test_a_wrong_token_loses_nothing_and_is_not_shown(world, tmp_path):
     assert "url-secret" not in shown and "-token-0123" not in shown
 
 
+def test_a_target_with_its_own_password_is_not_sent_the_shared_token(world, tmp_path):
+    (tmp_path / "own").write_text("own-secret\n")
+    (tmp_path / "shared").write_text("shared-secret\n")
+    own, other = (world.collector(write_token_file=tmp_path / name) for name in ("own", "shared"))
+    edge = world.collector(
+        forward=[own.url.replace("//", "//edge:own-secret@") + WRITE, other.url + WRITE],
+        upstream_token_file=tmp_path / "shared", min_interval=0)
+    edge.push("both 1")
+    wait_for(lambda: own.value("both") and other.value("both"))
+
+
 def test_a_full_buffer_drops_the_oldest_and_counts_it(world):
     parent = world.collector()
     parent.stop()
@@ -176,7 +187,8 @@ def test_a_wrong_path_shows_and_once_it_is_mended_nothing_is_lost(world):
 
 def test_the_address_for_text_is_refused_at_the_start(tmp_path):
     result = run("tidemark-collector", "--db", tmp_path / "db",
-                 "--forward", "http://127.0.0.1:1/api/v1/import/prometheus")
+                 "--listen", f"127.0.0.1:{free_port()}",
+                 "--forward", f"http://127.0.0.1:{free_port()}/api/v1/import/prometheus")
     assert result.returncode == 2 and WRITE in result.stderr
 
 

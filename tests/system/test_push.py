@@ -146,6 +146,11 @@ def test_a_staleness_marker_ends_a_series(collector):
     assert [series["metric"]["by"] for series in collector.query("ended")] == ["none"]
 
 
+def test_seconds_in_place_of_milliseconds_are_named(collector):
+    refusal = collector.push(f"backup 1 {now_ms() // 1000}\n", expect=400)
+    assert "looks like seconds" in refusal.text
+
+
 def test_openmetrics_times_are_seconds(archive):
     archive.push("in_seconds 1 1.5 # {id=\"x\"} 2\n# EOF\n", headers=OPENMETRICS)
     archive.push("in_seconds 2 3\n# EOF\n")

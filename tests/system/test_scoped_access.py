@@ -41,7 +41,9 @@ def test_another_exporters_series_cannot_carry_a_second_host(tied):
     web.push('node_memory_numa_MemTotal{host="web-1",node="0"} 1')
 
 
-def test_a_tied_token_cannot_spend_another_sources_allowance(tied):
+def test_a_tied_token_cannot_speak_as_another_source(tied):
+    Client(tied.url, "web-secret").post(
+        "/api/v1/why", "{}", {"X-Tidemark-Source": "db-1"}).expect(403)
     Client(tied.url, "web-secret").push('a{host="web-1"} 1', source="db-1", expect=403)
 
 
@@ -57,3 +59,11 @@ def test_a_tie_that_would_not_hold_is_refused_at_the_start(tmp_path, role, line)
     result = run("tidemark-collector", "--db", tmp_path / "db", f"--{role}-token-file",
                  tmp_path / "tokens", "--listen", f"127.0.0.1:{free_port()}")
     assert result.returncode == 2 and "hosts=" in result.stderr and "secret" not in result.stderr
+
+
+def test_without_any_token_a_host_can_be_retired_but_not_purged(collector):
+    collector.push('tidemark_host_memory_total_bytes{host="old"} 1')
+    refusal = collector.delete("/api/v1/hosts/old", purge="true").expect(403)
+    assert "no --admin-token-file" in refusal.text
+    collector.delete("/api/v1/hosts/old").expect(200)
+    assert collector.export('{host="old"}')

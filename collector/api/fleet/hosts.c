@@ -247,6 +247,8 @@ static enum tm_status retire_host(struct api_call *call, struct tm_error *err)
 {
     bool purge = false;
     TM_TRY(api_switch(call, "purge", &purge, err));
+    if (purge)
+        TM_TRY(api_require_admin_token(call, err));
     TM_TRY(check_known(call, err));
     if (purge)
         TM_TRY(store_purge(call->api->store, (struct label){TM_SLICE(LABEL_HOST), call->segment}, err));

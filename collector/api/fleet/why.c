@@ -4,8 +4,7 @@
 
 static enum tm_status take_answer(struct api_call *call, struct tm_error *err)
 {
-    struct tm_slice host = tm_slice_trim(http_header(call->request, "X-Tidemark-Source"));
-    TM_TRY(examination_answer(call->api->findings, host, http_body(call->request), err));
+    TM_TRY(examination_answer(call->api->findings, api_source(call), http_body(call->request), err));
     call->code = 204;
     return TM_OK;
 }

@@ -1,7 +1,6 @@
 /* The routes that take samples. */
 #include "collector/api/server/routes.h"
 #include "collector/findings/examination.h"
-#include "collector/ingest/host_scope.h"
 #include "collector/ingest/ingest.h"
 #include "common/text/number.h"
 
@@ -133,26 +132,12 @@ static enum tm_status refuse_body(struct api_call *call, struct tm_slice source,
     return TM_INVALID;
 }
 
-/* Fills in the request's source and host scope. */
-static enum tm_status identify_sender(const struct api_call *call, struct ingest_request *request, struct tm_error *err)
-{
-    if (call->host_scope.failed)
-        return tm_fail_memory(err);
-    request->host_scope = tm_buffer_slice(&call->host_scope);
-    request->source = tm_slice_trim(http_header(call->request, "X-Tidemark-Source"));
-    if (request->source.len == 0)
-        request->source = http_peer(call->request);
-    else if (!host_scope_allows(request->host_scope, request->source))
-        return tm_fail(err, TM_DENIED, "this token may not write as \"%.*s\" (X-Tidemark-Source)",
-                       TM_SLICE_ARG(request->source));
-    return TM_OK;
-}
-
 /* With `in_worker`, this is the HTTP thread, and that handler takes over if the body is large. */
 static enum tm_status receive(struct api_call *call, bool is_text, api_handler in_worker, struct tm_error *err)
 {
-    struct ingest_request request = {0};
-    TM_TRY(identify_sender(call, &request, err));
+    struct ingest_request request = {.source = api_source(call), .host_scope = tm_buffer_slice(&call->host_scope)};
+    if (request.source.len == 0)
+        request.source = http_peer(call->request);
 
     int64_t wait_ms = 0;
     enum tm_status status = sources_admit(ingest_sources(call->api->ingest), request.source, &wait_ms, err);

@@ -72,6 +72,8 @@ struct route {
     bool runs_inline; /* on the HTTP thread, so it must never wait; otherwise in the query pool */
 };
 
+/* What the sender calls itself, in X-Tidemark-Source; may be empty. On a write route, its token allows that name. */
+struct tm_slice api_source(const struct api_call *call);
 /* For what cannot be undone. An admin route is open to all when the collector has no tokens; this is not. */
 enum tm_status api_require_admin_token(struct api_call *call, struct tm_error *err);
 

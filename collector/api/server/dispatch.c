@@ -2,6 +2,7 @@
 
 #include "collector/api/server/call.h"
 #include "collector/api/server/routes.h"
+#include "collector/ingest/host_scope.h"
 #include "common/base/clock.h"
 
 #include <malloc.h>
@@ -35,6 +36,21 @@ static void ask_for_token(struct http_request *request, enum http_role role)
     call_reply_error(request, 401, message);
 }
 
+struct tm_slice api_source(const struct api_call *call)
+{
+    return tm_slice_trim(http_header(call->request, "X-Tidemark-Source"));
+}
+
+static enum tm_status check_source(const struct api_call *call, struct tm_error *err)
+{
+    if (call->host_scope.failed)
+        return tm_fail_memory(err);
+    struct tm_slice source = call->host_scope.len ? api_source(call) : TM_SLICE("");
+    if (!source.len || host_scope_allows(tm_buffer_slice(&call->host_scope), source))
+        return TM_OK;
+    return tm_fail(err, TM_DENIED, "this token may not write as \"%.*s\" (X-Tidemark-Source)", TM_SLICE_ARG(source));
+}
+
 /* Replies when it refuses. */
 static bool authorize(struct dispatch *dispatch, struct http_request *request, enum route_access access)
 {
@@ -57,6 +73,8 @@ static bool authorize(struct dispatch *dispatch, struct http_request *request, e
         /* A browser adds a remembered Basic password to any page's request, and a bearer token to none. */
         if (!tm_slice_is_ignoring_case(tm_slice_take_word(&authorization), "Bearer"))
             status = http_check_origin(site, request, &err);
+        if (status == TM_OK && access == ROUTE_WRITE)
+            status = check_source(&call->public, &err);
         break;
     case HTTP_UNKNOWN_TOKEN:
         ask_for_token(request, roles[access]);
