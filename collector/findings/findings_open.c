@@ -4,6 +4,7 @@
 #include "collector/findings/findings_state.h"
 #include "collector/findings/pace.h"
 #include "collector/findings/records.h"
+#include "collector/fleet/fleet.h"
 #include "common/base/log.h"
 #include "common/net/fetch.h"
 
@@ -17,11 +18,26 @@ static bool wait_until(struct findings *findings, int64_t due_ms)
     return !findings->stopping;
 }
 
+/* The share of a core for a pass of that cost. Only a dear one is worth counting the hosts for. */
+static int64_t allowed_percent(struct findings *findings, int64_t work_ms)
+{
+    if (work_ms * 100 <= PACE_LEAST_PERCENT * findings->interval_ms)
+        return PACE_LEAST_PERCENT;
+    struct fleet fleet = {.reader = {.history = findings->history,
+                                     .now_ms = findings_now_ms(findings),
+                                     .deadline_ms = tm_monotonic_ms(NULL) + TM_MINUTES(1),
+                                     .cancel = &findings->stopping}};
+    double hosts = readings_first_value(
+        fleet_ask(&fleet, (struct question){SUBJECT_HOST, QUANTITY_TOTAL, .combine = COMBINE_COUNT}));
+    fleet_close(&fleet, NULL);
+    return pace_percent(hosts > 0 ? (int64_t)hosts : 0);
+}
+
 static void *detect_for_ever(void *context)
 {
     struct findings *findings = context;
     struct pace pace = {0};
-    bool failing = false;
+    bool failing = false, is_behind = false;
     for (int64_t due_ms = tm_monotonic_ms(NULL) + findings->interval_ms; wait_until(findings, due_ms);) {
         int64_t start_ms = tm_monotonic_ms(NULL), start_cpu_us = findings->cpu_us;
         struct tm_error err;
@@ -31,7 +47,14 @@ static void *detect_for_ever(void *context)
         else if (failing && !failed && !findings->stopping)
             tm_log("detection works again");
         failing = failed;
-        due_ms = pace_next_ms(&pace, start_ms, (findings->cpu_us - start_cpu_us) / 1000, findings->interval_ms);
+        int64_t work_ms = (findings->cpu_us - start_cpu_us) / 1000, percent = allowed_percent(findings, work_ms);
+        int64_t earliest_ms = pace_next_ms(&pace, start_ms, work_ms, percent);
+        due_ms = TM_MAX(start_ms + findings->interval_ms, earliest_ms);
+        if (due_ms == earliest_ms && !is_behind)
+            tm_log("a detection pass took %s of CPU, so passes come less often than --detect-interval, to keep to %d%% "
+                   "of a core",
+                   tm_human_duration(work_ms).text, (int)percent);
+        is_behind = due_ms == earliest_ms || (is_behind && pace.paid_until_ms > due_ms);
     }
     return NULL;
 }

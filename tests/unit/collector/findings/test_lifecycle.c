@@ -87,13 +87,13 @@ static void an_id_never_changes(void **state)
     assert_string_equal(finding_id_of(FINDING_LEAK, TM_SLICE("\4host\3db1")).text, "dc2ab5bc6a201b6a");
 }
 
-static double share_of_a_core(int64_t work_ms, int64_t interval_ms)
+static double share_of_a_core(int64_t work_ms, int64_t interval_ms, int64_t hosts)
 {
     struct pace pace = {0};
     int64_t now_ms = 0, worked_ms = 0;
     for (; now_ms < TM_DAYS(1); worked_ms += work_ms) {
-        int64_t due_ms = pace_next_ms(&pace, now_ms, work_ms, interval_ms);
-        now_ms = TM_MAX(due_ms, now_ms + work_ms);
+        int64_t due_ms = pace_next_ms(&pace, now_ms, work_ms, pace_percent(hosts));
+        now_ms = TM_MAX(due_ms, now_ms + TM_MAX(work_ms, interval_ms));
     }
     return (double)worked_ms / (double)now_ms;
 }
@@ -101,9 +101,16 @@ static double share_of_a_core(int64_t work_ms, int64_t interval_ms)
 static void dear_passes_are_spaced_to_four_percent_of_a_core(void **state)
 {
     (void)state;
-    assert_float_equal(share_of_a_core(TM_SECONDS(20), TM_MINUTES(1)), 0.04, 0.001);
-    assert_float_equal(share_of_a_core(500, 100), 0.04, 0.001);
-    assert_float_equal(share_of_a_core(600, TM_MINUTES(1)), 0.01, 0.0001);
+    assert_float_equal(share_of_a_core(TM_SECONDS(20), TM_MINUTES(1), 10), 0.04, 0.001);
+    assert_float_equal(share_of_a_core(500, 100, 10), 0.04, 0.001);
+    assert_float_equal(share_of_a_core(600, TM_MINUTES(1), 10), 0.01, 0.0001);
+}
+
+static void a_large_fleet_keeps_its_pass_a_minute_but_never_takes_over_half_a_core(void **state)
+{
+    (void)state;
+    assert_float_equal(share_of_a_core(TM_SECONDS(12), TM_MINUTES(1), 5000), 0.2, 0.001);
+    assert_float_equal(share_of_a_core(TM_SECONDS(100), TM_MINUTES(1), 100000), 0.5, 0.002);
 }
 
 int main(void)
@@ -115,6 +122,7 @@ int main(void)
         cmocka_unit_test(a_clock_set_back_does_not_keep_it_open_for_ever),
         cmocka_unit_test(an_id_never_changes),
         cmocka_unit_test(dear_passes_are_spaced_to_four_percent_of_a_core),
+        cmocka_unit_test(a_large_fleet_keeps_its_pass_a_minute_but_never_takes_over_half_a_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
