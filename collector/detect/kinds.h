@@ -9,6 +9,8 @@
     DO(FINDING_OOM_KILL, oom_kill_detector)                     \
     DO(FINDING_SPINNING_AT_LIMIT, spinning_at_limit_detector)   \
     DO(FINDING_PILE_UP, pile_up_detector)                       \
+    DO(FINDING_DESCRIPTOR_LEAK, descriptor_leak_detector)       \
+    DO(FINDING_THREAD_LEAK, thread_leak_detector)               \
     DO(FINDING_LEAK, leak_detector)                             \
     DO(FINDING_NEAR_LIMIT, near_limit_detector)                 \
     DO(FINDING_COW_GROWTH, cow_growth_detector)                 \

@@ -66,7 +66,7 @@ static void work(void)
         continue;
     munmap(spare, (size_t)4 * MIB);
     for (;;)
-        munmap(dirty(MIB / 8), MIB / 8);
+        munmap(dirty(MIB), MIB);
 }
 
 static void fork_readers(long pages_a_second)

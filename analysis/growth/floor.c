@@ -1,0 +1,96 @@
+#include "analysis/growth/floor.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/slice.h"
+
+void growth_floor_init(struct growth_floor *floor, const struct growth_block *blocks, size_t count)
+{
+    floor->blocks = blocks;
+    floor->count = count;
+    floor->end_ms = (double)blocks[count - 1].end_ms;
+    double lowest = INFINITY;
+    for (size_t i = count; i-- > 0;)
+        floor->held[i] = lowest = TM_MIN(lowest, blocks[i].low);
+}
+
+size_t growth_floor_block_at(const struct growth_floor *floor, double time_ms)
+{
+    size_t low = 0, high = floor->count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if ((double)floor->blocks[middle].start_ms <= time_ms)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+double growth_floor_at(const struct growth_floor *floor, double time_ms)
+{
+    size_t i = growth_floor_block_at(floor, time_ms);
+    double into_ms = time_ms - (double)floor->blocks[i].start_ms;
+    if (i + 1 == floor->count || into_ms <= 0)
+        return floor->held[i];
+    double length_ms = (double)(floor->blocks[i + 1].start_ms - floor->blocks[i].start_ms);
+    return floor->held[i] + (floor->held[i + 1] - floor->held[i]) * into_ms / length_ms;
+}
+
+double growth_floor_largest_jump(const struct growth_floor *floor, size_t first, size_t last)
+{
+    double largest = 0;
+    for (size_t i = first; i < last; i++)
+        largest = TM_MAX(largest, floor->held[i + 1] - floor->held[i]);
+    return largest;
+}
+
+static int order_values(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static double median_of(double *values, size_t count)
+{
+    if (count == 0)
+        return 0;
+    qsort(values, count, sizeof *values, order_values);
+    return values[count / 2];
+}
+
+double growth_floor_scatter(const struct growth_floor *floor, size_t first, size_t last)
+{
+    double heights[GROWTH_BLOCKS];
+    for (size_t i = first; i < last; i++)
+        heights[i - first] = floor->blocks[i].high - floor->held[i + 1];
+    return median_of(heights, last - first);
+}
+
+struct growth_swings growth_swings_of(const struct growth_block *blocks, size_t count, double hold_ms)
+{
+    struct growth_swings swings = {0};
+    double lows[GROWTH_BLOCKS];
+    size_t kept = 0, lowest = 0;
+    /* The lowest block of a window that slides along. It is looked for afresh only when it has slid out. */
+    for (size_t first = 0, end = 0; first < count && end < count; first++) {
+        if (lowest < first)
+            lowest = end = first;
+        for (; end < count && (end == first || (double)(blocks[end].end_ms - blocks[first].start_ms) <= hold_ms); end++)
+            lowest = blocks[end].low <= blocks[lowest].low ? end : lowest;
+        double low = lows[kept++] = blocks[lowest].low;
+        swings.highest = TM_MAX(swings.highest, low);
+        swings.largest_fall = TM_MAX(swings.largest_fall, swings.highest - low);
+    }
+    swings.median = median_of(lows, kept);
+    return swings;
+}
+
+double growth_peak_of(const struct growth_block *blocks, size_t count)
+{
+    double peak = 0;
+    for (size_t i = 0; i < count; i++)
+        peak = TM_MAX(peak, blocks[i].high);
+    return peak;
+}

@@ -1,0 +1,169 @@
+#include "collector/detect/leaks/causes.h"
+
+#include <stdlib.h>
+
+#include "collector/fleet/kills.h"
+
+/* What a JVM needs beside its heap, at the most: this much, and a quarter of the heap. */
+#define JVM_OVERHEAD (256 * MIB)
+
+/* A program's sum rises when it gains workers, though none of them grows. */
+static bool workers_explain(struct pass *pass, const struct tracked *program, int64_t onset_ms, double gain)
+{
+    struct question question = {SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = program->labels, .over = OVER_MIN,
+                                .window_ms = (pass->now_ms - onset_ms) / 8 + 1};
+    double now = readings_first_value(fleet_ask(pass->fleet, question));
+    question.time_ms = onset_ms + question.window_ms;
+    double gained = now - readings_first_value(fleet_ask(pass->fleet, question));
+    return gained > 0 && gain <= 1.5 * gained * program->value / now;
+}
+
+/* Where a program's cgroup is not known, it may be this one. */
+static bool program_may_lie_in(struct pass *pass, const struct tracked *program, struct tm_slice cgroup)
+{
+    struct reader *reader = pass->reader;
+    struct tm_slice place = reader_filter(reader, cgroup, LABELS_ONLY, LABELS_OF_A_PLACE);
+    struct tm_slice its_place = reader_filter(reader, program->labels, LABELS_ONLY, LABELS_OF_A_PLACE);
+    if (place.len && its_place.len)
+        return labels_include(its_place, place);
+    const struct readings *members = fleet_now(pass->fleet, SUBJECT_PROCESS, QUANTITY_INFO, program->labels);
+    struct tm_slice path = labels_get(cgroup, TM_SLICE(LABEL_CGROUP));
+    for (size_t i = 0; i < members->count; i++) {
+        struct tm_slice its_path = labels_get(members->series[i].labels, TM_SLICE(LABEL_CGROUP));
+        if (!path.len || !its_path.len || cgroup_encloses(path, its_path))
+            return true;
+    }
+    return members->count == 0;
+}
+
+/* A client library in a pod goes by the pod's address, and not by its host. */
+static bool is_nearby(const struct tracked *outer, const struct tracked *inner)
+{
+    struct tm_slice pod = labels_get(outer->labels, TM_SLICE(LABEL_POD));
+    return inner->host == outer->host ||
+           (pod.len && tm_slice_equal(pod, labels_get(inner->labels, TM_SLICE(LABEL_POD))));
+}
+
+/* What one subject adds to the growth of a cgroup. */
+static double share_in_cgroup(struct pass *pass, const struct leak *leak, enum owner owner, const struct tracked *inner)
+{
+    struct tm_slice outer = leak->subject->labels;
+    int64_t onset_ms = leak->growth.onset_ms;
+    if (owner == OWNER_CGROUP) {
+        bool is_inside = inner != leak->subject && cgroup_encloses(labels_get(outer, TM_SLICE(LABEL_CGROUP)),
+                                                                   labels_get(inner->labels, TM_SLICE(LABEL_CGROUP)));
+        return is_inside ? growth_since(&inner->summary, onset_ms, true) : 0;
+    }
+    double gain = growth_since(&inner->summary, onset_ms, false);
+    if (gain < leak_gain(leak) / 16 || !program_may_lie_in(pass, inner, outer))
+        return 0;
+    if (owner == OWNER_PROCESS || !workers_explain(pass, inner, onset_ms, gain))
+        return gain;
+    struct tm_slice program = reader_filter(pass->reader, inner->labels, LABELS_ONLY, LABEL_USER "," LABEL_PROGRAM);
+    return pass_has_seen_within(pass, FINDING_PILE_UP, program) ? gain : 0;
+}
+
+/* A run too young to have grown says nothing of whose growth it is, so the run before is looked at. */
+static bool is_like_a_program_in_every_run(struct pass *pass, const struct leak *leak, const struct tracked *inner)
+{
+    struct growth growth = growth_at_worst(&inner->summary, (struct growth_context){.least = leak->measure->least});
+    return growth.shape == GROWTH_EVERY_RUN && growth.per_second > leak->growth.per_second / 2 &&
+           (leak->owner > OWNER_WORKLOAD || program_may_lie_in(pass, inner, leak->subject->labels));
+}
+
+bool leak_lies_deeper(struct pass *pass, const struct leak *leak)
+{
+    if (leak->owner <= OWNER_PROGRAM)
+        return false;
+    bool is_cgroup = leak->owner <= OWNER_WORKLOAD, repeats = leak->growth.shape == GROWTH_EVERY_RUN;
+    enum owner outermost = is_cgroup ? OWNER_CGROUP : leak->owner - 1;
+    const struct readings *keep = pass->reader->newest;
+    bool is_explained = false;
+    for (enum owner owner = 0; owner <= outermost && !is_explained; owner++) {
+        const struct tracker *tracker = &leak->trackers[owner];
+        double explained = 0;
+        for (size_t i = 0; i < tracker->labels.count && !is_explained; i++) {
+            const struct tracked *inner = tracker->items[i];
+            if (!inner || !is_nearby(leak->subject, inner))
+                continue;
+            /* One that has not been read yet may well be the cause. */
+            if (!inner->built_ms || (repeats && (owner == OWNER_PROGRAM || !is_cgroup) &&
+                                     is_like_a_program_in_every_run(pass, leak, inner)))
+                is_explained = true;
+            else
+                explained += is_cgroup ? share_in_cgroup(pass, leak, owner, inner)
+                                       : growth_since(&inner->summary, leak->growth.onset_ms, true);
+            is_explained |= explained > 0 && explained >= leak_gain(leak) / 2;
+        }
+    }
+    reader_release(pass->reader, keep);
+    return is_explained;
+}
+
+/* The series of a program with one process is that process's own, with its earlier runs before it. So that is the one
+ * to judge, unless those runs may have ended as this one is about to. */
+static bool program_knows_better(struct pass *pass, const struct leak *leak)
+{
+    const struct tracked *program = tracker_find(&leak->trackers[OWNER_PROGRAM], leak->subject->key);
+    if (!program || fleet_value(pass->fleet, SUBJECT_PROGRAM, QUANTITY_PROCESSES, program->labels) > 1)
+        return false;
+    return leak->growth.severity < GROWTH_CRITICAL ||
+           kills_read(pass->fleet, leak_host(pass, leak), TM_DAYS(7))->count == 0;
+}
+
+/* A JVM touches the pages of its heap one by one, whether or not it keeps anything in them. */
+static bool heap_explains(struct pass *pass, const struct leak *leak)
+{
+    double committed = readings_first_value(
+        fleet_ask(pass->fleet, (struct question){SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED,
+                                                 .labels = leak->subject->labels, .combine = COMBINE_SUM}));
+    double spare = leak->subject->value + leak->room.left - committed;
+    return spare > 0 && leak->subject->value < committed + fmin(JVM_OVERHEAD + committed / 4, spare / 2);
+}
+
+/* A segment of fixed size, such as PostgreSQL's buffers, becomes resident without any more being mapped. */
+static bool segment_is_warming(struct pass *pass, const struct leak *leak)
+{
+    struct question question = {SUBJECT_PROCESS, QUANTITY_VIRTUAL, .labels = leak->subject->labels};
+    double mapped = leak_largest_gain(pass, leak, question, NULL);
+    question.quantity = QUANTITY_RESIDENT;
+    return mapped < leak_gain(leak) / 4 && leak_largest_gain(pass, leak, question, NULL) > leak_gain(leak) / 4;
+}
+
+/* Each thread has a stack, and each connection its buffers. */
+static bool follows_a_count(struct pass *pass, const struct leak *leak)
+{
+    const struct growth *growth = &leak->growth;
+    for (const struct finding *seen = pass->seen; seen < pass->seen + pass->seen_count; seen++) {
+        if ((seen->kind == FINDING_THREAD_LEAK || seen->kind == FINDING_DESCRIPTOR_LEAK) &&
+            tm_slice_equal(seen->labels, leak->subject->key) &&
+            (int)seen->severity >= (int)growth->severity - GROWTH_INFO &&
+            seen->seconds_to_limit < 2 * growth->seconds_to_limit &&
+            llabs(seen->since_ms - growth->since_ms) < (pass->now_ms - growth->since_ms) / 2)
+            return true;
+    }
+    return false;
+}
+
+static bool has_other_cause(struct pass *pass, const struct leak *leak)
+{
+    enum quantity quantity = leak->measure->quantity;
+    if (leak->measure->kind == FINDING_LEAK && follows_a_count(pass, leak))
+        return true;
+    if (leak->owner > OWNER_PROGRAM)
+        return false;
+    if (leak->owner == OWNER_PROCESS ? program_knows_better(pass, leak)
+                                     : workers_explain(pass, leak->subject, leak->growth.onset_ms, leak_gain(leak)))
+        return true;
+    if ((quantity == QUANTITY_ANONYMOUS || quantity == QUANTITY_SHARED) && heap_explains(pass, leak))
+        return true;
+    return quantity == QUANTITY_SHARED && segment_is_warming(pass, leak);
+}
+
+bool leak_has_other_cause(struct pass *pass, const struct leak *leak)
+{
+    const struct readings *keep = pass->reader->newest;
+    bool has_one = has_other_cause(pass, leak);
+    reader_release(pass->reader, keep);
+    return has_one;
+}

@@ -1,0 +1,103 @@
+#include "collector/detect/leaks/examine.h"
+
+#include "collector/fleet/kills.h"
+
+static enum growth_restarts find_restarts(struct pass *pass, const struct leak *leak)
+{
+    static const enum quantity signs[] = {QUANTITY_STARTS, QUANTITY_START_TIME, QUANTITY_OLDEST_START_TIME};
+    if (labels_get(leak->subject->labels, TM_SLICE(LABEL_PID)).len)
+        return GROWTH_RESTARTS_NONE;
+    if (leak->growth.shape != GROWTH_EVERY_RUN)
+        return GROWTH_RESTARTS_UNKNOWN;
+    for (size_t i = 0; i < TM_COUNT(signs); i++) {
+        struct question question = {owner_subject(leak->owner), signs[i], .labels = leak->subject->labels,
+                                    .over = OVER_CHANGES, .window_ms = pass->now_ms - leak->growth.since_ms};
+        const struct readings *changes = fleet_ask(pass->fleet, question);
+        if (changes->count)
+            return changes->count > 1 || readings_first_value(changes) > 0 ? GROWTH_RESTARTS_SOME
+                                                                           : GROWTH_RESTARTS_NONE;
+    }
+    return GROWTH_RESTARTS_UNKNOWN;
+}
+
+/* Whether a counter of kills is that of the leak's own service or container. */
+static bool counts_its_own(struct pass *pass, const struct leak *leak, struct tm_slice counter)
+{
+    struct tm_slice place =
+        reader_filter(pass->reader, leak->subject->key, LABELS_ONLY, LABELS_OF_A_PLACE "," LABEL_CGROUP);
+    return place.len && labels_include(counter, place);
+}
+
+/* A container's own counter often goes before the kill is reported, so any kill on the host as a run ends counts. */
+static void find_kills(struct pass *pass, struct leak *leak)
+{
+    const struct growth *growth = &leak->growth;
+    const struct readings *counters = kills_read(pass->fleet, leak_host(pass, leak), pass->now_ms - growth->since_ms);
+    unsigned own = 0, runs_killed = 0;
+    for (const struct history_series *counter = counters->series; counter < counters->series + counters->count;
+         counter++)
+        own += counts_its_own(pass, leak, counter->labels) ? (unsigned)points_increase(counter->points) : 0;
+    for (size_t run = 0; run < TM_MIN(growth->runs - 1, (size_t)GROWTH_RUNS_LISTED); run++) {
+        int64_t slack_ms = (growth->earlier[run].end_ms - growth->earlier[run].start_ms) / 16;
+        for (size_t i = 0; i < counters->count; i++) {
+            struct tm_points counts = counters->series[i].points;
+            double before = points_at(counts, growth->earlier[run].end_ms - slack_ms);
+            leak->run_was_killed[run] |= points_at(counts, growth->earlier[run].ended_by_ms + slack_ms) > before;
+        }
+        runs_killed += leak->run_was_killed[run];
+    }
+    leak->kills = TM_MAX(own, runs_killed);
+}
+
+/* Names the part that accounts for a good share of the growth. A tmpfs brings its own limit. */
+static void find_part(struct pass *pass, struct leak *leak)
+{
+    const struct measure_part *part = &leak->measure->part;
+    bool is_of_host = subject_rows[part->subject].parent == SUBJECT_HOST;
+    leak->part = "";
+    if (!part->label || (!is_of_host && leak->owner > OWNER_PROGRAM))
+        return;
+    struct tm_slice labels = is_of_host                         ? leak_host(pass, leak)
+                             : part->subject == SUBJECT_PROCESS ? leak->subject->labels
+                                                                : leak->subject->key;
+    struct question parts = {part->subject, part->quantity,
+                             .labels = owner_subject(leak->owner) == part->subject ? leak->subject->labels : labels};
+    /* A mapping's size is the mean of a program's processes, of which one may leak. */
+    double least = leak_gain(leak) / (part->subject == SUBJECT_MAPPING ? 100 : 3);
+    if (!(leak_largest_gain(pass, leak, parts, &labels) > least))
+        return;
+    leak->part = reader_label(pass->reader, labels, part->label);
+    if (part->subject == SUBJECT_MOUNT) {
+        struct room room = room_for(pass->fleet, SUBJECT_MOUNT, labels, leak->measure->quantity);
+        leak->room = room.left < leak->room.left ? room : leak->room;
+    }
+}
+
+/* Where a runtime's limit on its heap can be read but the heap cannot, all anonymous memory is taken for heap. */
+static void consider_unseen_heap(struct pass *pass, struct leak *leak)
+{
+    struct tm_slice labels = leak->subject->labels;
+    double size = fleet_value(pass->fleet, SUBJECT_PROCESS, QUANTITY_HEAP_LIMIT, labels), used = leak->subject->value;
+    if (size > used && size - used < leak->room.left &&
+        isnan(fleet_value(pass->fleet, SUBJECT_PROCESS, QUANTITY_HEAP, labels)))
+        leak->room = (struct room){&limits[LIMIT_HEAP], labels, size, used, size - used};
+}
+
+void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *context)
+{
+    const struct readings *keep = pass->reader->newest;
+    enum quantity quantity = leak->measure->quantity;
+    leak->is_fresh = true;
+    leak->room = room_for(pass->fleet, owner_subject(leak->owner), leak->subject->labels, quantity);
+    if (quantity == QUANTITY_ANONYMOUS && leak->owner <= OWNER_PROGRAM)
+        consider_unseen_heap(pass, leak);
+    find_part(pass, leak);
+    context->restarts = find_restarts(pass, leak);
+    if (leak->growth.shape == GROWTH_EVERY_RUN && context->restarts != GROWTH_RESTARTS_NONE &&
+        measure_is_bytes(leak->measure))
+        find_kills(pass, leak);
+    context->was_killed = leak->kills > 0;
+    context->room = leak->room.left;
+    leak->growth = growth_judge(&leak->subject->summary, context);
+    reader_release(pass->reader, keep);
+}
