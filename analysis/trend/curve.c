@@ -79,7 +79,7 @@ void curve_average(const struct curve *curve, size_t width, struct curve *out)
     }
 }
 
-struct line curve_fit_knee(const struct curve *curve, size_t first, size_t knee, size_t last)
+struct curve_line curve_fit_knee(const struct curve *curve, size_t first, size_t knee, size_t last)
 {
     double count = (double)(last - first + 1), base = curve->bytes[first];
     double x_sum = 0, y_sum = 0, xx = 0, xy = 0, yy = 0;
@@ -95,10 +95,10 @@ struct line curve_fit_knee(const struct curve *curve, size_t first, size_t knee,
     xy -= x_sum * y_sum / count;
     yy -= y_sum * y_sum / count;
     double slope = xx > 0 ? xy / xx : 0;
-    return (struct line){base + (y_sum - slope * x_sum) / count, slope, fmax(yy - slope * xy, 0)};
+    return (struct curve_line){base + (y_sum - slope * x_sum) / count, slope, fmax(yy - slope * xy, 0)};
 }
 
-struct line curve_fit(const struct curve *curve, size_t first, size_t last)
+struct curve_line curve_fit(const struct curve *curve, size_t first, size_t last)
 {
     return curve_fit_knee(curve, first, first, last);
 }

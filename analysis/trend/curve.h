@@ -1,7 +1,7 @@
 /* curve.h: memory on an even grid of time, and the few operations that the leak analysis does on it. */
 #pragma once
 
-#include "analysis/trend/trend.h"
+#include "analysis/trend/verdict.h"
 
 enum { CURVE_CELLS = 96 };
 
@@ -13,7 +13,7 @@ struct curve {
 };
 
 /* bytes = start + slope * cell */
-struct line {
+struct curve_line {
     double start, slope;
     double squared_error;
 };
@@ -29,14 +29,14 @@ size_t curve_period(const struct curve *curve);
 void curve_average(const struct curve *curve, size_t width, struct curve *out);
 
 /* These take the cells from `first` to `last`, both included. */
-struct line curve_fit(const struct curve *curve, size_t first, size_t last);
+struct curve_line curve_fit(const struct curve *curve, size_t first, size_t last);
 /* The same for a curve that is level up to the cell `knee`, and follows the line from there. */
-struct line curve_fit_knee(const struct curve *curve, size_t first, size_t knee, size_t last);
+struct curve_line curve_fit_knee(const struct curve *curve, size_t first, size_t knee, size_t last);
 /* The deepest fall from any earlier cell. */
 double curve_largest_fall(const struct curve *curve, size_t first, size_t last);
 double curve_highest(const struct curve *curve, size_t first, size_t last);
 
-static inline double line_at(struct line line, double cell)
+static inline double curve_line_at(struct curve_line line, double cell)
 {
     return line.start + line.slope * cell;
 }

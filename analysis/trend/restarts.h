@@ -1,7 +1,7 @@
 /* restarts.h: where a series falls because a new process took over, rather than a collection or the end of a job. */
 #pragma once
 
-#include "analysis/trend/trend.h"
+#include "analysis/trend/verdict.h"
 
 /* Only memory held for a twelfth of the history can be told from a tooth, which bounds the count. */
 enum { RESTARTS_MAX = 12 };

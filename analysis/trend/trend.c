@@ -2,7 +2,7 @@
 
 #include "analysis/trend/curve.h"
 #include "analysis/trend/restarts.h"
-#include "analysis/trend/run.h"
+#include "analysis/trend/single_run.h"
 #include "common/base/slice.h"
 
 #include <math.h>
@@ -107,7 +107,7 @@ static double lowest_between(struct trend_series run, double first_share, double
  * bit by bit. The runs of a leaking program climb alike, and are cut off at their top. */
 static bool are_stages(struct trend_series series, const struct restarts *restarts, int64_t least_ms)
 {
-    double slowest = INFINITY, fastest = 0;
+    double slowest = INFINITY, fastest = 0, smallest = INFINITY, largest = 0;
     for (size_t i = 0; i <= restarts->count; i++) {
         struct trend_series run = run_of(series, restarts, i);
         if (duration_ms(run) < TM_MAX(least_ms, 1))
@@ -117,8 +117,11 @@ static bool are_stages(struct trend_series series, const struct restarts *restar
         double rate = (lowest_between(run, 0.75, 0.9) - lowest_between(run, 0.25, 0.4)) / (double)duration_ms(run);
         slowest = fmin(slowest, rate);
         fastest = fmax(fastest, rate);
+        smallest = fmin(smallest, lowest_between(run, 0.75, 0.9));
+        largest = fmax(largest, lowest_between(run, 0.75, 0.9));
     }
-    return fastest > MOST_RATE_RATIO * slowest;
+    /* Spikes and waves upset the rate of a short run, but hardly its size. */
+    return fastest > MOST_RATE_RATIO * slowest && largest > 2 * smallest;
 }
 
 /* Lays the runs that lasted least_ms over one another, and judges the lowest at each age. What they share remains, and
@@ -144,7 +147,7 @@ static struct trend judge_overlay(struct trend_series series, const struct resta
             return (struct trend){.shape = TREND_TOO_SHORT};
         lower_to(run, ages_ms, lowest);
     }
-    return run_judge((struct trend_series){ages_ms, lowest, CURVE_CELLS}, options);
+    return single_run_judge((struct trend_series){ages_ms, lowest, CURVE_CELLS}, options);
 }
 
 static void take_rate(const struct trend *overlay, double bytes_now, struct trend *trend)
@@ -207,7 +210,7 @@ struct trend trend_analyze(struct trend_series series, struct trend_options opti
 
     series = after_long_gap(series);
     struct restarts restarts = options.single_run ? (struct restarts){0} : restarts_find(series);
-    struct trend trend = run_judge(run_of(series, &restarts, restarts.count), options);
+    struct trend trend = single_run_judge(run_of(series, &restarts, restarts.count), options);
     trend.restarts = (unsigned)restarts.count;
     if (restarts.count)
         consult_earlier_runs(series, &restarts, options, &trend);

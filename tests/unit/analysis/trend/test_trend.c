@@ -181,7 +181,7 @@ static void a_few_samples_show_a_plain_leak(void **state)
         assert_int_equal(judge_with(cache, count, (struct trend_options){0}).verdict, TREND_LEAK);
 }
 
-/* The bounds leave room for another libm; docs/leak-analysis.md has the figures that this prints. */
+/* The bounds are the figures in docs/leak-analysis.md, less two traces for another libm. */
 static void generated_traces_are_judged_well(void **state)
 {
     (void)state;
@@ -204,10 +204,10 @@ static void generated_traces_are_judged_well(void **state)
     }
     print_message("false alarms %d/%d, leaks found %d/%d, rate within 8%% %d, inside its interval %d\n", false_alarms,
                   healthy, found, leaks, close, covered);
-    assert_true(false_alarms <= healthy / 100);
-    assert_true(found >= leaks * 0.87);
-    assert_true(close >= found * 0.8);
-    assert_true(covered >= found * 0.95);
+    assert_true(false_alarms <= 2);
+    assert_true(found >= 939);
+    assert_true(close >= 825);
+    assert_true(covered >= 929);
 }
 
 int main(void)

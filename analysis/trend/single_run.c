@@ -4,7 +4,7 @@
  *   repeated   rather than a step or two, and
  *   lasting    as fast lately as it was before.
  * Every length is a share of the run, so minutes and weeks are judged alike. */
-#include "analysis/trend/run.h"
+#include "analysis/trend/single_run.h"
 
 #include "analysis/trend/curve.h"
 #include "common/base/slice.h"
@@ -17,7 +17,7 @@
 /* Growth must be this many times the floor's largest fall. */
 #define CLEARANCE 3.0
 
-struct run {
+struct run_curves {
     struct curve cells; /* the samples */
     struct curve floor; /* without teeth and spikes */
     struct curve level; /* the floor without its cycle; the fields below count its cells */
@@ -26,7 +26,7 @@ struct run {
     size_t late; /* where the later half begins */
 };
 
-static void prepare(struct trend_series series, struct run *run)
+static void prepare(struct trend_series series, struct run_curves *run)
 {
     curve_from_series(series, &run->cells);
     curve_floor(&run->cells, run->cells.count / 8, &run->floor);
@@ -43,7 +43,7 @@ static double rise(const struct curve *curve, size_t first, size_t last)
 }
 
 /* The floor's rise over a few cells, beyond what it does on both sides of them, or a cycle away. */
-static double step_at(const struct run *run, size_t cell, size_t width)
+static double step_at(const struct run_curves *run, size_t cell, size_t width)
 {
     const struct curve *floor = &run->floor;
     double before = cell >= width ? rise(floor, cell - width, cell) : 0;
@@ -57,7 +57,7 @@ static double step_at(const struct run *run, size_t cell, size_t width)
 
 /* The sum of the floor's `count` largest jumps from the cell `first` on. Whatever
  * happened in a gap may have been one jump. */
-static double largest_steps(const struct run *run, size_t first, int count)
+static double largest_steps(const struct run_curves *run, size_t first, int count)
 {
     size_t width = TM_MAX(run->floor.count / 48, run->floor.longest_gap) + 1, taken = SIZE_MAX;
     double sum = 0;
@@ -79,7 +79,7 @@ static double largest_steps(const struct run *run, size_t first, int count)
 
 /* The latest quarter's growth over that of the slowest quarter before it. Bursts pause now and then, but only warm-up
  * is slower at the end than it has ever been. */
-static double pace(const struct run *run)
+static double pace(const struct run_curves *run)
 {
     double slowest = INFINITY;
     for (size_t end = run->quarter; end + run->quarter <= run->last; end++)
@@ -89,7 +89,7 @@ static double pace(const struct run *run)
 
 /* The floor lags by an eighth of the run. True if the samples have since stood still, for an eighth, and for twice as
  * long as they ever did while growing. */
-static bool has_stopped(const struct run *run, size_t onset, double slope)
+static bool has_stopped(const struct run_curves *run, size_t onset, double slope)
 {
     const struct curve *cells = &run->cells;
     size_t longest_pause = 0, high = onset;
@@ -106,7 +106,7 @@ static bool has_stopped(const struct run *run, size_t onset, double slope)
 
 /* Where the present growth began: at a knee, if the floor was level before; else as far back as it keeps to the line.
  */
-static size_t find_onset(const struct run *run)
+static size_t find_onset(const struct run_curves *run)
 {
     const struct curve *level = &run->level;
     size_t first = run->quarter, knee = 0;
@@ -121,32 +121,32 @@ static size_t find_onset(const struct run *run)
     if (knee)
         return knee;
 
-    struct line line = curve_fit(level, first, run->last);
+    struct curve_line line = curve_fit(level, first, run->last);
     double scatter = sqrt(line.squared_error / (double)(run->last - first + 1));
     double tolerance = 3 * scatter + fabs(line.slope);
-    while (first > 0 && fabs(level->bytes[first - 1] - line_at(line, (double)first - 1)) <= tolerance)
+    while (first > 0 && fabs(level->bytes[first - 1] - curve_line_at(line, (double)first - 1)) <= tolerance)
         first--;
     return first;
 }
 
-static double late_growth(const struct run *run)
+static double late_growth(const struct run_curves *run)
 {
     return rise(&run->level, run->late, run->last);
 }
 
-static double whole_growth(const struct run *run)
+static double whole_growth(const struct run_curves *run)
 {
     return run->level.bytes[run->last] - run->cells.bytes[0];
 }
 
 /* A process that is small between large jobs is not measured by its smallest. */
-static double size_of(const struct run *run)
+static double size_of(const struct run_curves *run)
 {
     return fmax(fabs(run->level.bytes[run->last]), curve_highest(&run->cells, run->late, run->cells.count - 1) / 2);
 }
 
 /* What the later half's rate adds up to since the onset, unless the floor rose less. */
-static double growth_since(const struct run *run, size_t onset)
+static double growth_since(const struct run_curves *run, size_t onset)
 {
     size_t first = TM_MIN(onset, run->late);
     return fmin(rise(&run->level, first, run->last),
@@ -154,7 +154,7 @@ static double growth_since(const struct run *run, size_t onset)
 }
 
 /* After a large warm-up, a few percent more are only the heap settling. */
-static bool is_large(const struct run *run, size_t onset, double min_growth_bytes)
+static bool is_large(const struct run_curves *run, size_t onset, double min_growth_bytes)
 {
     double growth = growth_since(run, onset);
     return late_growth(run) > LEAST_GROWTH * size_of(run) && growth >= min_growth_bytes &&
@@ -162,21 +162,21 @@ static bool is_large(const struct run *run, size_t onset, double min_growth_byte
 }
 
 /* A heap that shrank and fills up again is not leaking until it passes where it stood before. */
-static bool is_clear(const struct run *run, double fall)
+static bool is_clear(const struct run_curves *run, double fall)
 {
     double new_ground = run->level.bytes[run->last] - curve_highest(&run->level, 0, run->late);
     return late_growth(run) >= CLEARANCE * fall && new_ground >= late_growth(run) / 2;
 }
 
 /* Two steps are not yet a habit. Growth that has only just begun must be all the smoother. */
-static bool is_repeated(const struct run *run, bool just_begun)
+static bool is_repeated(const struct run_curves *run, bool just_begun)
 {
     double averaged_away = late_growth(run) * (double)run->period / (double)(run->last - run->late);
     double growth = rise(&run->level, run->quarter, run->last) + averaged_away;
     return largest_steps(run, run->quarter, 2) < (just_begun ? 0.5 : 0.8) * growth;
 }
 
-static enum trend_shape classify_steady(const struct run *run, double fall, double min_growth_bytes)
+static enum trend_shape classify_steady(const struct run_curves *run, double fall, double min_growth_bytes)
 {
     if (whole_growth(run) <= fmax(fmax(CREEP * size_of(run), min_growth_bytes), CLEARANCE * fall))
         return TREND_LEVEL;
@@ -184,7 +184,7 @@ static enum trend_shape classify_steady(const struct run *run, double fall, doub
     return stepped ? TREND_SINGLE_STEP : TREND_LEVELLED_OFF;
 }
 
-static enum trend_shape classify(const struct run *run, size_t onset, double min_growth_bytes)
+static enum trend_shape classify(const struct run_curves *run, size_t onset, double min_growth_bytes)
 {
     double growth = late_growth(run), latest = rise(&run->level, run->last - run->quarter, run->last);
     double fall = curve_largest_fall(&run->level, run->quarter, run->last);
@@ -218,10 +218,10 @@ static double slope_margin(const struct curve *level, size_t first, size_t last,
     return student_t * sqrt(squares / (PARTS - 1) / PARTS);
 }
 
-static void describe_line(const struct run *run, size_t first, struct trend *trend)
+static void describe_line(const struct run_curves *run, size_t first, struct trend *trend)
 {
     const struct curve *level = &run->level;
-    struct line line = curve_fit(level, first, run->last);
+    struct curve_line line = curve_fit(level, first, run->last);
     double cells_per_second = 1000 / level->cell_ms, margin = slope_margin(level, first, run->last, line.slope);
     trend->bytes_per_second = line.slope * cells_per_second;
     trend->bytes_per_second_low = (line.slope - margin) * cells_per_second;
@@ -229,12 +229,12 @@ static void describe_line(const struct run *run, size_t first, struct trend *tre
 
     if (first > 0)
         trend->onset_ms = (int64_t)(level->start_ms + (double)first * level->cell_ms);
-    trend->onset_bytes = line_at(line, ((double)trend->onset_ms - level->start_ms) / level->cell_ms);
-    trend->floor_bytes = line_at(line, ((double)trend->end_ms - level->start_ms) / level->cell_ms);
+    trend->onset_bytes = curve_line_at(line, ((double)trend->onset_ms - level->start_ms) / level->cell_ms);
+    trend->floor_bytes = curve_line_at(line, ((double)trend->end_ms - level->start_ms) / level->cell_ms);
 }
 
 /* Growth that did not follow a level stretch may be the start-up itself, while it is young or bending. */
-static bool may_be_warmup(const struct run *run, int64_t age_ms, int64_t warmup_ms)
+static bool may_be_warmup(const struct run_curves *run, int64_t age_ms, int64_t warmup_ms)
 {
     double latest = rise(&run->level, run->last - run->quarter, run->last);
     double before = rise(&run->level, run->late, run->last - run->quarter);
@@ -244,7 +244,7 @@ static bool may_be_warmup(const struct run *run, int64_t age_ms, int64_t warmup_
     return age_ms < warmup_ms || (latest < 0.85 * before && before < 0.85 * earlier);
 }
 
-struct trend run_judge(struct trend_series series, struct trend_options options)
+struct trend single_run_judge(struct trend_series series, struct trend_options options)
 {
     size_t last = series.count - 1;
     struct trend trend = {.shape = TREND_TOO_SHORT,
@@ -261,7 +261,7 @@ struct trend run_judge(struct trend_series series, struct trend_options options)
         age_ms < options.min_duration_ms)
         return trend;
 
-    struct run run;
+    struct run_curves run;
     prepare(series, &run);
     size_t onset = find_onset(&run);
     trend.shape = classify(&run, onset, options.min_growth_bytes);

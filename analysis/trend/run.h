@@ -1,7 +1,0 @@
-/* run.h: the verdict on one life of a process. */
-#pragma once
-
-#include "analysis/trend/trend.h"
-
-/* Fills all but verdict and restarts. The series is not empty. */
-struct trend run_judge(struct trend_series series, struct trend_options options);
