@@ -104,7 +104,8 @@ static enum tm_status run_detectors(const struct detection *detection, struct st
                         .after_ms = times.after_ms,
                         .previous_ms = times.previous_ms,
                         .started_ms = times.started_ms,
-                        .away_since_ms = times.away_since_ms};
+                        .away_since_ms = times.away_since_ms,
+                        .is_backtest = times.is_backtest};
     struct tm_buffer evidence = {0};
     *out = (struct sightings){0};
     for (pass.kind = 0; pass.kind < FINDING_KINDS; pass.kind++) {

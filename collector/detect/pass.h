@@ -26,6 +26,7 @@ struct pass_times {
     int64_t previous_ms;   /* when the pass before this one ran, even before a restart; 0 without one */
     int64_t started_ms;    /* when this collector started */
     int64_t away_since_ms; /* its last pass before that; 0 without one */
+    bool is_backtest;      /* so history cannot change between passes */
 };
 
 struct pass {
@@ -33,6 +34,7 @@ struct pass {
     struct reader *reader; /* the fleet's */
     const struct detect_rules *rules;
     int64_t now_ms, after_ms, previous_ms, started_ms, away_since_ms; /* as in pass_times */
+    bool is_backtest;
 
     void **memory; /* this detector's own, from its last pass; NULL at first */
     enum finding_kind kind;

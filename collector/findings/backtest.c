@@ -124,7 +124,8 @@ static enum tm_status run_pass(struct backtest *backtest, struct tm_arena *arena
                                   .times = {.now_ms = backtest->now_ms,
                                             .after_ms = findings->after_ms,
                                             .previous_ms = backtest->previous_ms,
-                                            .started_ms = backtest->request.start_ms}};
+                                            .started_ms = backtest->request.start_ms,
+                                            .is_backtest = true}};
     struct ledger_pass pass = {.now_ms = backtest->now_ms,
                                .interval_ms = backtest->interval_ms,
                                .after_ms = findings->after_ms,

@@ -25,6 +25,7 @@ struct search {
     struct leak *leaks;
     size_t count, capacity;
     size_t examined;
+    struct tracker_allowance allowance;
 };
 
 /* The mean level at which the copies of each program have settled. */
@@ -149,7 +150,8 @@ static void search_measure(struct search *search, const struct measure *measure,
     double least_value = measure_is_bytes(measure) ? 0 : measure->least;
     for (enum owner owner = 0; owner < OWNERS; owner++)
         if (measure->owners & OWNER_BIT(owner))
-            tracker_update(&trackers[owner], search->pass, measure_question(measure, owner), least_value);
+            tracker_update(&trackers[owner], search->pass, measure_question(measure, owner), least_value,
+                           &search->allowance);
     for (enum owner owner = 0; owner < OWNERS; owner++)
         search_owners(search, measure, trackers, owner);
 }
@@ -181,7 +183,7 @@ static void detect(struct pass *pass)
     if (!*pass->memory)
         *pass->memory = calloc(1, sizeof(struct leak_memory));
     struct leak_memory *memory = *pass->memory;
-    struct search search = {.pass = pass};
+    struct search search = {.pass = pass, .allowance = tracker_allowance_for(pass)};
     if (!reader_check_memory(pass->reader, memory != NULL) || !memory)
         return;
     for (size_t i = 0; measures[i].name; i++)

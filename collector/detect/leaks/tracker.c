@@ -7,20 +7,23 @@
 /* How many subjects are read at once, if it is their whole history. */
 enum { BATCH = 1000 };
 
-/* What one pass may read of whole histories, for one quantity. An engine is someone's production system. */
-struct allowance {
-    size_t builds, rebuilds;
-    int64_t rebuild_after; /* at the latest, in units of --detect-after */
-};
-
-static const struct allowance of_the_store = {20000, 500, 12}, of_an_engine = {1000, 100, 48};
-
 /* Subjects to be read, from since_ms on. */
 struct reading_list {
     struct tracked **items;
     size_t count;
     int64_t since_ms;
 };
+
+struct tracker_allowance tracker_allowance_for(const struct pass *pass)
+{
+    if (pass->is_backtest)
+        return (struct tracker_allowance){.builds = SIZE_MAX};
+    if (!history_is_remote(pass->reader->history))
+        return (struct tracker_allowance){30000, 300, 12 * pass->after_ms, INT64_MAX};
+    /* An engine is someone's production system. */
+    size_t builds = pass->kind == FINDING_LEAK ? 150 : 40;
+    return (struct tracker_allowance){builds, builds / 10, INT64_MAX, pass->after_ms / 10};
+}
 
 struct tracked *tracker_find(const struct tracker *tracker, struct tm_slice labels)
 {
@@ -210,37 +213,60 @@ static void list_add(struct reading_list *list, struct tracked *subject)
     list->items[list->count++] = subject;
 }
 
-static void read_history(struct tracker *tracker, struct pass *pass, struct question question)
+static bool is_due_for_rebuilding(const struct tracked *subject, const struct tracker_allowance *allowance,
+                                  int64_t now_ms)
 {
-    struct allowance left = history_is_remote(pass->reader->history) ? of_an_engine : of_the_store;
-    struct tracked **items = calloc(3 * tracker->live + 1, sizeof(struct tracked *));
+    int64_t known_ms = subject->built_ms - subject->first_seen_ms;
+    return known_ms < allowance->rebuild_until_ms &&
+           now_ms - subject->built_ms > TM_MIN(known_ms, allowance->rebuild_after_ms);
+}
+
+static int order_by_host(const void *a, const void *b)
+{
+    const struct tracked *x = *(struct tracked *const *)a, *y = *(struct tracked *const *)b;
+    return (x->host > y->host) - (x->host < y->host);
+}
+
+static void read_history(struct tracker *tracker, struct pass *pass, struct question question,
+                         struct tracker_allowance *allowance)
+{
+    enum { NEW, DUE, PROMPT, LATE, LISTS };
+    struct tracked **items = calloc(LISTS * tracker->live + 1, sizeof(struct tracked *));
     if (!reader_check_memory(pass->reader, items != NULL) || !items)
         return;
+    struct reading_list lists[LISTS];
+    for (size_t i = 0; i < LISTS; i++)
+        lists[i] = (struct reading_list){.items = items + i * tracker->live};
     /* The few whose samples come late or seldom must not widen the window of all. */
-    struct reading_list whole = {.items = items}, late = {.items = items + tracker->live},
-                        prompt = {.items = items + 2 * tracker->live};
     int64_t prompt_ms = tracker->updated_ms - TM_MAX(pass->now_ms - tracker->updated_ms, pass->after_ms / 30);
     for (size_t i = 0; i < tracker->labels.count; i++) {
         struct tracked *subject = tracker->items[i];
         if (!subject)
             continue;
-        int64_t trusted_ms = TM_MIN(subject->built_ms - subject->first_seen_ms, left.rebuild_after * pass->after_ms);
-        size_t *allowed = subject->built_ms ? &left.rebuilds : &left.builds;
-        if (*allowed && pass->now_ms > subject->built_ms + trusted_ms) {
-            --*allowed;
-            list_add(&whole, subject);
-        } else if (subject->built_ms) {
+        if (!subject->built_ms) {
+            list_add(&lists[NEW], subject);
+        } else if (lists[DUE].count < allowance->rebuilds && is_due_for_rebuilding(subject, allowance, pass->now_ms)) {
+            list_add(&lists[DUE], subject);
+        } else {
             growth_summary_advance(&subject->summary, pass->now_ms);
-            list_add(subject->newest_ms < prompt_ms ? &late : &prompt, subject);
+            list_add(&lists[subject->newest_ms < prompt_ms ? LATE : PROMPT], subject);
         }
     }
-    read_new_samples(tracker, pass, question, prompt);
-    read_new_samples(tracker, pass, question, late);
-    build(tracker, pass, question, whole);
+    /* Whole hosts at a time, so that their names select little else. */
+    qsort(lists[NEW].items, lists[NEW].count, sizeof(struct tracked *), order_by_host);
+    lists[NEW].count = TM_MIN(lists[NEW].count, allowance->builds);
+    allowance->builds -= lists[NEW].count;
+    allowance->rebuilds -= lists[DUE].count;
+
+    read_new_samples(tracker, pass, question, lists[PROMPT]);
+    read_new_samples(tracker, pass, question, lists[LATE]);
+    build(tracker, pass, question, lists[NEW]);
+    build(tracker, pass, question, lists[DUE]);
     free(items);
 }
 
-void tracker_update(struct tracker *tracker, struct pass *pass, struct question question, double least_value)
+void tracker_update(struct tracker *tracker, struct pass *pass, struct question question, double least_value,
+                    struct tracker_allowance *allowance)
 {
     struct reader *reader = pass->reader;
     const struct readings *keep = reader->newest;
@@ -261,6 +287,6 @@ void tracker_update(struct tracker *tracker, struct pass *pass, struct question 
     if (reader->status != TM_OK)
         return;
     forget_the_gone(tracker, pass->now_ms);
-    read_history(tracker, pass, question);
+    read_history(tracker, pass, question, allowance);
     tracker->updated_ms = pass->now_ms;
 }
