@@ -21,6 +21,8 @@ tidemark_library(common common USES PkgConfig::base ${UNISTRING_LIBRARY} Threads
 tidemark_library(model model USES tm_common)
 tidemark_library(reporter reporter USES tm_model)
 tidemark_program(tidemark-reporter reporter)
+# For GnuTLS to find: see reporter/main.c.
+target_link_options(tidemark-reporter PRIVATE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
 
 if(NOT TIDEMARK_REPORTER_ONLY)
     include(cmake/Embed.cmake)

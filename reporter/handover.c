@@ -49,18 +49,22 @@ static bool add_series(struct tm_slice text, struct tm_map *series)
     return status == TM_NOT_FOUND;
 }
 
-void handover_apply(const char *dir, int64_t time_ms, struct tm_buffer *text)
+void handover_apply(const char *dir, const struct samples *first, int64_t time_ms, struct tm_buffer *out)
 {
     struct path path = path_in(dir);
     struct tm_buffer saved = {0};
     struct tm_map series = {0};
-    if (file_read(AT_FDCWD, path.text, MAX_FILE_BYTES, &saved) && add_series(tm_buffer_slice(text), &series)) {
+    struct tm_buffer text = {0};
+    if (file_read(AT_FDCWD, path.text, MAX_FILE_BYTES, &saved))
+        samples_write(first, PROMTEXT_NO_TIME, &text);
+    if (text.len && !text.failed && add_series(tm_buffer_slice(&text), &series)) {
         size_t live = series.count;
         add_series(tm_buffer_slice(&saved), &series);
         for (size_t i = live; i < series.count; i++)
-            promtext_write_stale(text, series.keys[i], time_ms);
+            promtext_write_stale(out, series.keys[i], time_ms);
     }
     unlink(path.text);
     tm_map_free(&series);
+    tm_buffer_free(&text);
     tm_buffer_free(&saved);
 }

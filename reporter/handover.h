@@ -7,5 +7,5 @@
 
 void handover_save(const char *dir, const struct samples *last);
 
-/* Appends to `text`, which is a new run's first batch, a staleness marker for each saved series that it lacks. */
-void handover_apply(const char *dir, int64_t time_ms, struct tm_buffer *text);
+/* Adds a staleness marker for each saved series that `first` lacks, and removes the file. */
+void handover_apply(const char *dir, const struct samples *first, int64_t time_ms, struct tm_buffer *out);

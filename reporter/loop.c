@@ -15,6 +15,7 @@
 
 /* Probes start this long before a pass, or half an interval, so that their results are ready and fresh. */
 enum { PROBE_LEAD_MS = 1000 };
+enum { PART_BYTES = 24 << 10 };
 
 struct reporter {
     const struct reporter_config *config;
@@ -24,8 +25,9 @@ struct reporter {
     struct spool *spool;
     struct sampler *sampler;
     struct sender *sender;
-    struct examiner *examiner; /* NULL without --why */
-    struct samples *previous;  /* the last set that was sent; NULL at first */
+    struct examiner *examiner;      /* NULL without --why */
+    struct samples *previous;       /* the last set; NULL at first */
+    struct tm_buffer stale_markers; /* not yet in a batch */
     uint64_t failed_passes;
     bool failing;
 };
@@ -40,36 +42,62 @@ static void report_passes(const struct reporter *reporter, struct samples *sampl
     }
 }
 
-static enum tm_status pack(struct reporter *reporter, const struct samples *samples, int64_t time_ms,
-                           struct tm_buffer *gzipped, struct tm_error *err)
+/* The new set takes the place of the previous one, of which only the series that have vanished are still needed. */
+static enum tm_status replace_previous(struct reporter *reporter, struct samples *samples, int64_t time_ms,
+                                       struct tm_error *err)
 {
-    struct tm_buffer text = {0};
-    samples_write(samples, time_ms, &text);
+    struct tm_buffer *markers = &reporter->stale_markers;
+    size_t unsent_bytes = markers->len;
     if (reporter->previous)
-        samples_write_stale(reporter->previous, samples, time_ms, &text);
+        samples_write_stale(reporter->previous, samples, time_ms, markers);
     else if (reporter->spool_dir.len)
-        handover_apply(tm_buffer_text(&reporter->spool_dir), time_ms, &text);
-    enum tm_status status = text.failed ? tm_fail_memory(err) : tm_gzip(tm_buffer_slice(&text), gzipped, err);
+        handover_apply(tm_buffer_text(&reporter->spool_dir), samples, time_ms, markers);
+    if (markers->failed) {
+        markers->len = unsent_bytes;
+        markers->failed = false;
+        return tm_fail_memory(err);
+    }
+    samples_free(reporter->previous);
+    reporter->previous = samples;
+    return TM_OK;
+}
+
+/* Each part is a gzip member, so that the whole text is never in memory. */
+static enum tm_status pack(struct reporter *reporter, int64_t time_ms, struct tm_buffer *gzipped, struct tm_error *err)
+{
+    /* This is the moment of most memory: first give back what the scan has freed. */
+    malloc_trim(0);
+    enum tm_status status = TM_OK;
+    struct tm_buffer text = {0};
+    struct samples_cursor cursor = {0};
+    tm_buffer_reserve(&text, 2 * PART_BYTES);
+    for (bool more = true; more && status == TM_OK; tm_buffer_clear(&text)) {
+        more = samples_write_part(reporter->previous, time_ms, PART_BYTES, &cursor, &text);
+        if (!more)
+            tm_buffer_add_slice(&text, tm_buffer_slice(&reporter->stale_markers));
+        status = text.failed ? tm_fail_memory(err) : tm_gzip(tm_buffer_slice(&text), gzipped, err);
+    }
     tm_buffer_free(&text);
+    tm_buffer_free(status == TM_OK ? &reporter->stale_markers : gzipped);
     return status;
 }
 
-/* On success, the new set takes the place of the previous one. */
 static enum tm_status make_batch(struct reporter *reporter, int64_t time_ms, struct tm_buffer *gzipped,
                                  struct tm_error *err)
 {
     struct samples *samples = samples_new(reporter->config->common_labels, reporter->config->max_series);
     if (!samples)
         return tm_fail_memory(err);
+    if (reporter->previous)
+        samples_reserve_like(samples, reporter->previous);
     report_passes(reporter, samples);
     sender_report(reporter->sender, samples);
     enum tm_status status = sampler_sample(reporter->sampler, time_ms, samples, err);
     if (status == TM_OK)
-        status = pack(reporter, samples, time_ms, gzipped, err);
-
-    samples_free(status == TM_OK ? reporter->previous : samples);
+        status = replace_previous(reporter, samples, time_ms, err);
     if (status == TM_OK)
-        reporter->previous = samples;
+        return pack(reporter, time_ms, gzipped, err);
+    samples_free(samples);
     return status;
 }
 
@@ -192,5 +220,6 @@ enum tm_status reporter_run(const struct reporter_config *config, const struct t
     spool_close(reporter.spool);
     tm_buffer_free(&reporter.spool_dir);
     samples_free(reporter.previous);
+    tm_buffer_free(&reporter.stale_markers);
     return status;
 }

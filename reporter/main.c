@@ -9,6 +9,16 @@
 
 enum { EXIT_USAGE = 2 };
 
+/* libcurl loads GnuTLS for protocols that the reporter never speaks, and GnuTLS builds its tables as it is loaded,
+ * unless the program defines this: it is gnutls.h's GNUTLS_SKIP_GLOBAL_INIT. Code that does use GnuTLS starts it. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int _gnutls_global_init_skip(void);
+int _gnutls_global_init_skip(void)
+{
+    return 1;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 static enum tm_status dispatch(const struct reporter_config *config, struct tm_error *err)
 {
     if (config->list_series) {

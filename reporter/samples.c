@@ -23,6 +23,7 @@ struct text_span {
 struct metric_samples {
     struct text_span opening; /* `name{`, or `{"name",` for a name that needs quotes */
     struct text_span help;
+    const char *own_help; /* in its place, for a metric of the table */
     enum promtext_type type;
     uint64_t hash;
     uint32_t first;
@@ -228,6 +229,18 @@ static bool make_room(struct samples *samples)
     return true;
 }
 
+static size_t a_little_over(size_t count)
+{
+    return count + count / 16;
+}
+
+void samples_reserve_like(struct samples *samples, const struct samples *model)
+{
+    samples->failed |= !TM_RESERVE(samples->items, samples->capacity, a_little_over(model->count)) ||
+                       !TM_RESERVE(samples->families, samples->family_capacity, a_little_over(model->names.count)) ||
+                       !tm_buffer_reserve(&samples->text, a_little_over(model->text.len));
+}
+
 static void append(struct samples *samples, struct metric_samples *family, double value, int64_t time_ms)
 {
     if (!samples->labels.len)
@@ -268,10 +281,11 @@ static struct metric_samples *family_of(struct samples *samples, enum metric_id 
 
     struct tm_slice name = tm_slice_of(metric_rows[id].name);
     struct metric_samples *family = family_named(samples, name);
-    describe(samples, family, tm_slice_of(metric_rows[id].help),
-             tm_slice_ends_with(name, "_total") ? PROMTEXT_COUNTER : PROMTEXT_GAUGE);
-    if (family)
+    describe(samples, family, TM_SLICE(""), tm_slice_ends_with(name, "_total") ? PROMTEXT_COUNTER : PROMTEXT_GAUGE);
+    if (family) {
+        family->own_help = metric_rows[id].help;
         samples->family_of[id] = (uint32_t)(family - samples->families);
+    }
     return family;
 }
 
@@ -315,6 +329,8 @@ void samples_merge(struct samples *samples, const struct samples *from, int64_t 
         const struct metric_samples *theirs = &from->families[number];
         struct metric_samples *ours = family_named(samples, from->names.keys[number]);
         describe(samples, ours, text_of(from, theirs->help), theirs->type);
+        if (ours && theirs->own_help)
+            ours->own_help = theirs->own_help;
         for (uint32_t i = theirs->first; i != NONE; i = from->items[i].next) {
             if (!is_full(samples))
                 use_labels(samples, keep_text(samples, text_of(from, from->items[i].labels)));
@@ -352,15 +368,28 @@ static void write_series(const struct samples *samples, const struct metric_samp
     tm_buffer_add_char(out, '}');
 }
 
-void samples_write(const struct samples *samples, int64_t time_ms, struct tm_buffer *out)
+static void write_description(const struct samples *samples, size_t number, struct tm_buffer *out)
 {
-    for (size_t number = 0; number < samples->names.count; number++) {
-        const struct metric_samples *family = &samples->families[number];
-        if (family->help.len || family->type != PROMTEXT_UNKNOWN)
-            promtext_write_metadata(out, samples->names.keys[number], family->type, text_of(samples, family->help));
+    const struct metric_samples *family = &samples->families[number];
+    struct tm_slice help = family->own_help ? tm_slice_of(family->own_help) : text_of(samples, family->help);
+    if (help.len || family->type != PROMTEXT_UNKNOWN)
+        promtext_write_metadata(out, samples->names.keys[number], family->type, help);
+}
 
-        for (uint32_t i = family->first; i != NONE; i = samples->items[i].next) {
-            const struct held_sample *sample = &samples->items[i];
+bool samples_write_part(const struct samples *samples, int64_t time_ms, size_t until_bytes, struct samples_cursor *at,
+                        struct tm_buffer *out)
+{
+    for (; at->metric < samples->names.count; at->metric++, at->begun = false) {
+        const struct metric_samples *family = &samples->families[at->metric];
+        if (!at->begun) {
+            write_description(samples, at->metric, out);
+            at->sample = family->first;
+            at->begun = true;
+        }
+        for (; at->sample != NONE; at->sample = samples->items[at->sample].next) {
+            if (out->len >= until_bytes)
+                return true;
+            const struct held_sample *sample = &samples->items[at->sample];
             bool own_time = sample->time_ms != PROMTEXT_NO_TIME && time_ms != PROMTEXT_NO_TIME;
             if (own_time && sample->time_ms == SAMPLES_ALREADY_SENT)
                 continue;
@@ -368,6 +397,12 @@ void samples_write(const struct samples *samples, int64_t time_ms, struct tm_buf
             promtext_write_value(out, sample->value, own_time ? sample->time_ms : time_ms);
         }
     }
+    return false;
+}
+
+void samples_write(const struct samples *samples, int64_t time_ms, struct tm_buffer *out)
+{
+    samples_write_part(samples, time_ms, SIZE_MAX, &(struct samples_cursor){0}, out);
 }
 
 void samples_write_stale(const struct samples *previous, const struct samples *current, int64_t time_ms,

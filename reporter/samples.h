@@ -19,6 +19,8 @@ struct samples;
 /* Every series gets common_labels, which are packed and borrowed. NULL without memory. */
 struct samples *samples_new(struct tm_slice common_labels, size_t max_series);
 void samples_free(struct samples *samples); /* Accepts NULL. */
+/* Makes room for as much as `model` holds. Growing step by step leaves holes in the heap. */
+void samples_reserve_like(struct samples *samples, const struct samples *model);
 void samples_clear(struct samples *samples);
 struct tm_slice samples_common_labels(const struct samples *samples);
 
@@ -59,6 +61,17 @@ bool samples_failed(const struct samples *samples);
 
 /* With PROMTEXT_NO_TIME, every sample is written, and none with a time. */
 void samples_write(const struct samples *samples, int64_t time_ms, struct tm_buffer *out);
+
+/* The same, in parts: stops after the line that brings `out` to until_bytes, and returns whether more is left.
+ * Start with a zeroed cursor. */
+struct samples_cursor {
+    size_t metric;
+    uint32_t sample;
+    bool begun;
+};
+bool samples_write_part(const struct samples *samples, int64_t time_ms, size_t until_bytes, struct samples_cursor *at,
+                        struct tm_buffer *out);
+
 /* A staleness marker for each series of `previous` that `current` lacks. */
 void samples_write_stale(const struct samples *previous, const struct samples *current, int64_t time_ms,
                          struct tm_buffer *out);

@@ -65,8 +65,11 @@ enum tm_status tm_gunzip(struct tm_slice packed, size_t max_bytes, struct tm_buf
 
     size_t start = out->len;
     enum tm_status status = inflate_member(decompressor, &packed, claimed_size(packed), max_bytes, out);
-    while (status == TM_OK && packed.len)
-        status = inflate_member(decompressor, &packed, 0, max_bytes - (out->len - start), out);
+    /* The members of one body are mostly of a size. */
+    for (size_t members = 1; status == TM_OK && packed.len; members++) {
+        size_t done = out->len - start;
+        status = inflate_member(decompressor, &packed, done / members * 2, max_bytes - done, out);
+    }
     libdeflate_free_decompressor(decompressor);
     if (status == TM_OK)
         return TM_OK;

@@ -135,6 +135,7 @@ void cgroup_hierarchy_open(const char *root, struct cgroup_hierarchy *out)
         }
     }
     find_self(out);
+    tm_buffer_free(&out->text);
 }
 
 void cgroup_hierarchy_close(struct cgroup_hierarchy *hierarchy)

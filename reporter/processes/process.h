@@ -77,13 +77,13 @@ struct process {
     };
 
     uint64_t start_ticks;
-    uint64_t clock_ns;
     uint64_t cpu_ticks;
     uint64_t faults;
     uint64_t virtual_bytes;
     uint64_t resident_bytes;
     uint64_t anonymous_bytes;
     uint64_t address_limit_bytes;
+    uint32_t clock; /* the low bits of its CPU clock, which only have to differ; 0 makes the next pass read it */
     uint32_t swap_kib;
     uint32_t proportional_kib;
     uint32_t proportional_anonymous_kib;

@@ -69,7 +69,7 @@ static void read_rollup(struct process_table *table, struct process *process, co
         return;
     if (has_ended(table, process, cause)) {
         process_table_drop(table, process);
-        process->clock_ns = 0;
+        process->clock = 0;
         return;
     }
 

@@ -16,7 +16,7 @@ enum {
 };
 
 /* 0 where there is no such clock. It covers all threads, which schedstat does not. */
-static uint64_t cpu_clock_ns(const struct proc_root *root, int32_t pid)
+static uint32_t read_cpu_clock(const struct proc_root *root, int32_t pid)
 {
     /* The id that clock_getcpuclockid() gives, without the system call that it makes to check it. */
     enum { SCHEDULER_CLOCK = 2 };
@@ -24,13 +24,13 @@ static uint64_t cpu_clock_ns(const struct proc_root *root, int32_t pid)
     struct timespec time;
     if (!root->native || clock_gettime(clock, &time) != 0)
         return 0;
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return (uint32_t)time.tv_sec * 1000000000 + (uint32_t)time.tv_nsec;
 }
 
 /* Forgets the clock, so that the next pass tries again. For want of memory, the old figures stay. */
 static void give_up(struct process_table *table, struct process *process, int cause)
 {
-    process->clock_ns = 0;
+    process->clock = 0;
     if (cause == ENOMEM)
         return;
     process->zombie = false;
@@ -127,7 +127,7 @@ static void begin(struct process_table *table, struct process *process, const st
     process_table_drop(table, process);
     *process = (struct process){
         .pid = process->pid,
-        .clock_ns = process->clock_ns,
+        .clock = process->clock,
         .first_pass = table->pass,
         .start_ticks = stat->start_ticks,
         .address_limit_bytes = PROC_ABSENT,
@@ -196,7 +196,7 @@ static void read_live(struct process_table *table, struct process *process, cons
     /* Copy-on-write moves no size: it shows only as faults. */
     process->moved_bytes += (float)proc_subtract(stat->faults, process->faults) * (float)table->root->page_bytes;
     if (needs_name && !membership_renew(table, process, stat, sizes.uid, settled))
-        process->clock_ns = process->comm_hash = 0; /* so that the next pass tries again */
+        process->clock = process->comm_hash = 0; /* so that the next pass tries again */
     if (process->program) {
         holdings_update(table, process, needs_name || its_turn);
         heaps_update(table, process, needs_name || its_turn);
@@ -231,8 +231,8 @@ static void note_lifeless(struct process_table *table, struct process *process, 
 static void update(struct process_table *table, struct process *process)
 {
     /* The clock comes first: what the process does while we read its files then shows in the next pass. */
-    uint64_t clock_ns = cpu_clock_ns(table->root, process->pid);
-    bool ran = !clock_ns || clock_ns != process->clock_ns;
+    uint32_t clock = read_cpu_clock(table->root, process->pid);
+    bool ran = !clock || clock != process->clock;
     bool its_turn = process_table_has_turn(table, process);
     /* A zombie gets a new parent when its own ends. A new container's name comes late. */
     bool is_stale = (its_turn && may_be_renamed(table, process)) ||
@@ -244,7 +244,7 @@ static void update(struct process_table *table, struct process *process)
             read_sleeper(table, process);
         return;
     }
-    process->clock_ns = clock_ns;
+    process->clock = clock;
     process->name_may_change |= ran;
 
     struct tm_slice text;

@@ -7,7 +7,8 @@ each target in turn, about one scan a second. After two warm-up scans:
             (children that have exited are known to 10 ms over the whole run)
   dirty_kb  median Private_Dirty of the target's process tree, between scans;
             pss_kb and rss_kb likewise
-  peak_kb   highest Private_Dirty sampled, also while the sink holds a push open
+  peak_kb   highest Private_Dirty: it is also read without pause through a few
+            more scans, which catches the moment of compression
   seen      crowd members the target reported; anything but N fails the run
 
 Peers run with the work that Tidemark does not do (open files, threads) turned
@@ -28,11 +29,12 @@ from pathlib import Path
 from agentlib import Failure
 from agentlib.crowd import running_crowd
 from agentlib.targets import ALIASES, TARGETS
-from agentlib.usage import memory_kb
+from agentlib.usage import highest_dirty_kb, memory_kb
 
 MIN_SCANS = 3
 MEASURE_SECONDS = 8  # stop early, after MIN_SCANS, when scans are slow
 SETTLE_SECONDS = 0.2  # between the end of a scan and the memory sample
+POLLED_SECONDS = 5
 
 
 def measure(target, crowd, wanted_scans):
@@ -48,6 +50,7 @@ def measure(target, crowd, wanted_scans):
             samples.append(memory_kb(target.process.pid))
             if len(scans) >= MIN_SCANS and time.monotonic() > deadline:
                 break
+        polled_kb = highest_dirty_kb(target.process.pid, POLLED_SECONDS)
 
     def median(key):
         return round(statistics.median(sample[key] for sample in samples))
@@ -55,7 +58,7 @@ def measure(target, crowd, wanted_scans):
     result = {
         "cpu_ms": None,
         "dirty_kb": median("Private_Dirty"),
-        "peak_kb": max([sample["Private_Dirty"] for sample in samples] +
+        "peak_kb": max([polled_kb] + [sample["Private_Dirty"] for sample in samples] +
                        [scan.push_dirty_kb for scan in scans]),
         "pss_kb": median("Pss"),
         "rss_kb": median("Rss"),

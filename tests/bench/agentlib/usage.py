@@ -40,3 +40,13 @@ def memory_kb(root):
                 if key in total:
                     total[key] += int(rest.split()[0])
     return total
+
+
+def highest_dirty_kb(pid, seconds):
+    """Of that process alone, read as often as the kernel answers."""
+    highest, deadline = 0, time.monotonic() + seconds
+    with open(f"/proc/{pid}/smaps_rollup", "rb", buffering=0) as rollup:
+        while time.monotonic() < deadline:
+            text = os.pread(rollup.fileno(), 4096, 0)
+            highest = max(highest, int(text.partition(b"Private_Dirty:")[2].split()[0]))
+    return highest

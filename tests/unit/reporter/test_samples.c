@@ -83,9 +83,31 @@ static void a_merged_sample_keeps_its_time_and_stays_live_once_sent(void **state
     samples_free(second);
 }
 
+static void parts_add_up_to_the_whole(void **state)
+{
+    (void)state;
+    struct samples *samples = samples_new(TM_SLICE("\4host\1h"), 100);
+    for (size_t i = 0; i < 9; i++) {
+        SAMPLES_LABEL(samples, label_of("n", (struct tm_slice){&"012345678"[i], 1}));
+        samples_add(samples, i % 2 ? METRIC_HOST_CPUS : METRIC_HOST_FORKS, 1);
+    }
+    struct tm_buffer whole = {0};
+    struct tm_buffer joined = {0};
+    samples_write(samples, 5, &whole);
+    size_t parts = 1;
+    for (struct samples_cursor at = {0}; samples_write_part(samples, 5, joined.len + 1, &at, &joined);)
+        parts++;
+    assert_string_equal(tm_buffer_text(&joined), tm_buffer_text(&whole));
+    assert_true(parts >= 9);
+    tm_buffer_free(&whole);
+    tm_buffer_free(&joined);
+    samples_free(samples);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(parts_add_up_to_the_whole),
         cmocka_unit_test(relayed_text_is_grouped_relabelled_and_stamped),
         cmocka_unit_test(text_with_a_bad_line_adds_nothing),
         cmocka_unit_test(series_past_the_cap_are_counted),
