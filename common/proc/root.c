@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
@@ -66,6 +67,17 @@ bool proc_read_pid(struct proc_root *root, int32_t pid, const char *file, struct
     bool ok = file_read_small(root->dir, proc_path_of(pid, file).text, &root->scratch);
     *text = ok ? tm_buffer_slice(&root->scratch) : TM_SLICE("");
     return ok;
+}
+
+uint64_t proc_cpu_clock_ns(const struct proc_root *root, int32_t pid)
+{
+    /* The id that clock_getcpuclockid() gives, without the system call that it makes to check it. */
+    enum { SCHEDULER_CLOCK = 2 };
+    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | SCHEDULER_CLOCK);
+    struct timespec time;
+    if (!root->native || clock_gettime(clock, &time) != 0)
+        return PROC_ABSENT;
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 static int compare_pids(const void *a, const void *b)

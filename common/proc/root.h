@@ -26,6 +26,10 @@ struct proc_path proc_path_of(int32_t pid, const char *file);
 bool proc_read(struct proc_root *root, const char *file, struct tm_slice *text);
 bool proc_read_pid(struct proc_root *root, int32_t pid, const char *file, struct tm_slice *text);
 
+/* The CPU time of all of a process's threads, at a tenth of the cost of a file. PROC_ABSENT if the root is not native,
+ * or the pid is no process's: a further thread's is not. */
+uint64_t proc_cpu_clock_ns(const struct proc_root *root, int32_t pid);
+
 struct pid_list {
     int32_t *items;
     size_t count;

@@ -86,7 +86,8 @@ void holdings_update(struct process_table *table, struct process *process, bool 
             process->descriptors = count;
         }
     }
-    if (thorough || process->busy || (process->descriptors_rose && has_many_descriptors(process)))
+    if (thorough || process->busy || process->inspection ||
+        (process->descriptors_rose && has_many_descriptors(process)))
         holdings_read_limits(table, process);
     if (may_list && (table->shared_search_pass == table->pass || process->held_shared_kib >= HOLDER_KIB))
         holdings_survey(table, process);

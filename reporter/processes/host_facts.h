@@ -9,6 +9,7 @@ enum { REFRESH_PASSES = 25 };
 /* Each may be PROC_ABSENT. */
 struct host_facts {
     uint64_t forks;
+    uint64_t newest_pid;
     uint64_t total_bytes;
     uint64_t shared_bytes;
     uint64_t slab_bytes;

@@ -7,6 +7,13 @@
 
 enum { RESURVEY_ONE_IN = 32 }; /* of the descriptors have come or gone */
 
+void inspection_note_status(struct inspection *inspection, const struct proc_status *status)
+{
+    inspection->peak_resident_bytes = status->peak_resident_bytes;
+    inspection->peak_virtual_bytes = status->peak_virtual_bytes;
+    inspection->is_root = status->uid == 0;
+}
+
 static void start_afresh(struct process_table *table, struct process *process)
 {
     struct whereabouts where;
@@ -16,7 +23,7 @@ static void start_afresh(struct process_table *table, struct process *process)
     struct inspection *inspection = calloc(1, sizeof *inspection + texts_size);
     if (!inspection)
         return;
-    inspection->peak_resident_bytes = inspection->peak_virtual_bytes = inspection->thread_limit = PROC_ABSENT;
+    inspection->thread_limit = PROC_ABSENT;
     char *pids_cgroup = stpcpy(inspection->cgroup, where.memory.text) + 1;
     char *pod = stpcpy(pids_cgroup, where.pids.text) + 1;
     stpcpy(pod, where.placement.pod.text);
@@ -25,6 +32,12 @@ static void start_afresh(struct process_table *table, struct process *process)
     free(process->inspection);
     process->inspection = inspection;
     holdings_survey(table, process);
+    holdings_read_limits(table, process);
+
+    struct tm_slice text;
+    proc_read_pid(table->root, process->memory_pid, "status", &text);
+    struct proc_status status = proc_parse_status(text);
+    inspection_note_status(inspection, &status);
 }
 
 void inspection_renew(struct process_table *table, struct process *process)
@@ -39,16 +52,4 @@ void inspection_renew(struct process_table *table, struct process *process)
     uint64_t change = TM_MAX(count, inspection->surveyed_descriptors) - TM_MIN(count, inspection->surveyed_descriptors);
     if (count >= HOLDINGS_MANY_DESCRIPTORS && change > count / RESURVEY_ONE_IN)
         holdings_survey(table, process);
-    holdings_read_limits(table, process);
-
-    struct tm_slice text;
-    if (!proc_read_pid(table->root, process->memory_pid, "status", &text))
-        return;
-    struct proc_status status = proc_parse_status(text);
-    inspection->peak_resident_bytes = status.peak_resident_bytes;
-    inspection->peak_virtual_bytes = status.peak_virtual_bytes;
-    process->mapped_shared_kib = kib_pack(status.shared_bytes);
-    /* The kernel does not hold root to its limit on threads. */
-    if (status.uid == 0)
-        inspection->thread_limit = PROC_ABSENT;
 }

@@ -10,6 +10,7 @@ struct inspection {
     uint64_t peak_resident_bytes;
     uint64_t peak_virtual_bytes;
     uint64_t thread_limit;
+    bool is_root;                  /* whom the kernel does not hold to that limit */
     uint64_t surveyed_descriptors; /* how many there were at the survey; 0 before the first */
     struct descriptor_survey survey;
     const char *pids_cgroup; /* these two lie after `cgroup` */
@@ -107,6 +108,7 @@ struct process {
 
     bool forked : 1;
     bool zombie : 1;
+    bool gone : 1;
     bool read_now : 1; /* its files were read in this pass */
     bool runnable : 1; /* at that moment */
     bool busy : 1;     /* it wants a whole core */

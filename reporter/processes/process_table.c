@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 bool process_table_init(struct process_table *table, const struct process_sources *sources, size_t max_programs)
 {
     *table = (struct process_table){.root = sources->root,
                                     .hierarchy = sources->hierarchy,
                                     .placements = sources->placements,
-                                    .identifier = identifier_new(sources->root, sources->rules),
-                                    .listed_at_forks = PROC_ABSENT};
+                                    .identifier = identifier_new(sources->root, sources->rules)};
     return table->identifier && programs_init(&table->programs, max_programs);
 }
 
@@ -85,11 +85,52 @@ static void insert_new(struct process_table *table, const struct pid_list *liste
     }
 }
 
-static enum tm_status relist(struct process_table *table, struct tm_error *err)
+/* Pids are handed out in rising order, so new processes have those after the newest of an earlier pass. Asking for
+ * these is cheaper than listing all. It goes two passes back, since a process has its pid a moment before it exists. */
+static bool can_list_by_range(const struct process_table *table, const struct host_facts *host)
+{
+    const struct host_facts *before = &table->host;
+    if (!table->root->native || table->pass % REFRESH_PASSES == 0 || host->forks == PROC_ABSENT ||
+        host->newest_pid >= INT32_MAX || host->newest_pid < before->newest_pid ||
+        before->newest_pid < table->older_newest_pid)
+        return false;
+    /* A kernel that has no such clocks, or counts no forks, gets the whole list. */
+    if (!host->forks || proc_cpu_clock_ns(table->root, getpid()) == PROC_ABSENT)
+        return false;
+    /* With far more forks than new pids, these have gone round, or are not what they seem. */
+    return host->newest_pid - table->older_newest_pid <= table->count &&
+           (host->forks - before->forks) / 2 <= host->newest_pid - before->newest_pid;
+}
+
+static bool list_by_range(const struct process_table *table, int32_t first, int32_t last, struct pid_list *out)
+{
+    if (!TM_RESERVE(out->items, out->capacity, table->count + (size_t)(last + 1 - first)))
+        return false;
+    const struct process *known = table->items;
+    const struct process *end = known + table->count;
+    for (; known < end && known->pid < first; known++) {
+        if (!known->gone)
+            out->items[out->count++] = known->pid;
+    }
+    for (int32_t pid = first; pid <= last; pid++) {
+        if (proc_cpu_clock_ns(table->root, pid) != PROC_ABSENT)
+            out->items[out->count++] = pid;
+    }
+    for (; known < end; known++) {
+        if (known->pid > last && !known->gone)
+            out->items[out->count++] = known->pid;
+    }
+    return true;
+}
+
+static enum tm_status relist(struct process_table *table, const struct host_facts *host, struct tm_error *err)
 {
     enum tm_status status = TM_OK;
     struct pid_list listed = {0};
-    if (!proc_list(table->root, ".", &listed)) {
+    bool ok = can_list_by_range(table, host)
+                  ? list_by_range(table, (int32_t)table->older_newest_pid + 1, (int32_t)host->newest_pid, &listed)
+                  : proc_list(table->root, ".", &listed);
+    if (!ok) {
         status = tm_fail(err, TM_IO, "cannot list the processes: %s", strerror(errno));
     } else if (!TM_RESERVE(table->items, table->capacity, listed.count)) {
         status = tm_fail_memory(err);
@@ -104,12 +145,8 @@ static enum tm_status relist(struct process_table *table, struct tm_error *err)
 enum tm_status process_table_begin_pass(struct process_table *table, const struct host_facts *host, int64_t now_ms,
                                         struct tm_error *err)
 {
-    /* Without a fork there is no new process, and one that has ended shows in its clock. */
-    bool unchanged = table->root->native && host->forks != PROC_ABSENT && host->forks == table->listed_at_forks;
-    if (!unchanged || table->pass % REFRESH_PASSES == 0)
-        TM_TRY(relist(table, err));
-    table->listed_at_forks = host->forks;
-
+    TM_TRY(relist(table, host, err));
+    table->older_newest_pid = table->pass ? table->host.newest_pid : host->newest_pid;
     table->elapsed_ms = table->pass ? now_ms - table->pass_ms : 0;
     table->pass_ms = now_ms;
     table->pass++;

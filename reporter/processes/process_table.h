@@ -46,7 +46,7 @@ struct process_table {
     struct process *items; /* by rising pid */
     size_t count;
     size_t capacity;
-    uint64_t listed_at_forks;
+    uint64_t older_newest_pid; /* two passes ago */
 
     uint32_t pass; /* from 1 */
     int64_t pass_ms;

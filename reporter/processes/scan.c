@@ -3,29 +3,17 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "common/base/map.h"
 #include "reporter/processes/heaps.h"
 #include "reporter/processes/holdings.h"
+#include "reporter/processes/inspection.h"
 #include "reporter/processes/membership.h"
 
 enum {
     YOUNG_PASSES = 3, /* a new process may still change its user, title or limits */
     NOTICEABLE_KIB = 256,
 };
-
-/* 0 where there is no such clock. It covers all threads, which schedstat does not. */
-static uint32_t read_cpu_clock(const struct proc_root *root, int32_t pid)
-{
-    /* The id that clock_getcpuclockid() gives, without the system call that it makes to check it. */
-    enum { SCHEDULER_CLOCK = 2 };
-    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | SCHEDULER_CLOCK);
-    struct timespec time;
-    if (!root->native || clock_gettime(clock, &time) != 0)
-        return 0;
-    return (uint32_t)time.tv_sec * 1000000000 + (uint32_t)time.tv_nsec;
-}
 
 /* Forgets the clock, so that the next pass tries again. For want of memory, the old figures stay. */
 static void give_up(struct process_table *table, struct process *process, int cause)
@@ -34,7 +22,8 @@ static void give_up(struct process_table *table, struct process *process, int ca
     if (cause == ENOMEM)
         return;
     process->zombie = false;
-    process->denied = cause != ENOENT && cause != ESRCH;
+    process->gone = cause == ENOENT || cause == ESRCH;
+    process->denied = !process->gone;
     process_table_drop(table, process);
 }
 
@@ -85,7 +74,7 @@ static void estimate_anonymous(struct process_table *table, int32_t pid, struct 
 
 static bool read_sizes(struct process_table *table, struct process *process, bool in_full, struct proc_status *out)
 {
-    if (!in_full && read_sizes_cheaply(table, process, out))
+    if (!in_full && !process->inspection && read_sizes_cheaply(table, process, out))
         return true;
     struct tm_slice text;
     if (!proc_read_pid(table->root, process->memory_pid, "status", &text))
@@ -98,6 +87,8 @@ static bool read_sizes(struct process_table *table, struct process *process, boo
     }
     if (out->anonymous_bytes == PROC_ABSENT)
         estimate_anonymous(table, process->memory_pid, out);
+    if (process->inspection)
+        inspection_note_status(process->inspection, out);
     process->unanonymous_kib = kib_pack(proc_subtract(out->resident_bytes, out->anonymous_bytes));
     return true;
 }
@@ -231,14 +222,14 @@ static void note_lifeless(struct process_table *table, struct process *process, 
 static void update(struct process_table *table, struct process *process)
 {
     /* The clock comes first: what the process does while we read its files then shows in the next pass. */
-    uint32_t clock = read_cpu_clock(table->root, process->pid);
+    uint32_t clock = (uint32_t)proc_or_zero(proc_cpu_clock_ns(table->root, process->pid));
     bool ran = !clock || clock != process->clock;
     bool its_turn = process_table_has_turn(table, process);
     /* A zombie gets a new parent when its own ends. A new container's name comes late. */
     bool is_stale = (its_turn && may_be_renamed(table, process)) ||
                     (process->zombie && (table->pass + (uint32_t)process->pid) % REFRESH_PASSES == 0) ||
                     (process->name_may_change && table->pass - process->first_pass < YOUNG_PASSES);
-    process->read_now = process->busy = false;
+    process->read_now = process->busy = process->gone = false;
     if (!ran && !is_stale) {
         if (its_turn)
             read_sleeper(table, process);

@@ -96,11 +96,12 @@ static void add_arcstats(struct tm_slice text, struct samples *samples)
     samples_add_known(samples, METRIC_HOST_MEMORY_ZFS_RECLAIMABLE, proc_subtract(size_bytes, minimum_bytes));
 }
 
-/* 0.10 0.20 0.30 RUNNING/THREADS 4711 */
-static void add_loadavg(struct tm_slice text, struct samples *samples)
+/* 0.10 0.20 0.30 RUNNING/THREADS NEWEST_PID */
+static void add_loadavg(struct tm_slice text, struct host_facts *facts, struct samples *samples)
 {
     tm_slice_take_until(&text, '/');
-    samples_add_known(samples, METRIC_HOST_THREADS, proc_parse_number(text));
+    samples_add_known(samples, METRIC_HOST_THREADS, proc_parse_number(tm_slice_take_word(&text)));
+    facts->newest_pid = proc_parse_number(text);
 }
 
 static void add_vmstat(struct tm_slice text, uint64_t page_bytes, struct samples *samples)
@@ -185,7 +186,7 @@ struct host_facts host_sample(struct host_source *source, struct proc_root *root
     add_vmstat(read_file(root, "vmstat"), root->page_bytes, samples);
     add_stat(read_file(root, "stat"), &facts, samples);
     add_arcstats(read_file(root, "spl/kstat/zfs/arcstats"), samples);
-    add_loadavg(read_file(root, "loadavg"), samples);
+    add_loadavg(read_file(root, "loadavg"), &facts, samples);
     renew_slow_figures(source, root, &facts);
     samples_add_known(samples, METRIC_HOST_THREAD_LIMIT, source->thread_limit);
 

@@ -148,7 +148,8 @@ static void report_holdings(const struct process *process, struct samples *sampl
     samples_add_known(samples, METRIC_PROCESS_DESCRIPTORS, count_unpack(process->descriptors));
     samples_add_known(samples, METRIC_PROCESS_DESCRIPTOR_LIMIT, count_unpack(process->descriptor_limit));
     samples_add_known(samples, METRIC_PROCESS_THREADS, process->threads);
-    samples_add_known(samples, METRIC_PROCESS_THREAD_LIMIT, process->inspection->thread_limit);
+    if (!process->inspection->is_root)
+        samples_add_known(samples, METRIC_PROCESS_THREAD_LIMIT, process->inspection->thread_limit);
     if (process->zombies)
         samples_add_known(samples, METRIC_PROCESS_ZOMBIES, process->zombies);
 }

@@ -65,6 +65,17 @@ def test_growth_shows_in_the_next_sample_also_from_another_thread(world, sink):
         assert not marked[-1].find("program_processes", program=grower.name)
 
 
+def test_a_new_process_shows_in_the_next_sample_and_its_threads_do_not(world, sink):
+    world.reporter(sink, interval="100ms")
+    for number in range(3):
+        sink.next()
+        script = Script(world, f"newcomer{number}", """
+            threading.Thread(target=time.sleep, args=(600,)).start()
+            pause()
+        """)
+        assert sink.next().value("program_processes", program=script.name) == 1
+
+
 def test_a_process_whose_main_thread_ended_is_still_measured(world):
     script = Script(world, "headless", """
         import ctypes
