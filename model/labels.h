@@ -27,6 +27,8 @@
 #define LABEL_KIND "kind"
 #define LABEL_COLLECTOR "collector"
 #define LABEL_SOURCE "source"
+#define LABEL_BOOT "boot"
+#define LABELS_OF_A_REPORTERS_RUN "machine," LABEL_BOOT ",run"
 /* On a finding about the collector: what is wrong, and where it forwards to. */
 #define LABEL_TROUBLE "trouble"
 #define LABEL_DESTINATION "destination"

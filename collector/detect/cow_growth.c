@@ -1,6 +1,7 @@
 /* Forked copies whose memory stops being shared. Each write to a shared page copies it, so the copies' summed PSS
- * rises while their own sizes stay as they were. */
-#include "collector/detect/pass.h"
+ * rises while their own sizes stay as they were. Only its anonymous part counts: PSS as a whole also rises as a
+ * database warms its shared buffers. */
+#include "collector/detect/runtimes.h"
 
 #define LEAST_GAIN_BYTES (8 * MIB)
 /* Of one copy's size. */
@@ -13,6 +14,7 @@ enum { LEAST_RISES = 3 };
 
 struct forks {
     struct tm_slice labels;
+    enum quantity measure; /* the whole PSS stands in where the kernel or the reporter gives no anonymous part */
     struct tm_points pss, processes, summed, largest;
 
     double unshared_bytes;
@@ -65,8 +67,7 @@ static void report(struct pass *pass, const struct forks *forks, double copy_byt
         naming_subject(pass->reader, forks->labels), copies, tm_human_bytes(forks->unshared_bytes).text,
         tm_human_byte_rate(rate).text, tm_human_bytes(pss).text, tm_human_bytes(worst).text);
     bool is_large = forks->unshared_bytes >= fmax(WARNING_SHARE * copy_bytes, 4 * LEAST_GAIN_BYTES);
-    struct chart chart =
-        pass_chart(pass, (struct question){SUBJECT_PROGRAM, QUANTITY_PROPORTIONAL, .labels = forks->labels});
+    struct chart chart = pass_chart(pass, (struct question){SUBJECT_PROGRAM, forks->measure, .labels = forks->labels});
     chart.trend[0] = (struct tm_sample){forks->first_ms, points_at(forks->pss, forks->first_ms)};
     chart.trend[1] = (struct tm_sample){forks->last_ms, points_at(forks->pss, forks->last_ms)};
     pass_report(
@@ -77,17 +78,28 @@ static void report(struct pass *pass, const struct forks *forks, double copy_byt
             .since_ms = forks->first_ms,
             .processes = (int64_t)copies,
             .summary = summary,
-            .advice =
+            .advice = reader_text(
+                reader,
                 "Each page that the parent or a child writes after the fork is copied. Run fewer or shorter-lived "
-                "children, or slow the parent's writes while they live: look for an update storm on this host."},
+                "children, or slow the parent's writes while they live: look for an update storm on this host.%s",
+                runtime_advice_for(pass, forks->labels, 0).on_forks)},
         chart);
 }
 
-static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
+/* How much more the copies map of files and shared memory than when the rise began. NaN if that is not known. */
+static double mapped_growth(struct pass *pass, const struct forks *forks, int64_t span_ms)
+{
+    struct tm_points resident = fleet_samples(pass->fleet, SUBJECT_PROGRAM, QUANTITY_RESIDENT, forks->labels, span_ms);
+    return points_last(resident) - summed_at(forks, pass->now_ms) -
+           (points_at(resident, forks->first_ms) - summed_at(forks, forks->first_ms));
+}
+
+static void judge(struct pass *pass, struct tm_slice labels, enum quantity quantity, int64_t span_ms)
 {
     struct forks forks = {
         .labels = labels,
-        .pss = fleet_samples(pass->fleet, SUBJECT_PROGRAM, QUANTITY_PROPORTIONAL, labels, span_ms),
+        .measure = quantity,
+        .pss = fleet_samples(pass->fleet, SUBJECT_PROGRAM, quantity, labels, span_ms),
         .processes = fleet_samples(pass->fleet, SUBJECT_PROGRAM, QUANTITY_PROCESSES, labels, span_ms),
         .summed = fleet_samples(pass->fleet, SUBJECT_PROGRAM, QUANTITY_ANONYMOUS, labels, span_ms),
         .largest = fleet_samples(pass->fleet, SUBJECT_PROGRAM, QUANTITY_LARGEST_ANONYMOUS, labels, span_ms),
@@ -106,6 +118,8 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     /* If the largest copy grew as much, this is ordinary growth. */
     bool copies_grew = points_last(forks.largest) - points_at(forks.largest, forks.first_ms) > forks.unshared_bytes / 2;
     bool was_shared = summed_at(&forks, forks.first_ms) > SHARING_FACTOR * points_at(forks.pss, forks.first_ms);
+    if (quantity == QUANTITY_PROPORTIONAL && mapped_growth(pass, &forks, span_ms) > forks.unshared_bytes / 2)
+        return;
     if (lately && was_shared && !copies_grew && forks.unshared_bytes >= tuning.min_growth_bytes)
         report(pass, &forks, copy_bytes);
 }
@@ -115,13 +129,17 @@ static struct readings *read_programs(struct pass *pass, enum quantity quantity,
     return fleet_ask(pass->fleet, (struct question){SUBJECT_PROGRAM, quantity, .over = over, .window_ms = span_ms});
 }
 
-static void detect(struct pass *pass)
+/* Passes over the programs that are in `judged`, and returns all that have this quantity. */
+static struct readings *screen(struct pass *pass, enum quantity quantity, struct readings *judged)
 {
     int64_t span_ms = TM_MAX(2 * pass->after_ms, 4 * PASS_SPARSE_MS);
-    const struct readings *now = read_programs(pass, QUANTITY_PROPORTIONAL, OVER_LATEST, 0);
-    if (now->count == 0)
-        return;
-    struct readings *least = read_programs(pass, QUANTITY_PROPORTIONAL, OVER_MIN, span_ms);
+    struct readings *now = read_programs(pass, quantity, OVER_LATEST, 0);
+    size_t unjudged = 0;
+    for (size_t i = 0; i < now->count; i++)
+        unjudged += readings_find(judged, now->series[i].labels) == TM_MAP_NONE;
+    if (unjudged == 0)
+        return now;
+    struct readings *least = read_programs(pass, quantity, OVER_MIN, span_ms);
     struct readings *summed = read_programs(pass, QUANTITY_ANONYMOUS, OVER_MAX, span_ms);
     struct readings *processes = read_programs(pass, QUANTITY_PROCESSES, OVER_LATEST, 0);
     /* PSS that is read late can pass for sharing, so believe a reporter that has seen no fork. */
@@ -133,10 +151,16 @@ static void detect(struct pass *pass)
         double floor = readings_value(least, program->labels);
         if (points_last(program->points) - floor >= least_rise && readings_value(processes, program->labels) >= 2 &&
             !(SHARING_FACTOR * floor >= readings_value(summed, program->labels)) &&
-            readings_value(forked, program->labels) != 0)
-            judge(pass, program->labels, span_ms);
+            readings_value(forked, program->labels) != 0 && readings_find(judged, program->labels) == TM_MAP_NONE)
+            judge(pass, program->labels, quantity, span_ms);
         reader_release(pass->reader, keep);
     }
+    return now;
+}
+
+static void detect(struct pass *pass)
+{
+    screen(pass, QUANTITY_PROPORTIONAL, screen(pass, QUANTITY_PROPORTIONAL_ANONYMOUS, &pass->reader->empty));
 }
 
 static const struct evidence_field evidence[] = {

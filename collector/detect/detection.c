@@ -19,7 +19,7 @@ void sightings_free(struct sightings *sightings)
     *sightings = (struct sightings){0};
 }
 
-static struct finding_list open_of_kind(struct reader *reader, struct finding_list all, enum finding_kind kind)
+static struct finding_list copy_of_kind(struct reader *reader, struct finding_list all, enum finding_kind kind)
 {
     size_t count = 0;
     for (size_t i = 0; i < all.count; i++)
@@ -59,6 +59,30 @@ static void bridge_upgrades(struct pass *pass)
     }
 }
 
+/* The finding that says that the series behind these labels are mixed, or NULL. */
+static const struct finding *find_twins(struct finding_list twins, struct tm_slice labels)
+{
+    for (size_t i = 0; i < twins.count; i++)
+        if (labels_include(labels, twins.items[i].labels))
+            return &twins.items[i];
+    return NULL;
+}
+
+/* Drops what was seen in mixed series, from position `first` on. What was known there before stays as it was. */
+static void distrust(struct pass *pass, size_t first, struct finding_list twins)
+{
+    size_t kept = first;
+    for (size_t i = first; i < pass->seen_count; i++)
+        if (!find_twins(twins, pass->seen[i].labels))
+            pass->seen[kept++] = pass->seen[i];
+    pass->seen_count = kept;
+    for (const struct finding *open = pass->open.items; open < pass->open.items + pass->open.count; open++) {
+        const struct finding *mixed = find_twins(twins, open->labels);
+        if (mixed && open->opened_ms < mixed->since_ms && pass->kind != FINDING_OOM_KILL)
+            pass_keep(pass, open);
+    }
+}
+
 /* A function that stands in for one kind's detector, while the others rest. Zeroed, all of them run. */
 struct stand_in {
     enum finding_kind kind;
@@ -73,7 +97,7 @@ static size_t run_detector(struct pass *pass, const struct detection *detection,
     size_t before = pass->seen_count;
     reader->status = atomic_load(detection->cancel) ? tm_fail(&reader->error, TM_CANCELLED, "stopped") : TM_OK;
     reader->deadline_ms = tm_monotonic_ms(NULL) + DETECTOR_TIMEOUT_MS;
-    pass->open = open_of_kind(reader, detection->open, pass->kind);
+    pass->open = copy_of_kind(reader, detection->open, pass->kind);
     pass->memory = stand_in.look ? NULL : &detection->memory->of_kind[pass->kind];
     if (reader->status == TM_OK && stand_in.look)
         stand_in.look(pass, stand_in.context);
@@ -81,6 +105,10 @@ static size_t run_detector(struct pass *pass, const struct detection *detection,
         detectors[pass->kind]->detect(pass);
     reader_release(reader, NULL);
     bridge_upgrades(pass);
+    if (pass->kind > FINDING_DUPLICATE_HOST) {
+        distrust(pass, before, copy_of_kind(reader, detection->open, FINDING_DUPLICATE_HOST));
+        distrust(pass, before, copy_of_kind(reader, (struct finding_list){pass->seen, before}, FINDING_DUPLICATE_HOST));
+    }
 
     struct finding_list seen = {0};
     if (pass->seen && reader->status == TM_OK)

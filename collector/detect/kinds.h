@@ -6,6 +6,7 @@
 /* Detectors run in this order, so one may build on those above it. The database holds the names, not the numbers. */
 #define FOR_EACH_DETECTOR(DO)                                   \
     DO(FINDING_HOST_SILENT, host_silent_detector)               \
+    DO(FINDING_DUPLICATE_HOST, duplicate_host_detector)         \
     DO(FINDING_OOM_KILL, oom_kill_detector)                     \
     DO(FINDING_SPINNING_AT_LIMIT, spinning_at_limit_detector)   \
     DO(FINDING_PILE_UP, pile_up_detector)                       \

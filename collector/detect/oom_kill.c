@@ -1,101 +1,98 @@
 /* The kernel has lately killed a process for want of memory, on a host or in a cgroup. */
 #include <stdlib.h>
 
-#include "collector/detect/pass.h"
+#include "collector/detect/oom_scene.h"
+#include "collector/detect/runtimes.h"
 #include "collector/fleet/kills.h"
 
 struct kills {
     struct tm_slice labels;
     double count;
-    int64_t first_ms, last_ms;
-    int64_t before_last_ms; /* the sample before the last kill */
-    int64_t after_last_ms;  /* the one after the sample that shows it, if there is one yet */
+    int64_t first_ms;
+    struct oom_moment last;
 };
 
 static struct kills count_kills(const struct history_series *series, int64_t start_ms)
 {
     struct tm_points points = series->points;
     struct kills kills = {.labels = series->labels};
+    size_t falls = 0;
     for (size_t i = 1; i < points.count; i++) {
+        falls += points.values[i] < points.values[i - 1] && points.values[i] > 0;
         if (points.times_ms[i] <= start_ms || points_rise(points, i) <= 0)
             continue;
         kills.count += points_rise(points, i);
         kills.first_ms = kills.first_ms ? kills.first_ms : points.times_ms[i];
-        kills.last_ms = points.times_ms[i];
-        kills.before_last_ms = points.times_ms[i - 1];
-        kills.after_last_ms = points.times_ms[TM_MIN(i + 1, points.count - 1)];
+        kills.last = (struct oom_moment){points.times_ms[i - 1], points.times_ms[i],
+                                         points.times_ms[TM_MIN(i + 1, points.count - 1)]};
     }
+    /* A counter that starts again does so from 0. One that keeps falling to more is two machines' under one name. */
+    kills.count = falls > 1 ? 0 : kills.count;
     return kills;
 }
 
-/* The kernel does not say whom it killed, so name the program that lost the most memory just then. A reporter may
- * have read the victim a moment before the kill and the count after it, and then the loss shows a sample later. */
-static const char *likely_victim(struct pass *pass, struct kills kills)
+static const char *summary_of(struct pass *pass, const struct kills *kills, const struct oom_scene *scene)
 {
     struct reader *reader = pass->reader;
-    struct question sizes = {SUBJECT_PROGRAM,
-                             QUANTITY_ANONYMOUS,
-                             .or_stand_in = true,
-                             .labels = reader_filter(reader, kills.labels, LABELS_ONLY, LABEL_HOST),
-                             .combine = COMBINE_SUM,
-                             .by = LABEL_PROGRAM,
-                             .time_ms = kills.before_last_ms};
-    const struct readings *before = fleet_ask(pass->fleet, sizes);
-    const int64_t looks_ms[] = {kills.last_ms, kills.after_last_ms};
-    size_t looks = kills.after_last_ms > kills.last_ms ? 2 : 1;
-    const char *victim = "";
-    double most = 16 * MIB;
-    for (size_t look = 0; look < looks && !*victim; look++) {
-        sizes.time_ms = looks_ms[look];
-        struct readings *after = fleet_ask(pass->fleet, sizes);
-        for (size_t i = 0; i < before->count; i++) {
-            double lost =
-                points_last(before->series[i].points) - fmax(readings_value(after, before->series[i].labels), 0);
-            if (lost > most) {
-                most = lost;
-                victim = reader_label(reader, before->series[i].labels, LABEL_PROGRAM);
-            }
-        }
-    }
-    evidence_text(pass, "likely_victim", victim);
-    evidence_whole(pass, "freed_bytes", *victim ? most : NAN);
-    return *victim ? reader_text(reader, " The likely victim is %s, which lost %s just then.", victim,
-                                 tm_human_bytes(most).text)
-                   : "";
+    const char *place = naming_place(reader, scene->labels);
+    const char *limit = scene->limit_bytes > 0 && scene->shortage != OOM_SHORTAGE_HOST
+                            ? reader_text(reader, " (limit %s)", tm_human_bytes(scene->limit_bytes).text)
+                            : "";
+    const char *victim = scene->victim.len ? reader_text(reader, " The likely victim is %s, which lost %s just then.",
+                                                         reader_label(reader, scene->victim, LABEL_PROGRAM),
+                                                         tm_human_bytes(scene->freed_bytes).text)
+                                           : "";
+    return reader_text(reader, "The kernel killed %.0f %s for want of memory%s%s%s%s, %s%s ago.%s%s", kills->count,
+                       kills->count == 1 ? "process" : "processes",
+                       scene->is_inferred ? ", likely in "
+                       : *place           ? " in "
+                                          : "",
+                       place, limit, naming_on_host(reader, scene->labels), kills->count == 1 ? "" : "the last ",
+                       pass_since(pass, kills->last.seen_ms).text,
+                       scene->shortage == OOM_SHORTAGE_HOST ? " The whole host had run out." : "", victim);
 }
 
-static void report(struct pass *pass, struct kills kills)
+static const char *remedy_of(struct pass *pass, const struct kills *kills, const struct oom_scene *scene)
 {
-    struct reader *reader = pass->reader;
-    const char *cgroup = naming_place(reader, kills.labels);
-    struct question limit_then = {SUBJECT_CGROUP, QUANTITY_INHERITED_LIMIT, .or_stand_in = true, .labels = kills.labels,
-                                  .time_ms = kills.before_last_ms};
-    double limit = *cgroup ? readings_first_value(fleet_ask(pass->fleet, limit_then)) : NAN;
+    if (scene->shortage == OOM_SHORTAGE_HOST)
+        return "The victim may only have been the largest. Mend or cap what grew, or give the host more memory.";
+    if (scene->shortage == OOM_SHORTAGE_UNKNOWN && !(scene->limit_bytes > 0))
+        return "Mend that. The kernel's log also says whether the host or a cgroup ran out.";
+    return reader_text(pass->reader, "Mend that, or raise the cgroup's limit%s.%s",
+                       scene->shortage == OOM_SHORTAGE_CGROUP ? "" : " if it was not the host that ran out",
+                       scene->victim.len ? runtime_advice_for(pass, scene->victim, kills->last.before_ms).on_limits
+                                         : "");
+}
 
-    evidence_whole(pass, "kills", kills.count);
-    tm_json_put_time(&pass->evidence, "last_kill_time", kills.last_ms);
-    evidence_whole(pass, "limit_bytes", limit);
-    const char *summary =
-        reader_text(reader, "The kernel killed %.0f %s for want of memory%s%s%s%s, %s%s ago.%s", kills.count,
-                    kills.count == 1 ? "process" : "processes", *cgroup ? " in " : "", cgroup,
-                    isnan(limit) ? "" : reader_text(reader, " (limit %s)", tm_human_bytes(limit).text),
-                    naming_on_host(pass->reader, kills.labels), kills.count == 1 ? "" : "the last ",
-                    pass_since(pass, kills.last_ms).text, likely_victim(pass, kills));
-    const char *command = "journalctl -k -g 'Killed process'";
+static void report(struct pass *pass, const struct kills *kills)
+{
+    static const char *const shortages[] = {"", [OOM_SHORTAGE_CGROUP] = "cgroup", [OOM_SHORTAGE_HOST] = "host"};
+    static const char command[] = "journalctl -k -g 'Killed process'";
+    struct reader *reader = pass->reader;
+    struct oom_scene scene = oom_scene_read(pass, kills->labels, kills->last);
+    evidence_whole(pass, "kills", kills->count);
+    tm_json_put_time(&pass->evidence, "last_kill_time", kills->last.seen_ms);
+    evidence_text(pass, "ran_out", shortages[scene.shortage]);
+    evidence_whole(pass, "limit_bytes", scene.limit_bytes);
+    evidence_text(pass, "likely_victim", reader_label(reader, scene.victim, LABEL_PROGRAM));
+    evidence_whole(pass, "freed_bytes", scene.freed_bytes);
+
+    struct tm_slice labels = pass_finding_labels(pass, scene.labels);
+    bool shows_cgroup = kills_are_of_cgroup(labels) && scene.shortage != OOM_SHORTAGE_HOST;
+    struct chart chart = pass_chart(
+        pass, shows_cgroup
+                  ? (struct question){SUBJECT_CGROUP, QUANTITY_UNRECLAIMABLE, .or_stand_in = true, .labels = labels}
+                  : (struct question){SUBJECT_HOST, QUANTITY_AVAILABLE, .or_stand_in = true,
+                                      .labels = reader_filter(reader, labels, LABELS_ONLY, LABEL_HOST)});
+    chart.limit = shows_cgroup ? scene.limit_bytes : 0;
     const char *advice = reader_text(
-        reader,
-        "The host's page shows what grew before the kill. Mend that, or %s. The kernel's log names the victim:\n%s",
-        isnan(limit) ? "give the largest services memory limits" : "raise the cgroup's limit", command);
-    struct tm_slice labels = pass_finding_labels(pass, kills.labels);
-    struct chart chart = pass_chart(pass, (struct question){*cgroup ? SUBJECT_CGROUP : SUBJECT_HOST,
-                                                            *cgroup ? QUANTITY_UNRECLAIMABLE : QUANTITY_AVAILABLE,
-                                                            .or_stand_in = true, .labels = labels});
-    chart.limit = limit;
+        reader, "The host's page shows what grew before the kill. %s This names the victim for certain:\n%s",
+        remedy_of(pass, kills, &scene), command);
     pass_report(pass,
                 (struct finding){.labels = labels,
                                  .severity = SEVERITY_CRITICAL,
-                                 .since_ms = kills.first_ms,
-                                 .summary = summary,
+                                 .since_ms = kills->first_ms,
+                                 .summary = summary_of(pass, kills, &scene),
                                  .advice = advice,
                                  .command = command},
                 chart);
@@ -154,14 +151,18 @@ static void detect(struct pass *pass)
             if (all[k].count > 0 && lies_within(all[k].labels, all[i].labels))
                 all[i].count -= all[k].count;
         if (all[i].count > 0)
-            report(pass, all[i]);
+            report(pass, &all[i]);
     }
 }
 
 static const struct evidence_field evidence[] = {
-    {"kills", "How many processes were killed."}, {"last_kill_time", "The last kill."},
-    {"limit_bytes", "The cgroup's limit."},       {"likely_victim", "The program that lost the most memory just then."},
-    {"freed_bytes", "How much it lost."},         {0},
+    {"kills", "How many processes were killed."},
+    {"last_kill_time", "The last kill."},
+    {"ran_out", "Whose memory ran out then, where that can be told: host or cgroup."},
+    {"limit_bytes", "The cgroup's limit."},
+    {"likely_victim", "The program there that lost the most memory just then."},
+    {"freed_bytes", "How much it lost."},
+    {0},
 };
 
 const struct detector oom_kill_detector = {

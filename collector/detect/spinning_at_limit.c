@@ -1,6 +1,8 @@
 /* A process that burns a core close to its address-space limit and touches no new page: most likely an allocation
  * failed, and the error path loops. */
-#include "collector/detect/pass.h"
+#include <stdlib.h>
+
+#include "collector/detect/runtimes.h"
 #include "collector/detect/suspects.h"
 
 /* A large request fails well short of the limit. */
@@ -9,12 +11,14 @@
 #define SOME_CPU 0.002
 #define MOST_FAULTS_A_SECOND 1.0
 
-enum { MOST_IN_A_QUERY = 128 };
+enum { MOST_IN_A_QUERY = 128, MOST_IN_A_COMMAND = 200 };
 
 struct spinner {
     struct suspect suspect;
     double limit_bytes, virtual_bytes, cores, faults;
+    double cpu_seconds;
     int64_t since_ms;
+    const struct suspects *all;
 };
 
 /* Spinners that share a core each get a part of it. They show by never sleeping or, where the reporter
@@ -32,26 +36,82 @@ static bool wants_full_core(struct pass *pass, struct tm_slice labels, struct tm
     return readings_first_value(fleet_ask(pass->fleet, copies)) >= FULL_CORE;
 }
 
-static int64_t last_fault_ms(struct tm_points faults)
+/* The sample since which it has used the CPU and touched no new page. */
+static int64_t onset_in(struct tm_points cpu, struct tm_points faults)
 {
     size_t i = faults.count - 1;
-    while (i > 0 && points_rise(faults, i) * 1000 <=
-                        MOST_FAULTS_A_SECOND * (double)(faults.times_ms[i] - faults.times_ms[i - 1]))
-        i--;
+    for (; i > 0; i--) {
+        double seconds = (double)(faults.times_ms[i] - faults.times_ms[i - 1]) / 1000;
+        if (points_rise(faults, i) > MOST_FAULTS_A_SECOND * seconds ||
+            points_at(cpu, faults.times_ms[i]) - points_at(cpu, faults.times_ms[i - 1]) < SOME_CPU * seconds)
+            break;
+    }
     return faults.times_ms[i];
+}
+
+/* A window that it fills from end to end says nothing of the onset, so this reads ever further back. */
+static int64_t trace_onset_ms(struct pass *pass, const struct spinner *spinner)
+{
+    struct tm_slice labels = spinner->suspect.labels;
+    int64_t onset_ms = spinner->since_ms, earliest_ms = INT64_MAX;
+    for (int64_t span_ms = 4 * (pass->after_ms + PASS_SPARSE_MS); span_ms < 4 * pass_horizon_ms(pass); span_ms *= 4) {
+        const struct readings *keep = pass->reader->newest;
+        int64_t bounded_ms = TM_MIN(span_ms, pass_horizon_ms(pass));
+        struct tm_points cpu = fleet_samples(pass->fleet, SUBJECT_PROCESS, QUANTITY_CPU, labels, bounded_ms);
+        struct tm_points faults = fleet_samples(pass->fleet, SUBJECT_PROCESS, QUANTITY_PAGE_FAULTS, labels, bounded_ms);
+        bool reaches_further = faults.count && faults.times_ms[0] < earliest_ms;
+        if (reaches_further) {
+            earliest_ms = faults.times_ms[0];
+            onset_ms = TM_MIN(onset_ms, onset_in(cpu, faults));
+        }
+        reader_release(pass->reader, keep);
+        if (!reaches_further || onset_ms > earliest_ms)
+            break;
+    }
+    return onset_ms;
 }
 
 static bool is_spinning(struct pass *pass, struct spinner *spinner, struct tm_points cpu, struct tm_points faults)
 {
     struct tm_slice labels = spinner->suspect.labels;
     int64_t window_ms = pass->after_ms / 3;
+    struct tm_points all_cpu = cpu;
     cpu = points_recent(cpu, window_ms, 3);
+    spinner->cpu_seconds = points_last(cpu);
     if (!((spinner->cores = points_rate(cpu)) >= SOME_CPU))
         return false;
     if (!((spinner->faults = points_rate(points_recent(faults, window_ms, 3))) <= MOST_FAULTS_A_SECOND))
         return false;
-    spinner->since_ms = TM_MIN(last_fault_ms(faults), cpu.times_ms[0]);
+    spinner->since_ms = TM_MIN(onset_in(all_cpu, faults), cpu.times_ms[0]);
     return wants_full_core(pass, labels, cpu);
+}
+
+/* The processes of one finding. */
+struct crowd {
+    const struct spinner *first; /* to begin, or of those that fill the window, the one that has burnt the most */
+    const char *command;
+};
+
+static struct crowd crowd_of(struct pass *pass, const struct spinner *worst)
+{
+    const struct spinner *all = (const void *)worst->all->items.data;
+    struct tm_buffer *command = &pass->reader->scratch;
+    struct crowd crowd = {.first = worst};
+    size_t listed = 0;
+    /* They lie sorted by finding, with the worst in front. */
+    for (const struct spinner *one = worst;
+         one < all + worst->all->items.len / sizeof *all && tm_slice_equal(one->suspect.key, worst->suspect.key);
+         one++) {
+        struct tm_slice text = labels_get(one->suspect.labels, TM_SLICE(LABEL_PID));
+        int64_t pid;
+        if (listed < MOST_IN_A_COMMAND && tm_slice_take_i64(&text, &pid) && pid > 0)
+            tm_buffer_printf(command, "%s %lld", listed++ ? "" : "kill", (long long)pid);
+        bool is_level = llabs(one->since_ms - crowd.first->since_ms) < TM_LOOKBACK_MS;
+        if (is_level ? one->cpu_seconds > crowd.first->cpu_seconds : one->since_ms < crowd.first->since_ms)
+            crowd.first = one;
+    }
+    crowd.command = reader_take(pass->reader, command).ptr;
+    return crowd;
 }
 
 static void report(struct pass *pass, const void *worst, size_t processes, const char *pids)
@@ -60,7 +120,8 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
     struct reader *reader = pass->reader;
     struct tm_slice labels = spinner->suspect.key;
     const struct finding *open = pass_find_open(pass, labels);
-    int64_t since_ms = open ? TM_MIN(open->since_ms, spinner->since_ms) : spinner->since_ms;
+    struct crowd crowd = crowd_of(pass, spinner);
+    int64_t since_ms = open ? TM_MIN(open->since_ms, crowd.first->since_ms) : trace_onset_ms(pass, crowd.first);
     evidence_whole(pass, "processes", (double)processes);
     evidence_whole(pass, "limit_bytes", spinner->limit_bytes);
     evidence_whole(pass, "virtual_bytes", spinner->virtual_bytes);
@@ -79,12 +140,14 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
                     "address-space limit.",
                     naming_subject(pass->reader, labels), who, cpu, pass_since(pass, since_ms).text,
                     tm_human_bytes(spinner->virtual_bytes).text, tm_human_bytes(spinner->limit_bytes).text);
-    const char *command = *pids ? reader_text(reader, "kill %s", pids) : "";
+    const char *which = processes > MOST_IN_A_COMMAND
+                            ? reader_text(reader, "%d of the %zu", MOST_IN_A_COMMAND, processes)
+                            : "what is stuck";
     const char *advice = reader_text(
         reader,
         "Raise the address-space limit (ulimit -v, LimitAS, or the job's request), or limit real memory with a cgroup "
-        "in its place. Once a stack trace (gdb -p PID -batch -ex bt) confirms the loop, end what is stuck:\n%s",
-        command);
+        "in its place. Once a stack trace (%s) confirms the loop, this ends %s%s:\n%s",
+        runtime_advice_for(pass, labels, 0).stack_trace, which, naming_on_host(reader, labels), crowd.command);
     struct chart chart = pass_chart(pass, (struct question){SUBJECT_PROCESS, QUANTITY_VIRTUAL, .labels = labels});
     chart.limit = spinner->limit_bytes;
     pass_report(pass,
@@ -94,7 +157,7 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
                                  .processes = (int64_t)processes,
                                  .summary = summary,
                                  .advice = advice,
-                                 .command = command},
+                                 .command = crowd.command},
                 chart);
 }
 
@@ -113,6 +176,7 @@ static void judge_together(struct pass *pass, struct spinner *near, size_t count
     struct readings *faults = fleet_ask(pass->fleet, samples);
     for (struct spinner *spinner = near; spinner < near + count; spinner++) {
         struct tm_slice labels = spinner->suspect.labels;
+        spinner->all = suspects;
         if (is_spinning(pass, spinner, readings_points(cpu, labels), readings_points(faults, labels)))
             suspects_add(pass, suspects, &spinner->suspect);
     }

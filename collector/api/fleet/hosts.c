@@ -6,6 +6,7 @@
 #include "collector/findings/findings.h"
 #include "collector/findings/retired.h"
 #include "collector/fleet/roster.h"
+#include "collector/fleet/twins.h"
 #include "collector/store/store.h"
 #include "common/text/json_fields.h"
 #include "model/dialect.h"
@@ -30,6 +31,7 @@ struct host_row {
     const struct ranking_row *top_grower;
     int64_t findings;
     enum severity severity;
+    int64_t last_mixed_ms; /* INT64_MAX while a finding says that two report under its name */
 };
 
 struct host_list {
@@ -38,7 +40,6 @@ struct host_list {
     struct roster roster;
     struct host_row *rows; /* beside the roster */
     struct readings *gauges[TM_COUNT(gauges)];
-    struct readings *restarts;
 };
 
 static struct host_row *row_of(const struct host_list *list, struct tm_slice labels)
@@ -61,11 +62,12 @@ static void fill_rows(struct host_list *list, struct question hosts, int64_t win
         hosts.quantity = gauges[i].quantity;
         list->gauges[i] = fleet_ask(list->fleet, hosts);
     }
-    /* A restart raises the start time. Only two reporters that take turns can make it fall. */
-    list->restarts =
-        fleet_ask(list->fleet,
-                  (struct question){SUBJECT_REPORTER, QUANTITY_START_TIME, .labels = hosts.labels, .over = OVER_RESETS,
-                                    .window_ms = TM_LOOKBACK_MS, .combine = COMBINE_MAX, .by = LABEL_HOST});
+    struct twins_list twins = twins_read(list->fleet, hosts.labels, 3 * (int64_t)TM_LOOKBACK_MS);
+    for (size_t i = 0; i < twins.count; i++) {
+        struct host_row *row = row_of(list, twins.items[i].labels);
+        if (row)
+            row->last_mixed_ms = twins.items[i].last_ms;
+    }
 
     /* A program's versions count together, so that an upgrade is only the difference. */
     struct ranking *growers = &list->growers;
@@ -83,26 +85,10 @@ static void fill_rows(struct host_list *list, struct question hosts, int64_t win
         struct host_row *row = row_of(list, findings.items[i].labels);
         if (row) {
             row->findings++;
+            row->last_mixed_ms = findings.items[i].kind == FINDING_DUPLICATE_HOST ? INT64_MAX : row->last_mixed_ms;
             row->severity = TM_MAX(row->severity, findings.items[i].severity);
         }
     }
-}
-
-/* The fleet-wide query looks back five minutes. This one asks whether both are still at it. */
-static bool is_duplicate(const struct host_list *list, const struct roster_host *host, struct tm_slice labels)
-{
-    struct reader *reader = &list->fleet->reader;
-    const struct readings *keep = reader->newest;
-    if (!(readings_value(list->restarts, labels) > 0))
-        return false;
-    struct tm_points points = readings_first_points(
-        fleet_ask(list->fleet, (struct question){SUBJECT_REPORTER, QUANTITY_START_TIME, .labels = labels,
-                                                 .over = OVER_SAMPLES, .window_ms = 4 * roster_patience_ms(host)}));
-    bool fell = false;
-    for (size_t i = 1; i < points.count; i++)
-        fell |= points.values[i] < points.values[i - 1];
-    reader_release(reader, keep);
-    return fell;
 }
 
 static void write_host(const struct host_list *list, size_t index, bool is_retired, struct tm_json *json)
@@ -135,7 +121,7 @@ static void write_host(const struct host_list *list, size_t index, bool is_retir
     tm_json_int(tm_json_key(json, "findings"), row->findings);
     if (row->findings)
         tm_json_text(tm_json_key(json, "severity"), severity_name(row->severity));
-    tm_json_bool(tm_json_key(json, "duplicate"), is_duplicate(list, host, labels));
+    tm_json_bool(tm_json_key(json, "duplicate"), row->last_mixed_ms > reader->now_ms - 4 * roster_patience_ms(host));
     tm_json_close(json, '}');
 }
 
