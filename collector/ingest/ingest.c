@@ -1,5 +1,6 @@
 #include "collector/ingest/ingest.h"
 
+#include "collector/ingest/commit_group.h"
 #include "collector/ingest/push_reader.h"
 #include "common/base/log.h"
 
@@ -18,6 +19,7 @@ struct ingest {
     struct sources *sources;
     struct metadata *metadata;
     struct fold *fold;
+    struct commit_group *commits;
     struct lane lanes[INGEST_LANES];
 
     int64_t fold_interval_ms;
@@ -32,6 +34,7 @@ struct pending {
     struct push push;
     ingest_done *done;
     void *context;
+    struct commit_member commit;
 };
 
 enum tm_status ingest_check_fold_rule(const char *rule, struct tm_error *err)
@@ -55,6 +58,8 @@ enum tm_status ingest_open(const struct ingest_options *options, struct ingest *
     ingest->sources = sources_new(options->limits, options->clock);
 
     enum tm_status status = ingest->sources ? metadata_open(options->db, &ingest->metadata, err) : tm_fail_memory(err);
+    if (status == TM_OK)
+        status = commit_group_open(&ingest->commits, err);
     if (status == TM_OK && options->fold_rule_count)
         status =
             fold_new(options->fold_rules, options->fold_rule_count, tm_wall_ms(options->clock), &ingest->fold, err);
@@ -85,6 +90,7 @@ void ingest_stop(struct ingest *ingest)
         return;
     sources_free(ingest->sources);
     ingest->sources = NULL;
+    commit_group_close(ingest->commits);
     store_folded(ingest);
     save_metadata(ingest);
 }
@@ -198,14 +204,15 @@ void ingest_push(struct ingest *ingest, size_t lane, const struct ingest_request
     if (status == TM_OK && push.members.len && store_ready(ingest->store, &err) != TM_OK)
         status = TM_UNAVAILABLE;
 
-    struct pending pending = {ingest->sources, source, push, done, context};
+    struct pending pending = {ingest->sources, source, push, done, context, {0}};
     if (status != TM_OK) {
         free(waiting);
         store_batch_free(push.batch);
         conclude(&pending, status, &err);
         return;
     }
-    sources_charge(ingest->sources, source, push.samples);
+    int64_t quiet_ms = sources_charge(ingest->sources, source, push.samples);
     *waiting = pending;
-    store_batch_submit(push.batch, on_commit, waiting);
+    waiting->commit = (struct commit_member){push.batch, on_commit, waiting, NULL};
+    commit_group_submit(ingest->commits, &waiting->commit, push.samples, quiet_ms);
 }

@@ -27,7 +27,8 @@ struct source {
     int64_t refilled_ms;
     int64_t shown_throttled_until_ms;
 
-    int64_t pushed_ms; /* monotonic */
+    int64_t pushed_ms;  /* monotonic */
+    int64_t charged_ms; /* pushed_ms of the last push that was read; 0 before */
     int64_t pushed_wall_ms;
     size_t name_length;
     char name[];
@@ -232,13 +233,15 @@ struct source *sources_acquire(struct sources *sources, struct tm_slice name)
     return source;
 }
 
-void sources_charge(struct sources *sources, struct source *source, uint64_t samples)
+int64_t sources_charge(struct sources *sources, struct source *source, uint64_t samples)
 {
-    if (sources->limits.samples_per_second == 0)
-        return;
     pthread_mutex_lock(&sources->lock);
-    source->allowance -= (double)samples;
+    if (sources->limits.samples_per_second)
+        source->allowance -= (double)samples;
+    int64_t quiet_ms = source->charged_ms ? source->pushed_ms - source->charged_ms : 0;
+    source->charged_ms = source->pushed_ms;
     pthread_mutex_unlock(&sources->lock);
+    return quiet_ms;
 }
 
 void sources_release(struct sources *sources, struct source *source, const struct accounts *accounts)

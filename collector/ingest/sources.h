@@ -37,7 +37,8 @@ void sources_count(struct sources *sources, struct tm_slice name, const struct a
 
 /* Never fails. The source keeps its place until it is released, which adds to its accounts. */
 struct source *sources_acquire(struct sources *sources, struct tm_slice name);
-void sources_charge(struct sources *sources, struct source *source, uint64_t samples);
+/* Returns how long the source had been quiet before this push; 0 for its first. */
+int64_t sources_charge(struct sources *sources, struct source *source, uint64_t samples);
 void sources_release(struct sources *sources, struct source *source, const struct accounts *accounts);
 /* NULL when series are not limited. */
 struct live_set *source_live_set(struct source *source);

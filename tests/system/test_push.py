@@ -2,12 +2,14 @@
 
 import ctypes
 import gzip
+import http.client
 import struct
+import time
 
 import pytest
 import snappy
 
-from harness import STALE, now_ms, shared, wait_for
+from harness import STALE, now_ms, parse_text, shared, wait_for
 from harness.remote_write import field, varint
 
 OPENMETRICS = {"Content-Type": "application/openmetrics-text; version=1.0.0"}
@@ -254,3 +256,28 @@ def test_real_agents_write_to_us(world):
     origin.push('# STALE relayed{Zone="é\\n"}')
     wait_for(lambda: not collector.query("relayed"), "their staleness markers")
     assert account(collector, "127.0.0.1")["rejected"] == 0
+
+
+def test_the_pushes_of_a_slow_fleet_share_commits_and_survive_a_kill(world):
+    collector = world.collector(detect_interval=0)
+    hosts = [http.client.HTTPConnection("127.0.0.1", collector.port) for _ in range(100)]
+
+    def commits_for_a_round(name):
+        def count():
+            return next(value for metric, _, value in parse_text(collector.get("/metrics").text)
+                        if metric == "tidemark_collector_commits_total")
+
+        before = count()
+        for number, host in enumerate(hosts):
+            host.request("POST", "/api/v1/import/prometheus", f'{name}{{n="{number}"}} 1',
+                         {"X-Tidemark-Source": f"host-{number}"})
+            time.sleep(0.003)
+        assert [host.getresponse().read() for host in hosts] == [b""] * len(hosts)
+        return count() - before
+
+    commits_for_a_round("first")
+    time.sleep(2)  # What makes a source one that can wait.
+    began = time.monotonic()
+    assert commits_for_a_round("second") <= 3 * (1 + (time.monotonic() - began) / 0.05)
+    collector.kill()
+    assert collector.start().value("count(second)") == len(hosts)
