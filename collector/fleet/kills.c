@@ -42,8 +42,9 @@ static void add_restarts(struct fleet *fleet, struct history_series restarts, in
     struct tm_points starts = restarts.points;
     double *kills = reader_alloc(reader, starts.count, sizeof *kills);
     for (size_t i = 1; kills && i < starts.count; i++) {
-        struct tm_points reason = points_from(by_oom, starts.times_ms[i]);
-        bool was_killed = reason.count && reason.times_ms[0] == starts.times_ms[i];
+        int64_t near_ms = (starts.times_ms[i] - starts.times_ms[i - 1]) / 2;
+        struct tm_points reason = points_from(by_oom, starts.times_ms[i] - near_ms);
+        bool was_killed = reason.count && reason.times_ms[0] <= starts.times_ms[i] + near_ms;
         kills[i] = kills[i - 1] + (was_killed ? points_rise(starts, i) : 0);
     }
     if (kills && kills[starts.count - 1] > 0)
