@@ -72,7 +72,7 @@ void backtest_close(struct backtest *backtest)
     backtest->findings->backtests--;
     findings_release_rules(backtest->rules);
     detect_memory_free(&backtest->memory);
-    ledger_free(&backtest->ledger);
+    ledger_release(&backtest->ledger);
     tm_arena_free(&backtest->arena);
     free(backtest);
 }
@@ -158,10 +158,10 @@ enum tm_status backtest_step(struct backtest *backtest, struct tm_json *json, st
     sightings_free(&sightings);
     tm_arena_free(&arena);
     if (status != TM_OK) {
-        ledger_free(&after);
+        ledger_release(&after);
         return tm_wrap(err, status, "the pass at %s", tm_format_time(backtest->now_ms).text);
     }
-    ledger_free(&backtest->ledger);
+    ledger_release(&backtest->ledger);
     backtest->ledger = after;
     for (size_t i = 0; i < after.notices.count; i++)
         if (after.notices.items[i].news.bodies[CHANNEL_WEBHOOK])

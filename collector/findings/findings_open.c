@@ -151,7 +151,7 @@ void findings_close(struct findings *findings)
     notifier_close(findings->notifier);
     findings_release_rules(findings->rules);
     detect_memory_free(&findings->memory);
-    ledger_free(&findings->ledger);
+    ledger_release(&findings->ledger);
     tm_arena_free(&findings->arena);
     pthread_cond_destroy(&findings->wake);
     pthread_mutex_destroy(&findings->lock);

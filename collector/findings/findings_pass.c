@@ -80,7 +80,7 @@ static enum tm_status advance(struct findings *findings, const struct ledger_pas
     if (status == TM_OK)
         findings->ledger = after;
     pthread_mutex_unlock(&findings->ledger_lock);
-    ledger_free(&unused);
+    ledger_release(&unused);
     return status == TM_OK ? save_and_send(findings, pass->now_ms, err) : status;
 }
 

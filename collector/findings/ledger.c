@@ -232,7 +232,7 @@ void ledger_take_sightings(struct ledger_pass *pass, const struct sightings *sig
     }
 }
 
-void ledger_free(struct ledger *ledger)
+void ledger_release(struct ledger *ledger)
 {
     tm_arena_free(&ledger->arena);
     *ledger = (struct ledger){0};

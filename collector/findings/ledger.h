@@ -37,7 +37,7 @@ void ledger_take_sightings(struct ledger_pass *pass, const struct sightings *sig
 /* Reorders pass->seen. *after borrows nothing, and the caller frees it, also after a failure. */
 enum tm_status ledger_advance(const struct ledger *before, const struct ledger_pass *pass, struct ledger *after,
                               struct tm_error *err);
-void ledger_free(struct ledger *ledger);
+void ledger_release(struct ledger *ledger);
 
 /* For how long a resolved finding and an ended notice are remembered. */
 int64_t ledger_memory_ms(int64_t after_ms);

@@ -31,7 +31,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     struct world *world = *state;
-    ledger_free(&world->ledger);
+    ledger_release(&world->ledger);
     tm_arena_free(&world->arena);
     tm_buffer_free(&world->told);
     free(world);
@@ -78,7 +78,7 @@ static void passes_see(struct world *world, int passes, const char *const *texts
         for (; texts[pass.seen.count]; pass.seen.count++)
             seen[pass.seen.count] = warning_of(world, texts[pass.seen.count]);
         assert_int_equal(ledger_advance(&world->ledger, &pass, &after, NULL), TM_OK);
-        ledger_free(&world->ledger);
+        ledger_release(&world->ledger);
         world->ledger = after;
         for (size_t i = 0; i < after.notices.count; i++) {
             const char *text = after.notices.items[i].news.bodies[CHANNEL_WEBHOOK];
