@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Growth that began late must have this many samples, and add this share to the earlier peak. */
+enum { LEAST_LATE_SAMPLES = 2 * TREND_MIN_SAMPLES };
+#define LEAST_LATE_GROWTH 0.1
+
 /* Only a process that is gone has no memory. If it came back too lately to be judged, the run that died is. */
 static size_t count_before_death(const struct recording *recording)
 {
@@ -51,10 +55,34 @@ static struct trend judge(const struct recording *recording, size_t first, size_
                                .single_run = source->is_one_run || source->ran_to_exit || recording->pid[0]});
 }
 
+/* Whether memory was settled from a quarter of the way until `late`, and has since risen far above all that. */
+static bool leaves_settled_level(const struct recording *recording, size_t first, size_t late, size_t end)
+{
+    double lowest = INFINITY, highest = 0;
+    for (size_t i = first + (late - first) / 4; i <= late; i++) {
+        lowest = fmin(lowest, recording->bytes[i]);
+        highest = fmax(highest, recording->bytes[i]);
+    }
+    return recording->bytes[end - 1] - highest > fmax(2 * (highest - lowest), LEAST_LATE_GROWTH * highest);
+}
+
+/* Takes the verdict on the samples from `first` on, if that finds a leak which the whole hid or watered down. */
+static void reconsider(struct assessment *out, size_t first, double min_growth)
+{
+    if (first == out->first)
+        return;
+    struct trend trend = judge(out->recording, first, out->end, min_growth);
+    bool is_news = out->trend.verdict != TREND_LEAK || trend.bytes_per_second_low > 1.25 * out->trend.bytes_per_second;
+    if (trend.verdict == TREND_LEAK && is_news) {
+        out->trend = trend;
+        out->first = first;
+    }
+}
+
 static void find_trend(struct assessment *out, struct assessment_options options)
 {
     const struct recording *recording = out->recording;
-    out->end = recording->source.counted ? recording->count : count_before_death(recording);
+    out->end = recording->source.is_one_run ? recording->count : count_before_death(recording);
     out->died = out->end < recording->count;
     if (out->died || recording->source.ran_to_exit)
         out->end = count_before_exit(recording->bytes, out->end);
@@ -63,14 +91,13 @@ static void find_trend(struct assessment *out, struct assessment_options options
         out->first++;
     out->trend = judge(recording, out->first, out->end, options.min_growth);
 
-    size_t started = skip_startup(recording, out->first, out->end);
-    if (out->trend.verdict == TREND_LEAK || started == out->first)
-        return;
-    struct trend running = judge(recording, started, out->end, options.min_growth);
-    if (running.verdict == TREND_LEAK) {
-        out->trend = running;
-        out->first = started;
-    }
+    size_t first = out->first;
+    reconsider(out, skip_startup(recording, out->first, out->end), options.min_growth);
+    /* The analysis takes what is brief against the whole for a spike, so a leak that began late needs a closer look. */
+    for (size_t tail = (out->end - out->first) / 2; tail >= LEAST_LATE_SAMPLES && tail > out->end / 20;
+         tail = tail * 2 / 3)
+        if (leaves_settled_level(recording, first, out->end - tail, out->end))
+            reconsider(out, out->end - tail, options.min_growth);
 }
 
 static void rank_site(struct assessment *assessment, struct site_growth site)

@@ -7,7 +7,6 @@
 
 #include "analysis/formats/characters.h"
 
-#include <ctype.h>
 #include <jansson.h>
 
 static struct tm_slice take_field(struct tm_slice *rest)
@@ -82,10 +81,6 @@ static enum tm_status read_json(struct log_reader *log, struct tm_slice line, st
 
 static enum tm_status read_line(struct log_reader *log, struct tm_slice line, struct tm_error *err)
 {
-    /* Without --no-stream it redraws the screen, even into a file. */
-    while (tm_slice_take_prefix(&line, "\033["))
-        while (line.len && !isalpha((unsigned char)tm_slice_take(&line, 1).ptr[0]))
-            ;
     struct tm_slice whole = line, name, usage, limit;
     log_pass_time(log, &line);
     if (tm_slice_contains(line, "\"MemUsage\":"))

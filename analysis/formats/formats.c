@@ -3,10 +3,11 @@
 #include "analysis/formats/log_reader.h"
 #include "analysis/formats/massif.h"
 #include "analysis/formats/table.h"
+#include "common/text/text_input.h"
 
 #include <ctype.h>
 
-enum { SIGNATURE_BYTES = 4 << 20 };
+enum { SIGNATURE_BYTES = 1 << 20 };
 
 static const struct format *const formats[] = {
     &massif_format,       &mprof_format,  &psrecord_format, &pidstat_format,  &sar_format,   &top_format,   &ps_format,
@@ -42,6 +43,20 @@ bool formats_is_specific(const struct format *format)
 enum tm_status formats_read(struct tm_slice text, const struct format_options *options, struct recording_set *out,
                             struct tm_error *err)
 {
-    const struct format *format = formats_recognise(text, options);
-    return format->read ? format->read(text, options, out, err) : log_read(format, text, options, out, err);
+    struct tm_buffer copy = {0};
+    struct tm_slice plain = text;
+    if (!text_is_plain(text)) {
+        tm_buffer_add_slice(&copy, text);
+        if (copy.failed)
+            return tm_fail_memory(err);
+        text_make_plain(&copy);
+        plain = tm_buffer_slice(&copy);
+    }
+    const struct format *format = formats_recognise(plain, options);
+    if (format == &table_format) /* where a no-break space parts thousands, and not cells */
+        plain = text;
+    enum tm_status status =
+        format->read ? format->read(plain, options, out, err) : log_read(format, plain, options, out, err);
+    tm_buffer_free(&copy);
+    return status;
 }

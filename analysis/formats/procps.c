@@ -60,7 +60,9 @@ static bool is_ps_header(struct tm_slice line)
 
 static bool is_ps_header_without_time(struct tm_slice line)
 {
-    return is_ps_header(line) && log_has_word(line, "PID") && !column_name_has(line, "elapsed date timestamp");
+    if (!is_ps_header(line) || !log_has_word(line, "PID") || column_name_has(line, "elapsed date timestamp"))
+        return false;
+    return !log_has_word(line, "TIME") || column_name_has(line, "command cmd"); /* ps's TIME is that of the CPU */
 }
 
 static bool is_dated_ps_header(struct tm_slice line)

@@ -40,7 +40,7 @@ struct recording_source {
     enum recording_axis axis;
     enum recording_unit unit;
     const char *counted; /* NULL for bytes; else what the values count, such as "threads" */
-    bool is_one_run;     /* so no fall is a restart */
+    bool is_one_run;     /* so no fall is a restart, and no 0 a death */
     bool ran_to_exit;    /* so the last samples may be the program clearing up */
     size_t skipped_rows; /* that had no value */
 };

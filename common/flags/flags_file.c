@@ -136,14 +136,6 @@ static int parse(const char *text, struct config_file *file)
     return ini_parse_string(text, take_setting, file);
 }
 
-/* Text that was copied from a web page has no-break spaces, which nobody can see. */
-static void make_spaces_plain(struct tm_buffer *text)
-{
-    struct tm_slice rest = tm_buffer_slice(text);
-    for (text->len = 0; rest.len; text->len++)
-        text->data[text->len] = tm_slice_take_prefix(&rest, "\xc2\xa0") ? ' ' : *tm_slice_take(&rest, 1).ptr;
-}
-
 enum tm_status flags_read_file(const struct flag_command *program, const char *path, const bool *given,
                                struct flags *parsed, struct tm_error *err)
 {
@@ -154,7 +146,7 @@ enum tm_status flags_read_file(const struct flag_command *program, const char *p
         tm_buffer_free(&text);
         return tm_wrap(err, status, "--config");
     }
-    make_spaces_plain(&text);
+    text_make_plain(&text);
     int bad_line = parse(tm_buffer_text(&text), &file);
     tm_buffer_free(&text);
     if (bad_line <= 0)

@@ -80,3 +80,25 @@ enum tm_status text_receive(struct tm_slice *text, struct tm_error *err)
     const char *encoding = take_mark(text);
     return encoding ? tm_fail(err, TM_INVALID, "the text is %s; it must be UTF-8", encoding) : TM_OK;
 }
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define TERMINAL_CODE "\033["
+
+void text_make_plain(struct tm_buffer *text)
+{
+    struct tm_slice rest = tm_buffer_slice(text);
+    for (text->len = 0; rest.len;) {
+        if (tm_slice_take_prefix(&rest, TERMINAL_CODE)) {
+            while (rest.len && rest.ptr[0] >= '0' && rest.ptr[0] < '@')
+                tm_slice_take(&rest, 1);
+            tm_slice_take(&rest, rest.len && rest.ptr[0] >= '@');
+        } else {
+            text->data[text->len++] = tm_slice_take_prefix(&rest, NO_BREAK_SPACE) ? ' ' : *tm_slice_take(&rest, 1).ptr;
+        }
+    }
+}
+
+bool text_is_plain(struct tm_slice text)
+{
+    return !tm_slice_contains(text, NO_BREAK_SPACE) && !tm_slice_contains(text, TERMINAL_CODE);
+}

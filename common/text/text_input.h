@@ -12,3 +12,8 @@ enum tm_status text_file_read(const char *path, size_t limit_bytes, struct tm_bu
 
 /* The same for text that came in a request, which is borrowed: so it must be UTF-8, and its line ends stay. */
 enum tm_status text_receive(struct tm_slice *text, struct tm_error *err);
+
+/* Mends what copying leaves in a text, unseen: a web page's no-break spaces become spaces, and a terminal's codes for
+ * colour and the cursor go. */
+void text_make_plain(struct tm_buffer *text);
+bool text_is_plain(struct tm_slice text);

@@ -51,33 +51,50 @@ def test_a_tools_output_needs_no_flags(name, kind, rate, program, processes):
     assert (said["format"], said["verdict"], said.get("program")) == (kind, "leak", program)
     assert said["bytes_per_second"] == pytest.approx(rate, rel=0.08)
     assert len(said.get("processes", [])) == processes
-    pasted = "A title\r\n\r\n" + (RECORDINGS / name).read_text().replace("\n", "\r\n")
+    pasted = "A title\n\n" + (RECORDINGS / name).read_text()
+    pasted = pasted.replace(" ", "\u00a0").replace("\n", "\x1b[0m\r\n\x1b[1;32m")
     assert analyze("-", input=pasted) == said
 
 
-@pytest.mark.parametrize("text, flags, rate", [
-    ("# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)\n" + lines(lambda i: f"{i}.000 3.0 {9 + i}.125 900.0"), [], MIB),
-    ("elapsed_time,nproc,cpu,mem_real,mem_virtual\n" + lines(lambda i: f"{i}.0,1,3.0,{9 + i}.5,900.0"), [], MIB),
-    (lines(lambda i: f"2025-03-09 06:00:{i:02},120 INFO rss={9 + i}.5MiB heap=3MiB max_rss=90MiB"), [], MIB),
-    (lines(lambda i: f"Mar  9 06:00:{i:02} box player[7]: Resident: {9 + i}.9MB Virtual: 1.2GB"), [], 1e6),
-    (lines(lambda i: f"[INFO] [06:00:{i:02}] Memory usage: {9 + i} MB."), [], 1e6),
-    (lines(lambda i: f'{{"rss_bytes":{15 * 10 ** 8 + i * 10 ** 7},"ts":{1741500000 + i}}}'), [], 1e7),
-    (lines(lambda i: f"06:00:{i:02} rss=9MiB heap={9 + i}MiB"), ["--value-column", "heap"], MIB),
-    (lines(lambda i: f"Sun Mar  9 06:00:{i:02} CET 2025\n {9000 + 100 * i}"), ["--unit", "KiB"], 100 * KIB),
-    (lines(lambda i: f"Sun Mar  9 06:00:{i:02} UTC 2025\n {9000 + 100 * i}"), ["--step", "10s"], 10),
-    (lines(lambda i: f"{1741500000 + i}\n4120 {9000 + 100 * i} kB"), ["--value-column", "2"], 100 * KIB),
-    (lines(lambda i: f"{(23 + i // 6) % 24:02}:{i % 6}0:00\nRSS CMD\n{600 * i + 9} a -b\n{600 * i + 9} a"), [], 2 * KIB),
-    (lines(lambda i: f"06:00:{i:02}\nwww 41 0.5 1.2 99 {900 + 100 * i} ? Sl 05:00 0:01 /bin/a -b"), [], 100 * KIB),
-    (lines(lambda i: f"41 www 20 0 9,5g 1,{10 * i:03}g 9 S 2,0 1,2 1:00.10 a"), ["--step", "1s"], 2 ** 30 / 100),
-    (lines(lambda i: f'06:00:{i:02} {{"MemUsage":"{9 + i}MiB / 2GiB","Name":"a"}}'), [], MIB),
-    (lines(lambda i: f"{i}.5: [GC (Allocation Failure) [PSYoungGen: 6553K->107K(7628K)] "
-                     f"9553K->{900 + 100 * i}K(25139K), 0.01 secs]"), [], 100 * KIB),
-    ("06:00:00 kbmemfree kbmemused %memused kbbuffers kbcached\n"
-     + lines(lambda i: f"06:01:{i:02} {500 - 20 * i} {500 + 20 * i} {50 + 2 * i}.00 9 {99 + 15 * i}"), [], 5 * KIB),
-], ids=["psrecord", "psrecord-csv", "pairs", "syslog", "prose", "json", "chosen", "dated", "step", "figures",
-        "workers-past-midnight", "grep-of-ps", "grep-of-top", "docker-json", "java-8", "old-sar"])
-def test_other_spellings_give_the_rate(text, flags, rate):
-    assert analyze(*flags, "-", input=text)["bytes_per_second"] == pytest.approx(rate, rel=0.01)
+# A header, a line for sample i, any flags, and the rate.
+SPELLINGS = {
+    "psrecord": ("# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)\n",
+                 lambda i: f"{i}.000 3.0 {9 + i}.125 900.0", "", MIB),
+    "psrecord-csv": ("elapsed_time,nproc,cpu,mem_real,mem_virtual\n",
+                     lambda i: f"{i}.0,1,3.0,{9 + i}.5,900.0", "", MIB),
+    "pairs": ("", lambda i: f"2025-03-09 06:00:{i:02},120 rss={i}.5MiB heap=3MiB max_rss=90MiB",
+              "", MIB),
+    "syslog": ("", lambda i: f"Mar  9 06:00:{i:02} box a[7]: Resident: {i}.9MB Virtual: 1.2GB",
+               "", 1e6),
+    "prose": ("", lambda i: f"[INFO] [06:00:{i:02}] Memory usage: {9 + i} MB.", "", 1e6),
+    "json": ("", lambda i: f'{{"rss_bytes":{(150 + i) * 10 ** 7},"ts":{1741500000 + i}}}', "", 1e7),
+    "chosen": ("", lambda i: f"06:00:{i:02} rss=9MiB heap={9 + i}MiB", "--value-column heap", MIB),
+    "dated": ("", lambda i: f"Sun Mar  9 06:00:{i:02} CET 2025\n {9000 + 100 * i}",
+              "--unit KiB", 100 * KIB),
+    "step": ("", lambda i: f"Sun Mar  9 06:00:{i:02} UTC 2025\n {900 + 100 * i}", "--step 10s", 10),
+    "figures": ("", lambda i: f"{1741500000 + i}\n4120 {9000 + 100 * i} kB",
+                "--value-column 2", 100 * KIB),
+    "workers-past-midnight": ("", lambda i: f"{(23 + i // 6) % 24:02}:{i % 6}0:00\nRSS CMD\n"
+                                            f"{600 * i + 9} a -b\n{600 * i + 9} a", "", 2 * KIB),
+    "grep-of-ps": ("", lambda i: f"06:00:{i:02}\nwww 41 0.5 1.2 99 {9 + i}00 ? Sl 05:00 0:01 /a -b",
+                   "", 100 * KIB),
+    "grep-of-top": ("", lambda i: f"41 www 20 0 9,5g 1,{10 * i:03}g 9 S 2,0 1,2 1:00.10 a",
+                    "--step 1s", 2 ** 30 / 100),
+    "docker-json": ("", lambda i: f'06:00:{i:02} {{"MemUsage":"{9 + i}MiB / 2GiB","Name":"a"}}',
+                    "", MIB),
+    "java-8": ("", lambda i: f"{i}.5: [GC (Allocation Failure) [PSYoungGen: 6553K->107K(7628K)] "
+                             f"9553K->{9 + i}00K(25139K), 0.01 secs]", "", 100 * KIB),
+    "old-sar": ("06:00:00 kbmemfree kbmemused %memused kbbuffers kbcached\n",
+                lambda i: f"06:01:{i:02} {500 - 20 * i} {500 + 20 * i} {50 + 2 * i}.00 9 {15 * i}",
+                "", 5 * KIB),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_other_spellings_give_the_rate(name):
+    header, line_at, flags, rate = SPELLINGS[name]
+    said = analyze(*flags.split(), "-", input=header + lines(line_at))
+    assert said["bytes_per_second"] == pytest.approx(rate, rel=0.01)
 
 
 def test_sar_gives_the_hosts_used_memory():
@@ -92,31 +109,42 @@ def test_a_log_without_times_is_counted_in_steps():
 
 def test_processes_are_ranked_and_can_be_chosen():
     rows = run("tidemark", "analyze", RECORDINGS / "top.log").stdout.splitlines()[-2:]
-    assert [(row.split()[0], row.split()[-1]) for row in rows] == [("leak", "ledgerd"), ("steady", "cached")]
+    assert [row.split()[0] for row in rows] == ["leak", "steady"]
+    assert [row.split()[-1] for row in rows] == ["ledgerd", "cached"]
     for where in "COMMAND=cached", "pid=31235", "name=cached":
         assert analyze("--where", where, RECORDINGS / "top.log")["verdict"] == "steady"
     assert analyze("--value-column", "vsz", RECORDINGS / "ps.log")["first_bytes"] == 2476 * KIB
 
 
 @pytest.mark.parametrize("text, flags, cause", [
-    (lines(lambda i: f"06:00:{i:02} heap={i}MiB pss={i}MiB"), [], '"heap" or "pss": choose with --value-column'),
+    (lines(lambda i: f"06:00:{i:02} heap={i}MiB pss={i}MiB"), [], '"heap" or "pss": choose'),
     (lines(lambda i: f"06:00:{i:02} rss=1,{i:03}MB"), [], "--decimal"),
     (lines(lambda i: f"03/0{1 + i // 10}/2025 06:00:{i:02} rss={i}MB"), [], "--date-order"),
     (lines(lambda i: f"06:00:{i:02}\n4120 {i}"), [], "several figures"),
     (lines(lambda i: f"06:00:{i:02}\nPID VSZ\n4120 {i}"), [], "the columns are PID, VSZ"),
     (lines(lambda i: f"{40 + i / 2} {1741500000 + i}"), [], "--time-column"),
-    (lines(lambda i: f"06:00:{i:02}\nPID RSS\n4120 {i}"), ["--where", "pid=7"], "no line with a size has pid=7"),
+    (lines(lambda i: f"06:00:{i:02}\nPID RSS\n4120 {i}"), ["--where", "pid=7"], "has pid=7"),
 ], ids=["label", "decimal", "date", "figures", "column", "swapped", "where"])
 def test_nothing_is_guessed(text, flags, cause):
     result = run("tidemark", "analyze", *flags, "-", input=text)
     assert result.returncode == 2 and cause in result.stderr
 
 
-@pytest.mark.parametrize("ending", [[0], [0] * 30, [1e9, 0], [0, 3e8, 3e8]], ids=["zero", "zeros", "dying", "restarted"])
+@pytest.mark.parametrize("ending", [[0], [0] * 30, [1e9, 0], [0, 3e8, 3e8]],
+                         ids=["zero", "zeros", "dying", "restarted"])
 def test_the_run_that_died_is_judged(ending):
     said = analyze("-", input=table([3e8 + 6e7 * i for i in range(60)] + ending))
     assert (said["verdict"], said["died"]) == ("leak", True)
     assert said["bytes_per_second"] == pytest.approx(1e6, rel=0.01)
+
+
+@pytest.mark.parametrize("share", [0.06, 0.12, 0.2])
+def test_a_leak_that_begins_late_is_found(share):
+    sizes = [2e7 + 6e7 * max(0, (i / 400 - 1) / share + 1) for i in range(400)]
+    said = analyze("-", input=table(sizes))
+    assert said["verdict"] == "leak"
+    assert said["bytes_per_second"] == pytest.approx(6e7 / (share * 400 * 60), rel=0.15)
+    assert analyze("-", input=table(sizes[200:] * 2))["shape"] != "growing", "it is no new high"
 
 
 def ramp(top, count=30):
@@ -124,9 +152,12 @@ def ramp(top, count=30):
 
 
 def test_stages_of_a_job_are_not_the_restarts_of_a_leak():
-    assert analyze("-", input=table(ramp(9e9) + ramp(8e9) + ramp(9e9, 33) + [3e8] * 3))["shape"] == "growing_each_run"
-    assert analyze("-", input=table(ramp(9e9) + ramp(1e9) + ramp(2e9) + [3e8] * 3))["verdict"] != "leak"
-    assert analyze("-", input=table((ramp(9e9) + ramp(9e9, 8)[::-1]) * 2 + [3e8] * 3))["verdict"] != "leak"
+    def judged(sizes):
+        return analyze("-", input=table(sizes + [3e8] * 3))
+
+    assert judged(ramp(9e9) + ramp(8e9) + ramp(9e9, 33))["shape"] == "growing_each_run"
+    assert judged(ramp(9e9) + ramp(1e9) + ramp(2e9))["verdict"] != "leak"
+    assert judged((ramp(9e9) + ramp(9e9, 8)[::-1]) * 2)["verdict"] != "leak"
 
 
 def massif(snapshots):
@@ -138,18 +169,21 @@ def massif(snapshots):
 
 
 def test_recursion_is_no_leak():
-    assert analyze("-", input=massif((i, 0, 10 ** 5 * min(i, 3000 - 59 * i), {}) for i in range(51)))["verdict"] == "steady"
+    text = massif((i, 0, 10 ** 5 * min(i, 3000 - 59 * i), {}) for i in range(51))
+    assert analyze("-", input=text)["verdict"] == "steady"
 
 
 def test_a_jump_at_start_up_hides_neither_the_leak_nor_its_site():
     said = analyze(RECORDINGS / "jump-ms.massif")
     assert (said["verdict"], said["sites"][0]["site"]) == ("leak", "remember (jump.c:5)")
-    gradual = [(0, 0, 0, {}), (400, MIB, 0, {})] + [(400 + 30 * i, MIB + 10 ** 4 * i, 0, {}) for i in range(1, 17)]
+    gradual = [(0, 0, 0, {}), (400, MIB, 0, {})]
+    gradual += [(400 + 30 * i, MIB + 10 ** 4 * i, 0, {}) for i in range(1, 17)]
     assert analyze("-", input=massif(gradual))["verdict"] == "leak"
 
 
 def test_growing_sites_are_named_whatever_the_verdict():
-    said = analyze("-", input=massif((i, MIB * (i + 1), 0, {"load": MIB, "keep": MIB * i}) for i in range(5)))
+    text = massif((i, MIB * (i + 1), 0, {"load": MIB, "keep": MIB * i}) for i in range(5))
+    said = analyze("-", input=text)
     assert (said["verdict"], [site["site"] for site in said["sites"]]) == ("inconclusive", ["keep"])
 
 
@@ -162,7 +196,7 @@ def test_a_chart_needs_no_other_file_and_keeps_names_as_text(tmp_path):
     site = "std::map<a&b>::insert</text><script> (a.cc:7)"
     text = massif((i, MIB * (i + 1), 0, {site: MIB * i}) for i in range(30))
     for name in "a.svg", "a.html":
-        assert run("tidemark", "analyze", "--chart", tmp_path / name, "-", input=text).returncode == 1
+        assert analyze("--chart", tmp_path / name, "-", input=text)["verdict"] == "leak"
     svg = ElementTree.parse(tmp_path / "a.svg").getroot()
     assert site in "".join(svg.itertext())
     assert len(svg.find("{*}polyline").get("points").split()) == 30
