@@ -28,6 +28,19 @@ struct tm_text answer_time(const json_t *object, const char *key)
     return fabs(seconds) < 1e15 ? tm_format_time((int64_t)seconds * TM_SECOND_MS) : (struct tm_text){""};
 }
 
+enum colour answer_severity_colour(const json_t *object)
+{
+    struct tm_slice severity = answer_slice(json_object_get(object, "severity"));
+    return tm_slice_is(severity, "critical")  ? COLOUR_RED
+           : tm_slice_is(severity, "warning") ? COLOUR_YELLOW
+                                              : COLOUR_NONE;
+}
+
+struct tm_text answer_duration(double seconds)
+{
+    return fabs(seconds) < 1e15 ? tm_human_duration((int64_t)(seconds * 1000)) : (struct tm_text){""};
+}
+
 double answer_point_value(const json_t *point)
 {
     double value;

@@ -15,6 +15,10 @@ const char *answer_text(const json_t *object, const char *key);
 double answer_number(const json_t *object, const char *key);
 /* A member in Unix seconds, as RFC 3339 to the second; else empty. */
 struct tm_text answer_time(const json_t *object, const char *key);
+/* For the member `severity`. */
+enum colour answer_severity_colour(const json_t *object);
+/* Empty for NaN. */
+struct tm_text answer_duration(double seconds);
 /* The value of a [time, "value"] pair; else NaN. */
 double answer_point_value(const json_t *point);
 /* Draws a list of such pairs, which were asked for at `width` even steps from start_ms to end_ms. */

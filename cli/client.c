@@ -21,6 +21,7 @@ struct client {
     char *token, *base, *public_url;
     struct tm_buffer parameters, url;
     json_t *replies;
+    bool found;
 };
 
 static enum tm_status open_client(struct client *client, struct tm_error *err)
@@ -50,7 +51,22 @@ int client_run(const struct client_config *config, const struct flags *flags,
     tm_buffer_free(&client.parameters);
     tm_buffer_free(&client.url);
     json_decref(client.replies);
-    return cli_finish(status, &err);
+    return status == TM_OK && client.found ? CLI_FOUND : cli_finish(status, &err);
+}
+
+void client_note_found(struct client *client)
+{
+    client->found = true;
+}
+
+const char *client_header(struct client *client, const char *name)
+{
+    return tm_fetch_header(client->fetch, name);
+}
+
+void client_forget(struct client *client)
+{
+    json_array_clear(client->replies);
 }
 
 static void add_escaped(struct tm_buffer *out, const char *text)

@@ -34,11 +34,18 @@ struct client;
 int client_run(const struct client_config *config, const struct flags *flags,
                enum tm_status (*work)(struct client *client, const struct flags *flags, struct tm_error *err));
 
+/* Makes the exit status CLI_FOUND, unless the work then fails. */
+void client_note_found(struct client *client);
+/* A header of the latest reply, or NULL. */
+const char *client_header(struct client *client, const char *name);
+/* Frees the replies so far. */
+void client_forget(struct client *client);
+
 /* Adds a parameter to the next request. A NULL value adds none. */
 void client_parameter(struct client *client, const char *name, const char *value);
 void client_time_parameter(struct client *client, const char *name, int64_t time_ms);
 
-/* These take a route below /api/v1/, and give the envelope's `data`, which lasts as long as the client. Warnings go to
+/* These take a route below /api/v1/, and give the envelope's `data`, which lasts until client_forget(). Warnings go to
  * standard error. */
 enum tm_status client_get(struct client *client, const char *route, json_t **data, struct tm_error *err);
 /* The same for ROUTE/ID. */

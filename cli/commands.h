@@ -12,8 +12,8 @@ enum {
     CLI_ERROR = 2,
 };
 
-extern const struct flag_command top_command, findings_command, backtest_command, query_command, mute_command,
-    mark_command;
+extern const struct flag_command hosts_command, top_command, findings_command, backtest_command, query_command,
+    mute_command, mark_command;
 extern const struct flag_command analyze_command, run_command, compare_command, import_command;
 extern const struct flag_command why_command;
 extern const struct flag_command backup_command, check_command, sql_command;

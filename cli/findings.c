@@ -3,6 +3,9 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/scope.h"
+#include "cli/when.h"
+#include "collector/detect/finding.h"
+#include "why/answer/answer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,10 +15,23 @@ struct findings_config {
     struct scope scope;
     const char *kind;
     int state;
+    enum severity severity;
+    const char *fail_on;
+    int64_t since_ms;
     bool each;
 };
 
+#define SEVERITY_CHOICES "info|warning|critical"
+
 static const char *const states[] = {"open", "resolved", "muted", "all"};
+
+static enum tm_status check_severity(const char *name, struct tm_error *err)
+{
+    enum severity severity;
+    if (severity_parse(tm_slice_of(name), &severity))
+        return TM_OK;
+    return tm_fail(err, TM_INVALID, "\"%s\" is none of " SEVERITY_CHOICES, name);
+}
 
 static const struct flag findings_flags[] = {
     {.name = "state",
@@ -28,7 +44,25 @@ static const struct flag findings_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct findings_config, kind),
      .value_name = "KIND",
+     .check = scope_check_kind,
      .help = "Only this kind, such as leak."},
+    {.name = "severity",
+     .type = FLAG_CHOICE,
+     .offset = offsetof(struct findings_config, severity),
+     .fallback = "info",
+     .choices = SEVERITY_CHOICES,
+     .help = "Only findings of this severity or worse."},
+    {.name = "since",
+     .type = FLAG_DURATION,
+     .offset = offsetof(struct findings_config, since_ms),
+     .minimum = "1s",
+     .help = "Only findings that opened or resolved this recently."},
+    {.name = "fail-on",
+     .type = FLAG_TEXT,
+     .offset = offsetof(struct findings_config, fail_on),
+     .value_name = SEVERITY_CHOICES,
+     .check = check_severity,
+     .help = "Exit 1 if a listed finding is of this severity or worse."},
     SCOPE_FLAGS(struct findings_config),
     {.name = "each",
      .type = FLAG_SWITCH,
@@ -37,19 +71,6 @@ static const struct flag findings_flags[] = {
     CLIENT_FLAGS(struct findings_config),
     {0},
 };
-
-static enum colour colour_of(const json_t *finding)
-{
-    struct tm_slice severity = answer_slice(json_object_get(finding, "severity"));
-    return tm_slice_is(severity, "critical")  ? COLOUR_RED
-           : tm_slice_is(severity, "warning") ? COLOUR_YELLOW
-                                              : COLOUR_NONE;
-}
-
-static struct tm_text duration_text(double seconds)
-{
-    return fabs(seconds) < 1e15 ? tm_human_duration((int64_t)(seconds * 1000)) : (struct tm_text){""};
-}
 
 static void write_labels(const json_t *labels, bool with_host, struct tm_buffer *out)
 {
@@ -76,7 +97,7 @@ static void add_finding(struct listing *listing, const json_t *finding, bool wit
     listing_cell(listing, answer_text(finding, "id"));
     if (with_state)
         listing_cell(listing, answer_text(finding, "state"));
-    listing_coloured_cell(listing, colour_of(finding), answer_text(finding, "severity"));
+    listing_coloured_cell(listing, answer_severity_colour(finding), answer_text(finding, "severity"));
     listing_cell(listing, answer_text(finding, "kind"));
     if (answer_number(finding, "host_count") > 1)
         tm_buffer_printf(&text, "%.0f hosts", answer_number(finding, "host_count"));
@@ -84,29 +105,56 @@ static void add_finding(struct listing *listing, const json_t *finding, bool wit
         tm_buffer_add_slice(&text, answer_slice(hosts ? json_array_get(hosts, 0) : json_object_get(labels, "host")));
     add_buffer(listing, &text);
     listing_cell(listing, answer_time(finding, "since").text);
-    listing_cell(listing, duration_text(answer_number(json_object_get(finding, "evidence"), "seconds_to_limit")).text);
+    listing_cell(listing,
+                 answer_duration(answer_number(json_object_get(finding, "evidence"), "seconds_to_limit")).text);
     write_labels(labels, false, &text);
     add_buffer(listing, &text);
     listing_note(listing, answer_text(finding, "summary"));
 }
 
-static enum tm_status list_findings(struct client *client, const struct findings_config *config, struct tm_error *err)
+static bool is_at_least(const json_t *finding, const char *least_name)
 {
-    static const char *const titles[] = {"SEVERITY", "KIND", "WHERE", "SINCE", "LIMIT IN", "WHAT"};
+    enum severity own, least;
+    return severity_parse(tm_slice_of(least_name), &least) &&
+           severity_parse(answer_slice(json_object_get(finding, "severity")), &own) && own >= least;
+}
+
+static enum tm_status fetch_findings(struct client *client, const struct findings_config *config, json_t **out,
+                                     struct tm_error *err)
+{
+    static const char *const or_worse[SEVERITIES] = {
+        [SEVERITY_WARNING] = "warning|critical", [SEVERITY_CRITICAL] = "critical"};
+    struct scope scope = config->scope;
     char *match;
-    json_t *findings;
-    TM_TRY(scope_selector(config->scope, config->kind, &match, err));
+    int64_t now_ms;
+    scope.severities = or_worse[config->severity];
+    TM_TRY(when_parse(NULL, &now_ms, err));
+    TM_TRY(scope_selector(scope, config->kind, &match, err));
     client_parameter(client, "match[]", match);
     free(match);
     client_parameter(client, "state", states[config->state]);
     client_parameter(client, "group_by", config->each ? NULL : "cause");
-    TM_TRY(client_get(client, "findings", &findings, err));
+    if (config->since_ms)
+        client_time_parameter(client, "start", now_ms - config->since_ms);
+    TM_TRY(client_get(client, "findings", out, err));
+    return json_array_size(*out) ? TM_OK : scope_check_names(client, scope, err);
+}
+
+static enum tm_status list_findings(struct client *client, const struct findings_config *config, struct tm_error *err)
+{
+    static const char *const titles[] = {"SEVERITY", "KIND", "WHERE", "SINCE", "LIMIT IN", "WHAT"};
+    json_t *findings;
+    TM_TRY(fetch_findings(client, config, &findings, err));
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        if (is_at_least(json_array_get(findings, i), config->fail_on))
+            client_note_found(client);
     if (config->client.json)
         return answer_print(findings, err);
 
     bool all = strcmp(states[config->state], "all") == 0;
     if (json_array_size(findings) == 0) {
-        printf("No %s%sfindings.\n", all ? "" : states[config->state], all ? "" : " ");
+        printf("No %s%sfindings%s.\n", all ? "" : states[config->state], all ? "" : " ",
+               config->severity || config->since_ms ? " match" : "");
         return TM_OK;
     }
     struct listing listing = {0};
@@ -134,7 +182,7 @@ static void write_fact(struct tm_slice key, const json_t *value, struct tm_buffe
     else if (tm_slice_contains(key, "bytes"))
         tm_buffer_add_text(out, tm_human_bytes(number).text);
     else if (tm_slice_contains(key, "seconds"))
-        tm_buffer_add_text(out, duration_text(number).text);
+        tm_buffer_add_text(out, answer_duration(number).text);
     else if (tm_slice_ends_with(key, "_time") && fabs(number) < 1e15)
         tm_buffer_add_text(out, tm_format_time((int64_t)number * TM_SECOND_MS).text);
     else if (tm_slice_ends_with(key, "share"))
@@ -161,11 +209,28 @@ static void write_evidence(struct tm_slice key, const json_t *value, struct tm_b
     }
 }
 
+/* What `tidemark why` said on the finding's host. */
+static enum tm_status show_why(const json_t *why, struct tm_error *err)
+{
+    struct why_answer answer = {0};
+    struct tm_buffer text = {0};
+    char *json = json_dumps(why, JSON_COMPACT);
+    enum tm_status status = json ? why_answer_read_json(tm_slice_of(json), &answer, err) : tm_fail_memory(err);
+    if (status == TM_OK) {
+        why_answer_print(&answer, &text);
+        printf("%s\n", tm_buffer_text(&text));
+    }
+    free(json);
+    why_answer_free(&answer);
+    tm_buffer_free(&text);
+    return status;
+}
+
 static enum tm_status show_finding(const json_t *finding, struct tm_error *err)
 {
     struct listing listing = {0};
     struct tm_buffer text = {0};
-    terminal_write(stdout, colour_of(finding), answer_slice(json_object_get(finding, "severity")));
+    terminal_write(stdout, answer_severity_colour(finding), answer_slice(json_object_get(finding, "severity")));
     terminal_line(stdout, " %.*s, %.*s, since %s", TM_SLICE_ARG(answer_slice(json_object_get(finding, "kind"))),
                   TM_SLICE_ARG(answer_slice(json_object_get(finding, "state"))), answer_time(finding, "since").text);
     terminal_paragraph(stdout, 0, answer_slice(json_object_get(finding, "summary")));
@@ -174,6 +239,10 @@ static enum tm_status show_finding(const json_t *finding, struct tm_error *err)
     if (answer_text(finding, "command"))
         terminal_line(stdout, "    %s", answer_text(finding, "command")); /* in one piece, to be copied */
     putchar('\n');
+
+    const json_t *why = json_object_get(json_object_get(finding, "evidence"), "why");
+    if (json_is_object(why))
+        TM_TRY(show_why(why, err));
 
     listing_column(&listing, "EVIDENCE", LISTING_LEFT);
     listing_column(&listing, "VALUE", LISTING_LEFT);
@@ -187,6 +256,8 @@ static enum tm_status show_finding(const json_t *finding, struct tm_error *err)
     json_t *value;
     json_object_foreach(json_object_get(finding, "evidence"), key, value)
     {
+        if (value == why)
+            continue;
         listing_cell(&listing, key);
         write_evidence(tm_slice_of(key), value, &text);
         add_buffer(&listing, &text);
@@ -201,6 +272,8 @@ static enum tm_status ask(struct client *client, const struct flags *flags, stru
     if (flags->argument_count == 0)
         return list_findings(client, config, err);
     TM_TRY(client_get_item(client, "findings", flags->arguments[0], &finding, err));
+    if (is_at_least(finding, config->fail_on))
+        client_note_found(client);
     return config->client.json ? answer_print(finding, err) : show_finding(finding, err);
 }
 

@@ -7,6 +7,7 @@
 #include "cli/when.h"
 #include "common/prom/series.h"
 #include "common/text/proc_names.h"
+#include "model/series.h"
 #include "reporter/samples.h"
 
 #include <math.h>
@@ -54,8 +55,7 @@ static const struct flag import_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct import_config, metric),
      .value_name = "NAME",
-     .fallback = "tidemark_program_anonymous_bytes",
-     .help = "The series that a recording becomes."},
+     .help = "The series that a recording becomes, instead of that of a program's anonymous memory."},
     {.name = "time",
      .type = FLAG_TEXT,
      .offset = offsetof(struct import_config, time),
@@ -140,12 +140,12 @@ static enum tm_status convert_recordings(struct import *import, const struct rec
     if (set->count > 1 && !set->items[0].program[0] && !set->items[0].pid[0])
         return tm_fail(err, TM_INVALID, "it holds %zu runs, whose times overlap: import each from its own file",
                        set->count);
+    const char *metric = import->config->metric ? import->config->metric : metric_rows[METRIC_PROGRAM_ANONYMOUS].name;
     int64_t shift_ms = shift_of(import, set);
     for (const struct recording *recording = set->items; recording < set->items + set->count; recording++) {
         struct tm_slice program = recording->program[0] ? tm_slice_of(recording->program) : file_stem(import->path);
         TM_TRY(pack_labels(import, DEFAULT_HOST, program, set->count > 1 ? recording->pid : NULL, err));
-        TM_TRY(convert_recording(recording, import->config->metric, tm_buffer_slice(&import->labels), shift_ms,
-                                 &import->text, err));
+        TM_TRY(convert_recording(recording, metric, tm_buffer_slice(&import->labels), shift_ms, &import->text, err));
     }
     if (source->unit == UNIT_ASSUMED)
         terminal_line(stderr, "warning: the sizes have no unit, and were taken as bytes (see --unit)");

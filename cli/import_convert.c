@@ -3,6 +3,7 @@
 #include "common/prom/promtext.h"
 #include "common/text/number.h"
 #include "common/text/units.h"
+#include "model/series.h"
 #include "reporter/probes/classad.h"
 #include "reporter/sources/htcondor.h"
 
@@ -54,13 +55,14 @@ enum tm_status convert_recording(const struct recording *recording, const char *
 void convert_maps(const struct maps *maps, struct tm_slice labels, int64_t time_ms, struct tm_buffer *out)
 {
     enum maps_measure measure = maps_common_measure(maps, maps);
-    write_series(out, "tidemark_program_processes", labels, (struct label){0});
+    write_series(out, metric_rows[METRIC_PROGRAM_PROCESSES].name, labels, (struct label){0});
     promtext_write_value(out, 1, time_ms);
-    write_series(out, "tidemark_program_private_bytes", labels, (struct label){0});
+    write_series(out, metric_rows[METRIC_PROGRAM_PRIVATE].name, labels, (struct label){0});
     promtext_write_value(out, maps->total.bytes[measure], time_ms);
     for (size_t i = 0; i < maps->names.count; i++) {
         if (maps->sizes[i].bytes[measure] > 0) {
-            write_series(out, "tidemark_mapping_private_bytes", labels, label_of("mapping", maps->names.keys[i]));
+            write_series(out, metric_rows[METRIC_MAPPING_PRIVATE].name, labels,
+                         label_of("mapping", maps->names.keys[i]));
             promtext_write_value(out, maps->sizes[i].bytes[measure], time_ms);
         }
     }

@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 static const struct flag_command *const commands[] = {
-    &top_command,    &findings_command, &backtest_command, &query_command, &mute_command,
-    &mark_command,   &analyze_command,  &run_command,      &why_command,   &compare_command,
-    &import_command, &backup_command,   &check_command,    &sql_command,   NULL,
+    &hosts_command,  &top_command,   &findings_command, &backtest_command,
+    &query_command,  &mute_command,  &mark_command,     &analyze_command,
+    &run_command,    &why_command,   &compare_command,  &import_command,
+    &backup_command, &check_command, &sql_command,      NULL,
 };
 
 static const struct flag_command program = {

@@ -32,6 +32,7 @@ static const struct flag mute_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct mute_config, kind),
      .value_name = "KIND",
+     .check = scope_check_kind,
      .help = "Only this kind of finding, such as leak."},
     SCOPE_FLAGS(struct mute_config),
     {.name = "remove",
@@ -79,6 +80,8 @@ static enum tm_status change_mutes(struct client *client, const struct flags *fl
     char *match;
     if (flags->argument_count)
         TM_TRY(read_argument(client, flags->arguments[0], &scope, err));
+    /* A program may be muted before it is deployed. */
+    TM_TRY(scope_check_names(client, (struct scope){.host = scope.host}, err));
     TM_TRY(scope_selector(scope, config->kind, &match, err));
     if (!match && (scope.match || config->comment || config->until))
         return tm_fail(err, TM_INVALID, "say what to mute: a finding's id, a selector, --kind, --host or --program");

@@ -167,6 +167,8 @@ static enum tm_status ask(struct client *client, const struct flags *flags, stru
 
     json_t *data;
     TM_TRY(client_query(client, step_ms ? "query_range" : "query", &data, err));
+    if (client_header(client, "X-Tidemark-Warning"))
+        client_note_found(client);
     const json_t *result = json_object_get(data, "result");
     if (config->client.json)
         return answer_print(data, err);
@@ -188,6 +190,7 @@ static int query(const struct flags *flags)
 const struct flag_command query_command = {
     .name = "query",
     .summary = "Evaluate a PromQL expression",
+    .description = "Exits 1 if damaged data was skipped.",
     .flags = query_flags,
     .config_size = sizeof(struct query_config),
     .arguments = "EXPR",

@@ -1,35 +1,62 @@
+/* The `run` command: samples a job's process tree until it ends, and judges what it held. */
+#include "cli/assessment_chart.h"
 #include "cli/assessment_report.h"
 #include "cli/commands.h"
-#include "cli/family.h"
-#include "cli/terminal.h"
+#include "cli/job_report.h"
 #include "common/base/clock.h"
-#include "common/text/number.h"
-#include "common/text/units.h"
+#include "why/runtime/jvm_attach.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
+#include <inttypes.h>
 #include <time.h>
 #include <unistd.h>
 
-/* As a shell reports them. */
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
+enum { LEAST_CHECK_GAP_MS = 250, LEAST_COLLECTION_GAP_MS = 500, SHORTEST_LOOK_MS = 4000, LONGEST_LOOK_MS = 30000 };
+enum { AMPLE_SAMPLES = 100, AMPLE_COLLECTIONS = 20 };
 
 struct run_config {
-    bool fail_on_leak, json;
-    int64_t interval_ms;
-    uint64_t min_growth_bytes;
-    const char *output;
+    bool fail_on_leak, strict, exact, passive, json;
+    int64_t interval_ms, warmup_ms, duration_ms;
+    uint64_t pid, min_growth_bytes, max_peak_bytes;
+    const char *output, *chart;
 };
 
 static const struct flag run_flags[] = {
     {.name = "fail-on-leak",
      .type = FLAG_SWITCH,
      .offset = offsetof(struct run_config, fail_on_leak),
-     .help = "Exit 1 if the job succeeds but leaks."},
+     .help = "Exit 1 if the job succeeds but leaks. A JVM in it is asked for a full collection now and then."},
+    {.name = "strict",
+     .type = FLAG_SWITCH,
+     .offset = offsetof(struct run_config, strict),
+     .help = "Exit 1 if the job succeeds but leaks, or the verdict is inconclusive."},
+    {.name = "max-peak",
+     .type = FLAG_SIZE,
+     .offset = offsetof(struct run_config, max_peak_bytes),
+     .help = "Exit 1 if the job succeeds but its memory was ever larger."},
+    {.name = "warmup",
+     .type = FLAG_DURATION,
+     .offset = offsetof(struct run_config, warmup_ms),
+     .help = "Leave this much of the start out of the verdict."},
+    {.name = "pid",
+     .type = FLAG_COUNT,
+     .offset = offsetof(struct run_config, pid),
+     .value_name = "PID",
+     .minimum = "1",
+     .maximum = "4194304",
+     .help = "Record this process and its children instead: while the command runs, or else until it ends."},
+    {.name = "for",
+     .type = FLAG_DURATION,
+     .offset = offsetof(struct run_config, duration_ms),
+     .help = "With --pid and no command, stop after this long."},
+    {.name = "exact",
+     .type = FLAG_SWITCH,
+     .offset = offsetof(struct run_config, exact),
+     .help = "Allow what pauses the process: why's exact methods and, with --pid, a JVM's full collections."},
+    {.name = "passive",
+     .type = FLAG_SWITCH,
+     .offset = offsetof(struct run_config, passive),
+     .help = "Only read /proc: look for no site, and ask no JVM to collect."},
     {.name = "interval",
      .type = FLAG_DURATION,
      .offset = offsetof(struct run_config, interval_ms),
@@ -46,6 +73,7 @@ static const struct flag run_flags[] = {
      .type = FLAG_PATH,
      .offset = offsetof(struct run_config, output),
      .help = "Also save the samples as CSV, for analyze or import."},
+    CHART_FLAG(struct run_config),
     {.name = "json",
      .type = FLAG_SWITCH,
      .offset = offsetof(struct run_config, json),
@@ -53,182 +81,197 @@ static const struct flag run_flags[] = {
     {0},
 };
 
-struct job {
-    pid_t pid;
-    sigset_t signals; /* that we wait for */
-    bool ended;
-    int exit_status;
-    double largest_resident_bytes; /* the kernel's high-water mark, which sees between samples; 0 if unknown */
-    struct recording recording;
+struct job_watch {
+    const struct run_config *config;
+    struct job job;
+    struct process_tree tree;
+    struct job_record record;
+    struct site_finder finder;
+    struct tree_member suspect; /* whom the finder last looked into */
+    bool is_alive;
+
+    /* As ages of the job. */
+    int64_t next_check_ms, next_attempt_ms, next_collection_ms;
 };
 
-/* Returns 0 or an errno. */
-static int start_job(char **command, struct job *job)
+static enum tm_status judge(const struct job_watch *watch, struct job_verdict *out, struct tm_error *err)
 {
-    static const int awaited[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-    sigset_t original;
-    sigemptyset(&job->signals);
-    for (size_t i = 0; i < TM_COUNT(awaited); i++)
-        sigaddset(&job->signals, awaited[i]);
-    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, no exit status would be kept */
-    sigprocmask(SIG_BLOCK, &job->signals, &original);
-    prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans stay our descendants */
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &original);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int cause = posix_spawnp(&job->pid, command[0], NULL, &attributes, command, environ);
-    posix_spawnattr_destroy(&attributes);
-    return cause;
+    struct assessment_options options = {.min_growth = (double)watch->config->min_growth_bytes,
+                                         .warmup_ms = watch->config->warmup_ms};
+    return job_record_judge(&watch->record, options, out, err);
 }
 
-static void reap(struct job *job)
+static bool leaks_memory(const struct job_verdict *verdict)
 {
-    int status;
-    struct rusage own, usage;
-    getrusage(RUSAGE_SELF, &own);
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        if (usage.ru_maxrss > own.ru_maxrss) /* a child starts with our mark, so a lower peak cannot be seen */
-            job->largest_resident_bytes = TM_MAX(job->largest_resident_bytes, (double)usage.ru_maxrss * 1024);
-        if (pid == job->pid) {
-            job->ended = true;
-            job->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
-        }
+    const struct assessment *worst = &verdict->measures[0].assessment;
+    return verdict->count && worst->trend.verdict == TREND_LEAK && !worst->recording->source.counted;
+}
+
+/* A job that does not grow is left alone. One that does is looked into again each time its age has doubled, and at once
+ * when another process is to blame or growth begins anew. */
+static void steer_site_finder(struct job_watch *watch, int64_t age_ms, const struct tree_sample *sample)
+{
+    struct tree_member grower = sample->grower;
+    struct job_verdict verdict;
+    if (age_ms < watch->next_check_ms || judge(watch, &verdict, NULL) != TM_OK || verdict.count == 0)
+        return;
+    watch->next_check_ms = age_ms + TM_MAX(age_ms / 100, LEAST_CHECK_GAP_MS);
+    bool is_other = grower.pid != watch->suspect.pid || grower.layout != watch->suspect.layout;
+    if (is_other || verdict.measures[0].assessment.trend.verdict == TREND_STEADY) {
+        site_finder_stop(&watch->finder);
+        watch->next_attempt_ms = 0;
+    }
+    if (leaks_memory(&verdict) && age_ms >= watch->next_attempt_ms && site_finder_is_idle(&watch->finder)) {
+        /* A JVM that we pause anyway may as well count its objects. */
+        bool exact = watch->config->exact || (watch->record.collections && grower.pid == sample->fullest_jvm);
+        site_finder_start(&watch->finder, grower.pid, TM_MIN(TM_MAX(age_ms, SHORTEST_LOOK_MS), LONGEST_LOOK_MS), exact);
+        watch->suspect = grower;
+        watch->next_attempt_ms = 2 * age_ms;
     }
 }
 
-static void wait_until(struct job *job, int64_t deadline_ms)
+/* Between full collections, a healthy heap rises with old garbage just as a leaking one does, and a roomy one shows
+ * nothing at all. So a JVM is asked for one now and then, for the same shares of the time as sampling. */
+static void collect_heap(struct job_watch *watch, int64_t age_ms, int32_t jvm)
 {
-    for (int64_t left_ms; !job->ended && (left_ms = deadline_ms - tm_monotonic_ms(NULL)) > 0;) {
-        siginfo_t info;
-        struct timespec left = {.tv_sec = left_ms / 1000, .tv_nsec = left_ms % 1000 * 1000000};
-        int number = sigtimedwait(&job->signals, &info, &left);
-        if (number == SIGCHLD)
-            reap(job);
-        else if (number > 0 && info.si_code != SI_KERNEL) /* the terminal sends its own to the job as well */
-            kill(job->pid, number);
-    }
+    if (!jvm)
+        watch->next_collection_ms = TM_MAX(watch->next_collection_ms, age_ms + LEAST_COLLECTION_GAP_MS);
+    if (age_ms < watch->next_collection_ms)
+        return;
+    int64_t start_ms = tm_monotonic_ms(NULL);
+    bool collected = jvm_attach_collect(jvm, NULL) == TM_OK;
+    int64_t pause_ms = tm_monotonic_ms(NULL) - start_ms;
+    unsigned done = watch->record.collections;
+    /* The first request also waits for the JVM to start its listener. */
+    int64_t rest_ms = done == 0 ? 0 : pause_ms * (done < AMPLE_COLLECTIONS ? 4 : 20);
+    watch->next_collection_ms = age_ms + TM_MAX(TM_MAX(rest_ms, age_ms / 20), LEAST_COLLECTION_GAP_MS);
+    if (!collected)
+        watch->next_collection_ms = 8 * (age_ms + pause_ms);
+    watch->record.collections += collected;
+    watch->record.just_collected = collected;
 }
 
-/* Sampling takes at most a twentieth of a core, and a job of weeks about 100,000 samples. */
-static void record_job(struct job *job, int64_t interval_ms)
+static int64_t thread_cpu_ms(void)
 {
-    struct family family = {0};
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1000 + used.tv_nsec / 1000000;
+}
+
+/* Sampling takes at most a twentieth of a core, or a quarter until there is enough to judge. A job of weeks takes about
+ * 100,000 samples. */
+static void record(struct job_watch *watch)
+{
+    const struct run_config *config = watch->config;
     int64_t start_ms = tm_monotonic_ms(NULL), wall_ms = tm_wall_ms(NULL);
-    job->recording = (struct recording){.source = {.format = "job",
-                                                   .measure = "anonymous memory of the job and its children",
-                                                   .axis = AXIS_UNIX_MS,
-                                                   .ran_to_exit = true}};
-    while (!job->ended) {
-        int64_t now_ms = tm_monotonic_ms(NULL);
-        clock_t cpu_before = clock();
-        double bytes;
-        if (family_measure(&family, &bytes)) /* without memory, the job goes on and the sample is lost */
-            (void)recording_add(&job->recording, wall_ms + now_ms - start_ms, bytes, NULL);
-        int64_t cost_ms = (int64_t)(clock() - cpu_before) * 1000 / CLOCKS_PER_SEC;
-        wait_until(job, now_ms + TM_MAX(TM_MAX(interval_ms, 20 * cost_ms), (now_ms - start_ms) / 10000));
-        reap(job);
+    int64_t last_age_ms = config->duration_ms ? config->duration_ms : INT64_MAX;
+    /* A pause is for a test that we started, or for one who asks for it. */
+    bool may_collect =
+        !config->passive && (config->exact || (!config->pid && (config->fail_on_leak || config->strict)));
+    watch->next_collection_ms = LEAST_COLLECTION_GAP_MS;
+    while (!watch->job.ended) {
+        int64_t age_ms = tm_monotonic_ms(NULL) - start_ms, cpu_ms = thread_cpu_ms();
+        struct tree_sample sample;
+        watch->is_alive = process_tree_sample(&watch->tree, &sample);
+        if (watch->is_alive)
+            job_record_add(&watch->record, wall_ms + age_ms, &sample);
+        if (!watch->job.child && (!watch->is_alive || age_ms >= last_age_ms))
+            break;
+        if (watch->is_alive && !config->passive)
+            steer_site_finder(watch, age_ms, &sample);
+        if (may_collect)
+            collect_heap(watch, age_ms, sample.fullest_jvm);
+        int64_t cost_ms = thread_cpu_ms() - cpu_ms;
+        int64_t rest_ms = cost_ms * (watch->record.recordings[TREE_ANONYMOUS].count < AMPLE_SAMPLES ? 4 : 20);
+        int64_t pause_ms = TM_MAX(TM_MAX(config->interval_ms, rest_ms), age_ms / 10000);
+        job_wait(&watch->job, start_ms + TM_MIN(age_ms + pause_ms, last_age_ms));
     }
-    family_free(&family);
+    site_finder_stop(&watch->finder);
 }
 
-static enum tm_status save_samples(const struct recording *recording, FILE *file, const char *path,
-                                   struct tm_error *err)
+/* *fails says whether a check that was asked for has failed. */
+static enum tm_status conclude(const struct job_watch *watch, FILE *output, bool *fails, struct tm_error *err)
 {
-    char seconds[TM_NUMBER_SIZE];
-    fputs("time,bytes\n", file);
-    for (size_t i = 0; i < recording->count; i++) {
-        tm_format_seconds(recording->times[i], seconds);
-        fprintf(file, "%s,%.0f\n", seconds, recording->bytes[i]);
+    const struct run_config *config = watch->config;
+    struct job_report report = {.job = &watch->job,
+                                .record = &watch->record,
+                                .max_peak_bytes = (double)config->max_peak_bytes,
+                                .outlived_process = config->pid && watch->job.child && !watch->is_alive};
+    TM_TRY(judge(watch, &report.verdict, err));
+    if (leaks_memory(&report.verdict) && !config->passive)
+        report.finder = &watch->finder;
+    bool verdict_fails = report.verdict.count ? assessment_fails(&report.verdict.measures[0].assessment, config->strict)
+                                              : config->strict;
+    *fails = job_report_is_over_peak(&report) || (verdict_fails && (config->fail_on_leak || config->strict));
+
+    TM_TRY(config->json ? job_report_print_json(&report, stderr, err) : job_report_print(&report, stderr, err));
+    if (output)
+        TM_TRY(job_report_save_samples(&report, output, config->output, err));
+    return config->chart ? job_report_save_chart(&report, config->chart, err) : TM_OK;
+}
+
+/* A file that cannot be written should fail now, and not after hours. */
+static enum tm_status create(const char *path, FILE **out, struct tm_error *err)
+{
+    *out = path ? fopen(path, "we") : NULL;
+    return *out || !path ? TM_OK : tm_fail(err, TM_IO, "cannot write %s: %s", path, strerror(errno));
+}
+
+static enum tm_status watch_job(struct job_watch *watch, char **command, bool *fails, struct tm_error *err)
+{
+    const struct run_config *config = watch->config;
+    struct tree_sample sample;
+    FILE *output, *chart;
+    if (config->pid && !process_tree_sample(&watch->tree, &sample))
+        return tm_fail(err, TM_NOT_FOUND, "there is no process %" PRIu64 " with memory of its own", config->pid);
+    TM_TRY(create(config->chart, &chart, err));
+    if (chart)
+        fclose(chart);
+    TM_TRY(create(config->output, &output, err));
+
+    enum tm_status status = job_start(command, &watch->job, err);
+    if (status == TM_OK) {
+        record(watch);
+        status = conclude(watch, output, fails, err);
     }
-    bool written = fflush(file) == 0 && !ferror(file);
-    return written ? TM_OK : tm_fail(err, TM_IO, "cannot write %s: %s", path, strerror(errno));
-}
-
-static enum tm_status print_json(const struct job *job, const struct assessment *analysis, struct tm_error *err)
-{
-    struct tm_buffer text = {0};
-    struct tm_json json = {.out = &text};
-    tm_json_open(&json, '{');
-    assessment_write_json(analysis, &json);
-    if (job->largest_resident_bytes > 0)
-        tm_json_number(tm_json_key(&json, "largest_resident_bytes"), job->largest_resident_bytes);
-    tm_json_int(tm_json_key(&json, "exit_status"), job->exit_status);
-    tm_json_close(&json, '}');
-    return terminal_print_json(stderr, &text, err);
-}
-
-static enum tm_status report_unseen(const struct job *job, bool as_json, struct tm_error *err)
-{
-    const char *verdict = trend_verdict_name(TREND_INCONCLUSIVE);
-    if (!as_json) {
-        terminal_line(stderr, "%s: the job ended before its peak memory could be read.", verdict);
-        return TM_OK;
-    }
-    struct tm_buffer text = {0};
-    tm_buffer_printf(&text, "{\"verdict\":\"%s\",\"bytes_per_second\":0,\"samples\":0,\"exit_status\":%d}", verdict,
-                     job->exit_status);
-    return terminal_print_json(stderr, &text, err);
-}
-
-static enum tm_status report(struct job *job, const struct run_config *config, bool *leaks, struct tm_error *err)
-{
-    struct assessment analysis;
-    struct assessment_options options = {.min_growth = (double)config->min_growth_bytes};
-    if (job->recording.count == 0)
-        return report_unseen(job, config->json, err);
-    TM_TRY(assessment_make(&job->recording, options, &analysis, err));
-    *leaks = analysis.trend.verdict == TREND_LEAK;
-    if (config->json)
-        return print_json(job, &analysis, err);
-    TM_TRY(assessment_print(&analysis, stderr, err));
-    if (job->largest_resident_bytes > 0)
-        terminal_line(stderr, "  resident  peak %s in its largest process",
-                      tm_human_bytes(job->largest_resident_bytes).text);
-    return TM_OK;
+    if (output)
+        fclose(output);
+    return status;
 }
 
 static int run(const struct flags *flags)
 {
     const struct run_config *config = flags->config;
+    struct job_watch watch = {.config = config};
     struct tm_error err;
-    FILE *output = config->output ? fopen(config->output, "we") : NULL;
-    if (config->output && !output)
-        return cli_finish(tm_fail(&err, TM_IO, "cannot write %s: %s", config->output, strerror(errno)), &err);
+    if (!config->pid && flags->argument_count == 0)
+        return cli_finish(tm_fail(&err, TM_INVALID, "give a command to run, or --pid"), &err);
+    if (config->duration_ms && flags->argument_count)
+        return cli_finish(tm_fail(&err, TM_INVALID, "--for goes with --pid alone; a command runs to its end"), &err);
+    enum tm_status status = process_tree_open(config->pid ? (int32_t)config->pid : getpid(), &watch.tree, &err);
+    if (status != TM_OK)
+        return cli_finish(status, &err);
 
-    struct job job = {0};
-    bool leaks = false;
-    enum tm_status status;
-    int cause = start_job(flags->arguments, &job);
-    if (cause) {
-        status = tm_fail(&err, TM_IO, "cannot run %s: %s", flags->arguments[0], strerror(cause));
-        job.exit_status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    } else {
-        record_job(&job, config->interval_ms);
-        status = report(&job, config, &leaks, &err);
-        if (status == TM_OK && output)
-            status = save_samples(&job.recording, output, config->output, &err);
-    }
-    if (output)
-        fclose(output);
-    recording_free(&job.recording);
-
-    int own_status = cli_finish(status, &err);
-    if (job.exit_status != 0)
-        return job.exit_status;
-    return leaks && config->fail_on_leak ? CLI_FOUND : own_status;
+    bool fails = false;
+    int own_status = cli_finish(watch_job(&watch, flags->arguments, &fails, &err), &err);
+    process_tree_close(&watch.tree);
+    job_record_free(&watch.record);
+    why_answer_free(&watch.finder.answer);
+    if (watch.job.exit_status != 0)
+        return watch.job.exit_status;
+    return fails ? CLI_FOUND : own_status;
 }
 
 const struct flag_command run_command = {
     .name = "run",
     .summary = "Run a job, then print its peak memory and whether it leaked",
-    .description = "Records the job and all its children, and reports on standard error when it ends. Needs no "
-                   "collector. Exits as the job did.",
+    .description =
+        "Records the memory, JVM heaps, descriptors and threads of the job and all its children, and reports "
+        "on standard error when it ends. Names the site of a leak, as why does. Needs no collector. Exits "
+        "as the job did.",
     .flags = run_flags,
     .config_size = sizeof(struct run_config),
-    .arguments = "-- COMMAND...",
-    .min_arguments = 1,
+    .arguments = "[-- COMMAND...]",
     .max_arguments = SIZE_MAX,
     .runs_command = true,
     .run = run,

@@ -1,10 +1,11 @@
 /* scope.h: which findings or series a command is about, from flags that spare people the selector syntax. */
 #pragma once
 
-#include "common/flags/flags.h"
+#include "cli/client.h"
 
 struct scope {
     const char *match, *host, *program;
+    const char *severities; /* a regular expression */
 };
 
 /* The rows for a config struct with a member `struct scope scope`. */
@@ -21,3 +22,8 @@ struct scope {
 /* One selector for all that the scope says and, unless kind is NULL, for that kind of finding. *out is NULL if that is
  * everything; else the caller frees it. */
 enum tm_status scope_selector(struct scope scope, const char *kind, char **out, struct tm_error *err);
+
+/* A flag's check, which names the kinds of finding. */
+enum tm_status scope_check_kind(const char *kind, struct tm_error *err);
+/* Fails, and names those that there are, if the collector has never heard of the scope's host or program. */
+enum tm_status scope_check_names(struct client *client, struct scope scope, struct tm_error *err);

@@ -250,6 +250,12 @@ enum tm_status tm_fetch(struct tm_fetch *fetch, const struct tm_fetch_request *r
     return status;
 }
 
+const char *tm_fetch_header(struct tm_fetch *fetch, const char *name)
+{
+    struct curl_header *header;
+    return curl_easy_header(fetch->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
+}
+
 enum tm_status tm_fetch_check_url(const char *url, struct tm_error *err)
 {
     if (strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)

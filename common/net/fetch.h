@@ -45,6 +45,9 @@ void tm_fetch_free(struct tm_fetch *fetch); /* Accepts NULL. */
 enum tm_status tm_fetch(struct tm_fetch *fetch, const struct tm_fetch_request *request, struct tm_fetch_reply *reply,
                         struct tm_error *err);
 
+/* A header of the latest reply, borrowed as the reply is. NULL if it has none of that name. */
+const char *tm_fetch_header(struct tm_fetch *fetch, const char *name);
+
 /* TM_INVALID unless it is a whole http:// or https:// address. */
 enum tm_status tm_fetch_check_url(const char *url, struct tm_error *err);
 /* Whether it has a user or a password, which go out as HTTP Basic unless there is a token. */

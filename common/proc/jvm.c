@@ -55,6 +55,7 @@ static const char *const counter_names[COUNTER_COUNT] = {
 struct counter_values {
     uint64_t of[COUNTER_COUNT];
     bool fixed_generations; /* each has a part of -Xmx; otherwise either may grow to all of it */
+    bool takes_requests;
 };
 
 static void read_entry(struct tm_slice entry, const struct entry_header *header, struct counter_values *values)
@@ -63,6 +64,8 @@ static void read_entry(struct tm_slice entry, const struct entry_header *header,
     struct tm_slice value = entry;
     tm_slice_take(&name, header->name_offset);
     tm_slice_take(&value, header->value_offset);
+    if (tm_slice_starts_with(name, "sun.rt.jvmCapabilities")) /* a digit for each, of which attaching is the first */
+        values->takes_requests = tm_slice_starts_with(value, "1");
     if (!tm_slice_take_prefix(&name, "sun.gc."))
         return;
     name = tm_slice_take_until(&name, '\0');
@@ -114,6 +117,7 @@ bool jvm_parse_heap(struct tm_slice file, struct jvm_heap *out)
         .used_bytes = of[OLD_USED] + of[SURVIVOR_0_USED] + of[SURVIVOR_1_USED] + (overflows ? of[EDEN_USED] : 0),
         .committed_bytes = (of[OLD_CAPACITY] + of[YOUNG_CAPACITY]) & whole_kib,
         .limit_bytes = (of[OLD_MAX] + (values.fixed_generations ? of[YOUNG_MAX] : 0)) & whole_kib,
+        .takes_requests = values.takes_requests,
     };
     return true;
 }

@@ -19,7 +19,7 @@ static void update_jvm(struct process_table *table, struct process *process, boo
 
     struct jvm_heap read;
     if (!heap->has_counters || !jvm_read_heap(table->root, process->memory_pid, &heap->counters, &read))
-        read = (struct jvm_heap){PROC_ABSENT, PROC_ABSENT, PROC_ABSENT};
+        read = (struct jvm_heap){.used_bytes = PROC_ABSENT, .committed_bytes = PROC_ABSENT, .limit_bytes = PROC_ABSENT};
     heap->used_bytes = read.used_bytes;
     heap->committed_bytes = read.committed_bytes;
     heap->limit_bytes = read.limit_bytes;

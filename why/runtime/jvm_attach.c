@@ -16,7 +16,8 @@
 enum { LISTENER_POLLS = 200, POLL_NS = 50 * 1000 * 1000, REPLY_SECONDS = 120, MOST_REPLY_BYTES = 32 << 20 };
 
 /* The protocol's version, the command and three arguments, each ended by a NUL. */
-static const char histogram_request[] = "1\0inspectheap\0-live\0\0";
+#define HISTOGRAM_REQUEST TM_SLICE("1\0inspectheap\0-live\0\0\0")
+#define COLLECTION_REQUEST TM_SLICE("1\0jcmd\0GC.run\0\0\0")
 
 /* The number by which the process knows itself. */
 static uint64_t own_pid(struct live_process *process)
@@ -58,8 +59,8 @@ static enum tm_status start_listener(struct live_process *process, int folder, c
     return is_socket(folder, socket_name) ? TM_OK : tm_fail(err, TM_TIMEOUT, "the JVM does not take requests");
 }
 
-static enum tm_status exchange(int32_t pid, int connection, const struct sockaddr_un *address, struct tm_buffer *reply,
-                               struct tm_error *err)
+static enum tm_status exchange(int32_t pid, int connection, const struct sockaddr_un *address, struct tm_slice request,
+                               struct tm_buffer *reply, struct tm_error *err)
 {
     struct ucred peer;
     socklen_t peer_size = sizeof peer;
@@ -69,7 +70,7 @@ static enum tm_status exchange(int32_t pid, int connection, const struct sockadd
     /* Anyone may make a socket of that name. */
     if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 || peer.pid != pid)
         return tm_fail(err, TM_DENIED, "another process holds the JVM's socket");
-    if (send(connection, histogram_request, sizeof histogram_request, MSG_NOSIGNAL) < 0)
+    if (send(connection, request.ptr, request.len, MSG_NOSIGNAL) < 0)
         return tm_fail(err, TM_IO, "cannot ask the JVM: %s", strerror(errno));
 
     char piece[4096];
@@ -79,7 +80,8 @@ static enum tm_status exchange(int32_t pid, int connection, const struct sockadd
     return got == 0 && !reply->failed ? TM_OK : tm_fail(err, TM_IO, "the JVM's answer did not come whole");
 }
 
-static enum tm_status ask(struct live_process *process, int folder, struct tm_buffer *reply, struct tm_error *err)
+static enum tm_status ask_in(struct live_process *process, int folder, struct tm_slice request, struct tm_buffer *reply,
+                             struct tm_error *err)
 {
     char name[48];
     snprintf(name, sizeof name, ".java_pid%" PRIu64, own_pid(process));
@@ -91,8 +93,20 @@ static enum tm_status ask(struct live_process *process, int folder, struct tm_bu
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (connection < 0)
         return tm_fail(err, TM_IO, "cannot make a socket: %s", strerror(errno));
-    enum tm_status status = exchange(process->pid, connection, &address, reply, err);
+    enum tm_status status = exchange(process->pid, connection, &address, request, reply, err);
     close(connection);
+    return status;
+}
+
+static enum tm_status ask(struct live_process *process, struct tm_slice request, struct tm_buffer *reply,
+                          struct tm_error *err)
+{
+    /* A link there would be followed from our root, not from the container's. */
+    int folder = openat(process->directory, "root/tmp", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return tm_fail(err, TM_IO, "cannot open the JVM's /tmp: %s", strerror(errno));
+    enum tm_status status = ask_in(process, folder, request, reply, err);
+    close(folder);
     return status;
 }
 
@@ -122,15 +136,24 @@ enum tm_status jvm_attach_read_histogram(struct tm_slice reply, struct tally *ta
 
 enum tm_status jvm_attach_histogram(struct live_process *process, struct tally *tally, struct tm_error *err)
 {
-    /* A link there would be followed from our root, not from the container's. */
-    int folder = openat(process->directory, "root/tmp", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0)
-        return tm_fail(err, TM_IO, "cannot open the JVM's /tmp: %s", strerror(errno));
     struct tm_buffer reply = {0};
-    enum tm_status status = ask(process, folder, &reply, err);
+    enum tm_status status = ask(process, HISTOGRAM_REQUEST, &reply, err);
     if (status == TM_OK)
         status = jvm_attach_read_histogram(tm_buffer_slice(&reply), tally, err);
     tm_buffer_free(&reply);
-    close(folder);
+    return status;
+}
+
+enum tm_status jvm_attach_collect(int32_t pid, struct tm_error *err)
+{
+    struct live_process process;
+    struct tm_buffer reply = {0};
+    enum tm_status status = live_open(pid, &process, err);
+    if (status == TM_OK)
+        status = ask(&process, COLLECTION_REQUEST, &reply, err);
+    if (status == TM_OK && !tm_slice_starts_with(tm_buffer_slice(&reply), "0\n"))
+        status = tm_fail(err, TM_DENIED, "the JVM refused to collect");
+    tm_buffer_free(&reply);
+    live_close(&process);
     return status;
 }

@@ -5,6 +5,9 @@
 #include "why/process/live.h"
 #include "why/process/tally.h"
 
+/* Only the collection. */
+enum tm_status jvm_attach_collect(int32_t pid, struct tm_error *err);
+
 /* Counts the live objects. It is for the caller to finish the census. */
 enum tm_status jvm_attach_histogram(struct live_process *process, struct tally *tally, struct tm_error *err);
 

@@ -18,12 +18,15 @@ static enum tm_status load_state(struct api_call *call, struct finding_list *out
     if (!label_names_include("open,resolved,muted,all", state))
         return tm_fail(err, TM_INVALID, "state: expected open, resolved, muted or all, not \"%.*s\"",
                        TM_SLICE_ARG(state));
+    int64_t start_ms = INT64_MIN;
+    TM_TRY(api_past_time(call, "start", &start_ms, err));
     struct finding_list loaded;
     enum findings_scope scope = all || tm_slice_is(state, "resolved") ? FINDINGS_ALL : FINDINGS_OPEN;
     TM_TRY(findings_list(call->api->findings, scope, call->arena, &loaded, err));
     *out = (struct finding_list){loaded.items, 0};
     for (size_t i = 0; i < loaded.count; i++)
-        if (all || tm_slice_is(state, finding_state_name(&loaded.items[i])))
+        if ((all || tm_slice_is(state, finding_state_name(&loaded.items[i]))) &&
+            TM_MAX(loaded.items[i].opened_ms, loaded.items[i].resolved_ms) >= start_ms)
             out->items[out->count++] = loaded.items[i];
     return TM_OK;
 }
