@@ -9,13 +9,13 @@
 
 enum { MAX_FILE_BYTES = 64 << 20 };
 
-struct path {
+struct handover_path {
     char text[PATH_MAX];
 };
 
-static struct path path_in(const char *dir)
+static struct handover_path path_in(const char *dir)
 {
-    struct path path;
+    struct handover_path path;
     snprintf(path.text, sizeof path.text, "%s/last-series.prom", dir);
     return path;
 }
@@ -51,7 +51,7 @@ static bool add_series(struct tm_slice text, struct tm_map *series)
 
 void handover_apply(const char *dir, const struct samples *first, int64_t time_ms, struct tm_buffer *out)
 {
-    struct path path = path_in(dir);
+    struct handover_path path = path_in(dir);
     struct tm_buffer saved = {0};
     struct tm_map series = {0};
     struct tm_buffer text = {0};

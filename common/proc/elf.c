@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-struct segment {
+struct elf_segment {
     uint64_t type;
     uint64_t offset;
     uint64_t size;
@@ -16,25 +16,25 @@ static bool copy_from(struct tm_slice bytes, uint64_t offset, void *out, size_t 
     return true;
 }
 
-static bool read_segment_64(struct tm_slice head, size_t index, struct segment *out)
+static bool read_segment_64(struct tm_slice head, size_t index, struct elf_segment *out)
 {
     Elf64_Ehdr file;
     Elf64_Phdr header;
     if (!copy_from(head, 0, &file, sizeof file) || index >= file.e_phnum ||
         !copy_from(head, file.e_phoff + index * sizeof header, &header, sizeof header))
         return false;
-    *out = (struct segment){header.p_type, header.p_offset, header.p_filesz};
+    *out = (struct elf_segment){header.p_type, header.p_offset, header.p_filesz};
     return true;
 }
 
-static bool read_segment_32(struct tm_slice head, size_t index, struct segment *out)
+static bool read_segment_32(struct tm_slice head, size_t index, struct elf_segment *out)
 {
     Elf32_Ehdr file;
     Elf32_Phdr header;
     if (!copy_from(head, 0, &file, sizeof file) || index >= file.e_phnum ||
         !copy_from(head, file.e_phoff + index * sizeof header, &header, sizeof header))
         return false;
-    *out = (struct segment){header.p_type, header.p_offset, header.p_filesz};
+    *out = (struct elf_segment){header.p_type, header.p_offset, header.p_filesz};
     return true;
 }
 
@@ -64,7 +64,7 @@ static struct tm_slice find_note(struct tm_slice head, const char *owner, uint32
         return TM_SLICE("");
 
     bool wide = head.ptr[EI_CLASS] == ELFCLASS64;
-    struct segment segment;
+    struct elf_segment segment;
     for (size_t i = 0; wide ? read_segment_64(head, i, &segment) : read_segment_32(head, i, &segment); i++) {
         if (segment.type != PT_NOTE || segment.offset >= head.len)
             continue;

@@ -15,7 +15,7 @@ uint64_t node_parse_environment(struct tm_slice environment, uint64_t memory_byt
 uint64_t node_default_heap_limit(uint64_t memory_bytes);
 
 /* The pages of V8's heap, garbage and young generation included, but no Buffer or other native memory. It walks the
- * process's page tables. PROC_ABSENT before Node 18.16, whose heap looks like any other memory. */
+ * process's page tables. PROC_ABSENT for an older Node, whose heap looks like any other memory. */
 uint64_t node_read_heap(struct proc_root *root, int32_t pid);
 
 /* Node's options that take the next argument, with spaces between. */

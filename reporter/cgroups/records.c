@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "common/base/files.h"
 #include "common/proc/smaps.h"
@@ -47,7 +48,10 @@ static struct tm_slice read_record(struct record_search *search, const char *fol
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s/%s", folder, id, file);
-    bool ok = file_read(search->host_root, path, MAX_RECORD_BYTES, &search->text);
+    /* A user's own records could be links to a device. */
+    struct stat status;
+    bool ok = fstatat(search->host_root, path, &status, 0) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+              file_read(search->host_root, path, MAX_RECORD_BYTES, &search->text);
     return ok ? tm_buffer_slice(&search->text) : TM_SLICE("");
 }
 
@@ -108,9 +112,9 @@ static void read_docker(struct record_search *search, const char *folder)
 }
 
 /* A list of {"id": ..., "names": [...], "metadata": "JSON again, as a string"}. */
-static void read_podman(struct record_search *search, const char *folder, const char *file)
+static void read_podman(struct record_search *search, const char *folder, const char *store, const char *file)
 {
-    struct tm_slice list = read_record(search, folder, "overlay-containers", file);
+    struct tm_slice list = read_record(search, folder, store, file);
     for (struct tm_slice record; json_scan_element(&list, &record);) {
         if (!tm_slice_is(string_at(record, "id"), search->wanted->container_id))
             continue;
@@ -136,8 +140,11 @@ static void read_engines(struct record_search *search, const char *data)
     if (search->wanted->pod_uid[0])
         return;
     snprintf(folder, sizeof folder, "./%s/containers/storage", data);
-    read_podman(search, folder, "containers.json");
-    read_podman(search, folder, "volatile-containers.json");
+    static const char *const stores[] = {"overlay-containers", "btrfs-containers", "zfs-containers", "vfs-containers"};
+    for (size_t i = 0; i < TM_COUNT(stores) && !search->names->container.text[0]; i++) {
+        read_podman(search, folder, stores[i], "containers.json");
+        read_podman(search, folder, stores[i], "volatile-containers.json");
+    }
 }
 
 static void read_rootless_engines(struct record_search *search)

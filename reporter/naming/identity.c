@@ -136,7 +136,7 @@ static struct tm_slice read_link(const struct proc_root *root, int32_t pid, cons
     return proc_path_undeleted((struct tm_slice){path, len > 0 ? (size_t)len : 0});
 }
 
-static struct name read_origin(struct file_search *search, const struct naming *naming)
+static struct name read_origin(struct file_search *search, const struct derived_name *naming)
 {
     struct tm_slice folder = {naming->script.ptr, naming->script.len - proc_path_basename(naming->script).len};
     char path[PATH_MAX];
@@ -189,7 +189,7 @@ bool identifier_read(struct identifier *identifier, const struct identity_clues 
     struct file_search search = {root, clues->pid};
     const struct command_line command = {
         exe, clues->comm, tm_buffer_slice(&identifier->cmdline), tm_slice_of(clues->known_name), find_file, &search};
-    struct naming naming = naming_of(&command);
+    struct derived_name naming = naming_of(&command);
     *out = (struct identity){.runtime = naming.runtime};
     out->parts[IDENTITY_USER] = name_of(tm_slice_of(user));
     out->parts[IDENTITY_PROGRAM] = name_of(naming.program);

@@ -83,7 +83,7 @@ static struct tm_slice find_application(const struct command_line *command, stru
     return module;
 }
 
-static void name_by_subject(const struct command_line *command, struct naming *naming)
+static void name_by_subject(const struct command_line *command, struct derived_name *naming)
 {
     struct interpreter_subject subject = interpreter_subject(naming->runtime, command);
     if (!subject.text.len)
@@ -106,7 +106,7 @@ static void name_by_subject(const struct command_line *command, struct naming *n
 }
 
 /* The script has replaced its arguments, as in "gunicorn: worker [shop.wsgi:application]". */
-static void name_by_title(const struct command_line *command, struct tm_slice title, struct naming *naming)
+static void name_by_title(const struct command_line *command, struct tm_slice title, struct derived_name *naming)
 {
     naming->program = without_title(command->comm, 0);
     if (naming->runtime == RUNTIME_PYTHON || naming->runtime == RUNTIME_NODE || naming->runtime == RUNTIME_RUBY)
@@ -116,13 +116,13 @@ static void name_by_title(const struct command_line *command, struct tm_slice ti
         naming->module = application_module(command, tm_slice_take_until(&title, ']'), false);
 }
 
-struct naming naming_of(const struct command_line *command)
+struct derived_name naming_of(const struct command_line *command)
 {
     struct tm_slice arguments = command->text;
     struct tm_slice first_argument = tm_slice_take_until(&arguments, '\0');
     struct tm_slice exe = command->exe.len ? command->exe : guess_exe(command->comm, first_argument);
-    struct naming naming = {.program = exe.len ? proc_path_basename(exe) : command->comm,
-                            .version = naming_version_in(exe)};
+    struct derived_name naming = {.program = exe.len ? proc_path_basename(exe) : command->comm,
+                                  .version = naming_version_in(exe)};
     naming.runtime = runtime_of_executable(naming.program);
 
     /* These two are servers in their own right, whatever they run. */

@@ -4,7 +4,7 @@
 #include "common/proc/runtime.h"
 #include "reporter/naming/command_line.h"
 
-struct naming {
+struct derived_name {
     struct tm_slice program;
     struct tm_slice version; /* empty when no path holds one */
     enum runtime runtime;
@@ -14,7 +14,7 @@ struct naming {
     struct tm_slice module; /* the application that a server such as gunicorn runs */
 };
 
-struct naming naming_of(const struct command_line *command);
+struct derived_name naming_of(const struct command_line *command);
 
 /* The last dotted number in a path, or the number of its last folder such as v2. Empty when there is neither. */
 struct tm_slice naming_version_in(struct tm_slice path);

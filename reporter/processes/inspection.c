@@ -7,7 +7,7 @@
 
 enum { RESURVEY_ONE_IN = 32 }; /* of the descriptors have come or gone */
 
-void inspection_note_status(struct inspection *inspection, const struct proc_status *status)
+void inspection_note_status(struct process_inspection *inspection, const struct proc_status *status)
 {
     inspection->peak_resident_bytes = status->peak_resident_bytes;
     inspection->peak_virtual_bytes = status->peak_virtual_bytes;
@@ -20,7 +20,7 @@ static void start_afresh(struct process_table *table, struct process *process)
     if (!membership_locate(table, process, &where))
         return;
     size_t texts_size = strlen(where.memory.text) + strlen(where.pids.text) + strlen(where.placement.pod.text) + 3;
-    struct inspection *inspection = calloc(1, sizeof *inspection + texts_size);
+    struct process_inspection *inspection = calloc(1, sizeof *inspection + texts_size);
     if (!inspection)
         return;
     inspection->thread_limit = PROC_ABSENT;
@@ -44,7 +44,7 @@ void inspection_renew(struct process_table *table, struct process *process)
 {
     if (!process->inspection || process_table_has_turn(table, process))
         start_afresh(table, process);
-    struct inspection *inspection = process->inspection;
+    struct process_inspection *inspection = process->inspection;
     if (!inspection)
         return;
 

@@ -7,4 +7,4 @@
 void inspection_renew(struct process_table *table, struct process *process);
 
 /* The scan reads the whole status of a watched process, and hands it over. */
-void inspection_note_status(struct inspection *inspection, const struct proc_status *status);
+void inspection_note_status(struct process_inspection *inspection, const struct proc_status *status);

@@ -6,7 +6,7 @@
 #include "reporter/processes/programs.h"
 
 /* What only watched processes report. One allocation. */
-struct inspection {
+struct process_inspection {
     uint64_t peak_resident_bytes;
     uint64_t peak_virtual_bytes;
     uint64_t thread_limit;
@@ -30,7 +30,7 @@ struct managed_heap {
 };
 
 /* How much a figure has been setting new peaks. */
-struct growth {
+struct peak_growth {
     float envelope; /* its recent peak */
     float score;    /* rises of the envelope, fading with time */
 };
@@ -61,8 +61,8 @@ static inline uint64_t kib_unpack(uint32_t kib)
 
 /* There is one for each of up to tens of thousands of processes: keep it small. */
 struct process {
-    struct program *program;       /* NULL for a kernel thread, and for one that has ended or cannot be read */
-    struct inspection *inspection; /* NULL unless it is watched */
+    struct program *program;               /* NULL for a kernel thread, and for one that has ended or cannot be read */
+    struct process_inspection *inspection; /* NULL unless it is watched */
     struct managed_heap *heap;
     int32_t pid;
     union {
@@ -98,8 +98,8 @@ struct process {
     uint32_t zombies;
 
     float moved_bytes; /* by faults and changes in size, since the rollup was read */
-    struct growth memory_growth;
-    struct growth holdings_growth;
+    struct peak_growth memory_growth;
+    struct peak_growth holdings_growth;
     uint8_t watched; /* a bit for each reason */
     uint8_t runtime;
     uint8_t memory_rises;

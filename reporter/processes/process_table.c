@@ -104,7 +104,7 @@ static bool can_list_by_range(const struct process_table *table, const struct ho
 
 static bool list_by_range(const struct process_table *table, int32_t first, int32_t last, struct pid_list *out)
 {
-    if (!TM_RESERVE(out->items, out->capacity, table->count + (size_t)(last + 1 - first)))
+    if (!TM_RESERVE(out->items, out->capacity, table->count + (size_t)(last + 1 - first)) || !out->items)
         return false;
     const struct process *known = table->items;
     const struct process *end = known + table->count;

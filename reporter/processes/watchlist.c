@@ -24,7 +24,7 @@ static float holdings_bytes(const struct process *process)
 }
 
 /* Only a new peak counts as growth, so a sawtooth has little. The root favours many small rises over one large. */
-static void follow_growth(struct growth *growth, uint8_t *rises, float bytes, bool is_new)
+static void follow_growth(struct peak_growth *growth, uint8_t *rises, float bytes, bool is_new)
 {
     growth->score = growth->score < 1 ? 0 : growth->score * FADE_PER_PASS;
     if (bytes > growth->envelope && !is_new) {
@@ -75,7 +75,7 @@ static void score(const struct process *process, float scores[REASON_COUNT])
 }
 
 /* The best so far, best first. */
-struct ranking {
+struct best_processes {
     struct ranked_process {
         struct process *process;
         float score;
@@ -84,7 +84,7 @@ struct ranking {
     size_t places;
 };
 
-static void rank(struct ranking *ranking, struct process *process, float score)
+static void rank(struct best_processes *ranking, struct process *process, float score)
 {
     size_t places = ranking->places;
     if (ranking->count == places && (!places || score <= ranking->entries[places - 1].score))
@@ -95,7 +95,7 @@ static void rank(struct ranking *ranking, struct process *process, float score)
     ranking->entries[at] = (struct ranked_process){process, score};
 }
 
-static void consider(struct ranking rankings[REASON_COUNT], struct process *process, uint32_t pass)
+static void consider(struct best_processes rankings[REASON_COUNT], struct process *process, uint32_t pass)
 {
     bool is_new = process->first_pass == pass;
     follow_growth(&process->memory_growth, &process->memory_rises, (float)proc_or_zero(process->anonymous_bytes),
@@ -117,7 +117,7 @@ static void consider(struct ranking rankings[REASON_COUNT], struct process *proc
 
 void watchlist_update(struct process_table *table, size_t max_processes)
 {
-    struct ranking rankings[REASON_COUNT] = {0};
+    struct best_processes rankings[REASON_COUNT] = {0};
     size_t share = TM_MIN(max_processes, (size_t)WATCHLIST_MAX_PROCESSES);
     size_t left = share;
     for (size_t reason = 0; reason < REASON_COUNT; reason++) {

@@ -158,7 +158,7 @@ static void report_process(const struct processes *processes, const struct proce
 {
     char pid[TM_NUMBER_SIZE];
     tm_format_i64(process->pid, pid);
-    const struct inspection *inspection = process->inspection;
+    const struct process_inspection *inspection = process->inspection;
     enum { OWN = 2 }; /* the others are only for the info */
     struct label labels[] = {
         label_of(LABEL_POD, tm_slice_of(inspection->pod)),

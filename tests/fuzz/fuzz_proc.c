@@ -38,7 +38,7 @@ static void check_containers(struct tm_slice text)
 
 static void check_naming(struct tm_slice exe, struct tm_slice comm, struct tm_slice cmdline)
 {
-    struct naming naming = naming_of(&(struct command_line){exe, comm, cmdline, .find_file = find_file});
+    struct derived_name naming = naming_of(&(struct command_line){exe, comm, cmdline, .find_file = find_file});
     if (!naming.program.len)
         abort();
     check_name(naming.program);

@@ -7,10 +7,11 @@
 
 #include <cmocka.h>
 
-#define NODE(number, arguments, folder) PROCESS(number, .exe = "/bin/node", .cmdline = "node|" arguments, .cwd = folder)
+#define NODE(number, arguments, folder) \
+    PROCESS(number, .exe = "/bin/node", .cmdline = "node|" arguments, .cwd = (folder))
 #define GUNICORN(number, arguments, folder)                                                                   \
     PROCESS(number, .exe = "/bin/python3", .comm = "gunicorn", .cmdline = "python3|/bin/gunicorn|" arguments, \
-            .cwd = folder)
+            .cwd = (folder))
 
 static void a_script_keeps_its_name_until_an_unrelated_namesake_runs(void **state)
 {

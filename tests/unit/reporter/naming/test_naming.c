@@ -38,7 +38,7 @@ static void check(const struct example *examples, size_t count)
         size_t len = strlen(example->cmdline);
         for (size_t i = 0; i < len; i++)
             cmdline[i] = example->cmdline[i] == '|' ? '\0' : example->cmdline[i];
-        struct naming naming = naming_of(&(struct command_line){
+        struct derived_name naming = naming_of(&(struct command_line){
             tm_slice_of(example->exe), tm_slice_of(example->comm), {cmdline, len}, .find_file = find_file});
         assert_string_equal(name_of(naming.program).text, example->program);
         assert_string_equal(name_of(naming.version).text, example->version);
