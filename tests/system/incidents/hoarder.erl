@@ -6,7 +6,7 @@ main() ->
     register(price_cache, spawn(fun() -> idle(lists:sum(lists:seq(1, 3000000))) end)),
     register('Slow reader', spawn(fun() -> [self() ! lists:seq(1, 512) || _ <- lists:seq(1, 9000)], idle(0) end)),
     register(worker, spawn(fun() -> work(lists:seq(1, 3000000)) end)),
-    timer:apply_after(120000, erlang, halt, []).
+    timer:apply_after(900000, erlang, halt, []).
 
 idle(State) -> receive {state, From} -> From ! State, idle(State) end.
 

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "collector/findings/findings.h"
+#include "collector/findings/backtest.h"
+#include "collector/findings/findings_state.h"
 #include "collector/findings/records.h"
 #include "collector/findings/rows.h"
 #include "collector/history/history.h"
@@ -179,6 +180,52 @@ static void each_finding_keeps_its_newest_events_in_order(void **state)
     tm_arena_free(&arena);
 }
 
+/* A host that fills up twice over a day, kills a process, and falls silent for a while. */
+static void given_report_at(struct world *world, int64_t minute)
+{
+    if (minute > 600 && minute < 660)
+        return;
+    given_sample(world, "tidemark_reporter_interval_seconds", 300);
+    given_sample(world, "tidemark_host_memory_total_bytes", 1e9);
+    given_sample(world, "tidemark_host_memory_available_bytes", minute % 400 > 300 ? 1e7 : 5e8);
+    given_sample(world, "tidemark_host_oom_kills_total", minute > 380);
+}
+
+static void a_backtest_says_just_what_was_told_live(void **state)
+{
+    struct world *world = *state;
+    struct tm_buffer live = {0}, replayed = {0};
+    struct tm_json live_json = {.out = &live}, replayed_json = {.out = &replayed};
+    atomic_bool never = false;
+    struct backtest_request request = {
+        .start_ms = world->clock.wall_ms + TM_SECONDS(1), .step_ms = TM_MINUTES(5), .cancel = &never};
+    size_t told = 0;
+    world->findings->has_receivers = true;
+    for (int64_t minute = 0; minute < 1000; minute += 5) {
+        given_report_at(world, minute);
+        open_after(world, TM_SECONDS(1), FINDING_LEAK);
+        struct notice_list notices = world->findings->ledger.notices;
+        for (size_t i = 0; i < notices.count; i++) {
+            const char *body = notices.items[i].news.bodies[CHANNEL_WEBHOOK];
+            told += body != NULL;
+            if (body)
+                tm_json_raw(&live_json, tm_slice_of(body));
+        }
+        request.end_ms = world->clock.wall_ms;
+        tm_clock_advance(&world->clock, TM_MINUTES(5) - TM_SECONDS(1));
+    }
+    assert_true(told >= 7);
+
+    struct backtest *backtest = NULL;
+    assert_int_equal(backtest_open(world->findings, &request, &backtest, NULL), TM_OK);
+    while (!backtest_is_done(backtest))
+        assert_int_equal(backtest_step(backtest, &replayed_json, NULL), TM_OK);
+    assert_string_equal(tm_buffer_text(&replayed), tm_buffer_text(&live));
+    backtest_close(backtest);
+    tm_buffer_free(&live);
+    tm_buffer_free(&replayed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +235,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_kill_between_two_distant_passes_is_found, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_thread_detects_while_rules_change_and_hosts_retire, set_up, tear_down),
         cmocka_unit_test_setup_teardown(each_finding_keeps_its_newest_events_in_order, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_backtest_says_just_what_was_told_live, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
