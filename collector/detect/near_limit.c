@@ -148,11 +148,10 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
     const char *rate = is_bytes ? reader_text(reader, "%s", tm_human_byte_rate(growth).text) : "this rate";
     const char *outlook =
         isnan(seconds) ? ""
-                       : reader_text(reader, " At %s it gets there in about %s.", rate, pass_deadline(seconds).text);
-    const char *summary =
-        reader_text(reader, "%s uses %s, %.0f%% of its %s of %s%s.%s", naming_subject(reader, labels),
-                    human(room->used).text, 100 * pressed->suspect.score, room->limit->title, human(room->size).text,
-                    processes ? reader_text(reader, " (pid %s)", pids) : "", outlook);
+                       : reader_text(reader, "At %s it gets there in about %s.", rate, pass_deadline(seconds).text);
+    const char *summary = reader_text(reader, "%s uses %s, %.0f%% of its %s of %s%s.", naming_subject(reader, labels),
+                                      human(room->used).text, 100 * pressed->suspect.score, room->limit->title,
+                                      human(room->size).text, processes ? reader_text(reader, " (pid %s)", pids) : "");
     pass_report(pass,
                 (struct finding){.labels = labels,
                                  .severity = SEVERITY_WARNING,
@@ -160,6 +159,7 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
                                  .processes = (int64_t)processes,
                                  .seconds_to_limit = seconds,
                                  .summary = summary,
+                                 .outlook = outlook,
                                  .advice = watch_of(room)->advice},
                 (struct chart){.query = room_expression(pass->fleet, room, labels),
                                .name = room->limit->used ? quantity_rows[room->limit->used].title : "In use",

@@ -152,6 +152,7 @@ def test_a_finding_is_a_series_while_open_and_has_no_deadline_afterwards(collect
     assert collector.value(f"max_over_time({query}[1h])") == 1
     wait_for(lambda: len(hook.bodies) == 2, "the end")
     for ended in hook.bodies[1], collector.restart().api(f"findings/{opened['id']}"):
+        assert "runs out" not in ended["summary"]
         assert "seconds_to_limit" not in {*ended, *ended["evidence"]}
 
 
