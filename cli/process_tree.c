@@ -10,6 +10,8 @@
 
 enum { LEAST_JVM_THREADS = 5, SAMPLES_BETWEEN_FULL_LISTS = 20 };
 
+#define JUMP_RATIO 1.05
+
 struct tree_process {
     int32_t pid, parent;
     uint64_t start_ticks, threads, layout;
@@ -153,7 +155,8 @@ static bool read_jvm(struct proc_root *root, struct tree_process *process, doubl
     return heap.takes_requests;
 }
 
-bool process_tree_sample(struct process_tree *tree, struct tree_sample *out)
+/* Returns the number of members. */
+static size_t measure_members(struct process_tree *tree, struct tree_sample *out)
 {
     list_processes(tree);
     size_t members = 0;
@@ -184,6 +187,21 @@ bool process_tree_sample(struct process_tree *tree, struct tree_sample *out)
             out->grower = (struct tree_member){process->pid, process->layout};
         }
     }
+    return members;
+}
+
+/* Processes are read one after another. If one forks or exits meanwhile, their shares of a page add up to more than
+ * the page. So a jump counts only as far as a second reading bears it out. */
+bool process_tree_sample(struct process_tree *tree, struct tree_sample *out)
+{
+    size_t members = measure_members(tree, out);
+    if (members > 1 && out->values[TREE_ANONYMOUS] > JUMP_RATIO * tree->anonymous_bytes) {
+        struct tree_sample again;
+        measure_members(tree, &again);
+        if (again.values[TREE_ANONYMOUS] < out->values[TREE_ANONYMOUS])
+            *out = again;
+    }
+    tree->anonymous_bytes = out->values[TREE_ANONYMOUS];
     return out->grower.pid != 0;
 }
 

@@ -37,6 +37,7 @@ struct process_tree {
     struct pid_list pids;
     struct tree_processes now, before;
     size_t listings;
+    double anonymous_bytes; /* in the latest sample */
 };
 
 enum tm_status process_tree_open(int32_t top, struct process_tree *out, struct tm_error *err);
