@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { LEAST_CHECK_GAP_MS = 250, LEAST_COLLECTION_GAP_MS = 500, SHORTEST_LOOK_MS = 4000, LONGEST_LOOK_MS = 30000 };
-enum { AMPLE_SAMPLES = 100, AMPLE_COLLECTIONS = 20 };
+enum { AMPLE_SAMPLES = 100, AMPLE_COLLECTIONS = 20, SUSPECT_HEAP_RISES = 4 };
 
 struct run_config {
     bool fail_on_leak, strict, exact, passive, json;
@@ -107,6 +107,17 @@ static bool leaks_memory(const struct job_verdict *verdict)
     return verdict->count && worst->trend.verdict == TREND_LEAK && !worst->recording->source.counted;
 }
 
+/* Collections are few, so the verdict on a heap may come too late to look for the site. */
+static bool heap_keeps_rising(const struct job_watch *watch)
+{
+    const struct recording *heap = &watch->record.recordings[TREE_HEAP];
+    size_t rises = 0;
+    while (rises + 1 < heap->count && rises < SUSPECT_HEAP_RISES &&
+           heap->bytes[heap->count - rises - 1] > 1.02 * heap->bytes[heap->count - rises - 2])
+        rises++;
+    return watch->record.collections && rises == SUSPECT_HEAP_RISES;
+}
+
 /* A job that does not grow is left alone. One that does is looked into again each time its age has doubled, and at once
  * when another process is to blame or growth begins anew. */
 static void steer_site_finder(struct job_watch *watch, int64_t age_ms, const struct tree_sample *sample)
@@ -121,10 +132,12 @@ static void steer_site_finder(struct job_watch *watch, int64_t age_ms, const str
         site_finder_stop(&watch->finder);
         watch->next_attempt_ms = 0;
     }
-    if (leaks_memory(&verdict) && age_ms >= watch->next_attempt_ms && site_finder_is_idle(&watch->finder)) {
-        /* A JVM that we pause anyway may as well count its objects. */
-        bool exact = watch->config->exact || (watch->record.collections && grower.pid == sample->fullest_jvm);
-        site_finder_start(&watch->finder, grower.pid, TM_MIN(TM_MAX(age_ms, SHORTEST_LOOK_MS), LONGEST_LOOK_MS), exact);
+    bool is_suspect = leaks_memory(&verdict) || heap_keeps_rising(watch);
+    if (is_suspect && age_ms >= watch->next_attempt_ms && site_finder_is_idle(&watch->finder)) {
+        /* A JVM that we pause anyway may as well count its objects, which needs little time. */
+        bool counts = watch->record.collections && grower.pid == sample->fullest_jvm;
+        int64_t duration_ms = TM_MIN(counts ? age_ms / 2 : TM_MAX(age_ms, SHORTEST_LOOK_MS), LONGEST_LOOK_MS);
+        site_finder_start(&watch->finder, grower.pid, duration_ms, counts || watch->config->exact);
         watch->suspect = grower;
         watch->next_attempt_ms = 2 * age_ms;
     }

@@ -46,8 +46,8 @@ def jobs(module_world):
         "threads": ["--min-growth", "1GiB", "--",
                     *python("threading.Thread(target=time.sleep, args=[99]).start()")],
         "warm-up": ["--warmup", "1m", "--", *python("b'x' * 40_000")],
-        "pre-touched": [*java, "-XX:+AlwaysPreTouch", "Keeper", 14, 999],
-        "turnover": [*java, "-Xmn8m", "Keeper", 14, 15],
+        "pre-touched": [*java, "-XX:+AlwaysPreTouch", "Keeper", 999],
+        "turnover": [*java, "-Xmn2m", "Keeper", 2],
     }
     with ThreadPoolExecutor(len(commands)) as pool:
         return {name: pool.submit(judged, "--fail-on-leak", *command)
@@ -58,7 +58,7 @@ def jobs(module_world):
     ("shared", "shared", 2e6),
     ("descriptors", "descriptors", 50),
     ("threads", "threads", 50),
-    ("pre-touched", "heap", 11e6),
+    ("pre-touched", "heap", 2.2e6),
 ])
 def test_any_kind_of_leak_fails_the_job(jobs, job, measure, rate):
     status, said = jobs[job].result()
