@@ -147,10 +147,10 @@ const struct flag_command sql_command = {
     .summary = "Query a database with SQL, also while its collector runs",
     .description =
         "The table samples(name, labels, time_ms, value) has every sample. The labels are a JSON object, and "
-        "NaN is NULL. Conditions on name and time_ms narrow what is read. Exits 1 if damaged data was "
-        "skipped.\n\n"
-        " tidemark sql tidemark.db \"SELECT labels ->> 'program', max(value) FROM samples\n"
-        "     WHERE name = 'tidemark_program_resident_bytes' GROUP BY 1\"",
+        "NaN is NULL. Conditions on name and time_ms narrow what is read. Exits 1 if damage has "
+        "cost any samples.\n\n"
+        " tidemark sql tidemark.db \"SELECT name, count(*) FROM samples\n"
+        "     WHERE labels ->> 'host' = 'db1' GROUP BY 1\"",
     .flags = sql_flags,
     .config_size = sizeof(struct sql_config),
     .arguments = "DB STATEMENT",

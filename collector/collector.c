@@ -134,10 +134,13 @@ static enum tm_status open_store(struct collector *collector, struct tm_error *e
 {
     const struct collector_config *config = collector->config;
     struct api *api = &collector->api;
-    TM_TRY(db_open(&(struct db_options){.path = config->db_path}, &api->db, err));
+    TM_TRY(db_open(&(struct db_options){.path = config->db_path, .keeps_reserve = true}, &api->db, err));
     struct store_options options = {
         .retention_ms = config->retention_ms,
         .max_bytes = (int64_t)config->max_db_bytes,
+        .is_default_retention = !config->has_retention,
+        .is_default_max_bytes = !config->has_max_db_bytes,
+        .trim_now = config->trim_now,
         .min_interval_ms = config->min_interval_ms,
         .feeds = api->forward ? forward_feeds(api->forward) : NULL,
         .feed_count = config->forward_urls.count,
@@ -184,6 +187,11 @@ static void write_url(const struct collector *collector, struct http_address_tex
              TM_SLICE_ARG(prefix));
 }
 
+static int64_t guarded_now_ms(void *store)
+{
+    return store_now_ms(store);
+}
+
 static enum tm_status open_findings(struct collector *collector, struct tm_error *err)
 {
     const struct collector_config *config = collector->config;
@@ -195,6 +203,7 @@ static enum tm_status open_findings(struct collector *collector, struct tm_error
     struct findings_options options = {
         .db = collector->api.db,
         .history = collector->api.history,
+        .guarded = {guarded_now_ms, collector->api.store},
         .detect_interval_ms = config->detect_interval_ms,
         .detect_after_ms = config->detect_after_ms,
         .webhooks = config->webhooks,

@@ -4,6 +4,7 @@
 #include "collector/findings/groups.h"
 #include "collector/http/listen.h"
 #include "collector/ingest/ingest.h"
+#include "common/text/units.h"
 
 #define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
@@ -36,6 +37,16 @@ static enum tm_status check_header(const char *value, struct tm_error *err)
     return tm_fail(err, TM_INVALID, "expected one line of the form 'Name: value'");
 }
 
+static enum tm_status check_db_size(const char *value, struct tm_error *err)
+{
+    uint64_t bytes = 0;
+    TM_TRY(tm_parse_size(tm_slice_trim(tm_slice_of(value)), &bytes, err));
+    if (bytes == 0 || bytes >= 1 << 20)
+        return TM_OK;
+    return tm_fail(err, TM_INVALID, "%s is under the least size of 1MiB: give a unit, as in 500MiB",
+                   tm_human_bytes((double)bytes).text);
+}
+
 #define FIELD(field) offsetof(struct collector_config, field)
 
 /* clang-format off */
@@ -50,9 +61,13 @@ static const struct flag flags[] = {
     {"db", FLAG_PATH, FIELD(db_path), "tidemark.db",
      .help = "The SQLite file, made if it is absent."},
     {"retention", FLAG_DURATION, FIELD(retention_ms), "90d",
-     "How long samples are kept. 0 keeps everything and accepts any past time.", .maximum = "1000y"},
+     "How long samples are kept. 0 keeps everything and accepts any past time. The file remembers it, so the default "
+     "is only for a new file.", .maximum = "1000y", .given_offset = FIELD(has_retention)},
     {"max-db-size", FLAG_SIZE, FIELD(max_db_bytes), NULL,
-     .help = "Past this size the oldest data goes first. By default there is no limit."},
+     "Past this size, which is at least 1MiB, the oldest data goes first. 0 is no limit, which a new file starts with. "
+     "The file remembers it.", .given_offset = FIELD(has_max_db_bytes), .check = check_db_size},
+    {"trim-now", FLAG_SWITCH, FIELD(trim_now), NULL,
+     .help = "Free at once what a shorter retention or a smaller size lets go, and not after a day of running."},
 
     {"min-interval", FLAG_DURATION, FIELD(min_interval_ms), "1s",
      "The coalescing window: of a series' samples in one, the lowest, highest and latest are kept. 0 turns it off.",

@@ -11,6 +11,9 @@ struct collector_config {
     const char *db_path;
     int64_t retention_ms;
     uint64_t max_db_bytes;
+    bool has_retention; /* this and the next: it was given */
+    bool has_max_db_bytes;
+    bool trim_now;
 
     int64_t min_interval_ms;
     uint64_t source_rate;

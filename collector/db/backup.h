@@ -1,7 +1,12 @@
 /* backup.h: a consistent copy of a database, also of one that a collector is writing to. */
 #pragma once
 
-#include "collector/db/salvage.h"
+#include "collector/db/db.h"
 
-/* The copy appears whole or not at all, and never replaces a file. It is made page by page if `salvage` is NULL. */
-enum tm_status db_backup(struct db *db, const char *path, const struct salvage_options *salvage, struct tm_error *err);
+/* Makes a database in the empty file at `path`, and closes it. */
+typedef enum tm_status db_fill(const char *path, void *context, struct tm_error *err);
+
+/* The copy appears whole or not at all, never replaces a file, and only its owner can read it. */
+enum tm_status db_make_copy(const char *path, db_fill *fill, void *context, struct tm_error *err);
+/* The same, page by page. */
+enum tm_status db_backup(struct db *db, const char *path, struct tm_error *err);

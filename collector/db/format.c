@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "collector/db/pages.h"
 #include "common/base/embedded.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
     FIRST_RELEASED_VERSION = 5,
     AUTO_VACUUM_FULL = 1,
     HEADER_BYTES = 100,
+    PAGE_SIZE_OFFSET = 16,
     VERSION_OFFSET = 60,
     APPLICATION_ID_OFFSET = 68,
 };
@@ -45,9 +47,20 @@ static enum tm_status judge(int64_t application, int64_t version, struct tm_erro
     return TM_OK;
 }
 
-static int64_t big_endian(const unsigned char *bytes)
+static bool is_sqlite(const unsigned char *header)
 {
-    return (int64_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+    return memcmp(header, "SQLite format 3", sizeof "SQLite format 3") == 0;
+}
+
+enum tm_status db_format_of(const unsigned char *first_page, int64_t *version, struct tm_error *err)
+{
+    *version = is_sqlite(first_page) ? big_endian_32(first_page + VERSION_OFFSET) : 0;
+    if (!is_sqlite(first_page))
+        return TM_OK;
+    TM_TRY(judge(big_endian_32(first_page + APPLICATION_ID_OFFSET), *version, err));
+    if (big_endian_16(first_page + PAGE_SIZE_OFFSET) != DB_PAGE_BYTES)
+        return tm_fail(err, TM_UNSUPPORTED, "its pages are not of %d bytes, as Tidemark makes them", DB_PAGE_BYTES);
+    return TM_OK;
 }
 
 enum tm_status db_format_check_header(int fd, struct tm_error *err)
@@ -58,7 +71,9 @@ enum tm_status db_format_check_header(int fd, struct tm_error *err)
         return tm_fail(err, TM_IO, "%s", strerror(errno));
     if (length == 0)
         return TM_OK;
-    return judge(big_endian(header + APPLICATION_ID_OFFSET), big_endian(header + VERSION_OFFSET), err);
+    if (memcmp(header, (unsigned char[HEADER_BYTES]){0}, sizeof header) == 0)
+        return tm_fail(err, TM_CORRUPT, "its first page is blank (see `tidemark backup --salvage`)");
+    return judge(big_endian_32(header + APPLICATION_ID_OFFSET), big_endian_32(header + VERSION_OFFSET), err);
 }
 
 enum tm_status db_format_check(sqlite3 *sql, struct tm_error *err)
@@ -71,27 +86,29 @@ enum tm_status db_format_check(sqlite3 *sql, struct tm_error *err)
     return status == TM_OK || status == TM_INVALID ? judge(application, version, err) : status;
 }
 
-static enum tm_status apply_after(sqlite3 *sql, int64_t version, struct tm_error *err)
+static enum tm_status apply_after(sqlite3 *sql, int64_t version, int64_t last, struct tm_error *err)
 {
     TM_TRY(db_exec(sql, "BEGIN IMMEDIATE", err));
     for (const struct tm_embedded *file = tm_embedded_schema; file->path; file++) {
-        enum tm_status status = version_of(file) > version ? db_exec(sql, file->data, err) : TM_OK;
+        enum tm_status status =
+            version_of(file) > version && version_of(file) <= last ? db_exec(sql, file->data, err) : TM_OK;
         if (status != TM_OK)
             return tm_wrap(err, status, "migration %s", file->path);
     }
     char stamp[128];
-    snprintf(stamp, sizeof stamp, "PRAGMA user_version = %" PRId64 "; COMMIT", newest_version());
+    snprintf(stamp, sizeof stamp, "PRAGMA user_version = %" PRId64 "; COMMIT", last);
     return db_exec(sql, stamp, err);
 }
 
-enum tm_status db_format_migrate(sqlite3 *sql, struct tm_error *err)
+enum tm_status db_format_migrate(sqlite3 *sql, int64_t last, struct tm_error *err)
 {
     int64_t pages = 0;
     TM_TRY(db_integer(sql, "PRAGMA page_count", &pages, err));
     if (pages == 0) {
         /* The id goes in first and alone, so that no crash leaves a file that is neither empty nor ours. */
-        char claim[64];
-        snprintf(claim, sizeof claim, "PRAGMA application_id = %d", APPLICATION_ID);
+        char claim[96];
+        snprintf(claim, sizeof claim, "PRAGMA page_size = %d; PRAGMA application_id = %d", DB_PAGE_BYTES,
+                 APPLICATION_ID);
         TM_TRY(db_exec(sql, claim, err));
     }
     int64_t version = 0;
@@ -104,5 +121,6 @@ enum tm_status db_format_migrate(sqlite3 *sql, struct tm_error *err)
         TM_TRY(db_exec(sql, "PRAGMA auto_vacuum = INCREMENTAL", err));
     if (version == 0)
         TM_TRY(db_exec(sql, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", err));
-    return version < newest_version() ? apply_after(sql, version, err) : TM_OK;
+    last = TM_MIN(last, newest_version());
+    return version < last ? apply_after(sql, version, last, err) : TM_OK;
 }

@@ -1,7 +1,6 @@
-/* statement.c: SQLite calls with our errors. */
-#include <stdarg.h>
+#include "collector/db/statement.h"
 
-#include "collector/db/db.h"
+#include <stdarg.h>
 
 enum { SINGLE_STEPS = 1024 };
 
@@ -137,4 +136,39 @@ enum tm_status db_integer(sqlite3 *sql, const char *text, int64_t *out, struct t
     enum tm_status status = db_step(stmt, err);
     *out = status == TM_OK ? sqlite3_column_int64(stmt, 0) : 0;
     return db_finish(stmt, status);
+}
+
+enum tm_status db_has_table(sqlite3 *sql, const char *name, bool *out, struct tm_error *err)
+{
+    sqlite3_stmt *stmt = NULL;
+    TM_TRY(db_prepare(sql, &stmt, err, "SELECT 1 FROM sqlite_schema WHERE name = ?", "t", name));
+    enum tm_status status = db_step(stmt, err);
+    *out = status == TM_OK;
+    return db_finish(stmt, status);
+}
+
+static enum tm_status checkpoint(sqlite3 *sql, int mode, struct tm_error *err)
+{
+    int code = sqlite3_wal_checkpoint_v2(sql, NULL, mode, NULL, NULL);
+    return code == SQLITE_OK || code == SQLITE_BUSY ? TM_OK : db_error(sql, err);
+}
+
+enum tm_status db_rewind_wal(sqlite3 *sql, struct tm_error *err)
+{
+    return checkpoint(sql, SQLITE_CHECKPOINT_RESTART, err);
+}
+
+enum tm_status db_empty_wal(sqlite3 *sql, struct tm_error *err)
+{
+    return checkpoint(sql, SQLITE_CHECKPOINT_TRUNCATE, err);
+}
+
+enum tm_status db_end_transaction(sqlite3 *sql, enum tm_status status, struct tm_error *err)
+{
+    if (status == TM_OK)
+        status = db_exec(sql, "COMMIT", err);
+    /* A full disk or an I/O error may have rolled it back already. */
+    if (!sqlite3_get_autocommit(sql))
+        db_exec(sql, "ROLLBACK", NULL);
+    return status;
 }

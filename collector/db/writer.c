@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "collector/db/pages.h"
 #include "common/base/clock.h"
 
 enum {
@@ -25,6 +26,7 @@ struct db_writer {
     struct db_job **last_link;
     bool stopping;
 
+    int most_frames;
     int wal_frames;
     int frames_at_checkpoint;
     int frames_at_insisting;
@@ -57,7 +59,8 @@ static void checkpoint_if_due(struct db_writer *writer)
 {
     int64_t now_ms = tm_monotonic_ms(NULL);
     bool is_rested = now_ms - writer->checkpoint_ms >= SHORT_CHECKPOINTS_APART_MS;
-    if (writer->wal_frames - writer->frames_at_checkpoint < (is_rested ? SHORT_CHECKPOINT_FRAMES : CHECKPOINT_FRAMES))
+    int due_frames = is_rested ? TM_MIN(SHORT_CHECKPOINT_FRAMES, writer->most_frames) : writer->most_frames;
+    if (writer->wal_frames - writer->frames_at_checkpoint < due_frames)
         return;
     writer->checkpoint_ms = now_ms;
     bool insist = writer->frames_at_checkpoint && writer->wal_frames - writer->frames_at_insisting >= INSIST_FRAMES;
@@ -99,12 +102,14 @@ static void writer_free(struct db_writer *writer)
     free(writer);
 }
 
-enum tm_status db_writer_start(sqlite3 *sql, struct db_writer **out, struct tm_error *err)
+enum tm_status db_writer_start(sqlite3 *sql, int64_t wal_bytes, struct db_writer **out, struct tm_error *err)
 {
     struct db_writer *writer = malloc(sizeof *writer);
     if (!writer)
         return tm_fail_memory(err);
-    *writer = (struct db_writer){.sql = sql, .last_link = &writer->first};
+    *writer = (struct db_writer){.sql = sql,
+                                 .last_link = &writer->first,
+                                 .most_frames = (int)TM_MAX(TM_MIN(wal_bytes / DB_PAGE_BYTES, CHECKPOINT_FRAMES), 1)};
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->posted, NULL);
     pthread_cond_init(&writer->answered, NULL);

@@ -199,6 +199,8 @@ void ingest_push(struct ingest *ingest, size_t lane, const struct ingest_request
     struct pending *waiting = malloc(sizeof *waiting);
     enum tm_status status =
         push.batch && waiting ? push_read(&push, request->format, request->body, &err) : tm_fail_memory(&err);
+    if (status == TM_OK && request->counts_exactly)
+        store_batch_count_exactly(push.batch);
     inflate_recycle(&ingest->lanes[lane].inflater.plain);
     /* Members need no write of their own, but their aggregates will. */
     if (status == TM_OK && push.members.len && store_ready(ingest->store, &err) != TM_OK)

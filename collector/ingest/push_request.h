@@ -15,6 +15,7 @@ struct ingest_request {
     struct tm_slice host_scope; /* see host_scope.h */
     enum ingest_format format;
     struct tm_slice body; /* inflated */
+    bool counts_exactly;  /* see store_batch_count_exactly */
 };
 
 struct ingest_outcome {

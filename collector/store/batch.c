@@ -4,8 +4,21 @@
 
 #include "collector/store/head/push_order.h"
 #include "collector/store/journal/journal.h"
+#include "collector/store/read/repeats.h"
 
 enum { FIRST_CAPACITY = 256 };
+
+struct store_batch {
+    struct journal_push push; /* its head counts this among its open batches */
+    size_t capacity;
+    struct store *store;
+    struct store_range accepted;
+    struct store_series *previous;
+    bool failed;
+    bool counts_exactly;
+    store_done *done;
+    void *context;
+};
 
 struct waiter {
     pthread_mutex_t lock;
@@ -21,11 +34,12 @@ struct store_batch *store_batch_new(struct store *store)
     struct store_batch *batch = store->journal ? malloc(sizeof *batch) : NULL;
     if (!batch)
         return NULL;
-    int64_t now_ms = TM_MAX(tm_wall_ms(store->options.clock), (int64_t)store->trusted_now_ms);
-    *batch = (struct store_batch){.store = store, .accepted = {store_cutoff_ms(store), now_ms + STORE_MAX_FUTURE_MS}};
+    int64_t now_ms = TM_MAX(tm_wall_ms(store->options.clock), (int64_t)store->guard.expiry_ms);
+    *batch =
+        (struct store_batch){.store = store, .accepted = {state_shown_from_ms(store), now_ms + STORE_MAX_FUTURE_MS}};
     pthread_mutex_lock(&store->lock);
-    batch->head = store->view->heads[store->view->head_count - 1];
-    batch->head->open_batches++;
+    batch->push.head = store->view->heads[store->view->head_count - 1];
+    batch->push.head->open_batches++;
     pthread_mutex_unlock(&store->lock);
     return batch;
 }
@@ -36,17 +50,17 @@ void store_batch_free(struct store_batch *batch)
         return;
     struct store *store = batch->store;
     pthread_mutex_lock(&store->lock);
-    if (--batch->head->open_batches == 0 && batch->head != store->view->heads[store->view->head_count - 1])
+    if (--batch->push.head->open_batches == 0 && batch->push.head != store->view->heads[store->view->head_count - 1])
         pthread_cond_broadcast(&store->changed);
     pthread_mutex_unlock(&store->lock);
-    free(batch->samples);
-    tm_buffer_free(&batch->encoded);
+    free(batch->push.samples);
+    tm_buffer_free(&batch->push.encoded);
     free(batch);
 }
 
 struct store_series *store_batch_find(struct store_batch *batch, unsigned format, struct tm_slice spelling)
 {
-    struct store_series *series = catalog_find(batch->head->catalog, batch->previous, format, spelling);
+    struct store_series *series = catalog_find(batch->push.head->catalog, batch->previous, format, spelling);
     if (series)
         batch->previous = series;
     return series;
@@ -55,7 +69,7 @@ struct store_series *store_batch_find(struct store_batch *batch, unsigned format
 struct store_series *store_batch_intern(struct store_batch *batch, unsigned format, struct tm_slice spelling,
                                         struct tm_slice labels)
 {
-    batch->previous = catalog_intern(batch->head->catalog, batch->previous, format, spelling, labels);
+    batch->previous = catalog_intern(batch->push.head->catalog, batch->previous, format, spelling, labels);
     batch->failed |= !batch->previous;
     return batch->previous;
 }
@@ -68,40 +82,52 @@ uint64_t store_series_hash(const struct store_series *series)
 void store_batch_add(struct store_batch *batch, struct store_series *series, int64_t time_ms, double value)
 {
     if (time_ms < batch->accepted.from_ms) {
-        batch->outcome.too_old++;
+        batch->push.outcome.too_old++;
     } else if (time_ms > batch->accepted.to_ms) {
-        batch->outcome.too_new++;
-    } else if (TM_RESERVE(batch->samples, batch->capacity, TM_MAX(batch->count + 1, (size_t)FIRST_CAPACITY))) {
-        batch->samples[batch->count++] = (struct row_sample){.series = series->number, .sample = {time_ms, value}};
-        batch->series_end = TM_MAX(batch->series_end, (size_t)series->number + 1);
+        batch->push.outcome.too_new++;
+    } else if (TM_RESERVE(batch->push.samples, batch->capacity,
+                          TM_MAX(batch->push.count + 1, (size_t)FIRST_CAPACITY))) {
+        batch->push.samples[batch->push.count++] =
+            (struct row_sample){.series = series->number, .sample = {time_ms, value}};
+        batch->push.series_end = TM_MAX(batch->push.series_end, (size_t)series->number + 1);
     } else {
         batch->failed = true;
     }
 }
 
-void batch_end(struct store_batch *batch, enum tm_status status, const struct tm_error *err)
+void store_batch_count_exactly(struct store_batch *batch)
 {
+    batch->counts_exactly = true;
+}
+
+static void end_batch(struct journal_push *push, enum tm_status status, const struct tm_error *err)
+{
+    struct store_batch *batch = (struct store_batch *)push;
     struct store_batch ended = *batch;
     store_batch_free(batch);
-    ended.done(ended.context, status, &ended.outcome, err);
+    ended.done(ended.context, status, &ended.push.outcome, err);
 }
 
 void store_batch_submit(struct store_batch *batch, store_done *done, void *context)
 {
+    struct store *store = batch->store;
+    struct journal_push *push = &batch->push;
     batch->done = done;
     batch->context = context;
-    if (batch->count && !batch->failed) {
-        batch->count =
-            push_put_in_order(batch->samples, batch->count, batch->store->options.min_interval_ms, &batch->outcome);
-        row_put_push(batch->samples, batch->count, &batch->encoded);
+    push->end = end_batch;
+    if (push->count && !batch->failed) {
+        size_t count = push_put_in_order(push->samples, push->count, store->options.min_interval_ms, &push->outcome);
+        push->count = repeats_drop(store, push->head, push->samples, count, batch->counts_exactly);
+        push->outcome.duplicate += count - push->count;
+        row_put_push(push->samples, push->count, &push->encoded);
     }
     struct tm_error err = {0};
-    if (batch->failed || batch->encoded.failed)
-        batch_end(batch, tm_fail_memory(&err), &err);
-    else if (batch->count == 0)
-        batch_end(batch, TM_OK, &err);
+    if (batch->failed || push->encoded.failed)
+        end_batch(push, tm_fail_memory(&err), &err);
+    else if (push->count == 0)
+        end_batch(push, TM_OK, &err);
     else
-        journal_add(batch->store->journal, batch);
+        journal_add(store->journal, push);
 }
 
 static void wake_waiter(void *context, enum tm_status status, const struct store_outcome *outcome,

@@ -2,30 +2,14 @@
  * Threads: one at a time for a batch; any number of batches at once. */
 #pragma once
 
+#include "collector/store/head/outcome.h"
 #include "collector/store/store.h"
 #include "common/prom/sample.h"
-
-enum {
-    STORE_MAX_FUTURE_MS = 10 * 60 * 1000,
-    STORE_MAX_LABELS_BYTES = 256 * 1024, /* packed */
-};
 
 struct store_batch;
 
 /* Valid while the batch that gave it lives. */
 struct store_series;
-
-/* What became of a batch's samples: added = stored + coalesced + too_old + too_new + duplicate.
- * A sample that displaces an earlier one counts as coalesced in its place. */
-struct store_outcome {
-    uint64_t stored;
-    uint64_t coalesced;
-    uint64_t too_old;
-    uint64_t too_new;
-    uint64_t duplicate;
-    /* Apart from that sum: samples counted as stored before, which went because one sample displaced two. */
-    uint64_t displaced;
-};
 
 /* NULL without memory. Submit or free it soon: the head that it writes to cannot be sealed meanwhile. */
 struct store_batch *store_batch_new(struct store *store);
@@ -44,6 +28,10 @@ uint64_t store_series_hash(const struct store_series *series);
 
 /* In any order. Running out of memory fails the batch when it is submitted. */
 void store_batch_add(struct store_batch *batch, struct store_series *series, int64_t time_ms, double value);
+
+/* A sample that repeats a sealed one is counted as a duplicate. Looking each up is slow, so that is done only if the
+ * batch starts or ends with one, or after this call. */
+void store_batch_count_exactly(struct store_batch *batch);
 
 /* Called once: on the writer thread when the batch is on disk and visible, or has failed and left no trace; or
  * before store_batch_submit returns, when there is nothing to write. It must not block or wait for the store. */

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "collector/store/format/checksum.h"
+#include "collector/store/journal/feed_cursors.h"
+#include "collector/store/journal/label_copy.h"
 #include "collector/store/journal/listing.h"
-#include "collector/store/upkeep/upkeep.h"
 #include "common/base/log.h"
 
 /* The labels of one head's series, by number; empty where they are not known. */
@@ -14,6 +15,8 @@ struct dictionary {
     int64_t read_through; /* the last row whose labels are in it */
     struct tm_slice *labels;
     size_t count, capacity;
+    size_t known_count;
+    size_t unknown_for_good; /* how many were still missing when the copies of the labels had been read */
     struct tm_arena arena;
 };
 
@@ -30,6 +33,7 @@ struct store_feed {
     int64_t position;
     /* Rows of two heads interleave when one takes over from the other. */
     struct dictionary dictionaries[2];
+    struct dictionary *dictionary; /* that of the row */
     struct fetched_row row;
     struct row_reader reader;
     struct store_feed_sample *samples;
@@ -84,11 +88,11 @@ static enum tm_status fetch_row(sqlite3 *sql, void *context, struct tm_error *er
 }
 
 /* Opens the row in the feed's reader, and learns its series. */
-static enum tm_status open_row(struct store_feed *feed, const struct fetched_row *row, struct dictionary *dictionary)
+static enum tm_status open_blob(void *context, struct tm_slice blob)
 {
-    if (row->is_damaged)
-        return TM_CORRUPT;
-    TM_TRY(row_open(&feed->reader, tm_buffer_slice(&row->blob)));
+    struct store_feed *feed = context;
+    struct dictionary *dictionary = feed->dictionary;
+    TM_TRY(row_open(&feed->reader, blob));
     size_t end = feed->reader.header.first_new_series + feed->reader.header.new_series;
     if (!TM_RESERVE(dictionary->labels, dictionary->capacity, end))
         return TM_NO_MEMORY;
@@ -97,9 +101,25 @@ static enum tm_status open_row(struct store_feed *feed, const struct fetched_row
     for (size_t i = feed->reader.header.first_new_series; i < end; i++) {
         struct tm_slice labels;
         TM_TRY(row_next_labels(&feed->reader, &labels));
+        if (dictionary->labels[i].ptr)
+            continue;
         if (!(dictionary->labels[i] = tm_arena_copy(&dictionary->arena, labels)).ptr)
             return TM_NO_MEMORY;
+        dictionary->known_count++;
     }
+    return TM_OK;
+}
+
+static enum tm_status open_row(struct store_feed *feed, const struct fetched_row *row)
+{
+    return row->is_damaged ? TM_CORRUPT : open_blob(feed, tm_buffer_slice(&row->blob));
+}
+
+static enum tm_status read_copies(sqlite3 *sql, void *context, struct tm_error *err)
+{
+    struct store_feed *feed = context;
+    TM_TRY(label_copies_read(sql, feed->dictionary->head, open_blob, feed, err));
+    feed->dictionary->unknown_for_good = feed->dictionary->count - feed->dictionary->known_count;
     return TM_OK;
 }
 
@@ -127,8 +147,7 @@ static enum tm_status catch_up(struct store_feed *feed, struct dictionary *dicti
     enum tm_status status = TM_OK;
     while (status == TM_OK && (skipped.after = dictionary->read_through) + 1 < feed->row.found.number) {
         status = db_read(feed->store->db, fetch_row, &skipped, err);
-        if (status == TM_OK && skipped.found.head == dictionary->head &&
-            open_row(feed, &skipped, dictionary) == TM_NO_MEMORY)
+        if (status == TM_OK && skipped.found.head == dictionary->head && open_row(feed, &skipped) == TM_NO_MEMORY)
             status = tm_fail_memory(err);
         if (status == TM_OK)
             dictionary->read_through = skipped.found.number;
@@ -140,7 +159,11 @@ static enum tm_status catch_up(struct store_feed *feed, struct dictionary *dicti
 static enum tm_status decode_samples(struct store_feed *feed, struct dictionary *dictionary, size_t *count)
 {
     struct row_reader *reader = &feed->reader;
-    TM_TRY(open_row(feed, &feed->row, dictionary));
+    TM_TRY(open_row(feed, &feed->row));
+    if (dictionary->count - dictionary->known_count > dictionary->unknown_for_good) {
+        TM_TRY(db_read(feed->store->db, read_copies, feed, NULL));
+        TM_TRY(open_row(feed, &feed->row));
+    }
     enum tm_status status;
     while ((status = row_next_push(reader)) == TM_OK) {
         if (!TM_RESERVE(feed->samples, feed->sample_capacity, *count + reader->sample_count))
@@ -163,7 +186,7 @@ enum tm_status store_feed_next(struct store_feed *feed, struct store_feed_row *r
     if (!waiting)
         return TM_NOT_FOUND;
     TM_TRY(db_read(store->db, fetch_row, &feed->row, err));
-    struct dictionary *dictionary = dictionary_for(feed, feed->row.found.head);
+    struct dictionary *dictionary = feed->dictionary = dictionary_for(feed, feed->row.found.head);
     TM_TRY(catch_up(feed, dictionary, err));
 
     size_t count = 0;

@@ -1,5 +1,6 @@
 /* report.c: the store's own health, as series. */
-#include "collector/store/upkeep/upkeep.h"
+#include "collector/store/store.h"
+#include "collector/store/upkeep/reclaim.h"
 
 enum {
     DATABASE,
@@ -37,7 +38,7 @@ static const struct metric metrics[] = {
 
 static void report_view(struct store *store, const struct metric_sink *sink)
 {
-    struct view *view = view_acquire(store);
+    struct view *view = state_acquire_view(store);
     struct store_range span = RANGE_EMPTY;
     double series = 0;
     double bytes = 0;
@@ -59,7 +60,7 @@ static void report_view(struct store *store, const struct metric_sink *sink)
     metric_add(sink, &metrics[SAMPLES], samples);
     metric_add(sink, &metrics[SEGMENTS], (double)view->segment_count);
     if (samples > 0)
-        metric_add(sink, &metrics[OLDEST], (double)TM_MAX(span.from_ms, store_cutoff_ms(store)) / 1e3);
+        metric_add(sink, &metrics[OLDEST], (double)TM_MAX(span.from_ms, state_shown_from_ms(store)) / 1e3);
     view_release(view);
 }
 

@@ -35,7 +35,7 @@ enum tm_status store_scan_points(struct store_scan *scan, const struct store_hin
                                  struct tm_error *err);
 /* For each of those points, how many samples come before it, with those left out. NULL if that is its index. */
 const size_t *store_scan_places(const struct store_scan *scan);
-/* How many damaged blocks it has skipped so far, for a warning. */
+/* For a warning: how many damaged blocks it has skipped so far, and how many losses are on record in its range. */
 size_t store_scan_damaged(const struct store_scan *scan);
 
 /* Adds to `found`, in no order, the values of the label `name` among the series that a scan would give; with an

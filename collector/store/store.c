@@ -2,30 +2,10 @@
 
 #include <stdlib.h>
 
+#include "collector/store/journal/feed_cursors.h"
 #include "collector/store/journal/journal.h"
+#include "collector/store/load.h"
 #include "collector/store/upkeep/upkeep.h"
-#include "common/base/log.h"
-
-enum tm_status setting_get(sqlite3 *sql, const char *name, int64_t *value, struct tm_error *err)
-{
-    sqlite3_stmt *stmt = NULL;
-    TM_TRY(db_prepare(sql, &stmt, err, "SELECT value FROM setting WHERE name = ?", "t", name));
-    enum tm_status status = db_step(stmt, err);
-    *value = status == TM_OK ? sqlite3_column_int64(stmt, 0) : 0;
-    return db_finish(stmt, status);
-}
-
-enum tm_status setting_put(sqlite3 *sql, const char *name, int64_t value, struct tm_error *err)
-{
-    return db_run(sql, err, "REPLACE INTO setting VALUES (?, ?)", "ti", name, value);
-}
-
-int64_t store_cutoff_ms(const struct store *store)
-{
-    if (!store->options.retention_ms)
-        return INT64_MIN;
-    return TM_MIN(tm_wall_ms(store->options.clock), (int64_t)store->trusted_now_ms) - store->options.retention_ms;
-}
 
 static void store_free(struct store *store)
 {
@@ -34,6 +14,7 @@ static void store_free(struct store *store)
         free(store->feeds[i].name);
     free(store->feeds);
     free(store->spans);
+    free(store->losses.items);
     index_cache_free(store->index_cache);
     pthread_cond_destroy(&store->changed);
     pthread_mutex_destroy(&store->lock);
@@ -80,48 +61,42 @@ void store_close(struct store *store)
     store_free(store);
 }
 
-void store_note_write(struct store *store, enum tm_status status, const struct tm_error *err)
-{
-    pthread_mutex_lock(&store->lock);
-    bool changed = store->failing != (status != TM_OK);
-    store->failing = status != TM_OK;
-    if (status != TM_OK)
-        store->failure = *err;
-    pthread_mutex_unlock(&store->lock);
-    if (changed && status != TM_OK)
-        tm_log("cannot store samples, so pushes are refused for now: %s", err->message);
-    else if (changed)
-        tm_log("storing samples again");
-}
-
 enum tm_status store_ready(struct store *store, struct tm_error *err)
 {
-    pthread_mutex_lock(&store->lock);
-    enum tm_status status =
-        store->failing ? tm_fail(err, TM_IO, "cannot store samples: %s", store->failure.message) : TM_OK;
-    pthread_mutex_unlock(&store->lock);
-    return status;
+    return state_check_writing(store, err);
 }
 
 struct store_health store_health(struct store *store)
 {
-    struct store_health health = {.disk_free_bytes = db_disk_room(store->db),
-                                  .damaged_places = store->counters.damaged};
-    health.is_refusing = store_ready(store, &health.refusal) != TM_OK;
+    struct store_health health = {.disk_free_bytes = disk_reserve_measure(db_reserve(store->db)).spare_bytes,
+                                  .full_in_ms = store->full_in_ms,
+                                  .trim_bytes = store->trim_bytes};
+    health.trim_in_ms = health.trim_bytes ? store->limits.grace_left_ms : 0;
+    health.is_refusing = state_check_writing(store, &health.refusal) != TM_OK;
+    pthread_mutex_lock(&store->lock);
+    health.damaged_places = (int64_t)losses_within(&store->losses, RANGE_ALL);
+    for (size_t i = 0; i < store->view->segment_count; i++)
+        health.damaged_places += store->view->segments[i]->damaged_part != 0;
+    pthread_mutex_unlock(&store->lock);
     return health;
 }
 
-int64_t store_damage_count(const struct store *store)
+int64_t store_now_ms(const struct store *store)
 {
-    return store->counters.damaged;
+    return clock_guard_believed_ms(&store->guard);
 }
 
-bool store_rotate(struct store *store, const struct purge *purge)
+enum tm_status store_maintain(struct store *store, bool seal, struct tm_error *err)
 {
-    struct head *head = head_new(store->view->heads[store->view->head_count - 1]->number + 1);
-    bool rotated = head && view_publish(store, &(struct view_change){.new_head = head, .new_purge = purge});
-    head_release(head);
-    return rotated;
+    return upkeep_run_round(store->upkeep, seal, err);
+}
+
+int64_t store_damage_count(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    size_t losses = losses_within(&store->losses, RANGE_ALL);
+    pthread_mutex_unlock(&store->lock);
+    return store->counters.damaged + (int64_t)losses;
 }
 
 struct purging {
@@ -138,7 +113,7 @@ static enum tm_status purge_on_writer(sqlite3 *sql, void *context, struct tm_err
     pthread_mutex_lock(&store->lock);
     struct head *head = store->view->heads[store->view->head_count - 1];
     struct purge purge = {head->number, purging->pair};
-    bool rotated = store_rotate(store, &purge);
+    bool rotated = state_rotate(store, &purge);
     head->open_batches++;
     pthread_mutex_unlock(&store->lock);
 
@@ -148,7 +123,7 @@ static enum tm_status purge_on_writer(sqlite3 *sql, void *context, struct tm_err
 
     pthread_mutex_lock(&store->lock);
     if (rotated && status != TM_OK)
-        view_publish(store, &(struct view_change){.drop_purge = purge.last_head});
+        state_publish(store, &(struct view_change){.drop_purge = purge.last_head});
     head->open_batches--;
     pthread_cond_broadcast(&store->changed);
     pthread_mutex_unlock(&store->lock);

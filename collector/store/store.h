@@ -1,31 +1,20 @@
 /* store.h: every sample that the collector keeps. docs/storage.md has the layout.
  *
+ *     push ─▶ journal/ ─▶ head/ ─ seal ─▶ segment/ ─ merge ─▶ larger segment
+ *
+ * Each folder builds only on those before it: format (the codecs), cursor (what reading any source needs), head,
+ * segment, state (what they all share), journal, read, upkeep (seals, merges and expiry), repair (check and salvage).
+ *
  * Write through batch.h, read through scan.h, and follow what is written through feed.h.
  * Threads: any thread may call anything here, apart from store_close. */
 #pragma once
 
 #include "collector/db/db.h"
-#include "common/base/clock.h"
+#include "collector/store/state/options.h"
 #include "common/prom/matchers.h"
 #include "common/prom/metric.h"
 
 struct store;
-
-struct store_options {
-    int64_t retention_ms;    /* 0 keeps everything */
-    int64_t max_bytes;       /* 0: no limit */
-    int64_t min_interval_ms; /* the coalescing window; 0 turns it off */
-    const struct tm_clock *clock;
-
-    /* The journal keeps the rows that these targets have yet to read, up to this many bytes (feed.h). */
-    const char *const *feeds;
-    size_t feed_count;
-    int64_t feed_buffer_bytes;
-
-    /* For tests. 0 is the usual value. */
-    size_t head_bytes; /* seal when the head's samples take this much */
-    bool no_upkeep;    /* seal, merge and expire only in store_maintain and store_close */
-};
 
 /* Replays the journal. On a read-only db it starts no thread, and serves scans alone. */
 enum tm_status store_open(struct db *db, const struct store_options *options, struct store **out, struct tm_error *err);
@@ -38,9 +27,9 @@ enum tm_status store_ready(struct store *store, struct tm_error *err);
 
 /* What an operator should be told of. A zeroed struct is a store in good health. */
 struct store_health {
-    int64_t disk_free_bytes;
-    int64_t full_in_ms; /* at the rate at which the disk has been filling; 0 when no end is in sight */
-    bool is_refusing;   /* pushes, as the disk is full or failing */
+    int64_t disk_free_bytes; /* for pushes: without the reserve */
+    int64_t full_in_ms;      /* at the rate at which the disk has been filling; 0 when no end is in sight */
+    bool is_refusing;        /* pushes, as the disk is full or failing */
     struct tm_error refusal;
     int64_t damaged_places; /* where samples cannot be read, or were lost to damage */
     /* A shorter retention or a smaller size limit is about to free history, unless the old value is given again. */
@@ -50,8 +39,10 @@ struct store_health {
 
 /* It reads no table, so it also works on a full or damaged disk. */
 struct store_health store_health(struct store *store);
-/* How often damaged data has been skipped, by the replay or by scans that are closed. */
-int64_t store_damage_count(const struct store *store);
+/* The wall clock, unless that has just jumped: for whatever expires. */
+int64_t store_now_ms(const struct store *store);
+/* How often damaged data has been skipped, by the replay or by scans that are closed, plus the losses on record. */
+int64_t store_damage_count(struct store *store);
 void store_report(struct store *store, const struct metric_sink *sink);
 
 /* Removes every sample stored so far of the series with this label. Later pushes are kept. */

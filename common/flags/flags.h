@@ -43,6 +43,7 @@ struct flag {
     const char *maximum;    /* likewise */
     char letter;            /* a short form, such as -o */
     bool repeatable;        /* the field is a struct flag_list */
+    size_t given_offset;    /* of a bool that tells a value that was given from the fallback; 0 for none */
     /* Judges one value as written. The message is put after the flag's name, or its file and line. */
     enum tm_status (*check)(const char *value, struct tm_error *err);
 };

@@ -158,8 +158,8 @@ static enum tm_status set_text(const struct flag *flag, void *field, const char 
     return TM_OK;
 }
 
-enum tm_status flag_set(const struct flag *flag, void *config, struct tm_slice value, struct tm_arena *memory,
-                        struct tm_error *err)
+static enum tm_status set_field(const struct flag *flag, void *config, struct tm_slice value, struct tm_arena *memory,
+                                struct tm_error *err)
 {
     void *field = (char *)config + flag->offset;
     const char *text = tm_arena_copy(memory, value).ptr;
@@ -182,10 +182,18 @@ enum tm_status flag_set(const struct flag *flag, void *config, struct tm_slice v
     }
 }
 
+enum tm_status flag_set(const struct flag *flag, void *config, struct tm_slice value, struct tm_arena *memory,
+                        struct tm_error *err)
+{
+    if (flag->given_offset)
+        *(bool *)((char *)config + flag->given_offset) = true;
+    return set_field(flag, config, value, memory, err);
+}
+
 enum tm_status flag_set_fallbacks(const struct flag *table, void *config, struct tm_arena *memory, struct tm_error *err)
 {
     for (const struct flag *flag = table; flag && flag->name; flag++)
         if (flag->fallback && !flag->repeatable)
-            TM_TRY(flag_set(flag, config, tm_slice_of(flag->fallback), memory, err));
+            TM_TRY(set_field(flag, config, tm_slice_of(flag->fallback), memory, err));
     return TM_OK;
 }

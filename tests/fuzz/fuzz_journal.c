@@ -27,7 +27,7 @@ static void add_to_head(struct head *head, struct row_reader *reader)
     struct store_outcome outcome = {0};
     size_t count = push_put_in_order(reader->samples, reader->sample_count, reader->header.interval_ms, &outcome);
     if (head_reserve(head, SERIES, count))
-        head_add(head, reader->samples, count, reader->header.interval_ms, &outcome);
+        head_add(head, reader->samples, count, reader->header.interval_ms, 0, &outcome);
     if (outcome.stored + outcome.coalesced + outcome.duplicate != reader->sample_count)
         abort();
 }

@@ -1,7 +1,12 @@
 """The database file as an operator meets it: refusals, limits, backup, check and sql."""
 
 import json
+import os
 import random
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -64,7 +69,7 @@ def test_a_format_that_was_never_released_is_refused_and_left_alone(collector):
     assert "no release" in refusal(collector.db)
 
 
-def test_a_shorter_retention_shrinks_the_file(world):
+def test_a_shorter_retention_hides_at_once_and_frees_only_when_told(world):
     first = world.collector()
     first.push(noise("old", now_ms() - 60 * DAY_MS, 3000) + noise("new", now_ms() - DAY_MS, 10))
     first.stop()
@@ -72,8 +77,69 @@ def test_a_shorter_retention_shrinks_the_file(world):
 
     second = world.collector(db=first.db, retention="7d")
     assert "old" not in second.api("label/__name__/values")
+    wait_for(lambda: "--retention is now 7d, and was 90d" in second.log(), "the warning")
+    second.stop()
+    third = world.collector(db=first.db, retention="90d")
+    assert len(third.export("old")) == 20
+    third.stop()
+
+    second = world.collector(db=first.db, retention="7d", trim_now=True)
     wait_for(lambda: first.db.stat().st_size < before / 3, "the file to shrink")
     assert len(second.export("new")) == 20
+
+
+def test_the_limits_are_remembered_until_others_are_given(world):
+    first = world.collector(retention="1y", max_db_size="2MiB")
+    first.push(noise("old", now_ms() - 200 * DAY_MS, 1))
+    first.kill()
+    for flags, size in ({}, 2 << 20), ({"max_db_size": 0}, 0):
+        later = world.collector(db=first.db, **flags)
+        assert len(later.export("old")) == 20
+        later.stop()
+        assert execute(first.db, "SELECT value FROM setting WHERE name = 'max_bytes'") == [(size,)]
+
+
+def test_a_size_without_its_unit_is_refused(tmp_path):
+    result = run("tidemark-collector", "--db", tmp_path / "new.db", "--max-db-size", 500)
+    assert result.returncode == 2 and "500 B is under the least size of 1MiB" in result.stderr
+
+
+def test_other_users_can_read_neither_the_file_nor_a_backup(world, tmp_path):
+    collector = world.collector()
+    collector.kill()
+    files = sorted(collector.db.parent.glob(collector.db.name + "*"))
+    assert len(files) == 3 and not any(file.stat().st_mode & 0o027 for file in files)
+    for file in files:
+        file.chmod(0o644)  # as the first release made them
+    collector.start()
+    assert tidemark("backup", collector.db, tmp_path / "copy.db").returncode == 0
+    modes = [file.stat().st_mode & 0o777 for file in files + [tmp_path / "copy.db"]]
+    assert modes == [0o640, 0o640, 0o640, 0o600]
+
+
+def test_someone_who_may_only_read_can_check_a_stopped_collectors_file(collector):
+    collector.push("kept 1\n")
+    collector.stop()
+    reader = {"user": 65534, "group": 0, "extra_groups": []} if os.getuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as folder:  # The test's own is closed to other users.
+        db = shutil.copy(collector.db, Path(folder) / "odd?name%41.db")
+        command = shutil.copy(program("tidemark"), folder)
+        db.chmod(0o440)
+        db.parent.chmod(0o550)
+        for arguments in ["check", db], ["sql", db, "SELECT * FROM samples"]:
+            subprocess.run([command, *arguments], check=True, **reader)
+        db.parent.chmod(0o700)
+
+
+def test_a_push_is_told_what_was_stored_also_after_a_seal(collector):
+    start_ms = now_ms() - DAY_MS
+    assert collector.push(noise("sent", start_ms, 5)).headers["X-Tidemark-Stored"] == "100"
+    headers = collector.restart().push(noise("sent", start_ms, 5)).headers
+    assert (headers["X-Tidemark-Stored"], headers["X-Tidemark-Skipped"]) == ("0", "duplicate=100")
+    wider = noise("sent", start_ms - 1000, 7) + "sent 1 1000\n"
+    headers = collector.post("/api/v1/import/prometheus?exact=true", wider).expect(204).headers
+    assert headers["X-Tidemark-Stored"] == "40"
+    assert headers["X-Tidemark-Skipped"] == "too_old=1 duplicate=100"
 
 
 def test_the_size_limit_keeps_the_newest(world):

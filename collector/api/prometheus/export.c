@@ -15,6 +15,7 @@ enum column { COLUMN_TIMES, COLUMN_VALUES, COLUMN_ROWS };
 struct exporting {
     struct selection *selection;
     bool is_csv;
+    bool may_be_partial;
     bool has_started;
 
     struct tm_points points;
@@ -148,6 +149,11 @@ static enum tm_status next_part(void *state, struct tm_buffer *out, bool *finish
         else
             status = next_series(exporting, out, err);
     }
+    /* An error is all that every client notices: a warning at the end of a long reply is not. */
+    if (selection_has_met_damage(exporting->selection) && !exporting->may_be_partial)
+        return tm_fail(
+            err, TM_CORRUPT,
+            "damage has cost samples in this range: run tidemark check, or ask for what is left with partial=true");
     *finished = status == TM_NOT_FOUND;
     return out->failed ? tm_fail_memory(err) : *finished ? TM_OK : status;
 }
@@ -177,6 +183,7 @@ static enum tm_status handle_export(struct api_call *call, struct tm_error *err)
     if (!exporting)
         return tm_fail_memory(err);
     exporting->is_csv = is_csv;
+    TM_TRY(api_switch(call, "partial", &exporting->may_be_partial, err));
     TM_TRY(selection_open(call, range, &exporting->selection, err));
     api_stream(call, is_csv ? "text/csv; charset=utf-8" : "application/x-ndjson",
                (struct api_stream){next_part, close_export, exporting});

@@ -44,6 +44,30 @@ static void reply(void *context, enum tm_status status, const struct ingest_outc
     api_finish(call, status, err);
 }
 
+static void add_count(struct tm_buffer *counts, const char *name, uint64_t count)
+{
+    if (count)
+        tm_buffer_printf(counts, " %s=%llu", name, (unsigned long long)count);
+}
+
+static void reply_to_text(void *context, enum tm_status status, const struct ingest_outcome *outcome,
+                          const struct tm_error *err)
+{
+    struct api_call *call = context;
+    const struct accounts *accounts = &outcome->accounts;
+    struct tm_buffer skipped = {0};
+    add_count(&skipped, "coalesced", accounts->coalesced);
+    add_count(&skipped, "folded", accounts->folded);
+    for (enum refusal reason = 0; reason < REFUSALS; reason++)
+        add_count(&skipped, refusal_name(reason), accounts->refused[reason]);
+    if (status == TM_OK)
+        add_number_header(call, "X-Tidemark-Stored", accounts->stored);
+    if (status == TM_OK && skipped.len && !skipped.failed)
+        http_add_header(call->request, "X-Tidemark-Skipped", tm_buffer_text(&skipped) + 1);
+    tm_buffer_free(&skipped);
+    reply(call, status, outcome, err);
+}
+
 /* Remote write 2.0 wants to hear what was written, and forbids success unless that was everything. A duplicate has been
  * written before. */
 static void reply_with_counts(void *context, enum tm_status status, const struct ingest_outcome *outcome,
@@ -63,10 +87,9 @@ static void reply_with_counts(void *context, enum tm_status status, const struct
 
     struct tm_buffer counts = {0};
     for (enum refusal reason = 0; reason < REFUSALS; reason++)
-        if (refused[reason] && reason != REFUSED_DUPLICATE)
-            tm_buffer_printf(&counts, " %s=%llu", refusal_name(reason), (unsigned long long)refused[reason]);
-    if (outcome->exemplars)
-        tm_buffer_printf(&counts, " exemplars=%llu", (unsigned long long)outcome->exemplars);
+        if (reason != REFUSED_DUPLICATE)
+            add_count(&counts, refusal_name(reason), refused[reason]);
+    add_count(&counts, "exemplars", outcome->exemplars);
     struct tm_error partial;
     tm_error_set(&partial, "skipped%s; the rest is stored", tm_buffer_text(&counts));
     tm_buffer_free(&counts);
@@ -139,6 +162,13 @@ static enum tm_status receive(struct api_call *call, bool is_text, api_handler i
     if (request.source.len == 0)
         request.source = http_peer(call->request);
 
+    if (is_text) {
+        TM_TRY(api_load_parameters(call, err));
+        TM_TRY(api_switch(call, "exact", &request.counts_exactly, err));
+    }
+    if (request.counts_exactly && in_worker)
+        return api_hand_off(call, in_worker);
+
     int64_t wait_ms = 0;
     enum tm_status status = sources_admit(ingest_sources(call->api->ingest), request.source, &wait_ms, err);
     /* Prometheus drops a batch on 429, and tries again on 503. */
@@ -155,7 +185,10 @@ static enum tm_status receive(struct api_call *call, bool is_text, api_handler i
 
     api_defer(call);
     ingest_push(call->api->ingest, call->thread, &request,
-                request.format == INGEST_REMOTE_WRITE_2 ? reply_with_counts : reply, call);
+                is_text                                   ? reply_to_text
+                : request.format == INGEST_REMOTE_WRITE_2 ? reply_with_counts
+                                                          : reply,
+                call);
     return TM_OK;
 }
 

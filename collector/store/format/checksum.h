@@ -1,7 +1,7 @@
 /* checksum.h: the XXH3 that ends every stored blob. The row's id is the seed, so a blob in the wrong row fails too. */
 #pragma once
 
-#include "collector/db/db.h"
+#include "collector/db/statement.h"
 #include "common/base/buffer.h"
 
 void checksum_add(struct tm_buffer *blob, int64_t id);

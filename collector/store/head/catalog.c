@@ -1,4 +1,5 @@
-#include <stdatomic.h>
+#include "collector/store/head/catalog.h"
+
 #include <stdlib.h>
 
 #define XXH_INLINE_ALL
@@ -79,6 +80,7 @@ void catalog_free(struct catalog *catalog)
         return;
     catalog_finish(catalog);
     free(catalog->pairs.slots);
+    free(catalog->entries);
     free(catalog->new_labels);
     slab_free(&catalog->slab);
     pthread_mutex_destroy(&catalog->lock);
@@ -92,8 +94,8 @@ struct catalog_size catalog_size(struct catalog *catalog)
     struct catalog_size size = {
         .series = catalog->series.count,
         .spellings = catalog->spellings.count,
-        .bytes =
-            slab_bytes(&catalog->slab) + slab_bytes(&catalog->spelling_slab) + slots * sizeof(struct reference_slot),
+        .bytes = slab_bytes(&catalog->slab) + slab_bytes(&catalog->spelling_slab) +
+                 slots * sizeof(struct reference_slot) + catalog->series.count * sizeof(catalog_entry),
     };
     pthread_mutex_unlock(&catalog->lock);
     return size;
@@ -142,7 +144,7 @@ static void link_series(struct catalog *catalog, catalog_entry entry, size_t lab
     series->number = (uint32_t)catalog->series.count++;
     series->label_count = (uint32_t)label_count;
     series->earlier = catalog->last_series;
-    catalog->last_series = entry;
+    catalog->last_series = catalog->entries[series->number] = entry;
     for (size_t i = 0; i < label_count; i++) {
         struct pair_record *pair = catalog_pair(catalog, catalog->new_labels[i].pair);
         series->labels[i] = (struct label_link){catalog->new_labels[i].pair, pair->last_series};
@@ -153,7 +155,8 @@ static void link_series(struct catalog *catalog, catalog_entry entry, size_t lab
 
 static catalog_entry intern_series(struct catalog *catalog, struct tm_slice labels)
 {
-    if (labels.len > STORE_MAX_LABELS_BYTES || !table_make_room(&catalog->series))
+    if (labels.len > CATALOG_MAX_LABELS_BYTES || !table_make_room(&catalog->series) ||
+        !TM_RESERVE(catalog->entries, catalog->entry_capacity, catalog->series.count + 1))
         return 0;
     uint32_t hash = (uint32_t)tm_hash(labels, catalog->seed);
     size_t count = 0;
@@ -262,27 +265,23 @@ void catalog_labels(const struct catalog *catalog, catalog_entry entry, struct t
         tm_buffer_add_slice(out, pair_record_bytes(catalog_pair(catalog, series->labels[i].pair)));
 }
 
+catalog_entry catalog_entry_of(struct catalog *catalog, size_t number)
+{
+    pthread_mutex_lock(&catalog->lock);
+    catalog_entry entry = catalog->entries[number];
+    pthread_mutex_unlock(&catalog->lock);
+    return entry;
+}
+
 void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct tm_buffer *out)
 {
-    catalog_entry *entries = calloc(end - first + 1, sizeof *entries);
-    if (!entries) {
-        out->failed = true;
-        return;
-    }
-    pthread_mutex_lock(&catalog->lock);
-    catalog_entry entry = catalog->last_series;
-    pthread_mutex_unlock(&catalog->lock);
-    for (; entry && catalog_number(catalog, entry) >= first; entry = catalog_series(catalog, entry)->earlier)
-        if (catalog_number(catalog, entry) < end)
-            entries[catalog_number(catalog, entry) - first] = entry;
-
-    for (size_t i = 0; i < end - first; i++) {
-        const struct series_record *series = catalog_series(catalog, entries[i]);
+    for (size_t number = first; number < end; number++) {
+        catalog_entry entry = catalog_entry_of(catalog, number);
+        const struct series_record *series = catalog_series(catalog, entry);
         size_t length = 0;
         for (size_t label = 0; label < series->label_count; label++)
             length += catalog_pair(catalog, series->labels[label].pair)->length;
         tm_buffer_add_varint(out, length);
-        catalog_labels(catalog, entries[i], out);
+        catalog_labels(catalog, entry, out);
     }
-    free(entries);
 }

@@ -5,8 +5,11 @@
  * Threads: any. */
 #pragma once
 
-#include "collector/store/batch.h"
+#include <stdatomic.h>
+
 #include "collector/store/cursor/filter.h"
+
+enum { CATALOG_MAX_LABELS_BYTES = 256 * 1024 }; /* packed */
 
 struct catalog;
 
@@ -57,5 +60,6 @@ enum tm_status catalog_select(struct catalog *catalog, const struct filter *filt
                               struct catalog_selection *selection, struct tm_error *err);
 /* For qsort_r, with the catalog as context: label order, of anything that begins with a catalog_entry. */
 int catalog_order(const void *a, const void *b, void *context);
+catalog_entry catalog_entry_of(struct catalog *catalog, size_t number);
 uint32_t catalog_number(const struct catalog *catalog, catalog_entry entry);
 void catalog_labels(const struct catalog *catalog, catalog_entry entry, struct tm_buffer *out);

@@ -1,28 +1,29 @@
-/* catalog_records.h: what catalog.c writes and catalog_select.c reads. References are into the catalog's slab. */
+/* catalog_records.h: what catalog.c writes and catalog_select.c reads. References, to series and to pairs, are into the
+ * catalog's slab. */
 #pragma once
 
 #include <pthread.h>
 
-#include "collector/store/head/catalog.h"
 #include "collector/store/head/slab.h"
+#include "common/base/slice.h"
 
 struct pair_record {
     uint32_t number;
-    uint32_t series_count;     /* under the lock */
-    catalog_entry last_series; /* under the lock */
+    uint32_t series_count; /* under the lock */
+    uint32_t last_series;  /* under the lock */
     uint32_t length;
     char bytes[];
 };
 
 struct label_link {
     uint32_t pair;
-    catalog_entry earlier; /* the series before with this pair, or 0 */
+    uint32_t earlier; /* the series before with this pair, or 0 */
 };
 
 struct series_record {
     uint32_t number;
     uint32_t label_count;
-    catalog_entry earlier;
+    uint32_t earlier;
     struct label_link labels[];
 };
 
@@ -39,14 +40,16 @@ struct catalog {
     struct reference_table pairs;
     struct reference_table series;
     struct reference_table spellings;
-    catalog_entry last_series;
+    uint32_t last_series;
+    uint32_t *entries; /* by number */
+    size_t entry_capacity;
     struct label_link *new_labels;
     size_t new_label_capacity;
     struct slab spelling_slab; /* apart, as every sample reads one, mostly in order */
     struct slab slab;
 };
 
-static inline struct series_record *catalog_series(const struct catalog *catalog, catalog_entry entry)
+static inline struct series_record *catalog_series(const struct catalog *catalog, uint32_t entry)
 {
     return slab_at(&catalog->slab, entry);
 }

@@ -1,6 +1,7 @@
 /* catalog_select.c: finds and orders a head's matching series, without holding up those who add to it. */
 #include <stdlib.h>
 
+#include "collector/store/head/catalog.h"
 #include "collector/store/head/catalog_records.h"
 
 /* A chain of series that holds every match: those with one pair or, without a pair, all. */

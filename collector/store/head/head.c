@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 enum {
-    /* A repeat among late samples is found by reading the series. Past this size it is left to the readers, who drop it
-     * all the same; it is then merely counted as stored. */
+    /* A repeat among late samples is found by reading the series. Past this size it is left to read/repeats.h, and to
+     * the readers, who drop it all the same. */
     MAX_BYTES_SEARCHED = 4096,
-    WORST_BYTES_A_SAMPLE = 3 * STREAM_PIECE_BYTES + 2 * sizeof(struct track_extra),
+    WORST_BYTES_A_SAMPLE = 5 * STREAM_PIECE_BYTES + 2 * sizeof(struct track_extra),
+    CLOCK_SLACK_MS = 5000, /* by which an ordinary sender may be ahead */
     PREFETCH_DISTANCE = 8,
 };
 
@@ -99,6 +100,32 @@ static void close_window(struct head *head, struct track *track)
     stream_append(&track->settled, &head->pieces, track->newest);
 }
 
+static bool is_overtaken(const struct track *track, struct tm_sample sample, int64_t now_ms)
+{
+    double future_ms = (double)now_ms + CLOCK_SLACK_MS;
+    return (double)track->newest.time_ms > future_ms && (double)sample.time_ms <= future_ms &&
+           (double)sample.time_ms > (double)now_ms - TM_LOOKBACK_MS && !tm_is_stale(sample.value);
+}
+
+/* While a sample from the future is the newest, all true ones would be late, and those are not coalesced. So when one
+ * of them comes, what is ahead of it joins the late samples instead. */
+static void set_future_aside(struct head *head, struct track *track, int64_t time_ms)
+{
+    struct track_extra *extra = extra_of(head, track);
+    if (track->settled.content.length && track->settled.last.time_ms >= time_ms) {
+        if (extra->late.content.length)
+            return;
+        extra->late = track->settled;
+        track->settled = (struct stream){0};
+    }
+    for (size_t i = 0; i < extra->earlier_count; i++)
+        stream_append(&extra->late, &head->pieces, extra->earlier[i]);
+    stream_append(&extra->late, &head->pieces, track->newest);
+    extra->latest_late_ms = TM_MAX(extra->latest_late_ms, track->newest.time_ms);
+    extra->earlier_count = 0;
+    track->has_newest = false;
+}
+
 static enum fate add_in_order(struct head *head, struct track *track, struct tm_sample sample, int64_t interval_ms)
 {
     if (track->has_newest) {
@@ -172,7 +199,7 @@ static size_t add_late(struct head *head, struct row_sample *samples, size_t cou
     return stored;
 }
 
-void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms,
+void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms, int64_t now_ms,
               struct store_outcome *outcome)
 {
     size_t fates[LATE + 1] = {0};
@@ -187,6 +214,8 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         }
         struct tm_sample sample = samples[i].sample;
         struct track *track = head_track(head, samples[i].series);
+        if (track->newest.time_ms > sample.time_ms && track->has_newest && is_overtaken(track, sample, now_ms))
+            set_future_aside(head, track, sample.time_ms);
         /* A marker must not displace or be displaced, so it stays out of the window. */
         enum fate fate = interval_ms > 1 && tm_is_stale(sample.value) ? LATE
                          : repeats_marker(head, track, sample.time_ms, &known)
@@ -208,6 +237,15 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
     outcome->coalesced += fates[COALESCED] + fates[DISPLACED_TWO];
     outcome->displaced += fates[DISPLACED_TWO];
     outcome->duplicate += fates[DUPLICATE] + fates[LATE] - late_stored;
+}
+
+bool head_is_continued_by(struct head *head, const struct row_sample *sample)
+{
+    pthread_mutex_lock(&head->lock);
+    const struct track *track = sample->series < head->size.series ? head_track(head, sample->series) : NULL;
+    bool is_continued = track && track->has_newest && track->newest.time_ms < sample->sample.time_ms;
+    pthread_mutex_unlock(&head->lock);
+    return is_continued;
 }
 
 size_t head_count_live(struct head *head)

@@ -7,10 +7,11 @@
 
 #include <pthread.h>
 
-#include "collector/store/cursor/cursor.h"
+#include "collector/store/format/range.h"
 #include "collector/store/format/row.h"
 #include "collector/store/head/catalog.h"
 #include "collector/store/head/coalesce.h"
+#include "collector/store/head/outcome.h"
 #include "collector/store/head/stream.h"
 
 /* What few series need. */
@@ -62,9 +63,11 @@ struct head_size head_size(struct head *head);
  * `samples` more samples. */
 bool head_reserve(struct head *head, size_t series, size_t samples);
 /* Adds one push, whose samples are in order of time within each series, and counts them into *outcome.
- * It reorders the samples. */
-void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms,
+ * It reorders the samples. `now_ms` is when the push was committed. */
+void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms, int64_t now_ms,
               struct store_outcome *outcome);
+/* Whether the series has a sample from before this time, and none from it on. */
+bool head_is_continued_by(struct head *head, const struct row_sample *sample);
 /* How many series have a sample within the lookback of the newest series' own. */
 size_t head_count_live(struct head *head);
 
@@ -72,9 +75,3 @@ static inline struct track *head_track(const struct head *head, size_t number)
 {
     return slab_at(&head->tracks, (uint32_t)((number + 1) * (sizeof(struct track) / SLAB_UNIT)));
 }
-
-enum tm_status head_cursor_open(struct head *head, struct scan_context *reading, struct cursor **out,
-                                struct tm_error *err);
-/* Under the head's lock: fixes the moment that the cursor reads. It must come before the first move, unless nothing
- * more is added to the head. */
-enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err);

@@ -1,7 +1,7 @@
-/* head_cursor.c: reads a head's series as they were at one moment. */
+#include "collector/store/head/head_cursor.h"
+
 #include <stdlib.h>
 
-#include "collector/store/head/head.h"
 #include "common/base/arena.h"
 
 /* All that is needed of a track to read it later. */

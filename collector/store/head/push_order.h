@@ -1,8 +1,8 @@
 /* push_order.h: puts one push in order, before it is journalled. */
 #pragma once
 
-#include "collector/store/batch.h"
 #include "collector/store/format/row.h"
+#include "collector/store/head/outcome.h"
 
 /* Afterwards each series' samples rise in time, and no window has more than coalescing keeps. What goes is counted
  * into *outcome. Returns how many are left. */

@@ -1,11 +1,14 @@
-/* feed_cursors.c: how far each feed has come. Cursors move only on the writer thread, and only forward. */
+#include "collector/store/journal/feed_cursors.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "collector/store/journal/listing.h"
-#include "collector/store/upkeep/upkeep.h"
+#include "common/base/log.h"
 #include "common/text/json.h"
+#include "common/text/units.h"
 
-struct move {
+struct cursor_move {
     struct store *store;
     struct feed_cursor *cursor;
     int64_t row;
@@ -23,14 +26,61 @@ static enum tm_status bytes_through(sqlite3 *sql, struct store *store, int64_t r
     return journal_listing_finish(&rows, status);
 }
 
-static enum tm_status open_cursor(sqlite3 *sql, struct store *store, struct feed_cursor *cursor, struct tm_error *err)
+enum { NOT_STORED = -1 };
+
+static struct feed_cursor *cursor_named(struct store *store, struct tm_slice name)
+{
+    for (size_t i = 0; i < store->feed_count; i++)
+        if (tm_slice_is(name, store->feeds[i].name))
+            return &store->feeds[i];
+    return NULL;
+}
+
+static enum tm_status read_cursors(sqlite3 *sql, struct store *store, struct tm_error *err)
 {
     sqlite3_stmt *stmt = NULL;
-    TM_TRY(db_prepare(sql, &stmt, err, "SELECT confirmed FROM feed WHERE name = ?", "t", cursor->name));
-    enum tm_status status = db_step(stmt, err);
-    cursor->confirmed = status == TM_OK ? sqlite3_column_int64(stmt, 0) : store->last_row;
-    TM_TRY(db_finish(stmt, status));
-    return bytes_through(sql, store, cursor->confirmed, &cursor->confirmed_bytes, err);
+    enum tm_status status = db_prepare(sql, &stmt, err, "SELECT name, confirmed FROM feed", "");
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
+        struct feed_cursor *cursor = cursor_named(store, db_column(stmt, 0));
+        if (cursor)
+            cursor->confirmed = sqlite3_column_int64(stmt, 1);
+        /* The journal may be empty, and row numbers must still not go back behind a cursor. */
+        store->last_row = TM_MAX(store->last_row, sqlite3_column_int64(stmt, 1));
+    }
+    return db_finish(stmt, status);
+}
+
+/* Gives a cursor that is named no longer to each new name that has none yet. */
+static enum tm_status hand_over(sqlite3 *sql, struct store *store, struct tm_slice name, int64_t confirmed,
+                                bool *is_taken, struct tm_error *err)
+{
+    int64_t bytes = 0;
+    TM_TRY(bytes_through(sql, store, confirmed, &bytes, err));
+    struct tm_text backlog = tm_human_bytes((double)(store->journal_bytes - bytes));
+    bool has_backlog = bytes < store->journal_bytes;
+    for (struct feed_cursor *heir = store->feeds; heir < store->feeds + store->feed_count; heir++) {
+        if (heir->confirmed != NOT_STORED)
+            continue;
+        heir->confirmed = confirmed;
+        *is_taken = true;
+        if (has_backlog)
+            tm_log("%s takes over the backlog of %.*s, which is %s", heir->name, TM_SLICE_ARG(name), backlog.text);
+    }
+    if (has_backlog && !*is_taken)
+        tm_log("%.*s is no longer forwarded to, and was never sent its last %" PRId64 " rows, which are %s",
+               TM_SLICE_ARG(name), store->last_row - confirmed, backlog.text);
+    return TM_OK;
+}
+
+static enum tm_status hand_over_all(sqlite3 *sql, struct store *store, struct tm_error *err)
+{
+    sqlite3_stmt *stmt = NULL;
+    bool is_taken = false;
+    enum tm_status status = db_prepare(sql, &stmt, err, "SELECT name, confirmed FROM feed ORDER BY confirmed", "");
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK)
+        if (!cursor_named(store, db_column(stmt, 0)))
+            status = hand_over(sql, store, db_column(stmt, 0), sqlite3_column_int64(stmt, 1), &is_taken, err);
+    return db_finish(stmt, status);
 }
 
 /* With the same feeds as before it writes nothing, so that a collector can start on a full disk. */
@@ -58,12 +108,15 @@ static enum tm_status store_differences(sqlite3 *sql, void *context, struct tm_e
 static enum tm_status open_cursors(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct store *store = context;
-    /* The journal may be empty, and row numbers must still not go back behind a cursor. */
-    int64_t confirmed = 0;
-    TM_TRY(db_integer(sql, "SELECT max(confirmed) FROM feed", &confirmed, err));
-    store->last_row = TM_MAX(store->last_row, confirmed);
     for (size_t i = 0; i < store->feed_count; i++)
-        TM_TRY(open_cursor(sql, store, &store->feeds[i], err));
+        store->feeds[i].confirmed = NOT_STORED;
+    TM_TRY(read_cursors(sql, store, err));
+    TM_TRY(hand_over_all(sql, store, err));
+    for (struct feed_cursor *cursor = store->feeds; cursor < store->feeds + store->feed_count; cursor++) {
+        if (cursor->confirmed == NOT_STORED)
+            cursor->confirmed = store->last_row;
+        TM_TRY(bytes_through(sql, store, cursor->confirmed, &cursor->confirmed_bytes, err));
+    }
     return TM_OK;
 }
 
@@ -81,7 +134,7 @@ enum tm_status feed_cursors_open(struct store *store, struct tm_error *err)
 
 static enum tm_status move_cursor(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    const struct move *move = context;
+    const struct cursor_move *move = context;
     struct feed_cursor *cursor = move->cursor;
     if (move->row <= cursor->confirmed)
         return TM_OK;
@@ -98,13 +151,13 @@ static enum tm_status move_cursor(sqlite3 *sql, void *context, struct tm_error *
 
 enum tm_status feed_cursor_move(struct store *store, struct feed_cursor *cursor, int64_t row, struct tm_error *err)
 {
-    return db_on_writer(store->db, move_cursor, &(struct move){store, cursor, row, false}, err);
+    return db_on_writer(store->db, move_cursor, &(struct cursor_move){store, cursor, row, false}, err);
 }
 
 /* Finds the first row after which no more than the buffer waits. The newest always stays, however large it is. */
 static enum tm_status find_overflow(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    struct move *move = context;
+    struct cursor_move *move = context;
     struct store *store = move->store;
     pthread_mutex_lock(&store->lock);
     int64_t least_bytes = store->journal_bytes - store->options.feed_buffer_bytes;
@@ -124,7 +177,7 @@ static enum tm_status find_overflow(sqlite3 *sql, void *context, struct tm_error
 enum tm_status feed_cursors_limit(struct store *store, struct tm_error *err)
 {
     for (size_t i = 0; i < store->feed_count; i++) {
-        struct move move = {.store = store, .cursor = &store->feeds[i], .loses_rows = true};
+        struct cursor_move move = {.store = store, .cursor = &store->feeds[i], .loses_rows = true};
         pthread_mutex_lock(&store->lock);
         bool overflows = store->journal_bytes - move.cursor->confirmed_bytes > store->options.feed_buffer_bytes;
         pthread_mutex_unlock(&store->lock);

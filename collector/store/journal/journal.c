@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "collector/store/format/checksum.h"
-#include "collector/store/upkeep/upkeep.h"
+#include "collector/store/journal/label_copy.h"
 
 enum {
-    GROUP_BYTES = 1 << 20, /* a larger batch gets a row to itself */
+    GROUP_BYTES = 1 << 20, /* a larger push gets a row to itself */
     MOST_SERIES_RETRIED = 10000,
-    LINGER_NS_A_BATCH = 300000,
+    LINGER_NS_A_PUSH = 300000,
     MAX_LINGER_NS = 2000000,
     KEPT_BUFFER_BYTES = 256 * 1024,
 };
@@ -20,50 +20,32 @@ struct journal {
     pthread_mutex_t lock;
     pthread_cond_t idle;
     pthread_cond_t gathered;
-    struct store_batch *first;
-    struct store_batch **last_link;
+    struct journal_push *first;
+    struct journal_push **last_link;
     bool posted;
     size_t waiting;
-    size_t expected; /* how many batches were under way during the last commit */
+    size_t expected; /* how many pushes were under way during the last commit */
 
     /* The writer thread's. */
     sqlite3_stmt *insert;
+    sqlite3_stmt *insert_copy;
     ZSTD_CCtx *zstd;
     struct tm_buffer labels;
     struct tm_buffer row;
+    size_t header_bytes; /* of the row, if it introduces series; else 0 */
 };
 
-bool journal_reserve_span(struct store *store)
-{
-    return TM_RESERVE(store->spans, store->span_capacity, store->span_count + 1);
-}
-
-void journal_note_row(struct store *store, int64_t head, int64_t row, int64_t bytes)
-{
-    size_t place = store->span_count;
-    while (place > 0 && store->spans[place - 1].head > head)
-        place--;
-    if (place == 0 || store->spans[place - 1].head != head) {
-        memmove(store->spans + place + 1, store->spans + place, (store->span_count++ - place) * sizeof *store->spans);
-        store->spans[place++] = (struct journal_span){.head = head, .first_row = row};
-    }
-    store->spans[place - 1].last_row = row;
-    store->spans[place - 1].bytes += bytes;
-    store->last_row = row;
-    store->journal_bytes += bytes;
-}
-
-/* The waiting batches of one head, from the front. A commit costs far more than a small batch, so where several
+/* The waiting pushes of one head, from the front. A commit costs far more than a small push, so where several
  * senders were busy just now, it waits a moment for as many again. A lone sender never waits. */
-static struct store_batch *take_group(struct journal *journal, size_t *count)
+static struct journal_push *take_group(struct journal *journal, size_t *count)
 {
     pthread_mutex_lock(&journal->lock);
     if (journal->waiting < journal->expected)
         tm_cond_wait_ns(&journal->gathered, &journal->lock,
-                        (int64_t)TM_MIN((journal->expected - journal->waiting) * LINGER_NS_A_BATCH, MAX_LINGER_NS));
+                        (int64_t)TM_MIN((journal->expected - journal->waiting) * LINGER_NS_A_PUSH, MAX_LINGER_NS));
     journal->expected = 0;
-    struct store_batch *first = journal->first;
-    struct store_batch *last = first;
+    struct journal_push *first = journal->first;
+    struct journal_push *last = first;
     size_t bytes = first->encoded.len;
     for (*count = 1; last->next && last->next->head == first->head && (bytes += last->next->encoded.len) <= GROUP_BYTES;
          ++*count)
@@ -76,7 +58,7 @@ static struct store_batch *take_group(struct journal *journal, size_t *count)
     return first;
 }
 
-static bool build_row(struct journal *journal, const struct store_batch *group, size_t series, int64_t number)
+static bool build_row(struct journal *journal, const struct journal_push *group, size_t series, int64_t number)
 {
     struct head *head = group->head;
     struct row_header header = {journal->store->options.min_interval_ms, head->journalled_series,
@@ -86,10 +68,11 @@ static bool build_row(struct journal *journal, const struct store_batch *group, 
     if (header.new_series)
         catalog_describe(head->catalog, head->journalled_series, series, &journal->labels);
     row_put_header(header, tm_buffer_slice(&journal->labels), journal->zstd, &journal->row);
+    journal->header_bytes = header.new_series ? journal->row.len : 0;
     size_t samples = 0;
-    for (const struct store_batch *batch = group; batch; batch = batch->next) {
-        tm_buffer_add_slice(&journal->row, tm_buffer_slice(&batch->encoded));
-        samples += batch->count;
+    for (const struct journal_push *push = group; push; push = push->next) {
+        tm_buffer_add_slice(&journal->row, tm_buffer_slice(&push->encoded));
+        samples += push->count;
     }
     checksum_add(&journal->row, number);
     return !journal->labels.failed && !journal->row.failed && head_reserve(head, series, samples);
@@ -107,19 +90,41 @@ static enum tm_status insert_row(struct journal *journal, sqlite3 *sql, const in
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
 
-static enum tm_status commit_group(struct journal *journal, sqlite3 *sql, const struct store_batch *group,
-                                   struct tm_error *err)
+static enum tm_status insert_with_copy(struct journal *journal, sqlite3 *sql, const int64_t columns[4],
+                                       struct tm_error *err)
+{
+    struct tm_slice header = {journal->row.data, journal->header_bytes};
+    TM_TRY(db_exec(sql, "BEGIN IMMEDIATE", err));
+    enum tm_status status = label_copy_insert(&journal->insert_copy, sql, columns[0], columns[1], header, err);
+    if (status == TM_OK)
+        status = insert_row(journal, sql, columns, err);
+    return db_end_transaction(sql, status, err);
+}
+
+static enum tm_status write_row(struct journal *journal, sqlite3 *sql, const int64_t columns[4], struct tm_error *err)
+{
+    TM_TRY(
+        disk_reserve_admit(db_reserve(journal->store->db), (int64_t)(journal->row.len + journal->header_bytes), err));
+    if (!journal->header_bytes)
+        return insert_row(journal, sql, columns, err);
+    enum tm_status status = insert_with_copy(journal, sql, columns, err);
+    /* Damage among the copies is no reason to refuse samples. */
+    return status == TM_CORRUPT ? insert_row(journal, sql, columns, err) : status;
+}
+
+static enum tm_status commit_group(struct journal *journal, sqlite3 *sql, const struct journal_push *group,
+                                   int64_t now_ms, struct tm_error *err)
 {
     struct store *store = journal->store;
     struct head *head = group->head;
     size_t series = head->journalled_series;
-    for (const struct store_batch *batch = group; batch; batch = batch->next)
-        series = TM_MAX(series, batch->series_end);
+    for (const struct journal_push *push = group; push; push = push->next)
+        series = TM_MAX(series, push->series_end);
     /* On a full disk each try would describe all those series again. The upkeep notices when there is room. */
-    if (series - head->journalled_series > MOST_SERIES_RETRIED && store_ready(store, NULL) != TM_OK)
+    if (series - head->journalled_series > MOST_SERIES_RETRIED && state_check_writing(store, NULL) != TM_OK)
         return tm_fail(err, TM_IO, "the disk has been full or failing since the last write");
     pthread_mutex_lock(&store->lock);
-    bool reserved = journal_reserve_span(store);
+    bool reserved = state_reserve_span(store);
     int64_t number = store->last_row + 1;
     int64_t total_bytes = store->journal_bytes;
     pthread_mutex_unlock(&store->lock);
@@ -128,12 +133,11 @@ static enum tm_status commit_group(struct journal *journal, sqlite3 *sql, const 
 
     int64_t bytes = (int64_t)journal->row.len;
     int64_t began_ns = tm_monotonic_ns();
-    TM_TRY(insert_row(journal, sql,
-                      (int64_t[]){number, head->number, tm_wall_ms(store->options.clock), total_bytes + bytes}, err));
+    TM_TRY(write_row(journal, sql, (int64_t[]){number, head->number, now_ms, total_bytes + bytes}, err));
     store->counters.commit_ns += tm_monotonic_ns() - began_ns;
     head->journalled_series = series;
     pthread_mutex_lock(&store->lock);
-    journal_note_row(store, head->number, number, bytes);
+    state_note_row(store, head->number, number, bytes);
     pthread_mutex_unlock(&store->lock);
     return TM_OK;
 }
@@ -146,27 +150,39 @@ static void shed_large_buffers(struct journal *journal)
         tm_buffer_free(&journal->labels);
 }
 
+static void wake_upkeep_if_due(struct store *store, struct head *head)
+{
+    if (!state_head_is_full(store, head))
+        return;
+    pthread_mutex_lock(&store->lock);
+    if (!store->upkeep_is_woken)
+        pthread_cond_broadcast(&store->changed);
+    store->upkeep_is_woken = true;
+    pthread_mutex_unlock(&store->lock);
+}
+
 static void flush(sqlite3 *sql, void *context)
 {
     struct journal *journal = context;
     struct store *store = journal->store;
     size_t count = 0;
-    struct store_batch *group = take_group(journal, &count);
+    struct journal_push *group = take_group(journal, &count);
     struct tm_error err = {0};
-    enum tm_status status = commit_group(journal, sql, group, &err);
+    int64_t now_ms = tm_wall_ms(store->options.clock);
+    enum tm_status status = commit_group(journal, sql, group, now_ms, &err);
     *(status == TM_OK ? &store->counters.commits : &store->counters.commit_failures) += 1;
-    store_note_write(store, status, &err);
+    state_note_write(store, status, &err);
     if (status != TM_OK)
         tm_error_prepend(&err, "cannot store samples");
-    for (struct store_batch *batch = group; status == TM_OK && batch; batch = batch->next)
-        head_add(batch->head, batch->samples, batch->count, store->options.min_interval_ms, &batch->outcome);
-    upkeep_note_growth(store, group->head);
+    for (struct journal_push *push = group; status == TM_OK && push; push = push->next)
+        head_add(push->head, push->samples, push->count, store->options.min_interval_ms, now_ms, &push->outcome);
+    wake_upkeep_if_due(store, group->head);
     pthread_mutex_lock(&journal->lock);
     journal->expected = count + journal->waiting;
     pthread_mutex_unlock(&journal->lock);
-    for (struct store_batch *batch = group, *next; batch; batch = next) {
-        next = batch->next;
-        batch_end(batch, status, &err);
+    for (struct journal_push *push = group, *next; push; push = next) {
+        next = push->next;
+        push->end(push, status, &err);
     }
     shed_large_buffers(journal);
 
@@ -179,11 +195,11 @@ static void flush(sqlite3 *sql, void *context)
     pthread_mutex_unlock(&journal->lock);
 }
 
-void journal_add(struct journal *journal, struct store_batch *batch)
+void journal_add(struct journal *journal, struct journal_push *push)
 {
     pthread_mutex_lock(&journal->lock);
-    *journal->last_link = batch;
-    journal->last_link = &batch->next;
+    *journal->last_link = push;
+    journal->last_link = &push->next;
     bool was_posted = journal->posted;
     journal->posted = true;
     if (++journal->waiting == journal->expected)
@@ -215,7 +231,9 @@ static enum tm_status finalize_insert(sqlite3 *sql, void *context, struct tm_err
 {
     (void)sql;
     (void)err;
-    return db_finish(((struct journal *)context)->insert, TM_OK);
+    struct journal *journal = context;
+    sqlite3_finalize(journal->insert_copy);
+    return db_finish(journal->insert, TM_OK);
 }
 
 void journal_free(struct journal *journal)

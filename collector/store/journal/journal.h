@@ -1,34 +1,26 @@
-/* journal.h: group commit. Whatever batches arrive while one row is being written go into the next together. */
+/* journal.h: group commit. Whatever pushes arrive while one row is being written go into the next together.
+ *
+ * A commit costs an fsync, however small it is. If A arrives at an idle writer, and B and C while A's fsync runs, the
+ * journal gets two rows: A, and then B with C. A push enters its head only when its row is on disk, so a reader never
+ * sees a sample that a crash could take back. */
 #pragma once
 
 #include "collector/store/state/state.h"
 
-struct store_batch {
-    struct store *store;
-    struct head *head; /* which counts it among its open batches */
-    struct store_range accepted;
-    struct store_series *previous;
+struct journal_push {
+    struct head *head;
     struct row_sample *samples;
-    size_t count, capacity;
+    size_t count;
     size_t series_end; /* one past the highest series number in it */
     struct tm_buffer encoded;
-    bool failed;
-
     struct store_outcome outcome;
-    store_done *done;
-    void *context;
-    struct store_batch *next;
+    /* Called on the writer thread, after which the journal has no more use for the push. */
+    void (*end)(struct journal_push *push, enum tm_status status, const struct tm_error *err);
+    struct journal_push *next;
 };
 
 struct journal *journal_new(struct store *store);
-/* Waits for the batches that were added. Accepts NULL. */
+/* Waits for the pushes that were added. Accepts NULL. */
 void journal_free(struct journal *journal);
-/* Commits the batch, adds it to its head, and ends it. */
-void journal_add(struct journal *journal, struct store_batch *batch);
-
-/* batch.c: tells the owner, and frees it. */
-void batch_end(struct store_batch *batch, enum tm_status status, const struct tm_error *err);
-
-/* Under the store's lock. The first makes room for what the second records. */
-bool journal_reserve_span(struct store *store);
-void journal_note_row(struct store *store, int64_t head, int64_t row, int64_t bytes);
+/* Commits the push, adds it to its head, and ends it. */
+void journal_add(struct journal *journal, struct journal_push *push);

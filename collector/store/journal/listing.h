@@ -1,7 +1,7 @@
 /* listing.h: reads the journal's rows in order, and steps over those on damaged pages. */
 #pragma once
 
-#include "collector/db/db.h"
+#include "collector/db/statement.h"
 
 struct journal_row {
     int64_t number;

@@ -1,11 +1,16 @@
 #include "collector/store/repair/check.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "collector/store/format/block.h"
 #include "collector/store/format/checksum.h"
+#include "collector/store/format/row.h"
 #include "collector/store/journal/listing.h"
-#include "collector/store/state/state.h"
+#include "collector/store/segment/segment.h"
+#include "collector/store/state/losses.h"
+#include "collector/store/state/settings.h"
+#include "common/text/units.h"
 
 struct checker {
     struct db *db;
@@ -148,12 +153,56 @@ static enum tm_status check_journal(sqlite3 *sql, struct checker *checker, struc
     return journal_listing_finish(&rows, status);
 }
 
+/* The copies matter only once something else is damaged, but then it is too late to learn that they are. */
+static enum tm_status check_copies(sqlite3 *sql, struct checker *checker, struct tm_error *err)
+{
+    bool has_table = false;
+    TM_TRY(db_has_table(sql, "journal_labels", &has_table, err));
+    if (!has_table)
+        return TM_OK;
+    sqlite3_stmt *stmt = NULL;
+    enum tm_status status = db_prepare(sql, &stmt, err,
+                                       "SELECT ~number, data FROM journal_labels UNION ALL SELECT id, data FROM part "
+                                       "WHERE id IN (SELECT id << ? | ? FROM segment)",
+                                       "ii", (int64_t)SEGMENT_PART_BITS, (int64_t)SEGMENT_DESCRIPTION_PART);
+    while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
+        struct tm_slice blob = db_column(stmt, 1);
+        if (!checksum_strip(&blob, sqlite3_column_int64(stmt, 0)))
+            note(checker, tm_fail(err, TM_CORRUPT, "a spare copy of labels or of a segment's row is damaged"), err);
+    }
+    return db_finish(stmt, status);
+}
+
+static void report_loss(struct checker *checker, const struct loss *loss)
+{
+    struct tm_error line;
+    tm_error_set(&line, "lost on %s%s: %s, with samples from %s to %s",
+                 tm_format_time(loss->found_ms / 1000 * 1000).text,
+                 loss->is_accepted ? ", and accepted by a salvage" : "", loss->what,
+                 loss->span.from_ms == INT64_MIN ? "any time" : tm_format_time(loss->span.from_ms).text,
+                 tm_format_time(loss->span.to_ms).text);
+    checker->totals->faults += !loss->is_accepted;
+    checker->report(checker->context, line.message);
+}
+
+static enum tm_status check_losses(sqlite3 *sql, struct checker *checker, struct tm_error *err)
+{
+    struct losses losses = {0};
+    enum tm_status status = losses_load(&losses, sql, err);
+    for (size_t i = 0; i < losses.count; i++)
+        report_loss(checker, &losses.items[i]);
+    free(losses.items);
+    return status;
+}
+
 static enum tm_status check_all(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct checker *checker = context;
     TM_TRY(note(checker, check_pages(sql, checker, err), err));
     TM_TRY(note(checker, check_segments(sql, checker, err), err));
-    return note(checker, check_journal(sql, checker, err), err);
+    TM_TRY(note(checker, check_journal(sql, checker, err), err));
+    TM_TRY(note(checker, check_copies(sql, checker, err), err));
+    return note(checker, check_losses(sql, checker, err), err);
 }
 
 enum tm_status store_check(struct db *db, check_report *report, void *context, struct check_totals *totals,
@@ -171,14 +220,4 @@ enum tm_status store_check(struct db *db, check_report *report, void *context, s
     sample_list_free(&checker.samples);
     row_reader_free(&checker.reader);
     return status;
-}
-
-bool store_row_is_usable(const char *table, sqlite3_stmt *row)
-{
-    if (strcmp(table, "segment") == 0)
-        return segment_row_is_usable(row);
-    if (strcmp(table, "journal") != 0)
-        return true;
-    struct tm_slice data = db_column(row, sqlite3_column_count(row) - 1);
-    return checksum_strip(&data, sqlite3_column_int64(row, 0));
 }

@@ -16,5 +16,3 @@ typedef void check_report(void *context, const char *fault);
 /* Damage is reported and counted; a failure means that the check itself could not go on. The db should be read-only. */
 enum tm_status store_check(struct db *db, check_report *report, void *context, struct check_totals *totals,
                            struct tm_error *err);
-/* For a salvage: whether a whole row of any table is worth copying. */
-bool store_row_is_usable(const char *table, sqlite3_stmt *row);

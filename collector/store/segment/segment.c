@@ -8,8 +8,6 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 
-enum { CHECKSUM_COLUMN = 10 };
-
 struct part_request {
     int64_t id;
     struct tm_buffer *out;
@@ -65,18 +63,18 @@ static uint64_t index_checksum(const struct segment *segment)
 
 static uint64_t checksums_of(sqlite3_stmt *row)
 {
-    return (uint64_t)sqlite3_column_int64(row, CHECKSUM_COLUMN);
+    return (uint64_t)sqlite3_column_int64(row, SEGMENT_COLUMNS - 1);
 }
 
-bool segment_row_is_usable(sqlite3_stmt *row)
+bool segment_identity_is_sound(int64_t id, int64_t last_head, int64_t blocks, int64_t checksums)
 {
-    return checksums_of(row) >> 32 ==
-           identity_checksum(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 4));
+    return (uint64_t)checksums >> 32 == identity_checksum(id, last_head, blocks);
 }
 
 enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct tm_error *err)
 {
-    if (!segment_row_is_usable(row))
+    if (!segment_identity_is_sound(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                                   sqlite3_column_int64(row, 4), (int64_t)checksums_of(row)))
         return tm_fail(err, TM_CORRUPT, "the row of segment %lld fails its checksum", sqlite3_column_int64(row, 0));
     struct segment *segment = segment_new(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1));
     if (!segment)
@@ -101,10 +99,26 @@ enum tm_status segment_from_row(sqlite3_stmt *row, struct segment **out, struct 
     return TM_OK;
 }
 
+enum tm_status segment_describe(sqlite3 *sql, const struct segment *segment, struct tm_error *err)
+{
+    struct segment_description description = {segment->last_head, segment->blocks, segment->samples, segment->span};
+    return segment_description_put(sql, segment->id, description, err);
+}
+
+enum tm_status segment_delete(sqlite3 *sql, int64_t from_head, int64_t to_head, bool rows_only, struct tm_error *err)
+{
+    if (!rows_only)
+        TM_TRY(db_run(sql, err,
+                      "DELETE FROM part WHERE id IN (SELECT id << ? | ? FROM segment WHERE last_head BETWEEN ? AND ?)",
+                      "iiii", (int64_t)SEGMENT_PART_BITS, (int64_t)SEGMENT_DESCRIPTION_PART, from_head, to_head));
+    return db_run(sql, err, "DELETE FROM segment WHERE last_head BETWEEN ? AND ?", "ii", from_head, to_head);
+}
+
 enum tm_status segment_insert(sqlite3 *sql, const struct segment *segment, struct tm_error *err)
 {
     uint64_t checksums =
         identity_checksum(segment->id, segment->last_head, segment->blocks) << 32 | index_checksum(segment);
+    TM_TRY(segment_describe(sql, segment, err));
     return db_run(sql, err, "INSERT INTO segment VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iiiiiiiiibi", segment->id,
                   segment->last_head, segment->span.from_ms, segment->span.to_ms, segment->blocks, segment->series,
                   segment->samples, segment->longest, segment->bytes, tm_buffer_slice(&segment->packed_page_keys),
@@ -131,7 +145,10 @@ enum tm_status segment_read_part(struct db *db, const struct segment *segment, s
 
 void segment_note_damage(struct segment *segment, struct scan_context *reading, size_t part)
 {
-    reading->damaged++;
+    if (part < (size_t)segment->blocks) {
+        reading->damaged++;
+        segment->damaged_part = segment_part_id(segment->id, part);
+    }
     if (!atomic_exchange(&segment->damage_logged, true))
         tm_log("block %zu of segment %" PRId64 " is damaged and was skipped; `tidemark check` lists all damage", part,
                segment->id);

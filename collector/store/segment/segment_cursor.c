@@ -1,4 +1,5 @@
-/* segment_cursor.c: reads those blocks of a segment that the index and the range leave, one at a time. */
+#include "collector/store/segment/segment_cursor.h"
+
 #include <stdlib.h>
 
 #include "collector/store/format/block.h"

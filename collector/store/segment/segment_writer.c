@@ -1,4 +1,5 @@
-/* segment_writer.c: turns series into a segment's parts, and hands them to the writer thread in slices. */
+#include "collector/store/segment/segment_writer.h"
+
 #include <stdlib.h>
 
 #include "collector/store/format/block.h"
@@ -63,7 +64,7 @@ static enum tm_status insert_slice(sqlite3 *sql, void *context, struct tm_error 
 
 static enum tm_status write_slice(struct segment_writer *writer, struct tm_error *err)
 {
-    TM_TRY(db_write(writer->db, insert_slice, writer, err));
+    TM_TRY(db_write_bulk(writer->db, (int64_t)writer->slice.len, insert_slice, writer, err));
     tm_buffer_clear(&writer->slice);
     writer->first_in_slice = writer->next_part;
     return TM_OK;
@@ -71,7 +72,7 @@ static enum tm_status write_slice(struct segment_writer *writer, struct tm_error
 
 static enum tm_status end_part(struct segment_writer *writer, struct tm_error *err)
 {
-    if (writer->next_part >> SEGMENT_PART_BITS)
+    if (writer->next_part == SEGMENT_DESCRIPTION_PART)
         return tm_fail(err, TM_LIMIT, "a segment has too many blocks");
     checksum_add(&writer->part, segment_part_id(writer->segment->id, writer->next_part++));
     tm_buffer_add_sized(&writer->slice, tm_buffer_slice(&writer->part));

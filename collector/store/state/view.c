@@ -1,16 +1,6 @@
-/* view.c: publishes the store's sources to readers, by copy on write. */
+#include "collector/store/state/view.h"
+
 #include <stdlib.h>
-
-#include "collector/store/state/state.h"
-
-struct view *view_acquire(struct store *store)
-{
-    pthread_mutex_lock(&store->lock);
-    struct view *view = store->view;
-    view->references++;
-    pthread_mutex_unlock(&store->lock);
-    return view;
-}
 
 void view_release(struct view *view)
 {
@@ -68,7 +58,7 @@ static bool fill(struct view *view, const struct view *old, const struct view_ch
     return !change->new_purge || add_purge(view, change->new_purge);
 }
 
-static struct view *derive(const struct view *old, const struct view_change *change)
+struct view *view_derive(const struct view *old, const struct view_change *change)
 {
     struct view *view = calloc(1, sizeof *view);
     if (!view)
@@ -82,15 +72,27 @@ static struct view *derive(const struct view *old, const struct view_change *cha
 
 struct view *view_new(const struct view *content)
 {
-    return derive(content, &(struct view_change){0});
+    return view_derive(content, &(struct view_change){0});
 }
 
-bool view_publish(struct store *store, const struct view_change *change)
+double view_bytes_before(const struct view *view, int64_t time_ms)
 {
-    struct view *view = derive(store->view, change);
-    if (!view)
-        return false;
-    view_release(store->view);
-    store->view = view;
-    return true;
+    double bytes = 0;
+    for (size_t i = 0; i < view->segment_count; i++) {
+        const struct segment *segment = view->segments[i];
+        double from_ms = (double)segment->span.from_ms;
+        double share = ((double)time_ms - from_ms) / ((double)segment->span.to_ms - from_ms + 1);
+        bytes += (double)segment->bytes * (time_ms > segment->span.to_ms ? 1 : TM_MAX(0, TM_MIN(share, 1)));
+    }
+    return bytes;
+}
+
+struct store_range view_span(const struct view *view)
+{
+    struct store_range span = RANGE_EMPTY;
+    for (size_t i = 0; i < view->segment_count; i++)
+        span = range_join(span, view->segments[i]->span);
+    for (size_t i = 0; i < view->head_count; i++)
+        span = range_join(span, head_size(view->heads[i]).span);
+    return span;
 }

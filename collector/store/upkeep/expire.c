@@ -1,23 +1,40 @@
-/* expire.c: removes samples that are too old, were purged, or do not fit. Reads skip the first two kinds at once. */
+#include "collector/store/upkeep/expire.h"
+
 #include "collector/store/format/pair.h"
-#include "collector/store/upkeep/upkeep.h"
+#include "collector/store/read/series_merge.h"
+#include "collector/store/upkeep/merge.h"
+#include "collector/store/upkeep/reclaim.h"
+#include "collector/store/upkeep/rewrite.h"
+#include "common/text/units.h"
 
 enum {
-    /* A segment is rewritten once it reaches this share of the retention past the cutoff: so at most 8 times. */
-    RETENTION_SHARE = 8,
     SPARE_SHARE = 10, /* of the size limit, freed beyond the excess so that it is not hit again at once */
 };
 
 /* Says whether a segment is to be rewritten. */
-typedef enum tm_status segment_test(struct store *store, struct segment *segment, const void *context, bool *chosen,
+typedef enum tm_status segment_test(struct upkeep *upkeep, struct segment *segment, const void *context, bool *chosen,
                                     struct tm_error *err);
 
+/* A rewrite that fills the disk and then fails would only take the room of those that can succeed. */
+static enum tm_status check_room(struct store *store, struct segment *segment, int64_t floor_ms, struct tm_error *err)
+{
+    struct view alone = {.segments = &segment, .segment_count = 1};
+    double bytes = (double)segment->bytes - view_bytes_before(&alone, TM_MAX(floor_ms, state_kept_from_ms(store)));
+    struct file_size size;
+    TM_TRY(reclaim_measure(store->db, &size, err));
+    if (bytes <= (double)(disk_reserve_measure(db_reserve(store->db)).usable_bytes + size.free_bytes))
+        return TM_OK;
+    return tm_fail(err, TM_LIMIT, "the disk has no room to rewrite a segment of %s", tm_human_bytes(bytes).text);
+}
+
+/* Goes on past a segment for which there is no room, and fails at the end. */
 static enum tm_status rewrite_chosen(struct upkeep *upkeep, segment_test *test, const void *context, int64_t floor_ms,
                                      struct tm_error *err)
 {
+    enum tm_status outcome = TM_OK;
     /* By head and not by place, as a rewrite may leave nothing in its place. */
     for (int64_t done_head = 0;;) {
-        struct view *view = view_acquire(upkeep->store);
+        struct view *view = state_acquire_view(upkeep->store);
         enum tm_status status = TM_OK;
         bool chosen = false;
         size_t place = 0;
@@ -25,30 +42,29 @@ static enum tm_status rewrite_chosen(struct upkeep *upkeep, segment_test *test, 
             if (view->segments[place]->last_head <= done_head)
                 continue;
             done_head = view->segments[place]->last_head;
-            status = test(upkeep->store, view->segments[place], context, &chosen, err);
+            status = test(upkeep, view->segments[place], context, &chosen, err);
         }
+        if (status == TM_OK && chosen)
+            status = check_room(upkeep->store, view->segments[place - 1], floor_ms, err);
         view_release(view);
+        if (status == TM_LIMIT) {
+            outcome = status;
+            continue;
+        }
         if (status != TM_OK || !chosen)
-            return status;
-        TM_TRY(compact_rewrite(upkeep, place - 1, 1, floor_ms, err));
+            return status == TM_OK ? outcome : status;
+        TM_TRY(merge_segments(upkeep, place - 1, 1, floor_ms, err));
         upkeep->has_expired = true;
         TM_TRY(reclaim_rows(upkeep, err));
     }
 }
 
-bool expiry_is_due(const struct store *store, struct store_range span)
-{
-    int64_t cutoff_ms = store_cutoff_ms(store);
-    return store->options.retention_ms &&
-           (span.to_ms < cutoff_ms || span.from_ms < cutoff_ms - store->options.retention_ms / RETENTION_SHARE);
-}
-
-static enum tm_status is_old(struct store *store, struct segment *segment, const void *context, bool *chosen,
+static enum tm_status is_old(struct upkeep *upkeep, struct segment *segment, const void *context, bool *chosen,
                              struct tm_error *err)
 {
     (void)context;
     (void)err;
-    *chosen = expiry_is_due(store, segment->span);
+    *chosen = rewrite_is_due(upkeep, segment->span) || segment->has_damaged_row;
     return TM_OK;
 }
 
@@ -57,7 +73,7 @@ enum tm_status expire_old(struct upkeep *upkeep, struct tm_error *err)
     return rewrite_chosen(upkeep, is_old, NULL, INT64_MIN, err);
 }
 
-static enum tm_status has_purged(struct store *store, struct segment *segment, const void *context, bool *chosen,
+static enum tm_status has_purged(struct upkeep *upkeep, struct segment *segment, const void *context, bool *chosen,
                                  struct tm_error *err)
 {
     const struct purge *purge = context;
@@ -66,15 +82,14 @@ static enum tm_status has_purged(struct store *store, struct segment *segment, c
     struct label label = pair_split(purge->pair);
     struct matcher matcher = {.name = label.name, .value = label.value, .op = MATCH_EQUAL};
     struct view *alone = view_new(&(struct view){.segments = &segment, .segment_count = 1});
-    struct store_scan *scan = NULL;
-    struct tm_slice labels;
+    struct series_merge merge = {0};
     enum tm_status status =
-        alone ? scan_view(store, alone, (struct selector){&matcher, 1}, RANGE_ALL, &scan, err) : tm_fail_memory(err);
+        alone ? series_merge_open(&merge, upkeep->store, alone, (struct selector){&matcher, 1}, RANGE_ALL, err)
+              : tm_fail_memory(err);
     if (status == TM_OK)
-        status = store_scan_next(scan, &labels, err);
-    /* The scan does not see what has expired, which a longer retention would bring back. */
-    *chosen = status == TM_OK || segment->span.from_ms < store_cutoff_ms(store);
-    store_scan_close(scan);
+        status = series_merge_next(&merge, &(struct tm_slice){0}, err);
+    *chosen = status == TM_OK;
+    series_merge_close(&merge);
     view_release(alone);
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
@@ -90,14 +105,14 @@ static enum tm_status finish_purge(struct upkeep *upkeep, struct purge *purge, s
     TM_TRY(rewrite_chosen(upkeep, has_purged, purge, INT64_MIN, err));
     TM_TRY(db_write(store->db, delete_purge, purge, err));
     pthread_mutex_lock(&store->lock);
-    bool published = view_publish(store, &(struct view_change){.drop_purge = purge->last_head});
+    bool published = state_publish(store, &(struct view_change){.drop_purge = purge->last_head});
     pthread_mutex_unlock(&store->lock);
     return published ? TM_OK : tm_fail_memory(err);
 }
 
 enum tm_status expire_purged(struct upkeep *upkeep, struct tm_error *err)
 {
-    struct view *view = view_acquire(upkeep->store);
+    struct view *view = state_acquire_view(upkeep->store);
     int64_t oldest_head = view->heads[0]->number;
     struct view *pending = view_new(&(struct view){.purges = view->purges, .purge_count = view->purge_count});
     view_release(view);
@@ -109,19 +124,6 @@ enum tm_status expire_purged(struct upkeep *upkeep, struct tm_error *err)
     return status;
 }
 
-/* As if each segment's bytes were spread evenly over its span. */
-static double bytes_before(const struct view *view, int64_t floor_ms)
-{
-    double bytes = 0;
-    for (size_t i = 0; i < view->segment_count; i++) {
-        const struct segment *segment = view->segments[i];
-        double from_ms = (double)segment->span.from_ms;
-        double share = ((double)floor_ms - from_ms) / ((double)segment->span.to_ms - from_ms + 1);
-        bytes += (double)segment->bytes * (floor_ms > segment->span.to_ms ? 1 : TM_MAX(0, TM_MIN(share, 1)));
-    }
-    return bytes;
-}
-
 /* The time before which there are about that many bytes. Something always lies before it. */
 static int64_t floor_for(const struct view *view, int64_t bytes)
 {
@@ -130,7 +132,7 @@ static int64_t floor_for(const struct view *view, int64_t bytes)
         span = range_join(span, view->segments[i]->span);
     while (span.from_ms < span.to_ms) {
         int64_t middle_ms = span.from_ms + (int64_t)(((uint64_t)span.to_ms - (uint64_t)span.from_ms) / 2);
-        if (bytes_before(view, middle_ms + 1) >= (double)bytes)
+        if (view_bytes_before(view, middle_ms + 1) >= (double)bytes)
             span.to_ms = middle_ms;
         else
             span.from_ms = middle_ms + 1;
@@ -138,10 +140,10 @@ static int64_t floor_for(const struct view *view, int64_t bytes)
     return span.from_ms + 1;
 }
 
-static enum tm_status starts_before(struct store *store, struct segment *segment, const void *floor_ms, bool *chosen,
+static enum tm_status starts_before(struct upkeep *upkeep, struct segment *segment, const void *floor_ms, bool *chosen,
                                     struct tm_error *err)
 {
-    (void)store;
+    (void)upkeep;
     (void)err;
     *chosen = segment->span.from_ms < *(const int64_t *)floor_ms;
     return TM_OK;
@@ -159,24 +161,25 @@ static int64_t passing_bytes(struct upkeep *upkeep)
     for (size_t i = 0; i < store->span_count; i++)
         *(store->spans[i].head <= store->sealed_head ? &bytes : &unsealed_bytes) += store->spans[i].bytes;
     pthread_mutex_unlock(&store->lock);
-    return bytes + TM_MAX(0, unsealed_bytes - store->options.max_bytes / 4);
+    return bytes + TM_MAX(0, unsealed_bytes - store->limits.max_bytes.enforced / 4);
 }
 
 enum tm_status expire_excess(struct upkeep *upkeep, struct tm_error *err)
 {
     struct store *store = upkeep->store;
-    int64_t max_bytes = store->options.max_bytes;
+    int64_t max_bytes = store->limits.max_bytes.enforced;
     while (max_bytes) {
         struct file_size size;
         TM_TRY(reclaim_measure(store->db, &size, err));
         int64_t excess = size.bytes - size.free_bytes - passing_bytes(upkeep) - max_bytes;
-        struct view *view = view_acquire(store);
+        struct view *view = state_acquire_view(store);
         /* Whatever else fills the file, such as the slack in a long journal's pages, history keeps half of the limit.
          */
-        excess = TM_MIN(excess, (int64_t)bytes_before(view, INT64_MAX) - max_bytes / 2);
+        excess = TM_MIN(excess, (int64_t)view_bytes_before(view, INT64_MAX) - max_bytes / 2);
         bool fits = excess <= 0;
-        /* Only part at a time, since the estimate is rough and what goes is gone. */
-        int64_t floor_ms = fits ? 0 : floor_for(view, excess / 2 + max_bytes / SPARE_SHARE);
+        /* Only part at a time, since the estimate is rough and what goes is gone. But what stays needs room. */
+        bool is_short = disk_reserve_measure(db_reserve(store->db)).is_short;
+        int64_t floor_ms = fits ? 0 : floor_for(view, (is_short ? excess : excess / 2) + max_bytes / SPARE_SHARE);
         view_release(view);
         if (fits)
             break;

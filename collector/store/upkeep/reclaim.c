@@ -1,5 +1,6 @@
-/* reclaim.c: deletes rows that are of no more use, and gives their pages back, a slice at a time. */
-#include "collector/store/upkeep/upkeep.h"
+#include "collector/store/upkeep/reclaim.h"
+
+#include "collector/store/upkeep/seal.h"
 #include "common/base/log.h"
 
 enum { SLICE_BYTES = 4 << 20, PARTS_A_SLICE = 64, LEAST_WORTH_SHRINKING = 1 << 20, MOST_MOVED_AT_ONCE = 128 << 20 };
@@ -72,6 +73,9 @@ static enum tm_status trim_journal(struct upkeep *upkeep, struct tm_error *err)
             deletion.to = deletion.from + rows - 1;
             TM_TRY(pass_damage(upkeep, db_write(store->db, delete_slice, &deletion, err)));
         }
+        deletion = (struct deletion){"DELETE FROM journal_labels WHERE number BETWEEN ? AND ? AND head <= ?", 0,
+                                     span.last_row, span.head, 0};
+        TM_TRY(pass_damage(upkeep, db_write(store->db, delete_slice, &deletion, err)));
         upkeep->last_journal_bytes = span.bytes;
         upkeep->has_freed = true;
         pthread_mutex_lock(&store->lock);
@@ -140,7 +144,7 @@ enum tm_status reclaim_rows(struct upkeep *upkeep, struct tm_error *err)
     forget_unread(upkeep);
     if (!upkeep->has_garbage || upkeep->must_not_sweep)
         return TM_OK;
-    struct view *view = view_acquire(upkeep->store);
+    struct view *view = state_acquire_view(upkeep->store);
     enum tm_status status = sweep_parts(upkeep, view, err);
     view_release(view);
     upkeep->has_garbage = status != TM_OK;
@@ -153,11 +157,11 @@ static enum tm_status run_statements(sqlite3 *sql, void *text, struct tm_error *
 }
 
 /* The file gets shorter only in a checkpoint. While a backup reads, a later one does it. */
-static enum tm_status empty_wal(sqlite3 *sql, void *context, struct tm_error *err)
+static enum tm_status shorten_file(sqlite3 *sql, void *db, struct tm_error *err)
 {
-    (void)context;
-    int code = sqlite3_wal_checkpoint_v2(sql, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    return code == SQLITE_OK || code == SQLITE_BUSY ? TM_OK : db_error(sql, err);
+    TM_TRY(db_empty_wal(sql, err));
+    disk_reserve_take_back(db_reserve(db));
+    return TM_OK;
 }
 
 enum tm_status reclaim_pages(struct upkeep *upkeep, struct tm_error *err)
@@ -169,15 +173,15 @@ enum tm_status reclaim_pages(struct upkeep *upkeep, struct tm_error *err)
     TM_TRY(reclaim_measure(store->db, &size, err));
     /* The next head's journal is about to fill the last one's pages again. */
     int64_t tolerated = LEAST_WORTH_SHRINKING + 2 * upkeep->last_journal_bytes + size.bytes / 10;
-    bool too_large = store->options.max_bytes && size.bytes > store->options.max_bytes;
-    if (upkeep->has_expired || too_large || size.free_bytes > tolerated) {
+    bool too_large = store->limits.max_bytes.enforced && size.bytes > store->limits.max_bytes.enforced;
+    if (upkeep->has_expired || upkeep->is_disk_full || too_large || size.free_bytes > tolerated) {
         for (int64_t before = INT64_MAX; size.free_bytes > 0 && size.free_bytes < before && !upkeep->stopping;) {
             before = size.free_bytes;
             TM_TRY(db_write(store->db, run_statements, SHRINK_BY_A_SLICE, err));
-            TM_TRY(upkeep_seal_if_due(upkeep, err));
+            TM_TRY(seal_if_due(upkeep, err));
             TM_TRY(reclaim_measure(store->db, &size, err));
         }
-        TM_TRY(db_on_writer(store->db, empty_wal, NULL, err));
+        TM_TRY(db_on_writer(store->db, shorten_file, store->db, err));
     }
     upkeep->has_freed = false;
     upkeep->has_expired &= upkeep->retired_count > 0;

@@ -2,163 +2,66 @@
 
 #include <stdlib.h>
 
+#include "collector/store/journal/feed_cursors.h"
+#include "collector/store/state/settings.h"
+#include "collector/store/upkeep/expire.h"
+#include "collector/store/upkeep/merge.h"
+#include "collector/store/upkeep/reclaim.h"
+#include "collector/store/upkeep/seal.h"
+#include "collector/store/upkeep/watch.h"
 #include "common/base/log.h"
 
-enum {
-    TICK_MS = 1000,
-    SAVE_TIME_EVERY_MS = 60 * 1000,
-    HEAD_MAX_AGE_MS = 2 * 60 * 60 * 1000,
-    HEAD_LEAST_BYTES = 8 << 20,
-    /* Some 170 samples. Shorter chunks take more room on disk, and longer ones more memory. */
-    HEAD_BYTES_A_SERIES = 256,
-    CENSUS_LEAST_SERIES = 50000,
-    SPELLINGS_A_SERIES = 4,
-    PROBE_BYTES = 256 * 1024,
-};
-
-/* The start of 2026. A machine that boots in 1970 must not be held to that once its clock is set. */
-#define FIRST_CREDIBLE_MS INT64_C(1767225600000)
-
-static bool head_is_full(const struct store *store, struct head_size size)
-{
-    size_t usual = TM_MAX((size_t)HEAD_LEAST_BYTES, size.series * HEAD_BYTES_A_SERIES);
-    return size.sample_bytes >= (store->options.head_bytes ? store->options.head_bytes : usual);
-}
-
-/* Under the store's lock. */
-static bool journal_is_large(const struct store *store, const struct head *head)
-{
-    const struct journal_span *newest = store->span_count ? &store->spans[store->span_count - 1] : NULL;
-    return store->options.max_bytes && newest && newest->head == head->number &&
-           newest->bytes > store->options.max_bytes / 4;
-}
-
-void upkeep_note_growth(struct store *store, struct head *head)
-{
-    bool full = head_is_full(store, head_size(head));
-    if (!full && !store->options.max_bytes)
-        return;
-    pthread_mutex_lock(&store->lock);
-    if ((full || journal_is_large(store, head)) && store->upkeep && !store->upkeep->woken) {
-        store->upkeep->woken = true;
-        pthread_cond_broadcast(&store->changed);
-    }
-    pthread_mutex_unlock(&store->lock);
-}
-
-/* Whether most of the catalog is of no more use: series that have ended or were refused, or spellings never repeated.
- */
-static bool head_is_cluttered(struct upkeep *upkeep, struct head *head)
-{
-    struct catalog_size size = catalog_size(head->catalog);
-    if (size.spellings > size.series * SPELLINGS_A_SERIES + CENSUS_LEAST_SERIES)
-        return true;
-    size_t weight = TM_MAX(size.series, size.bytes / 1024); /* Long labels count for more. */
-    if (weight < CENSUS_LEAST_SERIES || weight < upkeep->series_at_census + upkeep->series_at_census / 8)
-        return false;
-    /* The series of a push that is still being read have no samples yet. */
-    pthread_mutex_lock(&upkeep->store->lock);
-    bool is_filling = head->open_batches > 0;
-    pthread_mutex_unlock(&upkeep->store->lock);
-    size_t settled_series = is_filling ? head_size(head).series : size.series;
-    upkeep->series_at_census = weight;
-    return head_count_live(head) < settled_series / 2;
-}
-
-static bool head_is_due(struct upkeep *upkeep, struct head *head)
-{
-    struct store *store = upkeep->store;
-    struct head_size size = head_size(head);
-    int64_t now_ms = tm_monotonic_ms(store->options.clock);
-    if (upkeep->watched_head != head->number)
-        upkeep->series_at_census = 0;
-    if (upkeep->watched_head != head->number || size.samples == 0)
-        upkeep->head_began_ms = now_ms;
-    upkeep->watched_head = head->number;
-
-    pthread_mutex_lock(&store->lock);
-    bool large = journal_is_large(store, head);
-    pthread_mutex_unlock(&store->lock);
-    return large || head_is_full(store, size) || now_ms - upkeep->head_began_ms >= HEAD_MAX_AGE_MS ||
-           (size.samples && expiry_is_due(store, size.span)) || head_is_cluttered(upkeep, head);
-}
-
-static enum tm_status seal(struct upkeep *upkeep, bool always, struct tm_error *err)
-{
-    struct store *store = upkeep->store;
-    struct view *view = view_acquire(store);
-    struct head *head = view->heads[view->head_count - 1];
-    /* While seals fail, more heads would only hold the same labels again. */
-    bool due = always ? catalog_size(head->catalog).series > 0 : view->head_count == 1 && head_is_due(upkeep, head);
-    view_release(view);
-    pthread_mutex_lock(&store->lock);
-    bool rotated = !due || store_rotate(store, NULL);
-    pthread_mutex_unlock(&store->lock);
-    return rotated ? compact_seal(upkeep, always, err) : tm_fail_memory(err);
-}
-
-enum tm_status upkeep_seal_if_due(struct upkeep *upkeep, struct tm_error *err)
-{
-    return seal(upkeep, false, err);
-}
-
-static enum tm_status put_time(sqlite3 *sql, void *context, struct tm_error *err)
-{
-    return setting_put(sql, SETTING_TRUSTED_NOW, ((struct store *)context)->trusted_now_ms, err);
-}
-
-static enum tm_status advance_time(struct upkeep *upkeep, bool save, struct tm_error *err)
-{
-    struct store *store = upkeep->store;
-    int64_t now_ms = tm_monotonic_ms(store->options.clock);
-    int64_t trusted_ms =
-        store->trusted_now_ms < FIRST_CREDIBLE_MS ? tm_wall_ms(store->options.clock) : store->trusted_now_ms;
-    int64_t lag_ms = tm_wall_ms(store->options.clock) - trusted_ms;
-    store->trusted_now_ms = trusted_ms + TM_MAX(0, TM_MIN(lag_ms, 2 * (now_ms - upkeep->ticked_ms)));
-    upkeep->ticked_ms = now_ms;
-    if (!save && now_ms - upkeep->time_saved_ms < SAVE_TIME_EVERY_MS)
-        return TM_OK;
-    upkeep->time_saved_ms = now_ms;
-    return db_write(store->db, put_time, store, err);
-}
-
-/* Emptying the WAL may be all the room that there is to find. A large write then shows whether pushes would fit. */
-static enum tm_status probe(sqlite3 *sql, void *context, struct tm_error *err)
-{
-    (void)context;
-    sqlite3_wal_checkpoint_v2(sql, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
-    TM_TRY(db_run(sql, err, "REPLACE INTO setting VALUES ('probe', randomblob(?))", "i", (int64_t)PROBE_BYTES));
-    return db_exec(sql, "DELETE FROM setting WHERE name = 'probe'", err);
-}
+enum { TICK_MS = 1000 };
 
 static enum tm_status limit_feeds(struct upkeep *upkeep, struct tm_error *err)
 {
     return feed_cursors_limit(upkeep->store, err);
 }
 
-/* One step's failure must not stop the others: on a full disk, expiry is the cure. */
-static enum tm_status run_round(struct upkeep *upkeep, bool always_seal, struct tm_error *err)
+static enum tm_status describe_all(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    static enum tm_status (*const steps[])(struct upkeep *, struct tm_error *) = {
-        limit_feeds, reclaim_rows, expire_old, expire_purged, expire_excess, compact_merge, reclaim_pages};
-    struct store *store = upkeep->store;
-    pthread_mutex_lock(&upkeep->working);
-    enum tm_status status = advance_time(upkeep, false, err);
-    enum tm_status next = seal(upkeep, always_seal, status == TM_OK ? err : NULL);
-    status = status == TM_OK ? next : status;
-    for (size_t i = 0; i < TM_COUNT(steps) && !upkeep->stopping; i++) {
-        next = steps[i](upkeep, status == TM_OK ? err : NULL);
-        status = status == TM_OK ? next : status;
-    }
-    if (store_ready(store, NULL) != TM_OK && db_on_writer(store->db, probe, NULL, NULL) == TM_OK)
-        store_note_write(store, TM_OK, NULL);
-    pthread_mutex_unlock(&upkeep->working);
-    return status;
+    const struct view *view = context;
+    for (size_t i = 0; i < view->segment_count; i++)
+        TM_TRY(segment_describe(sql, view->segments[i], err));
+    return TM_OK;
 }
 
-enum tm_status store_maintain(struct store *store, bool seal, struct tm_error *err)
+/* This completes the migration of a file of format 5. With damage in the way, a salvage will. */
+static enum tm_status describe_segments(struct upkeep *upkeep, struct tm_error *err)
 {
-    return run_round(store->upkeep, seal, err);
+    if (upkeep->has_described_segments)
+        return TM_OK;
+    struct view *view = state_acquire_view(upkeep->store);
+    enum tm_status status = db_write(upkeep->store->db, describe_all, view, err);
+    view_release(view);
+    upkeep->has_described_segments = status == TM_OK || status == TM_CORRUPT;
+    return upkeep->has_described_segments ? TM_OK : status;
+}
+
+/* One step's failure must not stop the others: on a full disk, expiry is the cure. */
+enum tm_status upkeep_run_round(struct upkeep *upkeep, bool always_seal, struct tm_error *err)
+{
+    upkeep_step *const steps[] = {watch_time,
+                                  describe_segments,
+                                  always_seal ? seal_now : seal_if_due,
+                                  watch_grace,
+                                  limit_feeds,
+                                  reclaim_rows,
+                                  expire_old,
+                                  expire_purged,
+                                  expire_excess,
+                                  merge_where_worth_it,
+                                  reclaim_pages,
+                                  watch_damage,
+                                  watch_disk};
+    enum tm_status status = TM_OK;
+    pthread_mutex_lock(&upkeep->working);
+    for (size_t i = 0; i < TM_COUNT(steps) && !upkeep->stopping; i++) {
+        enum tm_status next = steps[i](upkeep, status == TM_OK ? err : NULL);
+        status = status == TM_OK ? next : status;
+    }
+    pthread_mutex_unlock(&upkeep->working);
+    return status;
 }
 
 static void *run_rounds(void *context)
@@ -167,22 +70,22 @@ static void *run_rounds(void *context)
     struct store *store = upkeep->store;
     for (bool was_failing = false; !upkeep->stopping;) {
         struct tm_error err;
-        bool failing = run_round(upkeep, false, &err) != TM_OK && !upkeep->stopping;
+        bool failing = upkeep_run_round(upkeep, false, &err) != TM_OK && !upkeep->stopping;
         if (failing && !was_failing)
             tm_log("upkeep of the database failed, and is tried again: %s", err.message);
         was_failing = failing;
 
         pthread_mutex_lock(&store->lock);
         bool can_seal = store->view->head_count > 1 && store->view->heads[0]->open_batches == 0;
-        if (!upkeep->stopping && (failing || !(upkeep->woken || can_seal)))
+        if (!upkeep->stopping && (failing || !(store->upkeep_is_woken || can_seal)))
             tm_cond_wait_ms(&store->changed, &store->lock, TICK_MS);
-        upkeep->woken = failing; /* so that commits do not cut the wait short */
+        store->upkeep_is_woken = failing; /* so that commits do not cut the wait short */
         pthread_mutex_unlock(&store->lock);
     }
     return NULL;
 }
 
-static enum tm_status find_next_segment(sqlite3 *sql, void *context, struct tm_error *err)
+static enum tm_status load_worker(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct upkeep *upkeep = context;
     int64_t last_part = 0;
@@ -190,7 +93,7 @@ static enum tm_status find_next_segment(sqlite3 *sql, void *context, struct tm_e
     TM_TRY(db_integer(sql, "SELECT max(id) FROM part", &last_part, err));
     TM_TRY(db_integer(sql, "SELECT max(id) FROM segment", &last_segment, err));
     upkeep->next_segment_id = TM_MAX(last_part >> SEGMENT_PART_BITS, last_segment) + 1;
-    return TM_OK;
+    return setting_get(sql, SETTING_DAMAGED_PART, &upkeep->damaged_part, err);
 }
 
 enum tm_status upkeep_start(struct store *store, struct tm_error *err)
@@ -198,14 +101,12 @@ enum tm_status upkeep_start(struct store *store, struct tm_error *err)
     struct upkeep *upkeep = store->upkeep = malloc(sizeof *upkeep);
     if (!upkeep)
         return tm_fail_memory(err);
-    int64_t now_ms = tm_monotonic_ms(store->options.clock);
-    *upkeep = (struct upkeep){.store = store, .has_garbage = true, .ticked_ms = now_ms, .time_saved_ms = now_ms};
+    *upkeep = (struct upkeep){.store = store, .has_garbage = true};
     pthread_mutex_init(&upkeep->working, NULL);
-    TM_TRY(db_read(store->db, find_next_segment, upkeep, err));
-    if (!store->trusted_now_ms) {
-        store->trusted_now_ms = tm_wall_ms(store->options.clock);
-        TM_TRY(advance_time(upkeep, true, err));
-    }
+    TM_TRY(db_read(store->db, load_worker, upkeep, err));
+    /* Before the first push. If they fail, the collector must still start, and the next round tries again. */
+    watch_time(upkeep, NULL);
+    watch_disk(upkeep, NULL);
     if (store->options.no_upkeep)
         return TM_OK;
     int code = pthread_create(&upkeep->thread, NULL, run_rounds, upkeep);
@@ -215,8 +116,11 @@ enum tm_status upkeep_start(struct store *store, struct tm_error *err)
 
 static enum tm_status last_round(struct upkeep *upkeep, struct tm_error *err)
 {
-    TM_TRY(advance_time(upkeep, true, err));
-    TM_TRY(seal(upkeep, true, err));
+    upkeep->save_after_ms = 0;
+    TM_TRY(watch_time(upkeep, err));
+    TM_TRY(describe_segments(upkeep, err));
+    TM_TRY(watch_damage(upkeep, err));
+    TM_TRY(seal_now(upkeep, err));
     TM_TRY(reclaim_rows(upkeep, err));
     return reclaim_all_pages(upkeep->store->db, err);
 }

@@ -141,14 +141,14 @@ static void check_summaries(struct world *world, size_t n)
                               .width_ms = 1000 * (1 + below(world, 9000))};
     int64_t last_end_ms =
         (world->stored->clock.wall_ms / 1000 + 100 - below(world, below(world, 2) ? 200 : 9000)) * 1000;
-    need.first_end_ms = last_end_ms - (windows - 1) * need.step_ms;
-    struct store_range range = {need.first_end_ms - need.width_ms + 1, last_end_ms};
+    hint.first_end_ms = last_end_ms - (windows - 1) * hint.step_ms;
+    struct store_range range = {hint.first_end_ms - hint.width_ms + 1, last_end_ms};
     struct tm_points got = stored_read(world->stored, n, range, &hint);
     for (int64_t i = 0; i < windows; i++) {
-        int64_t end_ms = need.first_end_ms + i * need.step_ms;
-        struct store_range window = {end_ms - need.width_ms + 1, end_ms};
-        struct tm_sample wanted = reduce(expected(world, n, window), need.kind);
-        struct tm_sample found = reduce(within(got, window.from_ms, window.to_ms), need.kind);
+        int64_t end_ms = hint.first_end_ms + i * hint.step_ms;
+        struct store_range window = {end_ms - hint.width_ms + 1, end_ms};
+        struct tm_sample wanted = reduce(expected(world, n, window), hint.kind);
+        struct tm_sample found = reduce(within(got, window.from_ms, window.to_ms), hint.kind);
         assert_memory_equal(&found, &wanted, sizeof found);
     }
 }

@@ -145,7 +145,7 @@ static void a_lone_block_needs_no_index(void **state)
     stored_open(stored);
     push_noise(stored, 0, 100, 0, 1000, 2);
     stored_maintain(stored, true);
-    assert_int_equal(stored_integer(stored, "SELECT count(*) FROM part"), 2);
+    assert_int_equal(stored_integer(stored, "SELECT count(*) FROM part"), 3); /* with its span and description */
     assert_int_equal(count_values(stored, "host", EVER), 20);
     assert_int_equal(count_values(stored, "", EVER), 4);
     assert_int_equal(stored_faults(stored), 0);
@@ -205,7 +205,7 @@ static void damage_is_found_and_costs_only_its_block(void **state)
     assert_int_equal(stored_faults(stored), index_faults + 1);
 }
 
-static void a_damaged_journal_row_costs_only_what_it_described(void **state)
+static void a_damaged_journal_row_costs_only_its_own_samples(void **state)
 {
     struct stored *stored = *state;
     stored_open(stored);
@@ -215,6 +215,7 @@ static void a_damaged_journal_row_costs_only_what_it_described(void **state)
     assert_int_equal(stored_faults(stored), 1);
     stored_crash(stored);
     EXPECT(stored, 0, {0, 1}, {3, 1});
+    EXPECT(stored, 1, {4, 1});
     EXPECT(stored, 2, {2, 1}, {5, 1});
 }
 
@@ -259,6 +260,75 @@ static void a_feed_resumes_after_its_cursor_through_seals_and_restarts(void **st
         stored_maintain(stored, false);
         assert_int_equal(stored_integer(stored, "SELECT count(*) FROM journal"), 0);
     }
+}
+
+static void a_feed_knows_the_series_of_a_damaged_row(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.feeds = (const char *[]){"parent"};
+    stored->options.feed_count = 1;
+    stored->options.feed_buffer_bytes = 1 << 20;
+    stored_open(stored);
+    PUSH(stored, 4, {1, 1});
+    PUSH(stored, 4, {2, 1});
+    stored_execute(stored, "UPDATE journal SET data = zeroblob(20) WHERE number = 1");
+    struct store_feed *feed = open_feed(stored);
+    assert_ok(store_feed_next(feed, &(struct store_feed_row){0}, &err));
+    expect_row(stored, feed, 4, 2);
+    store_feed_close(feed);
+}
+
+static void a_new_name_takes_over_the_backlog_of_one_that_is_gone(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.feeds = (const char *[]){"mistyped"};
+    stored->options.feed_count = 1;
+    stored->options.feed_buffer_bytes = 1 << 20;
+    stored_open(stored);
+    PUSH(stored, 4, {7, 1});
+    stored_close(stored);
+    stored->options.feeds = (const char *[]){"parent"};
+    stored_open(stored);
+    struct store_feed *feed = open_feed(stored);
+    expect_row(stored, feed, 4, 7);
+    store_feed_close(feed);
+}
+
+static void a_loss_stays_on_record_until_its_time_has_expired(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.retention_ms = TM_DAYS(10);
+    stored_open(stored);
+    PUSH(stored, 0, {STORED_NOW_MS, 1});
+    stored_execute(stored, "UPDATE journal SET data = zeroblob(20)");
+    stored_crash(stored);
+    for (int life = 0; life < 2; life++) {
+        assert_int_equal(store_health(stored->store).damaged_places, 1);
+        stored_maintain(stored, true);
+        assert_int_equal(stored_integer(stored, "SELECT count(*) FROM journal"), 0);
+        assert_int_equal(stored_faults(stored), 1);
+        stored_open(stored);
+    }
+    tm_clock_advance(&stored->clock, TM_DAYS(11));
+    stored_maintain(stored, false);
+    assert_int_equal(store_health(stored->store).damaged_places, 0);
+    assert_int_equal(stored_faults(stored), 0);
+}
+
+static void a_damaged_block_is_remembered_until_it_can_be_read(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    PUSH(stored, 0, {0, 1});
+    stored_open(stored);
+    stored_execute(stored, "UPDATE part SET id = id + 9 WHERE id & 255 = 0");
+    assert_int_equal(stored_count(stored, EVER), 0);
+    stored_open(stored);
+    stored_maintain(stored, false);
+    assert_int_equal(store_health(stored->store).damaged_places, 1);
+    stored_execute(stored, "UPDATE part SET id = id - 9 WHERE id & 255 = 9");
+    stored_maintain(stored, false);
+    assert_int_equal(store_health(stored->store).damaged_places, 0);
 }
 
 static void a_full_feed_buffer_loses_the_oldest_rows_and_counts_them(void **state)
@@ -311,8 +381,9 @@ static void a_rewrite_gives_a_block_up_only_at_the_second_try(void **state)
     assert_int_equal(store_maintain(stored->store, false, NULL), TM_CORRUPT);
     assert_int_equal(stored_faults(stored), 1);
     stored_maintain(stored, false);
-    assert_int_equal(stored_faults(stored), 0);
     assert_int_equal(stored_count(stored, EVER), 511 * 2);
+    assert_int_equal(stored_integer(stored, "SELECT count(*) FROM loss"), 1);
+    assert_int_equal(stored_faults(stored), 1);
 }
 
 static void retention_acts_in_a_file_that_was_created_in_1970(void **state)
@@ -339,11 +410,15 @@ int main(void)
         stored_test(only_a_large_metric_has_its_last_block_to_itself),
         stored_test(one_late_series_does_not_make_queries_read_old_blocks),
         stored_test(damage_is_found_and_costs_only_its_block),
-        stored_test(a_damaged_journal_row_costs_only_what_it_described),
+        stored_test(a_damaged_journal_row_costs_only_its_own_samples),
         stored_test(a_feed_resumes_after_its_cursor_through_seals_and_restarts),
         stored_test(a_backlog_for_a_feed_does_not_push_history_out),
         stored_test(a_rewrite_gives_a_block_up_only_at_the_second_try),
         stored_test(retention_acts_in_a_file_that_was_created_in_1970),
+        stored_test(a_feed_knows_the_series_of_a_damaged_row),
+        stored_test(a_new_name_takes_over_the_backlog_of_one_that_is_gone),
+        stored_test(a_loss_stays_on_record_until_its_time_has_expired),
+        stored_test(a_damaged_block_is_remembered_until_it_can_be_read),
         stored_test(a_full_feed_buffer_loses_the_oldest_rows_and_counts_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
