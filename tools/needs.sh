@@ -71,9 +71,12 @@ libclang-rt-dev clang-header fuzzer/FuzzedDataProvider.h
 python3-pytest-xdist python xdist
 default-jdk-headless command javac
 erlang-base command erl
+golang-go command go
+libjemalloc2 package libjemalloc2
 nginx command nginx
 openssl command openssl
 prometheus-alertmanager command prometheus-alertmanager
+strace command strace
 END
 }
 
@@ -81,8 +84,14 @@ needs_bench() {
     needs_harness
     cat <<END
 collectd-core command collectd
+default-jdk-headless command javac
+iproute2 command ip
+libjetty9-java package libjetty9-java
+libopenmpi-dev command mpicc
 libyajl2 package libyajl2
 netdata-core package netdata-core
+python3-flask python flask
+redis-server command redis-server
 END
 }
 

@@ -78,7 +78,8 @@ def test_it_examines_once_and_keeps_the_answer_until_it_is_taken(world, asker, s
     asker.more_pushes(3)
     first, second = asker.answers
     assert first == second
-    assert (first["finding"], first["pid"], first["why"]["program"]) == ("9b1f", subject.pid, "why-me")
+    assert (first["finding"], first["pid"]) == ("9b1f", subject.pid)
+    assert first["why"]["program"] == "why-me"
     assert asker.readiness[0] and not any(asker.readiness[1:])
 
 
@@ -87,12 +88,14 @@ def test_it_refuses_a_process_that_it_reports_under_another_name(world, asker, s
     world.reporter(asker, why=True, interval="100ms")
 
     (answer,) = wait_for(lambda: asker.answers, "the refusal")
-    assert answer == {"finding": "9b1f", "pid": subject.pid, "error": "this host reports no such process of that program"}
+    assert answer == {"finding": "9b1f", "pid": subject.pid,
+                      "error": "this host reports no such process of that program"}
 
 
 @pytest.mark.parametrize("flag, request_line", [
-    (False, "why 9b1f {pid} why-me"), (True, "why 9b1f {pid}--exact why-me"), (True, 'why "x" {pid} why-me')])
-def test_it_ignores_a_request_that_is_unwanted_or_malformed(world, asker, subject, flag, request_line):
+    (False, "why 9b1f {pid} why-me"), (True, "why 9b1f {pid}--exact why-me"),
+    (True, 'why "x" {pid} why-me')])
+def test_it_ignores_an_unwanted_or_malformed_request(world, asker, subject, flag, request_line):
     asker.request = request_line.format(pid=subject.pid)
     reporter = world.reporter(asker, why=flag, interval="100ms")
 
@@ -108,9 +111,10 @@ def test_the_capabilities_of_the_unit_reach_another_users_process(world, asker, 
     asker.request = "why 9b1f 0 why-me\n"
     capabilities = "+sys_ptrace,+dac_read_search"
     reporter = world.spawn(
-        require("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups", f"--inh-caps={capabilities}",
-        f"--ambient-caps={capabilities}", "--no-new-privs", world.folder / "tidemark-reporter", "--collector", asker.url,
-        "--interval", "100ms", "--why", "--why-for", "1s")
+        require("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups",
+        f"--inh-caps={capabilities}", f"--ambient-caps={capabilities}", "--no-new-privs",
+        world.folder / "tidemark-reporter", "--collector", asker.url, "--interval", "100ms",
+        "--why", "--why-for", "1s")
 
     wait_for(lambda: asker.answers or not reporter.running, "the answer")
     if reporter.log().startswith("setpriv:"):

@@ -1,7 +1,6 @@
 """Programs for `tidemark why` to look into, and what this machine lets it do."""
 
 import ctypes
-import functools
 import json
 import os
 import platform
@@ -14,12 +13,11 @@ import pytest
 from harness import require, run, wait_for
 
 SOURCES = Path(__file__).parent / "why"
-PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 
 
-def build_subject(folder, *flags, name="subject"):
-    subprocess.run([require("cc"), "-O2", "-g", "-fomit-frame-pointer", "-pthread", *flags, "-o", folder / name,
-                    SOURCES / "subject.c"], check=True)
+def build_subject(folder, name="subject"):
+    subprocess.run([require("cc"), "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o",
+                    folder / name, SOURCES / "subject.c"], check=True)
     return folder / name
 
 
@@ -46,18 +44,19 @@ def _may_read_a_sibling():
     return level == 0 or (level < 3 and os.geteuid() == 0)
 
 
-@functools.cache
-def _may_open_event(kind, breakpoint_kind=0):
+def _may_set_a_breakpoint():
     """Asks the kernel itself, so that a fault in the product cannot skip its own tests."""
-    exclude_kernel_and_disabled = 1 << 5 | 1 << 6 | 1
-    attributes = struct.pack("IIQQQQQIIQQ", kind, 72, 0, 1, 0, 0, exclude_kernel_and_disabled, 0, breakpoint_kind,
-                             0x10000 if breakpoint_kind else 0, 8 if breakpoint_kind else 0)
-    event = ctypes.CDLL(None).syscall(PERF_EVENT_OPEN.get(platform.machine(), -1), attributes, 0, -1, -1, 0)
+    perf_event_open, type_breakpoint, on_execution, disabled_and_user_only = 298, 5, 4, 0b1100001
+    attributes = struct.pack("IIQQQQQIIQQ", type_breakpoint, 72, 0, 1, 0, 0, disabled_and_user_only,
+                             0, on_execution, 0x10000, 8)
+    event = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, 0)
     if event >= 0:
         os.close(event)
     return event >= 0
 
 
-needs_reading = pytest.mark.skipif(not _may_read_a_sibling(), reason="Yama forbids reading another process's memory")
-needs_breakpoints = pytest.mark.skipif(platform.machine() != "x86_64" or not _may_open_event(5, 4),
-                                       reason="the kernel refuses hardware breakpoints")
+needs_reading = pytest.mark.skipif(
+    not _may_read_a_sibling(), reason="Yama forbids reading another process's memory")
+needs_breakpoints = pytest.mark.skipif(
+    platform.machine() != "x86_64" or not _may_set_a_breakpoint(),
+    reason="the kernel refuses hardware breakpoints")

@@ -84,7 +84,7 @@ static bool is_home_of(const struct allocator_search *search, const struct alloc
                        const Dwfl_Module *module)
 {
     if (function->role == ALLOCATOR_FORWARDS)
-        return is_c_library(module) || is_cxx_library(module);
+        return module == search->glibc_module || is_cxx_library(module);
     if (function->family == ALLOCATOR_MMAP && search->glibc_module)
         return module == search->glibc_module;
     return module == search->malloc_module;

@@ -19,7 +19,7 @@ static const double MOST_EXCESS = 0.45;
 struct claim {
     const struct call_stack *stack;
     size_t cohort; /* SIZE_MAX for a site that was never followed */
-    enum ledger_fate fate;
+    enum fate fate;
     float by_class[SIZE_CLASSES]; /* bytes a second */
     bool from_bursts;
     double claimed, granted, excess;
@@ -47,7 +47,7 @@ static bool is_worth_explaining(const struct blame *blame)
 }
 
 /* Young blocks have had no time to end. */
-static bool is_aged(const struct blame_evidence *evidence, const struct ledger_block *block)
+static bool is_aged(const struct blame_evidence *evidence, const struct fates_block *block)
 {
     return evidence->now_ns - block->born_ns >= (evidence->now_ns - evidence->start_ns) / 4;
 }
@@ -56,24 +56,24 @@ static bool is_aged(const struct blame_evidence *evidence, const struct ledger_b
 static struct claim claim_of_cohort(const struct blame_evidence *evidence, size_t cohort)
 {
     const struct tracer *tracer = evidence->tracer;
-    const struct ledger *ledger = &tracer->blocks;
-    struct claim claim = {.stack = &ledger->cohorts[cohort].stack, .cohort = cohort};
+    const struct fates *fates = &tracer->blocks;
+    struct claim claim = {.stack = &fates->cohorts[cohort].stack, .cohort = cohort};
     const struct call_site *site = sites_find(&tracer->sites, claim.stack);
-    claim.fate = ledger_judge(ledger, cohort, evidence->start_ns, evidence->now_ns);
-    claim.from_bursts = 4 * site->hot_rounds > site->followed_rounds;
+    claim.fate = fates_judge(fates, cohort, evidence->start_ns, evidence->now_ns);
+    claim.from_bursts = 4 * site->burst_rounds > site->followed_rounds;
     double all = 0, aged = 0, aged_count = 0;
-    for (const struct ledger_block *block = NULL; (block = ledger_next_block(ledger, cohort, block));) {
+    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
         all += block->weight;
         aged += is_aged(evidence, block) ? block->weight : 0;
         aged_count += is_aged(evidence, block);
     }
     double seconds = fmax(site->followed_seconds, 1e-6);
-    for (const struct ledger_block *block = NULL; (block = ledger_next_block(ledger, cohort, block));) {
+    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
         if (aged && !is_aged(evidence, block))
             continue;
         /* Even if all have gone, a few that we did not sample may stay. */
-        double kept = !block->gone ? 1 : claim.fate == LEDGER_ENDS ? 0.1 / (1 + aged_count) : 0;
-        size_t size_class = tracer_size_class(tracer, ledger->cohorts[cohort].family, block->bytes);
+        double kept = !block->gone ? 1 : claim.fate == FATE_ENDS ? 0.1 / (1 + aged_count) : 0;
+        size_t size_class = tracer_size_class(tracer, fates->cohorts[cohort].family, block->bytes);
         claim.by_class[size_class] +=
             (float)(kept * block->weight * (double)block->touched_bytes * (aged ? all / aged : 1) / seconds);
     }
@@ -82,7 +82,7 @@ static struct claim claim_of_cohort(const struct blame_evidence *evidence, size_
 
 static struct claim claim_of_site(const struct tracer *tracer, const struct call_site *site)
 {
-    struct claim claim = {.stack = &site->stack, .cohort = SIZE_MAX, .fate = LEDGER_ENDS};
+    struct claim claim = {.stack = &site->stack, .cohort = SIZE_MAX, .fate = FATE_ENDS};
     double seconds = tracer->functions[site->function - tracer->allocator->functions].surveyed_seconds;
     for (size_t i = 0; i < SIZE_CLASSES; i++)
         claim.by_class[i] = (float)(site->surveyed_by_class[i] / fmax(seconds, 1e-6) / 10);
@@ -108,10 +108,10 @@ static bool gather_claims(struct blame *blame)
 static double weight_of(const struct claim *claim, size_t size_class, double room)
 {
     double claimed = claim->by_class[size_class];
-    return claim->fate != LEDGER_ENDS && claimed > room ? room * room / claimed : claimed;
+    return claim->fate != FATE_ENDS && claimed > room ? room * room / claimed : claimed;
 }
 
-static void grant_class(struct blame *blame, enum ledger_fate fate, size_t size_class)
+static void grant_class(struct blame *blame, enum fate fate, size_t size_class)
 {
     double room = blame->unexplained[size_class], demand = 0, most_demand = 0, weights = 0;
     struct claim *end = blame->claims + blame->claim_count;
@@ -123,7 +123,7 @@ static void grant_class(struct blame *blame, enum ledger_fate fate, size_t size_
         weights += weight_of(claim, size_class, room);
     }
     /* Once all who allocate a size are heard, it must be one of them, however little of it was seen. */
-    double granted = most_demand >= NEARLY_ALL * room || (fate == LEDGER_ENDS && demand > 0) ? room : demand;
+    double granted = most_demand >= NEARLY_ALL * room || (fate == FATE_ENDS && demand > 0) ? room : demand;
     for (struct claim *claim = blame->claims; claim < end; claim++) {
         if (claim->fate != fate)
             continue;
@@ -140,8 +140,8 @@ static void describe_blocks(const struct blame *blame, size_t cohort, struct why
     const struct tracer *tracer = blame->evidence->tracer;
     uint64_t sizes[TYPE_SAMPLES], words[TYPE_SAMPLES];
     size_t count = 0;
-    for (const struct ledger_block *block = NULL;
-         count < TYPE_SAMPLES && (block = ledger_next_block(&tracer->blocks, cohort, block));) {
+    for (const struct fates_block *block = NULL;
+         count < TYPE_SAMPLES && (block = fates_next_block(&tracer->blocks, cohort, block));) {
         if (block->gone)
             continue;
         sizes[count] = block->bytes;
@@ -181,7 +181,7 @@ static void accuse_claimants(const struct blame *blame)
         struct why_suspect *suspect = accuse(blame, claim->granted, claim->stack);
         if (!suspect)
             continue;
-        suspect->confirmed = claim->fate == LEDGER_STAYS && claim->excess <= MOST_EXCESS * claim->claimed;
+        suspect->confirmed = claim->fate == FATE_STAYS && claim->excess <= MOST_EXCESS * claim->claimed;
         if (claim->cohort != SIZE_MAX)
             describe_blocks(blame, claim->cohort, suspect);
     }
@@ -191,7 +191,7 @@ static void accuse_classes(struct blame *blame)
 {
     const struct tally *tally = blame->evidence->by_class;
     for (size_t i = 0; i < tally->kind_count; i++) {
-        struct rise bytes = tally_byte_rise(tally, tally->kinds[i]), count = tally_count_rise(tally, tally->kinds[i]);
+        struct slope bytes = tally_byte_rise(tally, tally->kinds[i]), count = tally_count_rise(tally, tally->kinds[i]);
         if (!bytes.steady || !count.steady)
             continue;
         uint64_t block_bytes = (uint64_t)llround(bytes.total / count.total);
@@ -207,19 +207,19 @@ static void accuse_classes(struct blame *blame)
 
 static double remaining_pages(const struct blame *blame, size_t cohort)
 {
-    const struct ledger *pages = &blame->evidence->tracer->pages;
+    const struct fates *pages = &blame->evidence->tracer->pages;
     for (const struct claim *claim = blame->claims; claim < blame->claims + blame->claim_count; claim++)
         if (claim->granted > 0 && claim->stack->addresses[0] == pages->cohorts[cohort].stack.addresses[0])
             return 0; /* it has its share already */
     double count = 0;
-    for (const struct ledger_block *page = NULL; (page = ledger_next_block(pages, cohort, page));)
+    for (const struct fates_block *page = NULL; (page = fates_next_block(pages, cohort, page));)
         count += !page->gone && is_aged(blame->evidence, page) ? page->weight : 0;
     return count;
 }
 
 static void accuse_first_touchers(struct blame *blame)
 {
-    const struct ledger *pages = &blame->evidence->tracer->pages;
+    const struct fates *pages = &blame->evidence->tracer->pages;
     double all_pages = 0, unexplained = sum_of(blame->unexplained);
     for (size_t i = 0; i < pages->stacks.count; i++)
         all_pages += remaining_pages(blame, i);
@@ -233,13 +233,18 @@ static void accuse_first_touchers(struct blame *blame)
 static void accuse_sizes(const struct blame *blame)
 {
     const struct tally *tally = blame->evidence->by_size;
+    bool any = false;
     for (size_t i = 0; i < tally->kind_count; i++) {
-        struct rise bytes = tally_byte_rise(tally, tally->kinds[i]), count = tally_count_rise(tally, tally->kinds[i]);
+        struct slope bytes = tally_byte_rise(tally, tally->kinds[i]), count = tally_count_rise(tally, tally->kinds[i]);
         struct why_suspect *suspect =
             count.steady ? accuse(blame, blame->unexplained[tally->kinds[i]->key], NULL) : NULL;
         if (suspect)
             suspect->block_bytes = (uint64_t)llround(bytes.total / count.total);
+        any |= suspect != NULL;
     }
+    if (any && blame->evidence->tracer->surveys)
+        why_answer_add_note(blame->answer, "No call was seen for some sizes that grow. It may be rare, or be made by "
+                                           "threads that live for less than a second.");
 }
 
 bool blame_assign(const struct blame_evidence *evidence, struct why_answer *answer)
@@ -249,9 +254,9 @@ bool blame_assign(const struct blame_evidence *evidence, struct why_answer *answ
     if (!gather_claims(&blame))
         return false;
 
-    for (enum ledger_fate fate = LEDGER_STAYS; fate <= LEDGER_ENDS && is_worth_explaining(&blame); fate++)
+    for (enum fate fate = FATE_STAYS; fate <= FATE_ENDS && is_worth_explaining(&blame); fate++)
         /* Outside the census, faults say more than that somebody allocates. */
-        for (size_t size_class = fate == LEDGER_ENDS; size_class < SIZE_CLASSES; size_class++)
+        for (size_t size_class = fate == FATE_ENDS; size_class < SIZE_CLASSES; size_class++)
             grant_class(&blame, fate, size_class);
     accuse_claimants(&blame);
 

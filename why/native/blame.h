@@ -9,7 +9,7 @@
 #pragma once
 
 #include "why/answer/answer.h"
-#include "why/native/tracer.h"
+#include "why/native/tracer_state.h"
 
 struct blame_evidence {
     const struct tracer *tracer;

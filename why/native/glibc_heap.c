@@ -41,7 +41,9 @@ uint64_t glibc_heap_used_bytes(const struct live_process *process, uint64_t bloc
     uint64_t header = live_read_word(process, block - 8), bytes = header & ~(uint64_t)FLAGS;
     if (bytes < SMALLEST_CHUNK || bytes % ALIGNMENT)
         return 0;
-    return header & HAS_OWN_MAPPING || live_read_word(process, block - 8 + bytes) & PREVIOUS_IN_USE ? bytes : 0;
+    if (header & HAS_OWN_MAPPING)
+        return (block - ALIGNMENT + bytes) % process->page_bytes == 0 ? bytes : 0;
+    return live_read_word(process, block - 8 + bytes) & PREVIOUS_IN_USE ? bytes : 0;
 }
 
 /* After a small chunk more are likely, and reading ahead pays. Into a large one it would bring in pages for nothing. */

@@ -7,6 +7,7 @@
 
 #include "common/base/clock.h"
 #include "why/native/blame.h"
+#include "why/native/tracer.h"
 
 enum { IDLE_STEP_NS = 100 * 1000 * 1000 };
 
@@ -43,24 +44,24 @@ void native_close(struct native *native)
     free(native);
 }
 
-struct rise native_heap_rise(const struct native *native)
+struct slope native_heap_rise(const struct native *native)
 {
     return tally_total_rise(&native->by_size);
 }
 
 /* Classes that rise steadily have their own rates. If the heap rises by more, the others share the rest. */
-static struct class_growth growth_by_class(const struct native *native, struct rise memory)
+static struct class_growth growth_by_class(const struct native *native, struct slope memory)
 {
     const struct tally *tally = &native->by_size;
     struct class_growth growth = {0};
     double steady = 0, unsteady = 0, heap = fmax(native_heap_rise(native).per_second, 0);
     for (size_t i = 0; i < tally->kind_count; i++) {
-        struct rise rise = tally_byte_rise(tally, tally->kinds[i]);
+        struct slope rise = tally_byte_rise(tally, tally->kinds[i]);
         *(rise.steady ? &steady : &unsteady) += fmax(rise.per_second, 0);
     }
     double rest = heap - steady > heap / 5 ? heap - steady : 0;
     for (size_t i = 0; i < tally->kind_count; i++) {
-        struct rise rise = tally_byte_rise(tally, tally->kinds[i]);
+        struct slope rise = tally_byte_rise(tally, tally->kinds[i]);
         if (rise.per_second > 0)
             growth.by_class[tally->kinds[i]->key] = rise.per_second * (rise.steady ? 1 : rest / unsteady);
     }
@@ -69,7 +70,7 @@ static struct class_growth growth_by_class(const struct native *native, struct r
     return growth;
 }
 
-void native_watch(struct native *native, struct rise memory, bool early)
+void native_watch(struct native *native, struct slope memory, bool early)
 {
     if (!native->tracing) {
         nanosleep(&(struct timespec){.tv_nsec = IDLE_STEP_NS}, NULL);
@@ -95,7 +96,7 @@ void native_census(struct native *native, double seconds)
     tally_finish_census(&native->by_class, seconds);
 }
 
-bool native_accuse(struct native *native, struct rise memory, bool only_malloc, struct why_answer *answer)
+bool native_accuse(struct native *native, struct slope memory, bool only_malloc, struct why_answer *answer)
 {
     const struct blame_evidence evidence = {
         .tracer = &native->tracer,
@@ -116,7 +117,7 @@ void native_describe(const struct native *native, struct why_answer *answer)
         why_answer_add_method(answer, "census");
     if (native->tracing)
         why_answer_add_method(answer, "faults");
-    if (native->tracing && tracer->hit_seconds && native->allocator.function_count)
+    if (native->tracing && tracer->has_breakpoints && native->allocator.function_count)
         why_answer_add_method(answer, "breakpoints");
     if (answer->verdict != WHY_CANDIDATES)
         return;
@@ -133,12 +134,18 @@ void native_describe(const struct native *native, struct why_answer *answer)
     else if (!native->tracing)
         why_answer_add_note(answer, "There are no stacks, since perf_event_open failed: %s.",
                             strerror(tracer->roster.refusal));
-    else if (!tracer->hit_seconds)
+    else if (!tracer->has_breakpoints)
         why_answer_add_note(answer, "This machine offers no hardware breakpoints, so no stack can be confirmed. Those "
                                     "shown touched new pages first, which an innocent site may do too.");
+    else if (tracer->was_crowded_out)
+        why_answer_add_note(
+            answer,
+            "Some breakpoints could not be set. A debugger or another examination may hold the processor's four.");
     else if (!native->allocator.has_malloc)
         why_answer_add_note(answer, "The program has no symbol for malloc, so no stack can be confirmed. Install its "
                                     "debug symbols.");
+    else if (!answer->note_count && !answer->suspect_count)
+        why_answer_add_note(answer, "No source was seen. A longer --for finds rarer calls.");
     else if (answer->suspect_count && tm_slice_is(tm_slice_of(answer->runtime), "native"))
         why_answer_add_note(answer,
                             "What is only likely may be innocent. A longer --for follows more blocks, for longer.");

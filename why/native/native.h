@@ -3,7 +3,7 @@
 
 #include "why/answer/answer.h"
 #include "why/process/modules.h"
-#include "why/process/rise.h"
+#include "why/process/slope.h"
 
 struct native;
 
@@ -12,13 +12,13 @@ struct native *native_open(struct live_process *process, struct modules *modules
 void native_close(struct native *native); /* Accepts NULL. */
 
 /* Watches for a fraction of a second. `memory` is how the process's memory has risen so far. */
-void native_watch(struct native *native, struct rise memory, bool early);
+void native_watch(struct native *native, struct slope memory, bool early);
 void native_census(struct native *native, double seconds);
 
 /* How the blocks in use have risen. All zero where there is no census. */
-struct rise native_heap_rise(const struct native *native);
+struct slope native_heap_rise(const struct native *native);
 /* Adds the suspects for the heap's rise and for the rest of `memory`, which may be zero. With only_malloc, mappings and
  * faults are left out. False without memory. */
-bool native_accuse(struct native *native, struct rise memory, bool only_malloc, struct why_answer *answer);
+bool native_accuse(struct native *native, struct slope memory, bool only_malloc, struct why_answer *answer);
 /* Adds the methods that were used, and notes on those that could not be. */
 void native_describe(const struct native *native, struct why_answer *answer);

@@ -7,8 +7,12 @@
 
 /* A survey needs only the caller. */
 enum { SURVEY_STACK_BYTES = 1024, FULL_STACK_BYTES = 8192 };
-enum { MOST_HITS_PER_SECOND = 4000, SHORTEST_BURST = 60, FAULT_SAMPLES = 16, ROUNDS_BETWEEN_SURVEYS = 5 };
+/* Of a round. A fault that is only counted costs a fiftieth of a hit. */
+enum { FAULT_SAMPLES = 16, MOST_FAULTS = 600 };
+enum { MOST_HITS_PER_SECOND = 4000, SHORTEST_BURST = 60, ROUNDS_BETWEEN_SURVEYS = 5 };
 
+/* Of one core. What the process pays beyond the hits themselves, as in cold caches, comes on top. */
+static const double BUDGET = 0.014;
 /* A burst holds the process up for at most so long. */
 static const double LONGEST_BURST_SECONDS = 0.008;
 
@@ -35,7 +39,7 @@ static void draw_burst(struct tracer *tracer, enum tracer_account_kind kind)
 void plan_open_accounts(struct tracer *tracer)
 {
     tracer->paid_ns = tm_monotonic_ns();
-    for (enum tracer_account_kind kind = 0; tracer->hit_seconds && kind < ACCOUNT_KINDS; kind++) {
+    for (enum tracer_account_kind kind = 0; kind < ACCOUNT_KINDS; kind++) {
         draw_burst(tracer, kind);
         tracer->accounts[kind].hits = tracer->accounts[kind].next_burst;
     }
@@ -44,8 +48,7 @@ void plan_open_accounts(struct tracer *tracer)
 static void pay_in(struct tracer *tracer)
 {
     int64_t now_ns = tm_monotonic_ns();
-    double due =
-        (double)(now_ns - tracer->paid_ns) / 1e9 * fmin(TRACER_BUDGET / tracer->hit_seconds, MOST_HITS_PER_SECOND);
+    double due = (double)(now_ns - tracer->paid_ns) / 1e9 * fmin(BUDGET / tracer->hit_seconds, MOST_HITS_PER_SECOND);
     tracer->paid_ns = now_ns;
     for (size_t kind = 0; kind < ACCOUNT_KINDS; kind++)
         tracer->accounts[kind].hits =
@@ -122,7 +125,7 @@ static bool needs_size(struct tracer *tracer, const struct call_site *site)
         return true;
     if (site->smallest_bytes == site->largest_bytes)
         return false;
-    bool has_header = tracer->allocator->is_glibc && site->function->family != ALLOCATOR_MMAP;
+    bool has_header = tracer_has_chunk_headers(tracer, site->function->family);
     bool is_rare = site->surveyed_calls < state_of(tracer, site->function)->surveyed_calls / 10;
     return !is_rare || (!has_header && !site->surveyed_calls);
 }
@@ -168,7 +171,7 @@ static void plan_releases(struct tracer *tracer, enum allocator_family family, b
 static void plan_site(struct tracer *tracer, const struct call_site *site, struct plan *plan)
 {
     double hits = allowance(tracer, ACCOUNT_FOLLOW, site->hot);
-    if (!hits || tracer->blocks.block_count == LEDGER_MAX_BLOCKS)
+    if (!hits || tracer->blocks.block_count == FATES_MAX_BLOCKS)
         return;
     struct plan_item item = {PLAN_SIZE, site->function, (size_t)(site - tracer->sites.items)};
     if (needs_size(tracer, site))
@@ -200,22 +203,26 @@ void plan_make(struct tracer *tracer, const struct class_growth *growth, bool ea
 {
     double seconds = 0.08 + 0.12 * erand48(tracer->random);
     *plan = (struct plan){.round.hit_seconds = tracer->hit_seconds};
-    if (tracer->hit_seconds) {
-        pay_in(tracer);
-        bool affordable = tracer->accounts[ACCOUNT_OVERHEAD].hits > 0;
-        bool survey_due = tracer->surveys < 3 || tracer->rounds >= (early ? 1 : ROUNDS_BETWEEN_SURVEYS);
-        if (affordable && (survey_due || !tracer->sites.addresses.count))
-            plan_survey(tracer, plan);
-        if (affordable && !plan->round.event_count)
-            plan_following(tracer, growth, plan);
-        if (plan->round.event_count)
-            seconds = fmin(seconds, round_affordable_seconds(&tracer->roster, longest_burst(tracer) / 8));
-    }
-    /* Counting a fault costs next to nothing, so only the samples are limited. */
-    struct round_event faults = {.stack_bytes = FULL_STACK_BYTES, .max_samples = FAULT_SAMPLES, .frequent = true};
-    faults.max_hits = fmax(tracer->faults_per_second * seconds * (1 + erand48(tracer->random)), FAULT_SAMPLES);
-    add_item(plan, (struct plan_item){.purpose = PLAN_FAULTS}, faults);
+    pay_in(tracer);
     plan->round.duration_ns = (int64_t)(seconds * 1e9);
+    if (tracer->accounts[ACCOUNT_OVERHEAD].hits <= 0)
+        return;
+
+    bool survey_due = tracer->surveys < 3 || tracer->rounds >= (early ? 1 : ROUNDS_BETWEEN_SURVEYS);
+    if (tracer->has_breakpoints && (survey_due || !tracer->sites.addresses.count))
+        plan_survey(tracer, plan);
+    if (tracer->has_breakpoints && !plan->round.event_count)
+        plan_following(tracer, growth, plan);
+
+    double affordable = round_affordable_seconds(&tracer->roster, longest_burst(tracer) / 8);
+    plan->keeps_rings = seconds <= affordable;
+    seconds = fmin(seconds, affordable);
+    plan->round.duration_ns = (int64_t)(seconds * 1e9);
+
+    struct round_event faults = {.stack_bytes = FULL_STACK_BYTES, .max_samples = FAULT_SAMPLES, .frequent = true};
+    faults.max_hits =
+        fmin(fmax(tracer->faults_per_second * seconds, FAULT_SAMPLES), MOST_FAULTS) * (1 + erand48(tracer->random));
+    add_item(plan, (struct plan_item){.purpose = PLAN_FAULTS}, faults);
 }
 
 static void charge(struct tracer *tracer, enum tracer_account_kind kind, const struct round_event *event)
@@ -227,17 +234,20 @@ static void charge(struct tracer *tracer, enum tracer_account_kind kind, const s
 
 void plan_settle(struct tracer *tracer, const struct plan *plan)
 {
+    if (!plan->round.event_count)
+        return;
     bool surveyed = plan->items[0].purpose == PLAN_SURVEY;
     tracer->surveys += surveyed;
     tracer->rounds = surveyed ? 0 : tracer->rounds + 1;
-    tracer->accounts[ACCOUNT_OVERHEAD].hits -= plan->round.event_count > 1 ? plan->round.overhead_hits : 0;
+    tracer->accounts[ACCOUNT_OVERHEAD].hits -= plan->round.overhead_hits;
 
     for (size_t i = 0; i < plan->round.event_count; i++) {
         const struct round_event *event = &plan->round.events[i];
         const struct plan_item *item = &plan->items[i];
+        tracer->was_crowded_out |= event->breakpoint && event->whole_from_ns == INT64_MAX;
         switch (item->purpose) {
         case PLAN_FAULTS:
-            tracer->faults_per_second = (tracer->faults_per_second + event->hits / fmax(event->seconds, 0.01)) / 2;
+            tracer->faults_per_second = (tracer->faults_per_second + event->hits / fmax(event->seconds, 1e-4)) / 2;
             break;
         case PLAN_SURVEY:
             charge(tracer, ACCOUNT_SURVEY, event);
@@ -257,7 +267,7 @@ void plan_settle(struct tracer *tracer, const struct plan *plan)
             charge(tracer, ACCOUNT_FOLLOW, event);
             tracer->sites.items[item->site].followed_seconds += event->seconds;
             tracer->sites.items[item->site].followed_rounds++;
-            tracer->sites.items[item->site].hot_rounds += event->spent;
+            tracer->sites.items[item->site].burst_rounds += event->spent || !plan->keeps_rings;
             tracer->sites.items[item->site].hot = event->spent;
             break;
         }

@@ -1,7 +1,7 @@
 /* plan.h: what one round of the tracer arms, and what for. */
 #pragma once
 
-#include "why/native/tracer.h"
+#include "why/native/tracer_state.h"
 
 enum plan_purpose {
     PLAN_FAULTS,
@@ -12,7 +12,8 @@ enum plan_purpose {
 };
 
 struct plan {
-    struct round round;
+    struct round round; /* without events, it is a rest */
+    bool keeps_rings;   /* the threads switch seldom enough for their rings to stay open afterwards */
     struct plan_item {
         enum plan_purpose purpose;
         const struct allocator_function *function; /* NULL for faults */

@@ -7,7 +7,7 @@
 
 #include "common/base/clock.h"
 
-/* Debug registers are saved and loaded whenever the thread is switched, which a virtual machine makes slow. */
+/* Whenever a thread is switched, the kernel switches its events and debug registers too. */
 static const double HITS_PER_SWITCH = 0.3;
 /* Opening, starting and closing an event each interrupt a thread that is running. */
 static const double HITS_PER_EVENT = 3;
@@ -30,17 +30,9 @@ struct thread_drain {
     void *context;
 };
 
-static double switches_per_second(const struct thread_roster *roster)
-{
-    double switches = 0;
-    for (size_t i = 0; i < roster->watched_count; i++)
-        switches += roster->threads[i].switches_per_second;
-    return switches;
-}
-
 double round_affordable_seconds(const struct thread_roster *roster, double overhead_hits)
 {
-    return overhead_hits / fmax(switches_per_second(roster) * HITS_PER_SWITCH, 1);
+    return overhead_hits / fmax(roster->switches_per_second * HITS_PER_SWITCH, 1);
 }
 
 /* Most of the bound goes by how much each thread runs. */
@@ -139,16 +131,6 @@ static void sum_up(struct round *round, size_t index, struct armed_event armed[]
         event->hits ? event->hits / hits_per_second : (double)(event->whole_until_ns - event->whole_from_ns) / 1e9;
 }
 
-static double overhead_hits(const struct round *round, const struct thread_roster *roster)
-{
-    double longest = 0;
-    for (size_t i = 0; i < round->event_count; i++)
-        if (round->events[i].breakpoint)
-            longest = fmax(longest, round->events[i].seconds);
-    return longest * switches_per_second(roster) * HITS_PER_SWITCH +
-           (double)round->event_count * roster->watched_cores * HITS_PER_EVENT;
-}
-
 void round_run(struct round *round, struct thread_roster *roster,
                void (*visit)(void *context, const struct round_hit *hit), void *context)
 {
@@ -180,5 +162,6 @@ void round_run(struct round *round, struct thread_roster *roster,
     }
     for (size_t i = 0; i < round->event_count; i++)
         sum_up(round, i, armed, thread_count);
-    round->overhead_hits = overhead_hits(round, roster);
+    round->overhead_hits = (double)round->duration_ns / 1e9 * roster->switches_per_second * HITS_PER_SWITCH +
+                           (double)round->event_count * roster->watched_cores * HITS_PER_EVENT;
 }

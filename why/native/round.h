@@ -37,11 +37,11 @@ struct round {
     int64_t duration_ns;
     double hit_seconds;
 
-    /* Filled in by the round: what the armed debug registers cost beside their hits, counted in hits. */
+    /* Filled in by the round: what the events cost beside their hits, counted in hits. */
     double overhead_hits;
 };
 
-/* How long breakpoints may stay armed before their overhead reaches so many hits. */
+/* How long events may stay armed before their overhead reaches so many hits. */
 double round_affordable_seconds(const struct thread_roster *roster, double overhead_hits);
 
 /* Sleeps through the round, then passes the hits: thread by thread, and each thread's in order of time. */

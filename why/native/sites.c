@@ -54,7 +54,8 @@ double sites_promise(const struct call_site *site, double surveyed_seconds, cons
 
     double kept_per_second = site->surveyed_calls ? site->surveyed_bytes / fmax(surveyed_seconds, 1e-6) : total;
     if (site->followed_bytes > 0)
-        kept_per_second = (site->kept_bytes + site->followed_bytes / 1000) / fmax(site->followed_seconds, 1e-6);
+        kept_per_second = (site->kept_bytes + site->followed_bytes / 1000 / site->followed_rounds) /
+                          fmax(site->followed_seconds, 1e-6);
     else
         kept_per_second /= 1 + site->followed_rounds;
     if (site->faults > 0 && !site->followed_rounds)

@@ -19,8 +19,8 @@ struct call_site {
 
     /* From a breakpoint on the instruction after the call, which sees the block. */
     double followed_seconds, followed_bytes, kept_bytes;
-    unsigned followed_rounds, hot_rounds; /* in the latter, it reached its bound */
-    bool hot;                             /* in the last one */
+    unsigned followed_rounds, burst_rounds; /* the latter were cut short */
+    bool hot;                               /* in the last one */
 };
 
 struct call_sites {

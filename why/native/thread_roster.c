@@ -8,7 +8,13 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 
-enum { UPDATE_NS = 500 * 1000 * 1000, LARGE_RINGS = 2, LARGE_RING_BYTES = 2 << 20, SMALL_RING_BYTES = 512 << 10 };
+enum {
+    FIRST_INTERVAL_NS = 500 * 1000 * 1000,
+    NS_PER_THREAD = 2 * 1000 * 1000,
+    LARGE_RINGS = 2,
+    LARGE_RING_BYTES = 2 << 20,
+    SMALL_RING_BYTES = 512 << 10
+};
 
 static int order_by_id(const void *a, const void *b)
 {
@@ -64,8 +70,12 @@ static void list_threads(struct thread_roster *roster, const struct live_process
     closedir(folder);
 }
 
-static void place_rings(struct thread_roster *roster)
+void roster_open_rings(struct thread_roster *roster)
 {
+    roster->watched_count = 0;
+    roster->watched_cores = roster->all_cores = 0;
+    if (!roster->count)
+        return;
     qsort(roster->threads, roster->count, sizeof *roster->threads, order_busiest_first);
     for (size_t i = ROSTER_MAX_WATCHED; i < roster->count; i++)
         perf_ring_close(&roster->threads[i].ring);
@@ -88,13 +98,16 @@ static void place_rings(struct thread_roster *roster)
 
 void roster_update(struct thread_roster *roster, struct live_process *process)
 {
-    int64_t now_ns = tm_monotonic_ns(), elapsed_ns = roster->updated_ns ? now_ns - roster->updated_ns : UPDATE_NS;
-    if (elapsed_ns < UPDATE_NS)
+    int64_t now_ns = tm_monotonic_ns(),
+            elapsed_ns = roster->updated_ns ? now_ns - roster->updated_ns : FIRST_INTERVAL_NS;
+    if (roster->switches_known && elapsed_ns < (int64_t)roster->count * NS_PER_THREAD)
         return;
+    roster->switches_known = roster->updated_ns != 0;
     roster->updated_ns = now_ns;
     list_threads(roster, process);
 
     size_t kept = 0;
+    roster->switches_per_second = 0;
     for (size_t i = 0; i < roster->count; i++) {
         struct roster_thread thread = roster->threads[i];
         if (!thread.listed) {
@@ -103,18 +116,22 @@ void roster_update(struct thread_roster *roster, struct live_process *process)
         }
         thread.listed = false;
         measure(&thread, process, (double)elapsed_ns / 1e9);
+        roster->switches_per_second += thread.switches_per_second;
         roster->threads[kept++] = thread;
     }
     roster->count = kept;
     roster->watched_count = 0;
-    roster->watched_cores = roster->all_cores = 0;
-    if (kept)
-        place_rings(roster);
+}
+
+void roster_close_rings(struct thread_roster *roster)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        perf_ring_close(&roster->threads[i].ring);
+    roster->watched_count = 0;
 }
 
 void roster_free(struct thread_roster *roster)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        perf_ring_close(&roster->threads[i].ring);
+    roster_close_rings(roster);
     free(roster->threads);
 }

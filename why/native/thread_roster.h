@@ -18,10 +18,16 @@ struct thread_roster {
     struct roster_thread *threads; /* the first watched_count have an open ring */
     size_t count, capacity, watched_count;
     double watched_cores, all_cores;
+    double switches_per_second; /* of them all */
+    bool switches_known;
     int64_t updated_ns;
     int refusal; /* the errno of the last ring that could not be opened */
 };
 
-/* Takes in new threads, and moves the rings to the busiest. It does so at most twice a second. */
+/* Takes in new threads, and measures all. With hundreds of threads, it skips turns. */
 void roster_update(struct thread_roster *roster, struct live_process *process);
+/* Gives rings to the busiest. */
+void roster_open_rings(struct thread_roster *roster);
+/* A thread with a ring is slower to switch, even with nothing armed. */
+void roster_close_rings(struct thread_roster *roster);
 void roster_free(struct thread_roster *roster);

@@ -2,11 +2,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "why/native/plan.h"
 
 /* Calibration is with a warm cache, on an otherwise idle ring. No hit is taken to cost less than this. */
-static const double LEAST_HIT_SECONDS = 2e-6;
+static const double LEAST_HIT_SECONDS = 3e-6;
+static const long FIRST_LOOK_NS = 50000000;
 
 enum {
     CALIBRATION_STACK_BYTES = 8192,
@@ -17,12 +19,12 @@ enum {
 
 /* A birth, or with an empty stack a release. */
 struct traced_event {
-    struct ledger_block block;
+    struct fates_block block;
     struct call_stack stack;
     enum allocator_family family;
 };
 
-/* What one round brings. The ledger gets it at the end, since a thread may release what another has allocated. */
+/* What one round brings. It is entered at the end, since a thread may release what another has allocated. */
 struct harvest {
     struct tracer *tracer;
     const struct plan *plan;
@@ -41,28 +43,24 @@ bool tracer_init(struct tracer *tracer, struct live_process *process, struct mod
     uint64_t seed = tm_random_seed();
     memcpy(tracer->random, &seed, sizeof tracer->random);
     double measured = perf_ring_hit_seconds(CALIBRATION_STACK_BYTES);
-    tracer->hit_seconds = measured ? fmax(measured, LEAST_HIT_SECONDS) : 0;
+    tracer->has_breakpoints = measured > 0;
+    tracer->hit_seconds = fmax(measured, LEAST_HIT_SECONDS);
     plan_open_accounts(tracer);
     roster_update(&tracer->roster, process);
-    return tracer->roster.watched_count > 0;
+    roster_open_rings(&tracer->roster);
+    bool allowed = tracer->roster.watched_count > 0;
+    roster_close_rings(&tracer->roster);
+    /* The first round must know how often the threads switch. */
+    nanosleep(&(struct timespec){.tv_nsec = FIRST_LOOK_NS}, NULL);
+    return allowed;
 }
 
 void tracer_free(struct tracer *tracer)
 {
     roster_free(&tracer->roster);
     sites_free(&tracer->sites);
-    ledger_free(&tracer->blocks);
-    ledger_free(&tracer->pages);
-}
-
-static bool has_header(const struct tracer *tracer, enum allocator_family family)
-{
-    return tracer->allocator->is_glibc && family != ALLOCATOR_MMAP;
-}
-
-size_t tracer_size_class(const struct tracer *tracer, enum allocator_family family, uint64_t bytes)
-{
-    return has_header(tracer, family) ? glibc_heap_size_class(bytes) : SIZE_CLASS_UNCOUNTED;
+    fates_free(&tracer->blocks);
+    fates_free(&tracer->pages);
 }
 
 static struct call_stack unwind(struct tracer *tracer, const struct perf_sample *sample)
@@ -86,11 +84,11 @@ static void take_fault(struct tracer *tracer, const struct round_hit *hit)
         site->faults += hit->weight;
 
     uint64_t page_bytes = tracer->process->page_bytes;
-    struct ledger_block page = {.address = hit->sample->fault_address / page_bytes * page_bytes,
-                                .bytes = page_bytes,
-                                .born_ns = hit->sample->time_ns,
-                                .weight = (float)hit->weight};
-    ledger_add_block(&tracer->pages, &stack, ALLOCATOR_MMAP, page);
+    struct fates_block page = {.address = hit->sample->fault_address / page_bytes * page_bytes,
+                               .bytes = page_bytes,
+                               .born_ns = hit->sample->time_ns,
+                               .weight = (float)hit->weight};
+    fates_add_block(&tracer->pages, &stack, ALLOCATOR_MMAP, page);
 }
 
 static void take_survey(struct tracer *tracer, const struct allocator_function *function, const struct round_hit *hit)
@@ -118,10 +116,11 @@ static uint64_t guess_bytes(const struct tracer *tracer, const struct call_site 
 {
     if (site->smallest_bytes == site->largest_bytes)
         return site->largest_bytes;
-    uint64_t bytes = has_header(tracer, site->function->family) ? glibc_heap_used_bytes(tracer->process, block) : 0;
+    uint64_t bytes =
+        tracer_has_chunk_headers(tracer, site->function->family) ? glibc_heap_used_bytes(tracer->process, block) : 0;
     if (bytes || site->surveyed_calls)
         return bytes ? bytes : (uint64_t)(site->surveyed_bytes / site->surveyed_calls);
-    return has_header(tracer, site->function->family) ? glibc_heap_chunk_bytes(0) : 0;
+    return tracer_has_chunk_headers(tracer, site->function->family) ? glibc_heap_chunk_bytes(0) : 0;
 }
 
 static void take_birth(struct harvest *harvest, const struct call_site *site, const struct round_hit *hit)
@@ -133,7 +132,7 @@ static void take_birth(struct harvest *harvest, const struct call_site *site, co
     harvest->entry_thread = 0;
 
     struct traced_event event = {.family = site->function->family, .stack = unwind(tracer, hit->sample)};
-    event.block = (struct ledger_block){
+    event.block = (struct fates_block){
         .address = hit->sample->result, .born_ns = hit->sample->time_ns, .weight = (float)hit->weight};
     if (site->function->result_in_argument) {
         /* The variable that received it is mostly one of the caller's own. */
@@ -192,9 +191,9 @@ static void enter_events(struct tracer *tracer, struct harvest *harvest)
         qsort(harvest->events, harvest->event_count, sizeof *harvest->events, order_by_time);
     for (const struct traced_event *event = harvest->events; event < harvest->events + harvest->event_count; event++) {
         if (event->stack.depth)
-            ledger_add_block(&tracer->blocks, &event->stack, event->family, event->block);
+            fates_add_block(&tracer->blocks, &event->stack, event->family, event->block);
         else
-            ledger_add_release(&tracer->blocks, event->block.address, event->block.born_ns);
+            fates_add_release(&tracer->blocks, event->block.address, event->block.born_ns);
     }
 }
 
@@ -203,7 +202,7 @@ static void enter_watch(struct tracer *tracer, const struct plan *plan)
 {
     if (plan->items[0].purpose != PLAN_RELEASE)
         return;
-    struct ledger_watch watch = {.until_ns = INT64_MAX, .pace = 1};
+    struct fates_watch watch = {.until_ns = INT64_MAX, .pace = 1};
     for (size_t i = 0; plan->items[i].purpose == PLAN_RELEASE; i++) {
         watch.from_ns = TM_MAX(watch.from_ns, plan->round.events[i].whole_from_ns);
         watch.until_ns = TM_MIN(watch.until_ns, plan->round.events[i].whole_until_ns);
@@ -211,13 +210,13 @@ static void enter_watch(struct tracer *tracer, const struct plan *plan)
     }
     if (tracer->roster.all_cores > 0)
         watch.pace *= tracer->roster.watched_cores / tracer->roster.all_cores;
-    ledger_add_watch(&tracer->blocks, plan->items[0].function->family, watch);
+    fates_add_watch(&tracer->blocks, plan->items[0].function->family, watch);
 }
 
-static void check_block(const struct tracer *tracer, struct ledger_block *block)
+static void check_block(const struct tracer *tracer, struct fates_block *block)
 {
     enum allocator_family family = tracer->blocks.cohorts[block->cohort].family;
-    if (has_header(tracer, family)) {
+    if (tracer_has_chunk_headers(tracer, family)) {
         uint64_t slack = block->bytes < SIZE_CLASS_LIMIT_BYTES ? CHUNK_SLACK_BYTES : 2 * tracer->process->page_bytes;
         uint64_t used = glibc_heap_used_bytes(tracer->process, block->address);
         block->gone = used < block->bytes || used > block->bytes + slack;
@@ -235,7 +234,7 @@ void tracer_check_blocks(struct tracer *tracer, size_t first_block, size_t first
         if (!tracer->blocks.blocks[i].gone)
             check_block(tracer, &tracer->blocks.blocks[i]);
     for (size_t i = first_page; i < tracer->pages.block_count; i++) {
-        struct ledger_block *page = &tracer->pages.blocks[i];
+        struct fates_block *page = &tracer->pages.blocks[i];
         const struct live_mapping *mapping = live_mapping_at(tracer->process, page->address);
         page->gone =
             page->gone || (mapping && !mapping->writable) || !live_touched_bytes(tracer->process, page->address, 1);
@@ -248,7 +247,7 @@ static void count_kept_bytes(struct tracer *tracer)
         tracer->sites.items[i].followed_bytes = tracer->sites.items[i].kept_bytes = 0;
     for (size_t cohort = 0; cohort < tracer->blocks.stacks.count; cohort++) {
         struct call_site *site = sites_find(&tracer->sites, &tracer->blocks.cohorts[cohort].stack);
-        for (const struct ledger_block *block = NULL; (block = ledger_next_block(&tracer->blocks, cohort, block));) {
+        for (const struct fates_block *block = NULL; (block = fates_next_block(&tracer->blocks, cohort, block));) {
             site->followed_bytes += block->weight * (double)block->bytes;
             site->kept_bytes += block->gone ? 0 : block->weight * (double)block->touched_bytes;
         }
@@ -262,7 +261,13 @@ void tracer_step(struct tracer *tracer, const struct class_growth *growth, bool 
     size_t known_blocks = tracer->blocks.block_count;
     roster_update(&tracer->roster, tracer->process);
     plan_make(tracer, growth, early, &plan);
+    if (plan.round.event_count)
+        roster_open_rings(&tracer->roster);
+    else
+        roster_close_rings(&tracer->roster);
     round_run(&plan.round, &tracer->roster, take_hit, &harvest);
+    if (!plan.keeps_rings)
+        roster_close_rings(&tracer->roster);
     plan_settle(tracer, &plan);
 
     enter_events(tracer, &harvest);

@@ -10,7 +10,7 @@
 
 #include "common/base/files.h"
 
-enum { MOST_MAPS_BYTES = 256 << 20, SCAN_BYTES = 256 << 10, PAGEMAP_BATCH = 512 };
+enum { MOST_MAPS_BYTES = 256 << 20, SCAN_BYTES = 256 << 10, PAGEMAP_BATCH = 512, MOST_BATCHES = 32 };
 
 static const uint64_t PAGE_PRESENT = UINT64_C(1) << 63, PAGE_SWAPPED = UINT64_C(1) << 62;
 
@@ -155,12 +155,13 @@ uint64_t live_touched_bytes(const struct live_process *process, uint64_t address
 {
     uint64_t entries[PAGEMAP_BATCH], touched = 0;
     uint64_t end_page = (address + size + process->page_bytes - 1) / process->page_bytes;
-    for (uint64_t page = address / process->page_bytes; page < end_page; page += PAGEMAP_BATCH) {
+    uint64_t stride = 1 + size / process->page_bytes / PAGEMAP_BATCH / MOST_BATCHES;
+    for (uint64_t page = address / process->page_bytes; page < end_page; page += stride * PAGEMAP_BATCH) {
         size_t count = TM_MIN(end_page - page, PAGEMAP_BATCH);
         if (!read_pagemap(process, page, count, entries))
             return live_mapping_at(process, address) ? size : 0;
         for (size_t i = 0; i < count; i++)
-            touched += entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) ? process->page_bytes : 0;
+            touched += entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) ? stride * process->page_bytes : 0;
     }
     return TM_MIN(touched, size);
 }

@@ -53,7 +53,8 @@ uint64_t live_read_word(const struct live_process *process, uint64_t address);
 /* A name that ends in NUL within `size` bytes. False unless it is UTF-8 without control characters. */
 bool live_read_name(const struct live_process *process, uint64_t address, char *out, size_t size);
 
-/* How much of a range is resident or swapped. Without the pagemap, all that is mapped counts. */
+/* How much of a range is resident or swapped: an estimate, past 64 MiB. Without the pagemap, all that is mapped
+ * counts. */
 uint64_t live_touched_bytes(const struct live_process *process, uint64_t address, uint64_t size);
 
 /* `count` words from `address`. LIVE_SCAN_MARGIN more may be read beyond them; they are 0 where the range ends. */

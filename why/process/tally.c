@@ -55,21 +55,21 @@ void tally_finish_census(struct tally *tally, double seconds)
     memset(tally->recent, 0, sizeof tally->recent);
 }
 
-struct rise tally_byte_rise(const struct tally *tally, const struct tally_kind *kind)
+struct slope tally_byte_rise(const struct tally *tally, const struct tally_kind *kind)
 {
-    return rise_of(tally->seconds, kind->bytes, tally->census_count);
+    return slope_of(tally->seconds, kind->bytes, tally->census_count);
 }
 
-struct rise tally_count_rise(const struct tally *tally, const struct tally_kind *kind)
+struct slope tally_count_rise(const struct tally *tally, const struct tally_kind *kind)
 {
-    return rise_of(tally->seconds, kind->counts, tally->census_count);
+    return slope_of(tally->seconds, kind->counts, tally->census_count);
 }
 
-struct rise tally_total_rise(const struct tally *tally)
+struct slope tally_total_rise(const struct tally *tally)
 {
-    double totals[RISE_MAX_READINGS] = {0};
+    double totals[SLOPE_MAX_READINGS] = {0};
     for (size_t i = 0; i < tally->kind_count; i++)
         for (size_t census = 0; census < tally->census_count; census++)
             totals[census] += tally->kinds[i]->bytes[census];
-    return rise_of(tally->seconds, totals, tally->census_count);
+    return slope_of(tally->seconds, totals, tally->census_count);
 }

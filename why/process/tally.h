@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "why/process/rise.h"
+#include "why/process/slope.h"
 
 struct tally_kind {
     uint64_t key;
@@ -14,14 +14,14 @@ struct tally_kind {
     uint32_t header_bytes, fixed_bytes, item_bytes;
     uint64_t origin;
 
-    double counts[RISE_MAX_READINGS];
-    double bytes[RISE_MAX_READINGS];
+    double counts[SLOPE_MAX_READINGS];
+    double bytes[SLOPE_MAX_READINGS];
 };
 
 enum { TALLY_RECENT_KEYS = 4096 };
 
 struct tally {
-    double seconds[RISE_MAX_READINGS];
+    double seconds[SLOPE_MAX_READINGS];
     size_t census_count; /* finished ones */
     struct tally_kind **kinds;
     size_t kind_count;
@@ -49,10 +49,10 @@ static inline void tally_add(const struct tally *tally, struct tally_kind *kind,
     kind->bytes[tally->census_count] += bytes;
 }
 
-/* Ends a census. The caller takes fewer than RISE_MAX_READINGS. */
+/* Ends a census. The caller takes fewer than SLOPE_MAX_READINGS. */
 void tally_finish_census(struct tally *tally, double seconds);
 
-struct rise tally_byte_rise(const struct tally *tally, const struct tally_kind *kind);
-struct rise tally_count_rise(const struct tally *tally, const struct tally_kind *kind);
+struct slope tally_byte_rise(const struct tally *tally, const struct tally_kind *kind);
+struct slope tally_count_rise(const struct tally *tally, const struct tally_kind *kind);
 /* Of the bytes of all kinds together. */
-struct rise tally_total_rise(const struct tally *tally);
+struct slope tally_total_rise(const struct tally *tally);

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-enum { LEAST_NEW_OBJECTS = 8, MOST_HELD_OBJECTS = 50, LEAST_BYTES = 16 << 10 };
+enum { LEAST_NEW_OBJECTS = 8, MOST_HELD_OBJECTS = 50, LEAST_BYTES = 16 << 10, LEAST_TOTAL_BYTES = 64 << 10 };
+enum { MANY_RISES = 7, BULK_OBJECTS = 200 };
 
 struct class_rise {
     double objects_per_second, bytes_per_second; /* 0 unless it grows */
@@ -10,13 +11,25 @@ struct class_rise {
 
 static struct class_rise rise_of_class(const struct tally *tally, const struct tally_kind *kind)
 {
-    struct rise bytes = tally_byte_rise(tally, kind), count = tally_count_rise(tally, kind);
+    struct slope bytes = tally_byte_rise(tally, kind), count = tally_count_rise(tally, kind);
     bool too_few = tally->census_count < 3;
     bool multiplies = (count.steady || too_few) && count.total >= LEAST_NEW_OBJECTS;
     bool swells = (bytes.steady || too_few) && bytes.total >= LEAST_BYTES;
     if (!(multiplies || swells) || bytes.per_second <= 0)
         return (struct class_rise){0};
     return (struct class_rise){multiplies ? count.per_second : 0, bytes.per_second};
+}
+
+/* Objects that are only in flight can happen to line up over a few censuses, but hardly over many, or in bulk. */
+static bool is_beyond_chance(const struct tally *tally, const struct tally_kind *kind)
+{
+    size_t rises = 0;
+    for (size_t i = 1; i < tally->census_count; i++)
+        rises += kind->bytes[i] > kind->bytes[i - 1];
+    bool in_bulk =
+        tally_count_rise(tally, kind).total >= BULK_OBJECTS || tally_byte_rise(tally, kind).total >= LEAST_TOTAL_BYTES;
+    return rises >= MANY_RISES ? 4 * rises >= 3 * (tally->census_count - 1)
+                               : rises >= 2 && rises == tally->census_count - 1 && in_bulk;
 }
 
 static bool is_credited(const struct tally_kind *kind, struct class_rise rise, double owners_per_second)
@@ -33,8 +46,8 @@ double owners_accuse(const struct tally *tally, bool counted_live_objects, struc
         total += rise.bytes_per_second;
     }
     /* One class may grow at the cost of another. */
-    struct rise all = tally_total_rise(tally);
-    if (!total || all.total < LEAST_BYTES || all.per_second < total / 4)
+    struct slope all = tally_total_rise(tally);
+    if (!total || all.total < LEAST_TOTAL_BYTES || all.per_second < total / 4)
         return 0;
 
     for (size_t i = 0; i < tally->kind_count; i++) {
@@ -51,7 +64,7 @@ double owners_accuse(const struct tally *tally, bool counted_live_objects, struc
         struct why_suspect *suspect = why_answer_add_suspect(answer, rise.bytes_per_second);
         if (suspect) {
             suspect->type = why_answer_keep(answer, kind->name);
-            suspect->confirmed = counted_live_objects && tally->census_count >= 3;
+            suspect->confirmed = counted_live_objects && is_beyond_chance(tally, kind);
         }
     }
     return total;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -84,7 +85,7 @@ static double seconds_on(clockid_t clock)
 }
 
 /* Allocates as fast as it can. On SIGUSR1 it prints the time, and how much of that it has lost to brief interruptions.
- * Longer ones are other programs' turns, so the figure holds on a busy machine too. */
+ * Other programs' turns are left out, so the figure holds on a busy machine too. */
 static void run_flat_out(void)
 {
     sigset_t asked;
@@ -93,10 +94,16 @@ static void run_flat_out(void)
     sigprocmask(SIG_BLOCK, &asked, NULL);
     puts("ready");
     double lost = 0, before = seconds_on(CLOCK_MONOTONIC);
-    for (long turn = 1;; turn++) {
+    for (long turn = 1, switches = 0;; turn++) {
         free(shared_wrapper(64));
         double now = seconds_on(CLOCK_MONOTONIC);
-        lost += now - before > 1e-6 && now - before < 100e-6 ? now - before : 0;
+        if (now - before > 1e-6) {
+            struct rusage usage;
+            getrusage(RUSAGE_SELF, &usage);
+            lost += usage.ru_nivcsw == switches && now - before < 100e-6 ? now - before : 0;
+            switches = usage.ru_nivcsw;
+            now = seconds_on(CLOCK_MONOTONIC);
+        }
         before = now;
         if (turn % 200000)
             continue;

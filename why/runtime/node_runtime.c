@@ -1,6 +1,6 @@
 /* Node.js. V8's heap has no layout that lasts from one version to the next, and its sampler is reached only through
  * the inspector, a port through which anyone on the host can run code in the process. That is for a person to open. */
-#include "why/runtime/runtime.h"
+#include "why/runtime/runtime_kind.h"
 
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@ static bool recognise(void *state, const struct runtime_context *context)
     return address != 0;
 }
 
-static struct runtime_growth conclude(void *state, struct rise memory)
+static struct runtime_growth conclude(void *state, struct slope memory)
 {
     const struct runtime_context *context = state;
     if (!memory.steady)

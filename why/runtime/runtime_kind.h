@@ -1,9 +1,9 @@
-/* runtime.h: language runtimes that keep a heap of their own, where malloc's callers say little.
+/* runtime_kind.h: language runtimes that keep a heap of their own, where malloc's callers say little.
  * To add one: define a `struct runtime_kind`, declare it here, and list it in why.c. */
 #pragma once
 
 #include "why/process/modules.h"
-#include "why/process/rise.h"
+#include "why/process/slope.h"
 #include "why/why.h"
 
 /* All borrowed for the whole examination. */
@@ -30,10 +30,10 @@ struct runtime_kind {
     size_t state_size;
     /* Fills the zeroed state. False if the process is not of this kind. */
     bool (*recognise)(void *state, const struct runtime_context *context);
-    /* Called fewer than RISE_MAX_READINGS times. May be NULL, as may release. */
+    /* Called fewer than SLOPE_MAX_READINGS times. May be NULL, as may release. */
     void (*census)(void *state, double seconds, bool is_last);
     /* Adds suspects, methods and notes. `memory` is zero unless the process's memory grew. */
-    struct runtime_growth (*conclude)(void *state, struct rise memory);
+    struct runtime_growth (*conclude)(void *state, struct slope memory);
     void (*release)(void *state);
 };
 

@@ -1,12 +1,13 @@
 /* CPython. Every object begins with its reference count and its type, at a multiple of 16 bytes, so a scan of the
  * process's memory finds them all. A freed one has a count of 0, or a pointer in its place. These fields have kept
  * their places throughout Python 3, but for the build without the global lock. */
-#include "why/runtime/runtime.h"
+#include "why/runtime/runtime_kind.h"
 
 #include <stdlib.h>
 
 #include "why/runtime/owners.h"
 
+enum { MANY_ITEMS = 256, LINK_FLAGS = 3 };
 enum { MOST_REFERENCES = 1 << 24, MOST_ITEMS = 1 << 30, COLLECTOR_HEADER_BYTES = 16, ASCII_STRING_BYTES = 48 };
 
 static const uint64_t HEAP_TYPE = 1 << 9, READY = 1 << 12, HAS_COLLECTOR_HEADER = 1 << 14, MAKES_TYPES = 1U << 31;
@@ -67,18 +68,37 @@ static bool describe_type(void *context, struct tally_kind *kind)
     return (kind->name = strdup(name));
 }
 
+/* A stray pair of words may pass for a header, which matters only if the next is taken for a vast length. So a large
+ * object must be linked into the collector's lists or plainly left out, or else have a hash or a capacity next. */
+static bool is_real(const struct python *python, const struct tally_kind *kind, uint64_t address, const uint64_t *words)
+{
+    uint64_t items = words[2], hash_or_capacity = words[3], links[2];
+    if (!kind->item_bytes || items < MANY_ITEMS)
+        return true;
+    if (items >= MOST_ITEMS)
+        return false;
+    if (!kind->header_bytes)
+        return hash_or_capacity >> 48 || hash_or_capacity - items <= items;
+    const struct live_process *process = python->context.process;
+    if (!live_read(process, address - sizeof links, links, sizeof links))
+        return false;
+    if (links[0] <= LINK_FLAGS)
+        return links[1] <= LINK_FLAGS && live_mapping_at(process, words[4]) && !live_mapping_at(process, items);
+    return (live_read_word(process, (links[0] & ~(uint64_t)LINK_FLAGS) + 8) & ~(uint64_t)LINK_FLAGS) ==
+           address - sizeof links;
+}
+
 static void count_objects(void *context, uint64_t address, const uint64_t *words, size_t count)
 {
-    (void)address;
     struct python *python = context;
     for (size_t i = 0; i < count; i += 2) {
         uint64_t references = words[i], type = words[i + 1], items = words[i + 2];
         if (!references || references >= MOST_REFERENCES || type % 8 || !live_mapping_at(python->context.process, type))
             continue;
         struct tally_kind *kind = tally_kind_of(&python->tally, type, describe_type, python);
-        if (!kind)
+        if (!kind || !is_real(python, kind, address + i * sizeof *words, words + i))
             continue;
-        uint64_t bytes = kind->header_bytes + kind->fixed_bytes + (items < MOST_ITEMS ? items * kind->item_bytes : 0);
+        uint64_t bytes = kind->header_bytes + kind->fixed_bytes + items * kind->item_bytes;
         tally_add(&python->tally, kind, 1, (double)((bytes + 15) / 16 * 16));
         /* A tuple's length and first item look like a header, and each such pair would cost a system call. */
         i += kind->fixed_bytes > 16 ? 2 : 0;
@@ -97,12 +117,14 @@ static void census(void *state, double seconds, bool is_last)
         tally_finish_census(&python->tally, seconds);
 }
 
-static struct runtime_growth conclude(void *state, struct rise memory)
+static struct runtime_growth conclude(void *state, struct slope memory)
 {
-    (void)memory;
     struct python *python = state;
     why_answer_add_method(python->context.answer, "python_objects");
     double growth = python->tally.census_count < 3 ? 0 : owners_accuse(&python->tally, true, python->context.answer);
+    if (memory.steady && !growth)
+        why_answer_add_note(python->context.answer, "No class of Python objects grows, so the memory is an "
+                                                    "extension's, or lies in buffers that objects point to.");
     return (struct runtime_growth){growth, RUNTIME_SEES_PART};
 }
 

@@ -1,4 +1,4 @@
-#include "why/native/ledger.h"
+#include "why/native/fates.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,15 +10,15 @@ enum { AGE_BANDS = 5, FIRST_LATE_BAND = 3, LEAST_OLD_BLOCKS = 4 };
 /* Of the blocks that stay at first, the share that may end late. Beyond it they are long-lived, not leaked. */
 static const double MOST_LATE_ENDS = 0.15;
 
-void ledger_free(struct ledger *ledger)
+void fates_free(struct fates *fates)
 {
-    free(ledger->blocks);
-    free(ledger->cohorts);
-    free(ledger->latest_blocks);
-    tm_map_free(&ledger->stacks);
-    tm_map_free(&ledger->addresses);
+    free(fates->blocks);
+    free(fates->cohorts);
+    free(fates->latest_blocks);
+    tm_map_free(&fates->stacks);
+    tm_map_free(&fates->addresses);
     for (size_t i = 0; i < ALLOCATOR_FAMILIES; i++)
-        free(ledger->watches[i].items);
+        free(fates->watches[i].items);
 }
 
 static struct tm_slice address_key(const uint64_t *address)
@@ -26,17 +26,17 @@ static struct tm_slice address_key(const uint64_t *address)
     return (struct tm_slice){(const char *)address, sizeof *address};
 }
 
-static size_t cohort_of(struct ledger *ledger, const struct call_stack *stack, enum allocator_family family)
+static size_t cohort_of(struct fates *fates, const struct call_stack *stack, enum allocator_family family)
 {
-    size_t known = ledger->stacks.count;
-    if (!TM_RESERVE(ledger->cohorts, ledger->cohort_capacity, known + 1))
+    size_t known = fates->stacks.count;
+    if (!TM_RESERVE(fates->cohorts, fates->cohort_capacity, known + 1))
         return TM_MAP_NONE;
     size_t key_bytes = TM_MIN(stack->depth, COHORT_FRAMES) * sizeof *stack->addresses;
-    size_t number = tm_map_add(&ledger->stacks, (struct tm_slice){(const char *)stack->addresses, key_bytes});
+    size_t number = tm_map_add(&fates->stacks, (struct tm_slice){(const char *)stack->addresses, key_bytes});
     if (number == known)
-        ledger->cohorts[number] = (struct ledger_cohort){.stack = *stack, .family = family};
+        fates->cohorts[number] = (struct fates_cohort){.stack = *stack, .family = family};
     if (number < known) {
-        struct call_stack *shared = &ledger->cohorts[number].stack;
+        struct call_stack *shared = &fates->cohorts[number].stack;
         size_t depth = 0;
         while (depth < TM_MIN(shared->depth, stack->depth) && shared->addresses[depth] == stack->addresses[depth])
             depth++;
@@ -45,63 +45,62 @@ static size_t cohort_of(struct ledger *ledger, const struct call_stack *stack, e
     return number;
 }
 
-void ledger_add_block(struct ledger *ledger, const struct call_stack *stack, enum allocator_family family,
-                      struct ledger_block block)
+void fates_add_block(struct fates *fates, const struct call_stack *stack, enum allocator_family family,
+                     struct fates_block block)
 {
-    size_t known = ledger->addresses.count;
-    if (ledger->block_count == LEDGER_MAX_BLOCKS ||
-        !TM_RESERVE(ledger->blocks, ledger->block_capacity, ledger->block_count + 1) ||
-        !TM_RESERVE(ledger->latest_blocks, ledger->latest_capacity, known + 1))
+    size_t known = fates->addresses.count;
+    if (fates->block_count == FATES_MAX_BLOCKS ||
+        !TM_RESERVE(fates->blocks, fates->block_capacity, fates->block_count + 1) ||
+        !TM_RESERVE(fates->latest_blocks, fates->latest_capacity, known + 1))
         return;
-    size_t cohort = cohort_of(ledger, stack, family);
-    size_t number = cohort == TM_MAP_NONE ? TM_MAP_NONE : tm_map_add(&ledger->addresses, address_key(&block.address));
+    size_t cohort = cohort_of(fates, stack, family);
+    size_t number = cohort == TM_MAP_NONE ? TM_MAP_NONE : tm_map_add(&fates->addresses, address_key(&block.address));
     if (number == TM_MAP_NONE)
         return;
     if (number < known)
-        ledger->blocks[ledger->latest_blocks[number]].gone = true;
+        fates->blocks[fates->latest_blocks[number]].gone = true;
 
     block.touched_bytes = block.bytes;
     block.cohort = (uint32_t)cohort;
-    block.older = ledger->cohorts[cohort].newest;
-    ledger->latest_blocks[number] = (uint32_t)ledger->block_count;
-    ledger->blocks[ledger->block_count++] = block;
-    ledger->cohorts[cohort].newest = (uint32_t)ledger->block_count;
+    block.older = fates->cohorts[cohort].newest;
+    fates->latest_blocks[number] = (uint32_t)fates->block_count;
+    fates->blocks[fates->block_count++] = block;
+    fates->cohorts[cohort].newest = (uint32_t)fates->block_count;
 }
 
-void ledger_add_release(struct ledger *ledger, uint64_t address, int64_t time_ns)
+void fates_add_release(struct fates *fates, uint64_t address, int64_t time_ns)
 {
-    size_t number = tm_map_find(&ledger->addresses, address_key(&address));
+    size_t number = tm_map_find(&fates->addresses, address_key(&address));
     if (number == TM_MAP_NONE)
         return;
-    struct ledger_block *block = &ledger->blocks[ledger->latest_blocks[number]];
+    struct fates_block *block = &fates->blocks[fates->latest_blocks[number]];
     if (!block->gone) {
         block->gone = true;
         block->released_ns = time_ns;
     }
 }
 
-void ledger_add_watch(struct ledger *ledger, enum allocator_family family, struct ledger_watch watch)
+void fates_add_watch(struct fates *fates, enum allocator_family family, struct fates_watch watch)
 {
-    struct ledger_watches *watches = &ledger->watches[family];
+    struct fates_watches *watches = &fates->watches[family];
     if (watch.until_ns <= watch.from_ns || !TM_RESERVE(watches->items, watches->capacity, watches->count + 1))
         return;
     if (watches->count) {
-        const struct ledger_watch *last = &watches->items[watches->count - 1];
+        const struct fates_watch *last = &watches->items[watches->count - 1];
         watch.before_ns = last->before_ns + (double)(last->until_ns - last->from_ns);
         watch.paced_before_ns = last->paced_before_ns + (double)(last->until_ns - last->from_ns) * last->pace;
     }
     watches->items[watches->count++] = watch;
 }
 
-const struct ledger_block *ledger_next_block(const struct ledger *ledger, size_t cohort,
-                                             const struct ledger_block *block)
+const struct fates_block *fates_next_block(const struct fates *fates, size_t cohort, const struct fates_block *block)
 {
-    uint32_t next = block ? block->older : ledger->cohorts[cohort].newest;
-    return next ? &ledger->blocks[next - 1] : NULL;
+    uint32_t next = block ? block->older : fates->cohorts[cohort].newest;
+    return next ? &fates->blocks[next - 1] : NULL;
 }
 
 /* The time for which releases were watched, up to a moment. */
-static double watched_ns(const struct ledger_watches *watches, int64_t time_ns, bool paced)
+static double watched_ns(const struct fates_watches *watches, int64_t time_ns, bool paced)
 {
     size_t begun = 0;
     for (size_t end = watches->count; begun < end;) {
@@ -113,7 +112,7 @@ static double watched_ns(const struct ledger_watches *watches, int64_t time_ns, 
     }
     if (!begun)
         return 0;
-    const struct ledger_watch *last = &watches->items[begun - 1];
+    const struct fates_watch *last = &watches->items[begun - 1];
     double within_ns = (double)(TM_MIN(time_ns, last->until_ns) - last->from_ns);
     return paced ? last->paced_before_ns + within_ns * last->pace : last->before_ns + within_ns;
 }
@@ -124,7 +123,7 @@ struct age_band {
     double witnesses, releases;
 };
 
-static void witness(const struct ledger_watches *watches, const struct ledger_block *block, double weight,
+static void witness(const struct fates_watches *watches, const struct fates_block *block, double weight,
                     struct age_band *bands)
 {
     for (struct age_band *band = bands; band < bands + AGE_BANDS; band++) {
@@ -139,7 +138,7 @@ static void witness(const struct ledger_watches *watches, const struct ledger_bl
     }
 }
 
-enum ledger_fate ledger_judge(const struct ledger *ledger, size_t cohort, int64_t start_ns, int64_t now_ns)
+enum fate fates_judge(const struct fates *fates, size_t cohort, int64_t start_ns, int64_t now_ns)
 {
     int64_t span_ns = TM_MAX(now_ns - start_ns, 1000000000);
     const int64_t edges[AGE_BANDS + 1] = {0, 1000000, 30000000, span_ns / 20, span_ns / 4, span_ns * 3 / 4};
@@ -148,11 +147,11 @@ enum ledger_fate ledger_judge(const struct ledger *ledger, size_t cohort, int64_
         bands[i] = (struct age_band){.from_ns = edges[i], .until_ns = edges[i + 1]};
 
     double count = 0, bytes = 0, gone = 0, old_blocks = 0;
-    for (const struct ledger_block *block = NULL; (block = ledger_next_block(ledger, cohort, block)); count++)
+    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block)); count++)
         bytes += (double)block->bytes;
-    for (const struct ledger_block *block = NULL; (block = ledger_next_block(ledger, cohort, block));) {
+    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
         double weight = (double)block->bytes * count / fmax(bytes, 1);
-        witness(&ledger->watches[ledger->cohorts[cohort].family], block, weight, bands);
+        witness(&fates->watches[fates->cohorts[cohort].family], block, weight, bands);
         gone += block->gone ? weight : 0;
         old_blocks += !block->gone && now_ns - block->born_ns >= span_ns * 2 / 5;
     }
@@ -163,13 +162,13 @@ enum ledger_fate ledger_judge(const struct ledger *ledger, size_t cohort, int64_
         double share = bands[i].releases / fmax(witnesses, 1);
         ends += share;
         late_ends += i >= FIRST_LATE_BAND ? share : 0;
-        /* One more than was seen: to see none is no proof of none. */
-        variance += (bands[i].releases + 1) * unseen / (witnesses * witnesses);
+        /* To see none is no proof of none: where four are to be expected, that happens one time in fifty. */
+        variance += (bands[i].releases + 4) * unseen / (witnesses * witnesses);
     }
     double stays = 1 - fmax(ends, gone / fmax(count, 1));
     if (stays <= 0 || late_ends > MOST_LATE_ENDS * stays)
-        return LEDGER_ENDS;
+        return FATE_ENDS;
     if (old_blocks >= LEAST_OLD_BLOCKS && stays > 2 * sqrt(variance))
-        return LEDGER_STAYS;
-    return stays > 0.75 ? LEDGER_SEEMS_TO_STAY : LEDGER_ENDS;
+        return FATE_STAYS;
+    return stays > 0.75 ? FATE_SEEMS_TO_STAY : FATE_ENDS;
 }

@@ -1,6 +1,6 @@
 /* Go. Its runtime samples one allocation in every 512 KiB, with the stack, and notes when that very object is freed.
  * We read those records where they lie: a list of buckets, one for each stack and size, renewed by each collection. */
-#include "why/runtime/runtime.h"
+#include "why/runtime/runtime_kind.h"
 
 #include <math.h>
 
@@ -25,7 +25,7 @@ struct go {
     uint64_t sampling_bytes;
     struct tally live; /* by stack: the counts are samples, the bytes estimates */
     struct tally freed;
-    double allocations[RISE_MAX_READINGS];
+    double allocations[SLOPE_MAX_READINGS];
 };
 
 static bool recognise(void *state, const struct runtime_context *context)
@@ -112,7 +112,7 @@ static double accuse_stacks(struct go *go)
     double total = 0, all = tally_total_rise(&go->live).per_second;
     for (size_t i = 0; i < go->live.kind_count; i++) {
         const struct tally_kind *kind = go->live.kinds[i];
-        struct rise bytes = tally_byte_rise(&go->live, kind), samples = tally_count_rise(&go->live, kind);
+        struct slope bytes = tally_byte_rise(&go->live, kind), samples = tally_count_rise(&go->live, kind);
         if (!bytes.steady || samples.total < LEAST_SAMPLES || bytes.per_second > 4 * all)
             continue;
         total += bytes.per_second;
@@ -128,7 +128,7 @@ static double accuse_stacks(struct go *go)
     return total;
 }
 
-static struct runtime_growth conclude(void *state, struct rise memory)
+static struct runtime_growth conclude(void *state, struct slope memory)
 {
     struct go *go = state;
     struct why_answer *answer = go->context.answer;

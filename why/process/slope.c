@@ -1,4 +1,4 @@
-#include "why/process/rise.h"
+#include "why/process/slope.h"
 
 #include <math.h>
 
@@ -9,7 +9,7 @@ static const double STEADY_SLOPE = 4;
 /* What each half must rise by, as a share of the whole. Warming up and a single step fail this. */
 static const double STEADY_HALF = 0.15;
 
-struct rise rise_of(const double *seconds, const double *values, size_t count)
+struct slope slope_of(const double *seconds, const double *values, size_t count)
 {
     double mean_time = 0, mean_value = 0;
     for (size_t i = 0; i < count; i++) {
@@ -24,9 +24,9 @@ struct rise rise_of(const double *seconds, const double *values, size_t count)
         products += time * value;
     }
     if (count < 2 || time_squares <= 0)
-        return (struct rise){0};
+        return (struct slope){0};
 
-    struct rise rise = {.per_second = products / time_squares};
+    struct slope rise = {.per_second = products / time_squares};
     rise.total = rise.per_second * (seconds[count - 1] - seconds[0]);
     if (count < 3 || rise.total < 1)
         return rise;
@@ -38,10 +38,10 @@ struct rise rise_of(const double *seconds, const double *values, size_t count)
     return rise;
 }
 
-struct rise rise_of_floors(const double *seconds, const double *values, size_t count)
+struct slope slope_of_floors(const double *seconds, const double *values, size_t count)
 {
     if (count <= FLOOR_STRETCHES)
-        return rise_of(seconds, values, count);
+        return slope_of(seconds, values, count);
 
     double floor_seconds[FLOOR_STRETCHES], floors[FLOOR_STRETCHES];
     for (size_t stretch = 0; stretch < FLOOR_STRETCHES; stretch++) {
@@ -52,5 +52,5 @@ struct rise rise_of_floors(const double *seconds, const double *values, size_t c
         floor_seconds[stretch] = seconds[lowest];
         floors[stretch] = values[lowest];
     }
-    return rise_of(floor_seconds, floors, FLOOR_STRETCHES);
+    return slope_of(floor_seconds, floors, FLOOR_STRETCHES);
 }

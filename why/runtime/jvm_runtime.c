@@ -1,6 +1,6 @@
 /* The JVM. By default its survivors are counted from outside after each collection, which finds the likely class.
  * When asked to be exact, it counts its own live objects at the start, in the middle and at the end. */
-#include "why/runtime/runtime.h"
+#include "why/runtime/runtime_kind.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -83,7 +83,7 @@ static void backdate_first_census(struct tally *tally)
     tally->seconds[0] = fmin(tally->seconds[0], tally->seconds[1] - usual_gap);
 }
 
-static struct runtime_growth conclude(void *state, struct rise memory)
+static struct runtime_growth conclude(void *state, struct slope memory)
 {
     (void)memory;
     struct jvm *jvm = state;
