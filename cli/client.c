@@ -197,7 +197,7 @@ static enum tm_status push_packed(struct client *client, const char *source, str
                                        .header_count = TM_COUNT(headers)};
     struct tm_fetch_reply reply;
     for (int64_t waited_ms = 0;;) {
-        TM_TRY(exchange(client, "import/prometheus", request, &reply, err));
+        TM_TRY(exchange(client, "import/prometheus?exact=true", request, &reply, err));
         if ((reply.status != 429 && reply.status != 503) || waited_ms >= client->config->timeout_ms)
             break;
         int pause_ms = (int)TM_MIN(TM_MAX(reply.retry_after_ms, RETRY_MS), MAX_RETRY_MS);

@@ -57,5 +57,6 @@ enum tm_status client_post(struct client *client, const char *route, const struc
                            struct tm_error *err);
 enum tm_status client_delete(struct client *client, const char *route, const char *id, json_t **data,
                              struct tm_error *err);
-/* Pushes Prometheus text. Waits and tries again while the collector asks for that, for up to the timeout. */
+/* Pushes Prometheus text. Waits and tries again while the collector asks for that, for up to the timeout. The reply's
+ * headers then say exactly what was stored. */
 enum tm_status client_push(struct client *client, const char *source, struct tm_slice text, struct tm_error *err);

@@ -10,7 +10,7 @@
 #include "model/series.h"
 #include "reporter/samples.h"
 
-#include <math.h>
+#include <inttypes.h>
 
 #define SOURCE "tidemark-import"
 #define DEFAULT_HOST "imported"
@@ -202,46 +202,88 @@ static size_t count_samples(struct tm_slice text)
     return count;
 }
 
-static enum tm_status upload(struct client *client, struct tm_slice text, size_t *sent, struct tm_error *err)
+/* What became of the samples, by the collector's own account. */
+struct import_tally {
+    uint64_t sent, stored;
+    bool is_uncounted; /* a reply lacked the count, as behind a proxy that drops headers */
+    json_t *skipped;   /* a count for each reason */
+};
+
+static enum tm_status count_reply(struct client *client, struct import_tally *tally, struct tm_error *err)
+{
+    struct tm_slice stored = tm_slice_of(client_header(client, "X-Tidemark-Stored"));
+    struct tm_slice skipped = tm_slice_of(client_header(client, "X-Tidemark-Skipped"));
+    uint64_t count;
+    if (tm_slice_take_u64(&stored, &count))
+        tally->stored += count;
+    else
+        tally->is_uncounted = true;
+    for (struct tm_slice pair; (pair = tm_slice_take_word(&skipped)).len;) {
+        struct tm_slice reason = tm_slice_take_until(&pair, '=');
+        json_int_t before = json_integer_value(json_object_getn(tally->skipped, reason.ptr, reason.len));
+        if (tm_slice_take_u64(&pair, &count) &&
+            json_object_setn_new(tally->skipped, reason.ptr, reason.len, json_integer(before + (json_int_t)count)) != 0)
+            return tm_fail_memory(err);
+    }
+    return TM_OK;
+}
+
+static enum tm_status upload(struct client *client, struct tm_slice text, struct import_tally *tally,
+                             struct tm_error *err)
 {
     enum tm_status status = TM_OK;
     for (struct tm_slice rest = text; rest.len && status == TM_OK;) {
         struct tm_slice batch = tm_slice_take(&rest, BATCH_BYTES);
         batch.len += tm_slice_take_until(&rest, '\n').len;
         status = client_push(client, SOURCE, batch, err);
-        *sent += status == TM_OK ? count_samples(batch) : 0;
+        if (status == TM_OK)
+            status = count_reply(client, tally, err);
+        tally->sent += status == TM_OK ? count_samples(batch) : 0;
         terminal_progress("importing", status == TM_OK ? 1 - (double)rest.len / (double)text.len : 1);
     }
-    return status == TM_OK || *sent == 0 ? status : tm_wrap(err, status, "stopped after %zu samples", *sent);
+    if (status == TM_OK || tally->sent == 0)
+        return status;
+    return tm_wrap(err, status, "stopped after storing %" PRIu64 " samples", tally->stored);
 }
 
-/* A push succeeds even if its samples are too old to keep; only the source's accounts tell. NULL if there are none, as
- * with a token that may only write. */
-static const json_t *read_refusals(struct client *client)
+static enum tm_status print_tally(const struct import *import, const struct import_tally *tally, struct tm_error *err)
 {
-    json_t *sources = NULL;
-    if (client_get(client, "sources", &sources, NULL) != TM_OK)
-        return NULL;
-    for (size_t i = 0; i < json_array_size(sources); i++)
-        if (tm_slice_is(answer_slice(json_object_get(json_array_get(sources, i), "source")), SOURCE))
-            return json_object_get(json_array_get(sources, i), "refused_by_reason");
-    return NULL;
+    if (tally->is_uncounted) {
+        terminal_line(stderr, "warning: the collector did not say how many samples it stored");
+        printf(import->config->client.json ? "{\"sent\":%" PRIu64 "}\n" : "Sent %" PRIu64 " samples.\n", tally->sent);
+        return TM_OK;
+    }
+    bool is_whole = json_object_size(tally->skipped) == 0;
+    if (import->config->client.json) {
+        json_t *summary =
+            json_pack("{sI sO*}", "samples", (json_int_t)tally->stored, "skipped", is_whole ? NULL : tally->skipped);
+        enum tm_status status = summary ? answer_print(summary, err) : tm_fail_memory(err);
+        json_decref(summary);
+        return status;
+    }
+    terminal_line(stdout, "Imported %" PRIu64 " sample%s from %s.", tally->stored, tally->stored == 1 ? "" : "s",
+                  input_name(import->path));
+    const char *reason;
+    json_t *count;
+    json_object_foreach(tally->skipped, reason, count)
+        terminal_line(stdout, "Left out %" JSON_INTEGER_FORMAT ": %s.", json_integer_value(count),
+                      strcmp(reason, "duplicate") == 0 ? "already stored" : reason);
+    return TM_OK;
 }
 
-static enum tm_status check_refusals(const json_t *before, const json_t *after, size_t sent, struct tm_error *err)
+/* A repeat is there already, and a coalesced sample has a near neighbour that is. All else is a loss. */
+static enum tm_status check_losses(const struct import_tally *tally, struct tm_error *err)
 {
     const char *reason;
     json_t *count;
-    json_object_foreach((json_t *)after, reason, count)
-    {
-        double refused = json_number_value(count) - fmax(answer_number(before, reason), 0);
-        if (refused > 0 && strcmp(reason, "duplicate") != 0)
-            return tm_fail(
-                err, TM_LIMIT,
-                "the collector skipped %.0f of %zu samples (%s) and stored the rest; see its --retention and "
-                "--source-series, and the file's times",
-                refused, sent, reason);
-    }
+    json_object_foreach(
+        tally->skipped, reason,
+        count) if (strcmp(reason, "duplicate") != 0 &&
+                   strcmp(reason, "coalesced") !=
+                       0) return tm_fail(err, TM_LIMIT,
+                                         "the collector skipped %" JSON_INTEGER_FORMAT " of %" PRIu64
+                                         " samples (%s); see its --retention and --source-series, and the file's times",
+                                         json_integer_value(count), tally->sent, reason);
     return TM_OK;
 }
 
@@ -257,15 +299,14 @@ static enum tm_status load(struct client *client, struct import *import, struct 
     if (status != TM_OK)
         return tm_wrap(err, status, "%s", input_name(import->path));
 
-    size_t sent = 0;
-    const json_t *before = read_refusals(client);
-    TM_TRY(upload(client, tm_buffer_slice(&import->text), &sent, err));
-    TM_TRY(check_refusals(before, read_refusals(client), sent, err));
-    if (import->config->client.json)
-        printf("{\"samples\":%zu}\n", sent);
-    else
-        terminal_line(stdout, "Imported %zu sample%s from %s.", sent, sent == 1 ? "" : "s", input_name(import->path));
-    return TM_OK;
+    struct import_tally tally = {.skipped = json_object()};
+    status = tally.skipped ? upload(client, tm_buffer_slice(&import->text), &tally, err) : tm_fail_memory(err);
+    if (status == TM_OK)
+        status = print_tally(import, &tally, err);
+    if (status == TM_OK)
+        status = check_losses(&tally, err);
+    json_decref(tally.skipped);
+    return status;
 }
 
 static enum tm_status import_file(struct client *client, const struct flags *flags, struct tm_error *err)

@@ -124,3 +124,25 @@ def test_an_unknown_name_is_an_error_that_names_the_choices(fleet, arguments, ch
 def test_every_kind_is_among_the_choices(fleet):
     message = tidemark(fleet, "findings", "--kind", "leek", status=2).split()
     assert all(row["kind"] in message for row in fleet.api("model")["kinds"])
+
+
+def test_a_finding_shows_what_why_found(world):
+    collector = world.collector(detect_interval="200ms")
+    labels = {"host": "db1", "user": "www", "program": "app"}
+    collector.write([*program_series("db1", "app", lambda t: 100 * MIB + t * MIB / 60),
+                     history("process_anonymous_bytes", labels | {"pid": 7},
+                             lambda t: 100 * MIB + t * MIB / 60, 10 * HOUR),
+                     *host_series("db1", GIB)])
+    ready = {"X-Tidemark-Why": "ready"}
+    question = wait_for(lambda: collector.push("up 1\n", "db1", ready, expect=None).body)
+    finding = question.decode().split()[1]
+    frame = {"function": "subscribe\u202e", "file": "bus.cc", "line": 41}
+    why = {"verdict": "found", "bytes_per_second": 17476, "suspects": [
+        {"share": 0.97, "confidence": "confirmed", "type": "Subscription", "stack": [frame]}]}
+    collector.post("/api/v1/why", json={"finding": finding, "pid": 7, "why": why},
+                   headers={"X-Tidemark-Source": "db1"}).expect(204)
+
+    lines = wait_for(lambda: [row for row in rows(collector, "findings", finding)
+                              if row[:1] in (["97%"], ["subscribe?"])])
+    assert lines == [["97%", "confirmed", "Subscription"], ["subscribe?", "bus.cc:41"]]
+    assert "\u202e" not in tidemark(collector, "findings", finding, "--json")
