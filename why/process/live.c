@@ -1,11 +1,9 @@
 #include "why/process/live.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
@@ -118,10 +116,14 @@ bool live_mapping_is_anonymous(const struct live_mapping *mapping)
            (!path.len || tm_slice_is(path, "[heap]") || tm_slice_starts_with(path, "[anon:"));
 }
 
+/* Not process_vm_readv: it pins each page, and so makes a forked process copy all that it shared. */
 size_t live_read_some(const struct live_process *process, uint64_t address, void *out, size_t size)
 {
-    struct iovec ours = {out, size}, theirs = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv(process->pid, &ours, 1, &theirs, 1, 0);
+    /* We follow stray pointers, and a read of a device's memory can act on the device. */
+    const struct live_mapping *mapping = live_mapping_at(process, address);
+    if (mapping && (mapping->shared || tm_slice_starts_with(tm_slice_of(mapping->path), "/dev/")))
+        return 0;
+    ssize_t got = pread(process->memory, out, size, (off_t)address);
     return got > 0 ? (size_t)got : 0;
 }
 
@@ -192,8 +194,9 @@ void live_scan(const struct live_process *process, uint64_t start, uint64_t end,
 static enum tm_status refusal(int32_t pid, struct tm_error *err)
 {
     return tm_fail(err, TM_DENIED,
-                   "may not read the memory of process %" PRId32 ": run as root or with CAP_SYS_PTRACE, or as the "
-                   "process's own user where kernel.yama.ptrace_scope is 0",
+                   "may not read the memory of process %" PRId32
+                   ": run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or as the process's own user where "
+                   "kernel.yama.ptrace_scope is 0",
                    pid);
 }
 
@@ -201,7 +204,8 @@ enum tm_status live_open(int32_t pid, struct live_process *process, struct tm_er
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%" PRId32, pid);
-    *process = (struct live_process){.pid = pid, .pagemap = -1, .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE)};
+    *process =
+        (struct live_process){.pid = pid, .memory = -1, .pagemap = -1, .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE)};
     process->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (process->directory < 0)
         return tm_fail(err, TM_NOT_FOUND, "there is no process %" PRId32, pid);
@@ -210,9 +214,8 @@ enum tm_status live_open(int32_t pid, struct live_process *process, struct tm_er
         return tm_fail(err, TM_NOT_FOUND, "process %" PRId32 " has ended, or is a thread of the kernel", pid);
     snprintf(process->name, sizeof process->name, "%.*s", TM_SLICE_ARG(tm_slice_trim(live_read_file(process, "comm"))));
 
-    char byte = 0;
-    if (!live_reread_mappings(process) ||
-        (!live_read(process, process->mappings[0].start, &byte, 1) && errno != EFAULT))
+    process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
+    if (process->memory < 0 || !live_reread_mappings(process))
         return refusal(pid, err);
     process->pagemap = openat(process->directory, "pagemap", O_RDONLY | O_CLOEXEC);
     return TM_OK;
@@ -222,6 +225,8 @@ void live_close(struct live_process *process)
 {
     if (process->directory >= 0)
         close(process->directory);
+    if (process->memory >= 0)
+        close(process->memory);
     if (process->pagemap >= 0)
         close(process->pagemap);
     free(process->mappings);

@@ -14,7 +14,8 @@ struct live_mapping {
 struct live_process {
     int32_t pid;
     int directory; /* /proc/PID, which never comes to mean another process */
-    int pagemap;   /* -1 if it may not be read */
+    int memory;
+    int pagemap; /* -1 if it may not be read */
     uint64_t page_bytes;
     char name[64];
 
