@@ -183,6 +183,10 @@ def test_a_wrong_path_shows_and_once_it_is_mended_nothing_is_lost(world):
         wait_for(lambda: figure(edge, "up", engine, path) == 0)
         assert figure(edge, "refused_samples_total", engine, path) == 0
     assert "unsupported path" in edge.log()
+    edge.stop()
+
+    world.collector(db=edge.db, forward=engine.url + WRITE, min_interval=0)
+    wait_for(lambda: engine.get("/internal/force_flush") and times(engine, "astray") == sent)
 
 
 def test_the_address_for_text_is_refused_at_the_start(tmp_path):
