@@ -161,11 +161,18 @@ def test_it_makes_no_system_call_that_could_change_the_process(world, binary):
     calls = trace.read_text()
     if "ptrace(PTRACE_TRACEME" in calls or not calls:
         pytest.skip("this container forbids strace")
-    assert "process_vm_readv(" in calls
+    assert f"</proc/{subject.pid}/mem>" in calls
     assert not re.findall(r" (ptrace|process_vm_writev|process_madvise|t?g?kill|pidfd_\w+|"
                           r"prlimit64\([1-9]\d*|socket|connect|bpf)[(,]", calls)
     written = re.findall(r'open\w*\(.*"(.*)".*O_(?:WRONLY|RDWR)', calls)
     assert written == ["/proc/self/oom_score_adj"]
+
+
+def test_a_forked_process_keeps_sharing_its_pages(world, binary):
+    subject = start(world, binary, "forked")
+    assert "census" in examine(subject.pid, duration="1s")["methods"]
+    rollup = Path(f"/proc/{subject.pid}/smaps_rollup").read_text()
+    assert int(re.search(r"Private_Dirty: +(\d+) kB", rollup)[1]) < 1000  # of 14,000
 
 
 def test_without_perf_events_it_gives_the_size_and_names_the_permission(world, binary):

@@ -9,7 +9,8 @@ import threading
 
 import pytest
 
-from harness import program, require, wait_for
+from harness import program, require, run, wait_for
+from harness.backfill import DAY, MIB, history
 from why_subjects import build_subject, needs_reading, start
 
 pytestmark = needs_reading
@@ -81,6 +82,19 @@ def test_it_examines_once_and_keeps_the_answer_until_it_is_taken(world, asker, s
     assert (first["finding"], first["pid"]) == ("9b1f", subject.pid)
     assert first["why"]["program"] == "why-me"
     assert asker.readiness[0] and not any(asker.readiness[1:])
+
+
+def test_a_real_collector_asks_and_shows_the_answer_with_the_finding(world, subject):
+    collector = world.collector(detect_interval="100ms")
+    labels = {"host": "test-host", "user": "svc", "program": "why-me", "pid": subject.pid}
+    collector.write([history("process_anonymous_bytes", labels, lambda t: 100 * MIB + 1e4 * t, DAY,
+                             300, 1)])
+    world.reporter(collector, why=True, why_for="2s")
+
+    (finding,) = wait_for(lambda: [found for found in collector.api("findings")
+                                   if "why" in found["evidence"]], "the answer")
+    shown = run("tidemark", "findings", finding["id"], "--collector", collector.url).stdout
+    assert f"why-me (pid {subject.pid}) " in shown
 
 
 def test_it_refuses_a_process_that_it_reports_under_another_name(world, asker, subject):

@@ -133,6 +133,12 @@ int main(int argc, char **argv)
         puts("ready");
         for (int i = 0; i < LEAK_LIMIT / 20; i++, usleep(10 * TICK_US))
             leak_segment();
+    } else if (strcmp(mode, "forked") == 0) {
+        for (int i = 0; i < CACHE_SLOTS; i++)
+            leak_session();
+        if (fork() > 0)
+            puts("ready");
+        pause();
     } else if (strcmp(mode, "flat-out") == 0) {
         run_flat_out();
     }
