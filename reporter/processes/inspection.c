@@ -17,8 +17,14 @@ void inspection_note_status(struct process_inspection *inspection, const struct 
 static void start_afresh(struct process_table *table, struct process *process)
 {
     struct whereabouts where;
-    if (!membership_locate(table, process, &where))
+    struct tm_slice text;
+    if (!membership_locate(table, process, &where) || !proc_read_pid(table->root, process->memory_pid, "status", &text))
         return;
+    /* One that has just ended has left its cgroup. */
+    struct proc_status status = proc_parse_status(text);
+    if (status.resident_bytes == PROC_ABSENT)
+        return;
+
     size_t texts_size = strlen(where.memory.text) + strlen(where.pids.text) + strlen(where.placement.pod.text) + 3;
     struct process_inspection *inspection = calloc(1, sizeof *inspection + texts_size);
     if (!inspection)
@@ -33,10 +39,6 @@ static void start_afresh(struct process_table *table, struct process *process)
     process->inspection = inspection;
     holdings_survey(table, process);
     holdings_read_limits(table, process);
-
-    struct tm_slice text;
-    proc_read_pid(table->root, process->memory_pid, "status", &text);
-    struct proc_status status = proc_parse_status(text);
     inspection_note_status(inspection, &status);
 }
 

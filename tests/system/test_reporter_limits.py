@@ -127,7 +127,7 @@ def test_a_private_cgroup_namespace_changes_no_path():
         [*in_namespaces("--cgroup"), program("tidemark-reporter"), "--once"], text=True))
     paths = [{labels["pid"]: labels.get("cgroup") for labels, _ in samples.find("process_info")}
              for samples in (inside, once())]
-    common = paths[0].keys() & paths[1].keys()
+    common = paths[0].keys() & paths[1].keys() & set(os.listdir("/proc"))
     assert common and all(paths[0][pid] == paths[1][pid] for pid in common)
 
 
