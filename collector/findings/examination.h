@@ -8,8 +8,6 @@
 
 #include "collector/findings/findings.h"
 
-enum { EXAMINATION_MAX_ANSWER_BYTES = 64 * 1024 };
-
 /* Appends that line, if the host has a leak that is due to be examined. It never waits. */
 bool examination_ask(struct findings *findings, struct tm_slice host, struct tm_buffer *out);
 /* TM_INVALID for a malformed body, and TM_NOT_FOUND unless that host was asked about that process and has yet to

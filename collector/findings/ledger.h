@@ -21,6 +21,8 @@ struct ledger {
     struct tm_arena arena;
 };
 
+_Static_assert(FINDING_KINDS <= 32, "a set of kinds is the bits of an unsigned");
+
 struct ledger_pass {
     int64_t now_ms;
     int64_t interval_ms; /* between passes; 0 if they have no schedule */

@@ -102,7 +102,8 @@ def found_on(collector, host):
 
 
 @pytest.mark.parametrize("host, ran_out", [
-    ("own-limit", "cgroup"), ("removed", "cgroup"), ("host-wide", "host"), ("v1-host-wide", "host")])
+    ("own-limit", "cgroup"), ("removed", "cgroup"), ("host-wide", "host"),
+    ("v1-host-wide", "host")])
 def test_a_kill_names_the_victim_in_its_cgroup_and_what_ran_out(collector, host, ran_out):
     finding, = found_on(collector, host)
     evidence = finding["evidence"]

@@ -86,8 +86,8 @@ class Stage:
         process.kill()
 
     def sample(self, *flags, proc):
-        return parse_text(
-            run("tidemark-reporter", "--once", "--host", "stage", "--proc-root", proc, *flags).stdout)
+        return parse_text(run("tidemark-reporter", "--once", "--host", "stage",
+                              "--proc-root", proc, *flags).stdout)
 
     def pass_a_minute(self):
         """With two daemons: one whose slots start to flood it, and one that is always busy."""
@@ -239,7 +239,8 @@ def test_a_parent_that_writes_unshares_its_childrens_memory(recording):
 def test_alertmanager_hears_of_an_opening_and_of_its_end(world, recording):
     alertmanager = world.alertmanager()
     collector = world.collector(detect_interval="30ms", alertmanager=alertmanager.url)
-    bots = [series for series in as_series(recording.frames) if series[0].get("program") == "tm-bot"]
+    bots = [series for series in as_series(recording.frames)
+            if series[0].get("program") == "tm-bot"]
     backfill(collector, bots)
 
     def alerts():

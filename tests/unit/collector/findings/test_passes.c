@@ -162,7 +162,7 @@ static void each_finding_keeps_its_newest_events_in_order(void **state)
                               .command = "",
                               .evidence = "{}",
                               .chart = "{}",
-                              .examination = {"", ""},
+                              .examination = {.member = "", .sentence = ""},
                               .event = "changed"};
     for (finding.updated_ms = 1; finding.updated_ms <= RECORDS_MAX_EVENTS + 10; finding.updated_ms++) {
         finding.id.text[0] = finding.updated_ms == 3 ? 'a' : 'b';
