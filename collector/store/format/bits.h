@@ -2,6 +2,8 @@
  *
  *     usual:    | n >> k zeros | 1 | low k bits of n |
  *     escape:   | RICE_ESCAPE zeros | 6 bits: length of n, less 1 | n |
+ *
+ * With k = 2, the number 9 is 0 0 1 (as 9 >> 2 is 2) and then 1 0 (its low bits, lowest first).
  */
 #pragma once
 

@@ -1,18 +1,25 @@
-/* block.h: a run of series in label order, with all that is needed to read them.
+/* block.h: up to 512 series in label order, with all that is needed to read them.
  *
- *     | zstd directory | each column's deltas | each series' chunks |
+ *     | directory, as a zstd frame | each column's deltas | each series' chunks |
  *
- * The series of one push have the same times, so a list of times is stored once, as a column, and a series names a
- * stretch of one. The directory has like things side by side, which compresses best:
+ * The series of one push have the same times. So a list of times is stored once, as a column, and a series names a
+ * stretch of one. A label with its value (a pair) is also stored once, and a series lists the numbers of its pairs.
  *
- *     the counts of series, pairs and columns
- *     the pairs, in order of first use
- *     for each column: count of times, first and last time, length in bytes
- *     for each series: count of labels
- *     for each place in a label set, for each series that has it: 0 as the series before, 1 the next pair not yet used
- *         by a series before, or the pair's number + 2
- *     for each series: 0 as the series before; or 1 + 2 * columns back from the next new one + whether offset and count
- * follow for each series: length of its chunks in bytes
+ * The directory has like things side by side, which compresses best:
+ *
+ *     1. The counts of series, of pairs and of columns.
+ *     2. The pairs, in order of first use.
+ *     3. For each column: its count of times, its span, and its length in bytes.
+ *     4. For each series: its count of labels.
+ *     5. The first label of every series, then the second of every series that has one, and so on. Each is a code:
+ *        0 for the same pair as in the series before, 1 for the first pair that is not yet used, or else its number
+ * + 2.
+ *     6. For each series, its stretch: 0 for the same as the series before. Otherwise 1 + 2 * b + p, where b counts
+ *        back from the first column that is not yet used, and p is 1 if an offset and a count follow, 0 for all of it.
+ *     7. For each series: the length of its chunks in bytes.
+ *
+ * Take rss{host="a"} and rss{host="b"}, both sampled at 10, 20 and 30 s. There is one column, and the pairs are
+ * __name__=rss, host=a and host=b. List 5 is 1 0 (a new name, then the same) and 1 1 (two new hosts). List 6 is 1 0.
  */
 #pragma once
 

@@ -3,10 +3,17 @@
  *     | more:1 varies:1 has unit:1 scale:5 | if more: count, length of the rest | unit | first | if it varies: ... |
  *                                                     ... first - lowest | highest - first | highest - last | deltas |
  *
- * A value is number * unit / 10^scale. Where that misses by a float or two, the number also holds the error.
- * Failing that, it is the float's own bits, arranged
- * to sort as floats do. Staleness markers get chunks of their own, with nothing after the count, so that they do not
- * spoil their neighbours' scale. */
+ * Values are floats, but nearly all were once whole numbers or short decimals, and those compress far better. So a
+ * chunk stores numbers, and a value is number * unit / 10^scale:
+ *
+ *     409600, 417792, 413696     scale 0, unit 4096     numbers 100, 102, 101
+ *     0.25, 0.5, 1.75            scale 2, unit 25       numbers 1, 2, 7
+ *
+ * The first of these has first = 100, and then 0, 2 and 1, which tell its lowest, highest and last without decoding.
+ *
+ * Where the formula misses a value by a float or two, the number also holds that error. Failing that, the number is the
+ * float's own bits, arranged to sort as floats do. Staleness markers get chunks of their own, with nothing after the
+ * count, so that they do not spoil their neighbours' scale. */
 #pragma once
 
 #include "common/base/buffer.h"

@@ -5,6 +5,10 @@
  * A code is a difference less the usual one, zigzagged unless none is negative ("rising"). A dense list has a code for
  * each difference. A sparse one has, in turn, the length of a gap of usual differences and the next code less 1.
  *
+ *     100, 110, 120, 131, 141, 151     differences 10 10 11 10 10, of which 10 is usual
+ *                                      codes 0 0 1 0 0, rising; most are 0, so it is sparse
+ *                                      stored as a gap of 2, the code 1 (as 0), and a gap of 2
+ *
  * A k of 63 marks the form of long_tail.h. All arithmetic wraps, so any integers will do. */
 #pragma once
 

@@ -7,6 +7,10 @@
  *
  * What is coded is a number less the one before and the base, zigzagged if signed. With levels, it is the number less
  * the first and the base: noise has no trend, and differences would only double it. A code length of 0 means unused.
+ *
+ * Say that what is to be coded is 1, 1, 5, 1, 70000. The widths in bits are 1, 1, 3, 1, 17. Width 1 is common, so it
+ * gets a code of one bit, and has no bits below the top one: each 1 takes one bit. The other two widths get codes of
+ * two bits, so 5 takes 2 + 2 and 70000 takes 2 + 16. No one k of a Rice code would suit them all.
  */
 #pragma once
 

@@ -1,8 +1,11 @@
 /* row.h: the blob of one journal row.
  *
- *     | coalescing interval | number of the first new series | how many | if any, zstd of their labels | push | push |
- * ... a push:    | count | samples | a sample:  | same time:1 next series:1 same series:1 kind of step:3 | series' step
- * | time's step | value's step |
+ *     row:     | coalescing interval | number of the first new series | how many | if any, their labels | push | ...
+ *     push:    | count | sample | sample | ...
+ *     sample:  | same time:1 next series:1 same series:1 kind of step:3 | series' step | time's step | value's step |
+ *
+ * A step that the first byte makes needless is left out. Most samples have the time of the one before and belong to the
+ * next series, so a resident size of 100 pages takes that byte and two more.
  *
  * Series numbers are the head's, and its rows describe each series once, before its first sample. A value steps from
  * the one before it if that is of the same series, and from 0 otherwise, so a push is encoded without the head. */

@@ -1,5 +1,7 @@
 /* step.h: a value as a short step from the one before, exact to the bit. The journal and the head both use it.
- * Unlike a chunk, it needs no look ahead: each step names its own unit. */
+ * Unlike a chunk, it needs no look ahead: each step names its own unit.
+ *
+ *     8192 to 20480: STEP_PAGES, 3     7 to 5: STEP_ONES, -2     0.5 to 0.75: STEP_HUNDREDTHS, 25 */
 #pragma once
 
 #include <endian.h>

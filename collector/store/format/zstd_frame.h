@@ -1,4 +1,4 @@
-/* zstd_frame.h: zstd for labels. */
+/* zstd_frame.h: text such as labels, compressed. */
 #pragma once
 
 #include <zstd.h>
