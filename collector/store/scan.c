@@ -124,6 +124,22 @@ static enum tm_status add_segment_labels(struct series_merge *merge, struct segm
     return status;
 }
 
+/* Likewise the catalogs answer for the heads. */
+static enum tm_status add_head_labels(struct series_merge *merge, struct tm_slice name, struct tm_map *found,
+                                      struct tm_error *err)
+{
+    const struct view *view = merge->view;
+    const struct filter *filter = &merge->reading.filter;
+    if (filter->selector.count || (view->head_count && filter_has_purges(filter, view->heads[0]->number))) {
+        TM_TRY(series_merge_add_heads(merge, err));
+        return series_merges_capture(&merge, 1, err);
+    }
+    for (size_t i = 0; i < view->head_count; i++)
+        if (!head_list_labels(view->heads[i], merge->reading.range, name, found))
+            return tm_fail_memory(err);
+    return TM_OK;
+}
+
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
                             struct tm_slice name, struct tm_map *found, size_t *damaged, struct tm_error *err)
 {
@@ -134,9 +150,7 @@ enum tm_status store_labels(struct store *store, struct selector selector, struc
     for (size_t i = 0; status == TM_OK && i < view->segment_count; i++)
         status = add_segment_labels(&merge, view->segments[i], name, found, err);
     if (status == TM_OK)
-        status = series_merge_add_heads(&merge, err);
-    if (status == TM_OK)
-        status = series_merges_capture((struct series_merge *[]){&merge}, 1, err);
+        status = add_head_labels(&merge, name, found, err);
     if (status == TM_OK)
         status = collect_labels(&merge, name, found, err);
     *damaged += merge.reading.damaged + count_losses(store, range);

@@ -56,6 +56,7 @@ struct catalog *catalog_new(void)
     if (!catalog)
         return NULL;
     pthread_mutex_init(&catalog->lock, NULL);
+    pthread_mutex_init(&catalog->order_lock, NULL);
     catalog->seed = tm_random_seed();
     if (table_make_room(&catalog->pairs) && table_make_room(&catalog->series) && table_make_room(&catalog->spellings))
         return catalog;
@@ -80,6 +81,11 @@ void catalog_free(struct catalog *catalog)
         return;
     catalog_finish(catalog);
     free(catalog->pairs.slots);
+    for (size_t i = 0; i < catalog->ordered_metrics.count; i++)
+        free(catalog->orders[i].entries);
+    free(catalog->orders);
+    tm_map_free(&catalog->ordered_metrics);
+    pthread_mutex_destroy(&catalog->order_lock);
     free(catalog->entries);
     free(catalog->new_labels);
     slab_free(&catalog->slab);
@@ -123,6 +129,8 @@ static uint32_t intern_pair(struct catalog *catalog, struct tm_slice pair)
         slot->hash = hash;
         struct pair_record *record = catalog_pair(catalog, slot->reference);
         record->number = (uint32_t)catalog->pairs.count++;
+        record->earlier = catalog->last_pair;
+        catalog->last_pair = slot->reference;
         record->length = (uint32_t)pair.len;
         memcpy(record->bytes, pair.ptr, pair.len);
     }
@@ -251,6 +259,13 @@ struct store_series *catalog_intern(struct catalog *catalog, struct store_series
     uint32_t reference = intern_spelling(catalog, hash, labels);
     pthread_mutex_unlock(&catalog->lock);
     return follow(catalog, previous, reference);
+}
+
+void catalog_prefetch(const struct catalog *catalog, catalog_entry entry)
+{
+    const struct series_record *series = catalog_series(catalog, entry);
+    __builtin_prefetch(series);
+    __builtin_prefetch(series->labels + 4);
 }
 
 uint32_t catalog_number(const struct catalog *catalog, catalog_entry entry)

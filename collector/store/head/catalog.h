@@ -8,8 +8,11 @@
 #include <stdatomic.h>
 
 #include "collector/store/cursor/filter.h"
+#include "common/base/map.h"
 
 enum { CATALOG_MAX_LABELS_BYTES = 256 * 1024 }; /* packed */
+
+enum { CATALOG_PREFETCH_DISTANCE = 8 };
 
 struct catalog;
 
@@ -52,14 +55,21 @@ void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct 
 struct catalog_selection {
     catalog_entry *entries;
     size_t count, capacity;
+    size_t sorted;     /* how many of the first are in label order */
     size_t considered; /* how many series the catalog had */
 };
 
-/* Adds the series that pass the filter, of those that the selection has not considered yet. */
+/* Adds the series that pass the filter, of those that the selection has not considered yet. The first call gives them
+ * in label order. */
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
                               struct catalog_selection *selection, struct tm_error *err);
+/* Adds to `found` the values of the label `name`, or with an empty name all names, among the series that count. */
+bool catalog_list_labels(struct catalog *catalog, struct tm_slice name, bool (*counts)(void *context, uint32_t number),
+                         void *context, struct tm_map *found);
 /* For qsort_r, with the catalog as context: label order, of anything that begins with a catalog_entry. */
 int catalog_order(const void *a, const void *b, void *context);
 catalog_entry catalog_entry_of(struct catalog *catalog, size_t number);
+/* In label order, series lie all over memory, so a reader asks for those that are a few places ahead. */
+void catalog_prefetch(const struct catalog *catalog, catalog_entry entry);
 uint32_t catalog_number(const struct catalog *catalog, catalog_entry entry);
 void catalog_labels(const struct catalog *catalog, catalog_entry entry, struct tm_buffer *out);

@@ -1,16 +1,17 @@
-/* catalog_records.h: what catalog.c writes and catalog_select.c reads. References, to series and to pairs, are into the
- * catalog's slab. */
+/* catalog_records.h: what catalog.c writes and catalog_select.c reads. Series and pairs are named by references into
+ * the catalog's slab. */
 #pragma once
 
 #include <pthread.h>
 
 #include "collector/store/head/slab.h"
-#include "common/base/slice.h"
+#include "common/base/map.h"
 
 struct pair_record {
     uint32_t number;
     uint32_t series_count; /* under the lock */
     uint32_t last_series;  /* under the lock */
+    uint32_t earlier;      /* the pair that was made before, or 0 */
     uint32_t length;
     char bytes[];
 };
@@ -34,6 +35,13 @@ struct reference_table {
     size_t count;
 };
 
+/* One metric's series in label order, kept because sorting them would be half of each query's work. */
+struct metric_order {
+    uint32_t *entries;
+    size_t count, capacity;
+    size_t considered; /* how many series the catalog had */
+};
+
 struct catalog {
     pthread_mutex_t lock;
     uint64_t seed;
@@ -41,10 +49,17 @@ struct catalog {
     struct reference_table series;
     struct reference_table spellings;
     uint32_t last_series;
+    uint32_t last_pair;
     uint32_t *entries; /* by number */
     size_t entry_capacity;
     struct label_link *new_labels;
     size_t new_label_capacity;
+
+    pthread_mutex_t order_lock; /* apart, so that sorting holds up no push */
+    struct tm_map ordered_metrics;
+    struct metric_order *orders; /* beside that */
+    size_t order_capacity;
+
     struct slab spelling_slab; /* apart, as every sample reads one, mostly in order */
     struct slab slab;
 };

@@ -1,8 +1,11 @@
 /* catalog_select.c: finds and orders a head's matching series, without holding up those who add to it. */
 #include <stdlib.h>
 
+#include "collector/store/format/pair.h"
 #include "collector/store/head/catalog.h"
 #include "collector/store/head/catalog_records.h"
+
+enum { LEAST_SERIES_KEPT_IN_ORDER = 64 };
 
 /* A chain of series that holds every match: those with one pair or, without a pair, all. */
 struct chain {
@@ -39,27 +42,49 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
     return failed ? tm_fail_memory(err) : TM_OK;
 }
 
-static enum tm_status walk(const struct catalog *catalog, const struct filter *filter, int64_t head, struct chain chain,
-                           filter_verdict *verdicts, struct catalog_selection *selection, struct tm_error *err)
+/* The series before this one in the chain of `pair`. */
+static catalog_entry earlier_with(const struct catalog *catalog, catalog_entry entry, const struct pair_record *pair)
 {
-    for (catalog_entry entry = chain.last; entry && catalog_number(catalog, entry) >= selection->considered;) {
-        const struct series_record *series = catalog_series(catalog, entry);
-        catalog_entry earlier = series->earlier;
+    const struct series_record *series = catalog_series(catalog, entry);
+    for (size_t i = 0; pair && i < series->label_count; i++)
+        if (catalog_pair(catalog, series->labels[i].pair) == pair)
+            return series->labels[i].earlier;
+    return series->earlier;
+}
+
+/* Writes the chain's series from number `first` on, newest first, and returns how many. */
+static size_t list_chain(const struct catalog *catalog, struct chain chain, size_t first, catalog_entry *out)
+{
+    size_t count = 0;
+    for (catalog_entry entry = chain.last; entry && catalog_number(catalog, entry) >= first;
+         entry = earlier_with(catalog, entry, chain.pair))
+        out[count++] = entry;
+    return count;
+}
+
+/* Of the selection's entries from `start` on, keeps those that pass the filter. */
+static enum tm_status keep_matches(const struct catalog *catalog, const struct filter *filter, int64_t head,
+                                   size_t start, filter_verdict *verdicts, struct catalog_selection *selection,
+                                   struct tm_error *err)
+{
+    size_t end = selection->count;
+    selection->count = start;
+    for (size_t at = start; at < end; at++) {
+        if (at + CATALOG_PREFETCH_DISTANCE < end)
+            catalog_prefetch(catalog, selection->entries[at + CATALOG_PREFETCH_DISTANCE]);
+        const struct series_record *series = catalog_series(catalog, selection->entries[at]);
         bool rejected = false;
         size_t score = 0;
         for (size_t i = 0; i < series->label_count; i++) {
             const struct pair_record *pair = catalog_pair(catalog, series->labels[i].pair);
             filter_verdict *verdict = &verdicts[pair->number];
-            if (pair == chain.pair)
-                earlier = series->labels[i].earlier;
             if (*verdict == FILTER_UNKNOWN)
                 TM_TRY(filter_judge(filter, head, pair_record_bytes(pair), verdict, err));
             rejected |= *verdict == FILTER_REJECTED;
             score += *verdict - FILTER_SCORE_ZERO;
         }
         if (!rejected && score == filter->required_count)
-            selection->entries[selection->count++] = entry;
-        entry = earlier;
+            selection->entries[selection->count++] = selection->entries[at];
     }
     return TM_OK;
 }
@@ -76,17 +101,98 @@ int catalog_order(const void *a, const void *b, void *context)
     return (left->label_count > right->label_count) - (left->label_count < right->label_count);
 }
 
+/* Under the order lock. `scratch` has room for the chain. */
+static bool update_order(struct catalog *catalog, struct metric_order *order, struct chain chain,
+                         catalog_entry *scratch)
+{
+    if (order->considered >= chain.series_count)
+        return true;
+    if (!TM_RESERVE(order->entries, order->capacity, chain.length))
+        return false;
+    size_t fresh = list_chain(catalog, chain, order->considered, scratch);
+    qsort_r(scratch, fresh, sizeof *scratch, catalog_order, catalog);
+    size_t old = order->count;
+    order->count += fresh;
+    while (fresh) {
+        bool is_old_last = old && catalog_order(&order->entries[old - 1], &scratch[fresh - 1], catalog) > 0;
+        catalog_entry last = is_old_last ? order->entries[--old] : scratch[--fresh];
+        order->entries[old + fresh] = last;
+    }
+    order->considered = chain.series_count;
+    return true;
+}
+
+/* Writes the chain of a metric's name in label order. False without memory. */
+static bool list_in_order(struct catalog *catalog, struct chain chain, catalog_entry *out)
+{
+    pthread_mutex_lock(&catalog->order_lock);
+    size_t known = catalog->ordered_metrics.count;
+    size_t number = TM_RESERVE(catalog->orders, catalog->order_capacity, known + 1)
+                        ? tm_map_add(&catalog->ordered_metrics, pair_record_bytes(chain.pair))
+                        : TM_MAP_NONE;
+    if (number == known)
+        catalog->orders[number] = (struct metric_order){0};
+    struct metric_order *order = number == TM_MAP_NONE ? NULL : &catalog->orders[number];
+    bool is_listed = order && update_order(catalog, order, chain, out);
+    /* Another query may have added series that are newer than the chain. */
+    for (size_t i = 0; is_listed && i < order->count; i++)
+        if (order->count == chain.length || catalog_number(catalog, order->entries[i]) < chain.series_count)
+            *out++ = order->entries[i];
+    pthread_mutex_unlock(&catalog->order_lock);
+    return is_listed;
+}
+
+static bool is_large_metric(struct chain chain)
+{
+    return chain.pair && chain.length >= LEAST_SERIES_KEPT_IN_ORDER &&
+           tm_slice_is(pair_split(pair_record_bytes(chain.pair)).name, LABEL_METRIC_NAME);
+}
+
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
                               struct catalog_selection *selection, struct tm_error *err)
 {
     struct chain chain;
     TM_TRY(shortest_chain(catalog, filter, &chain, err));
-    size_t most = selection->count + TM_MIN(chain.length, chain.series_count - selection->considered);
-    filter_verdict *verdicts = calloc(chain.pair_count + 1, sizeof *verdicts);
-    enum tm_status status = verdicts && TM_RESERVE(selection->entries, selection->capacity, most + 1)
-                                ? walk(catalog, filter, head, chain, verdicts, selection, err)
-                                : tm_fail_memory(err);
-    free(verdicts);
+    size_t start = selection->count;
+    size_t most = start + TM_MIN(chain.length, chain.series_count - selection->considered);
+    if (!TM_RESERVE(selection->entries, selection->capacity, most + 1))
+        return tm_fail_memory(err);
+    bool is_first = selection->considered == 0;
+    bool is_in_order = is_first && is_large_metric(chain) && list_in_order(catalog, chain, selection->entries);
+    selection->count +=
+        is_in_order ? chain.length : list_chain(catalog, chain, selection->considered, selection->entries + start);
     selection->considered = chain.series_count;
+
+    filter_verdict *verdicts = calloc(chain.pair_count + 1, sizeof *verdicts);
+    enum tm_status status =
+        verdicts ? keep_matches(catalog, filter, head, start, verdicts, selection, err) : tm_fail_memory(err);
+    free(verdicts);
+    if (is_first && !is_in_order)
+        qsort_r(selection->entries, selection->count, sizeof(catalog_entry), catalog_order, catalog);
+    if (is_first)
+        selection->sorted = selection->count;
     return status;
+}
+
+bool catalog_list_labels(struct catalog *catalog, struct tm_slice name, bool (*counts)(void *context, uint32_t number),
+                         void *context, struct tm_map *found)
+{
+    pthread_mutex_lock(&catalog->lock);
+    uint32_t reference = catalog->last_pair;
+    pthread_mutex_unlock(&catalog->lock);
+    for (const struct pair_record *pair; reference; reference = pair->earlier) {
+        pair = catalog_pair(catalog, reference);
+        struct label label = pair_split(pair_record_bytes(pair));
+        struct tm_slice text = name.len ? label.value : label.name;
+        if ((name.len && !tm_slice_equal(label.name, name)) || tm_map_find(found, text) != TM_MAP_NONE)
+            continue;
+        pthread_mutex_lock(&catalog->lock);
+        catalog_entry entry = pair->last_series;
+        pthread_mutex_unlock(&catalog->lock);
+        while (entry && !counts(context, catalog_number(catalog, entry)))
+            entry = earlier_with(catalog, entry, pair);
+        if (entry && tm_map_add(found, text) == TM_MAP_NONE)
+            return false;
+    }
+    return true;
 }

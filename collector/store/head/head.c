@@ -248,6 +248,33 @@ bool head_is_continued_by(struct head *head, const struct row_sample *sample)
     return is_continued;
 }
 
+struct label_search {
+    struct head *head;
+    struct store_range range;
+};
+
+static bool overlaps_range(void *context, uint32_t number)
+{
+    const struct label_search *search = context;
+    struct head *head = search->head;
+    struct store_range span = RANGE_EMPTY;
+    pthread_mutex_lock(&head->lock);
+    if (number < head->size.series) {
+        struct track *track = head_track(head, number);
+        span = (struct store_range){track->oldest_ms, track->has_newest ? track->newest.time_ms : INT64_MIN};
+        if (track->extra)
+            span.to_ms = TM_MAX(span.to_ms, extra_of(head, track)->latest_late_ms);
+    }
+    pthread_mutex_unlock(&head->lock);
+    return range_overlaps(span, search->range);
+}
+
+bool head_list_labels(struct head *head, struct store_range range, struct tm_slice name, struct tm_map *found)
+{
+    return !range_overlaps(head_size(head).span, range) ||
+           catalog_list_labels(head->catalog, name, overlaps_range, &(struct label_search){head, range}, found);
+}
+
 size_t head_count_live(struct head *head)
 {
     pthread_mutex_lock(&head->lock);

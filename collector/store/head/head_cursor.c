@@ -19,7 +19,6 @@ struct head_cursor {
     struct head *head;
     struct scan_context *reading;
     struct catalog_selection selection;
-    size_t sorted; /* how many of it are in label order */
     size_t next;
     struct capture *captures; /* in place of its entries, unless the head is finished */
     struct tm_arena arena;
@@ -64,13 +63,16 @@ static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
     size_t count = self->selection.count;
-    if (self->sorted < count)
-        qsort_r(self->captures, self->sorted = count, sizeof *self->captures, catalog_order, self->head->catalog);
+    if (self->selection.sorted < count)
+        qsort_r(self->captures, self->selection.sorted = count, sizeof *self->captures, catalog_order,
+                self->head->catalog);
     while (self->next < count) {
         struct capture *present = &self->present;
         *present =
             self->captures ? self->captures[self->next] : capture_of(self->head, self->selection.entries[self->next]);
         self->next++;
+        if (self->captures && self->next + CATALOG_PREFETCH_DISTANCE < count)
+            catalog_prefetch(self->head->catalog, self->captures[self->next + CATALOG_PREFETCH_DISTANCE].entry);
         cursor->span =
             (struct store_range){present->oldest_ms, present->has_newest ? present->newest.time_ms : INT64_MIN};
         if (present->extra)
@@ -140,8 +142,6 @@ enum tm_status head_cursor_open(struct head *head, struct scan_context *reading,
         close_cursor(&self->cursor);
         return status;
     }
-    if ((self->sorted = self->selection.count))
-        qsort_r(self->selection.entries, self->sorted, sizeof(catalog_entry), catalog_order, head->catalog);
     *out = &self->cursor;
     return TM_OK;
 }

@@ -139,6 +139,39 @@ static void selectors_match_alike_in_the_head_and_in_blocks(void **state)
     }
 }
 
+static void a_metric_stays_in_label_order_as_series_join_it(void **state)
+{
+    struct stored *stored = *state;
+    struct matcher name = {.name = TM_SLICE(LABEL_METRIC_NAME), .value = TM_SLICE("m1")};
+    stored_open(stored);
+    for (size_t round = 1; round <= 3; round++) {
+        push_noise(stored, 0, 300 * round, (int64_t)round, 1000, 1);
+        struct store_scan *scan = NULL;
+        assert_ok(store_scan_open(stored->store, (struct selector){&name, 1}, EVER, &scan, &err));
+        struct tm_map seen = {0};
+        for (struct tm_slice labels; store_scan_next(scan, &labels, NULL) == TM_OK; tm_map_add(&seen, labels))
+            assert_true(seen.count == 0 || tm_slice_compare(seen.keys[seen.count - 1], labels) < 0);
+        assert_int_equal(seen.count, 100 * round);
+        tm_map_free(&seen);
+        store_scan_close(scan);
+    }
+}
+
+static void a_heads_labels_are_those_of_its_series_with_samples_in_the_range(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    PUSH(stored, 0, {1000, 1});
+    PUSH(stored, 1, {2000, 1});
+    PUSH(stored, 5, {2000, 1});
+    assert_int_equal(PUSH(stored, 10, {INT64_MAX, 1}).too_new, 1);
+    assert_int_equal(count_values(stored, "host", EVER), 2);
+    assert_int_equal(count_values(stored, "host", (struct store_range){0, 1000}), 1);
+    assert_int_equal(count_values(stored, "", (struct store_range){0, 1000}), 3);
+    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h0")}, &err));
+    assert_int_equal(count_values(stored, "n", EVER), 1);
+}
+
 static void a_lone_block_needs_no_index(void **state)
 {
     struct stored *stored = *state;
@@ -406,6 +439,8 @@ int main(void)
         stored_test(a_purge_frees_its_space_and_spares_later_pushes),
         stored_test(series_that_have_ended_do_not_pile_up_in_memory),
         stored_test(selectors_match_alike_in_the_head_and_in_blocks),
+        stored_test(a_metric_stays_in_label_order_as_series_join_it),
+        stored_test(a_heads_labels_are_those_of_its_series_with_samples_in_the_range),
         stored_test(a_lone_block_needs_no_index),
         stored_test(only_a_large_metric_has_its_last_block_to_itself),
         stored_test(one_late_series_does_not_make_queries_read_old_blocks),
