@@ -147,8 +147,10 @@ enum fate fates_judge(const struct fates *fates, size_t cohort, int64_t start_ns
         bands[i] = (struct age_band){.from_ns = edges[i], .until_ns = edges[i + 1]};
 
     double count = 0, bytes = 0, gone = 0, old_blocks = 0;
-    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block)); count++)
+    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
+        count++;
         bytes += (double)block->bytes;
+    }
     for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
         double weight = (double)block->bytes * count / fmax(bytes, 1);
         witness(&fates->watches[fates->cohorts[cohort].family], block, weight, bands);

@@ -46,7 +46,7 @@ void native_close(struct native *native)
 
 struct slope native_heap_rise(const struct native *native)
 {
-    return tally_total_rise(&native->by_size);
+    return tally_total_rise(&native->by_size, 0);
 }
 
 /* Classes that rise steadily have their own rates. If the heap rises by more, the others share the rest. */

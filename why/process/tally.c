@@ -65,11 +65,11 @@ struct slope tally_count_rise(const struct tally *tally, const struct tally_kind
     return slope_of(tally->seconds, kind->counts, tally->census_count);
 }
 
-struct slope tally_total_rise(const struct tally *tally)
+struct slope tally_total_rise(const struct tally *tally, size_t first_census)
 {
     double totals[SLOPE_MAX_READINGS] = {0};
     for (size_t i = 0; i < tally->kind_count; i++)
         for (size_t census = 0; census < tally->census_count; census++)
             totals[census] += tally->kinds[i]->bytes[census];
-    return slope_of(tally->seconds, totals, tally->census_count);
+    return slope_of(tally->seconds + first_census, totals + first_census, tally->census_count - first_census);
 }

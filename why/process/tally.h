@@ -54,5 +54,5 @@ void tally_finish_census(struct tally *tally, double seconds);
 
 struct slope tally_byte_rise(const struct tally *tally, const struct tally_kind *kind);
 struct slope tally_count_rise(const struct tally *tally, const struct tally_kind *kind);
-/* Of the bytes of all kinds together. */
-struct slope tally_total_rise(const struct tally *tally);
+/* Of the bytes of all kinds together, from that census on. */
+struct slope tally_total_rise(const struct tally *tally, size_t first_census);

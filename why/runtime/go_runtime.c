@@ -109,7 +109,7 @@ static void name_stack(const struct go *go, const struct tally_kind *kind, struc
 
 static double accuse_stacks(struct go *go)
 {
-    double total = 0, all = tally_total_rise(&go->live).per_second;
+    double total = 0, all = tally_total_rise(&go->live, 0).per_second;
     for (size_t i = 0; i < go->live.kind_count; i++) {
         const struct tally_kind *kind = go->live.kinds[i];
         struct slope bytes = tally_byte_rise(&go->live, kind), samples = tally_count_rise(&go->live, kind);

@@ -17,16 +17,21 @@ static struct runtime_growth conclude(void *state, struct slope memory)
     const struct runtime_context *context = state;
     if (!memory.steady)
         return (struct runtime_growth){0, RUNTIME_SEES_PART};
-    why_answer_add_note(context->answer,
-                        "To find the JavaScript function, run: kill -USR1 %" PRId32 ". That opens Node's inspector on "
-                        "127.0.0.1:9229, where anyone on the host can run code in the process.",
-                        context->process->pid);
+    struct why_answer *answer = context->answer;
     why_answer_add_note(
-        context->answer,
-        "Forward the port with ssh -L 9229:127.0.0.1:9229 HOST, open chrome://inspect, and record "
-        "Memory > Allocation sampling for a minute. The largest Self Size is the function. Take no heap "
-        "snapshot: it can multiply the process's memory.");
-    why_answer_add_note(context->answer, "Then close the port, in the console: process._debugEnd()");
+        answer,
+        "To find the JavaScript function, run `node inspect -p %" PRId32 "` and enter these lines, "
+        "with a minute after the first. Until the last, anyone on the host can run code in the process, "
+        "through port 9229. Take no heap snapshot: it can multiply the process's memory.",
+        context->process->pid);
+    why_answer_add_note(answer, "  HeapProfiler.startSampling()");
+    why_answer_add_note(answer, "  all = n => [[n.selfSize, n.callFrame.functionName, n.callFrame.url + ':' + "
+                                "(n.callFrame.lineNumber + 1)], ...n.children.flatMap(all)]");
+    why_answer_add_note(answer, "  HeapProfiler.collectGarbage().then(() => HeapProfiler.stopSampling()).then(r => "
+                                "all(r.profile.head).sort((a, b) => b[0] - a[0]).slice(0, 5).join(' | '))");
+    why_answer_add_note(answer, "  exec process._debugEnd()");
+    why_answer_add_note(answer,
+                        "That prints the bytes that stayed, by function. One that was inlined shows as its caller.");
     return (struct runtime_growth){0, RUNTIME_SEES_PART};
 }
 

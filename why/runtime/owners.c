@@ -12,7 +12,9 @@ struct class_rise {
 static struct class_rise rise_of_class(const struct tally *tally, const struct tally_kind *kind)
 {
     struct slope bytes = tally_byte_rise(tally, kind), count = tally_count_rise(tally, kind);
-    bool too_few = tally->census_count < 3;
+    /* Two or three censuses say nothing of the scatter, so it has to do that each is above the last. */
+    size_t last = tally->census_count - 1;
+    bool too_few = last == 1 || (last == 2 && kind->bytes[0] < kind->bytes[1] && kind->bytes[1] < kind->bytes[2]);
     bool multiplies = (count.steady || too_few) && count.total >= LEAST_NEW_OBJECTS;
     bool swells = (bytes.steady || too_few) && bytes.total >= LEAST_BYTES;
     if (!(multiplies || swells) || bytes.per_second <= 0)
@@ -45,9 +47,10 @@ double owners_accuse(const struct tally *tally, bool counted_live_objects, struc
         owners_per_second += tally->kinds[i]->common ? 0 : rise.objects_per_second;
         total += rise.bytes_per_second;
     }
-    /* One class may grow at the cost of another. */
-    struct slope all = tally_total_rise(tally);
-    if (!total || all.total < LEAST_TOTAL_BYTES || all.per_second < total / 4)
+    /* One class may grow at the cost of another. But a first full collection also clears caches, once. */
+    size_t count = tally->census_count;
+    double all = fmax(tally_total_rise(tally, 0).per_second, count == 3 ? tally_total_rise(tally, 1).per_second : 0);
+    if (!total || all < total / 4 || all * (tally->seconds[count - 1] - tally->seconds[0]) < LEAST_TOTAL_BYTES)
         return 0;
 
     for (size_t i = 0; i < tally->kind_count; i++) {

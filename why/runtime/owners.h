@@ -9,5 +9,5 @@
 #include "why/process/tally.h"
 
 /* Returns the bytes a second of the classes that grow. If the tally counted only objects that are alive, a class
- * that grows steadily is confirmed. With only two censuses, any rise has to do. */
+ * that grows steadily is confirmed. It takes at least two censuses. */
 double owners_accuse(const struct tally *tally, bool counted_live_objects, struct why_answer *answer);

@@ -99,7 +99,7 @@ static void count_objects(void *context, uint64_t address, const uint64_t *words
         if (!kind || !is_real(python, kind, address + i * sizeof *words, words + i))
             continue;
         uint64_t bytes = kind->header_bytes + kind->fixed_bytes + items * kind->item_bytes;
-        tally_add(&python->tally, kind, 1, (double)((bytes + 15) / 16 * 16));
+        tally_add(&python->tally, kind, 1, (double)((bytes + 15) & ~UINT64_C(15)));
         /* A tuple's length and first item look like a header, and each such pair would cost a system call. */
         i += kind->fixed_bytes > 16 ? 2 : 0;
     }

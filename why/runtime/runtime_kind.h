@@ -2,9 +2,10 @@
  * To add one: define a `struct runtime_kind`, declare it here, and list it in why.c. */
 #pragma once
 
+#include "why/answer/answer.h"
 #include "why/process/modules.h"
 #include "why/process/slope.h"
-#include "why/why.h"
+#include "why/why_options.h"
 
 /* All borrowed for the whole examination. */
 struct runtime_context {

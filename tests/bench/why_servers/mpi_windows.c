@@ -1,4 +1,5 @@
 /* Opens and closes one-sided windows: mpi_windows [leak]. With `leak`, each round's MPI_Info is never freed. */
+#if __has_include(<mpi.h>) /* only mpicc finds it, and lint reads this file too */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -28,3 +29,4 @@ int main(int argc, char **argv)
         exchange(argc > 1);
     return MPI_Finalize();
 }
+#endif
