@@ -89,7 +89,10 @@ void holdings_update(struct process_table *table, struct process *process, bool 
     if (thorough || process->busy || process->inspection ||
         (process->descriptors_rose && has_many_descriptors(process)))
         holdings_read_limits(table, process);
-    if (may_list && (table->shared_search_pass == table->pass || process->held_shared_kib >= HOLDER_KIB))
+    /* A search sees only those that ran in its pass. The others are looked at in their turn. */
+    bool suspected = table->shared_search_pass == table->pass ||
+                     (table->shared_floor_bytes >= SEARCHED_RISE_BYTES && process_table_has_turn(table, process));
+    if (may_list && (suspected || process->held_shared_kib >= HOLDER_KIB))
         holdings_survey(table, process);
 }
 

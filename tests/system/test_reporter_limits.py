@@ -107,8 +107,8 @@ def test_shared_memory_is_its_holders_whether_mapped_or_not(world, sink):
     for mib in 24, 64:
         script.step()
         sink.until(lambda samples: samples.value(
-            "process_shared_bytes", program=script.name) == pytest.approx(mib * MIB, rel=0.02),
-            f"{mib} MiB")
+            "program_largest_shared_bytes", program=script.name) == pytest.approx(
+                mib * MIB, rel=0.02), f"{mib} MiB")
 
 
 def test_a_tmpfs_is_reported_by_its_mount(world):
