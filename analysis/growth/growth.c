@@ -88,22 +88,23 @@ static struct past past_of(const struct subject *subject, const struct growth_ri
     };
 }
 
-/* Steps and bursts bend a floor by chance, so more is asked of a rough one, once there has been time for several. */
-static bool is_slowing(const struct subject *subject, struct growth_curve curve, double lasted_ms)
+/* The curve's fade_ms, or infinity if it does not slow. Steps and bursts bend a floor by chance, so more is asked of a
+ * rough one, once there has been time for several. */
+static double fade_of_curve(const struct subject *subject, struct growth_curve curve, double lasted_ms)
 {
-    return curve.is_smooth || lasted_ms < LONG_RISE * subject->unit_ms ? curve.slows : curve.levels;
+    bool slows = curve.is_smooth || lasted_ms < LONG_RISE * subject->unit_ms ? curve.slows : curve.levels;
+    return slows ? curve.fade_ms : INFINITY;
 }
 
-/* A short stretch of a warm-up looks straight, so growth that followed no level time is judged with all of its run. */
-static bool is_levelling_off(const struct subject *subject, const struct growth_rise *rise, struct past past)
+/* A short stretch of a warm-up looks straight, so growth that followed no level time is judged with what led to it. */
+static double fade_of_rise(const struct subject *subject, const struct growth_rise *rise, struct past past)
 {
-    double lasted_ms = subject->floor.end_ms - rise->line.onset_ms;
-    if (is_slowing(subject, rise->curve, lasted_ms))
-        return true;
-    double start_ms = (double)run_start_of(subject, rise)->start_ms;
-    start_ms = fmax(start_ms, subject->floor.end_ms - 3 * lasted_ms);
-    return past.settled_ms < lasted_ms / 2 &&
-           is_slowing(subject, growth_curve_fit(&subject->floor, start_ms), subject->floor.end_ms - start_ms);
+    const struct growth_floor *floor = &subject->floor;
+    double lasted_ms = floor->end_ms - rise->line.onset_ms, fade_ms = fade_of_curve(subject, rise->curve, lasted_ms);
+    if (past.settled_ms >= lasted_ms / 2)
+        return fade_ms;
+    double start_ms = fmax((double)run_start_of(subject, rise)->start_ms, floor->end_ms - 3 * lasted_ms);
+    return fmin(fade_ms, fade_of_curve(subject, growth_curve_fit(floor, start_ms), floor->end_ms - start_ms));
 }
 
 /* Whether growth that followed no level time has outlasted a warm-up. */
@@ -176,16 +177,17 @@ static struct growth describe(const struct subject *subject, struct growth_line 
     return growth;
 }
 
-static double reach_of(enum growth_shape shape, bool slows, double lasted, double left)
+/* How far ahead it is believed. All lengths are in units. */
+static double reach_of(enum growth_shape shape, double lasted, double fade, double left)
 {
     if (shape == GROWTH_NEW_HIGH || (shape == GROWTH_EVERY_RUN && lasted >= CLEAR_RISE))
-        return REACH_SETTLED;
-    if (slows)
-        return REACH_SLOWING;
-    return (shape == GROWTH_LASTING && lasted > DAILY_RISE) || left < IMMINENT_LEFT ? REACH_PROVEN : REACH_UNPROVEN;
+        return REACH_SETTLED * lasted;
+    bool is_believed = (shape == GROWTH_LASTING && lasted > DAILY_RISE) || left < IMMINENT_LEFT;
+    /* What slows must be set to pass the limit by far before it levels off. */
+    return fmin((is_believed ? REACH_PROVEN : REACH_UNPROVEN) * lasted, fmax(REACH_SLOWING * lasted, fade / 2));
 }
 
-static enum growth_severity severity_of(const struct subject *subject, const struct growth *growth, bool slows)
+static enum growth_severity severity_of(const struct subject *subject, const struct growth *growth, double fade_ms)
 {
     const struct growth_context *context = subject->context;
     bool repeats = growth->shape == GROWTH_EVERY_RUN;
@@ -194,7 +196,7 @@ static enum growth_severity severity_of(const struct subject *subject, const str
     bool is_proven =
         repeats ? lasted >= (growth->runs > 2 ? CRITICAL_LEFT : CLEAR_RISE) : growth->shape != GROWTH_MAY_BE_WARMUP;
 
-    bool is_in_reach = left < fmin(reach_of(growth->shape, slows, lasted, left) * lasted, HORIZON);
+    bool is_in_reach = left < fmin(reach_of(growth->shape, lasted, fade_ms / subject->unit_ms, left), HORIZON);
     /* It is on its way to where the same program stands elsewhere, and there is room for that. */
     bool is_usual = !repeats && growth->shape != GROWTH_NEW_HIGH && growth->value < context->usual &&
                     context->usual < 0.8 * (growth->value + context->room);
@@ -205,7 +207,8 @@ static enum growth_severity severity_of(const struct subject *subject, const str
         return GROWTH_CRITICAL;
     if (lasted < SHORTEST_INFO && !is_in_reach)
         return GROWTH_NONE;
-    if (lasted_ms < (double)context->warmup_ms && left >= URGENT_LEFT)
+    if (fmax(growth->value, repeats ? growth->earlier[0].peak : 0) < context->uncollected ||
+        (lasted_ms < (double)context->warmup_ms && left >= URGENT_LEFT))
         return GROWTH_INFO;
     return (isfinite(left) ? is_in_reach : is_proven) ? GROWTH_WARNING : GROWTH_INFO;
 }
@@ -215,13 +218,13 @@ static struct growth judge_rise(const struct subject *subject, const struct grow
     struct past past = past_of(subject, rise);
     if (!past.is_new_high)
         return (struct growth){0};
-    bool slows = is_levelling_off(subject, rise, past);
-    struct growth growth = describe(subject, rise->line, shape_of(subject, rise, past, slows));
+    double fade_ms = fade_of_rise(subject, rise, past);
+    struct growth growth = describe(subject, rise->line, shape_of(subject, rise, past, isfinite(fade_ms)));
     double lasted_ms = subject->floor.end_ms - rise->line.onset_ms;
     /* Old blocks are too long to show that a short rise has happened before, but their peaks do. */
     if (!past.outgrew_peaks && lasted_ms < LONG_RISE * subject->unit_ms && growth.shape != GROWTH_EVERY_RUN)
         return (struct growth){0};
-    growth.severity = severity_of(subject, &growth, slows);
+    growth.severity = severity_of(subject, &growth, fade_ms);
     return growth;
 }
 
@@ -258,7 +261,7 @@ static struct growth judge_young_run(const struct subject *subject)
         return (struct growth){0};
     struct growth_line line = {start_ms, floor->held[floor->count - 1] - runs->per_ms * age_ms, runs->per_ms, 0};
     struct growth growth = describe(subject, line, GROWTH_EVERY_RUN);
-    growth.severity = severity_of(subject, &growth, false);
+    growth.severity = severity_of(subject, &growth, INFINITY);
     return growth;
 }
 

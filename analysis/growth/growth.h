@@ -18,10 +18,11 @@ enum growth_severity { GROWTH_NONE, GROWTH_INFO, GROWTH_WARNING, GROWTH_CRITICAL
 
 /* What is known beside the summary. */
 struct growth_context {
-    double least;      /* less growth than this is none */
-    double room;       /* what the nearest limit leaves now; infinite if none is known */
-    int64_t warmup_ms; /* younger growth is info unless the limit is hours away; 0 leaves that to the rules */
-    double usual;      /* the level at which the same program has settled elsewhere, or 0 */
+    double least;       /* less growth than this is none */
+    double room;        /* what the nearest limit leaves now; infinite if none is known */
+    int64_t warmup_ms;  /* younger growth is info unless the limit is hours away; 0 leaves that to the rules */
+    double usual;       /* the level at which the same program has settled elsewhere, or 0 */
+    double uncollected; /* up to this level, a rise may be garbage that no collector has looked at yet */
     enum growth_restarts restarts;
     bool was_killed; /* for want of memory */
     /* What has been told already. Less is asked of growth for staying than for being told. */

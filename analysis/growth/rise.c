@@ -85,10 +85,12 @@ struct growth_curve growth_curve_fit(const struct growth_floor *floor, double st
     double slope = xy / xx, bend = qy / qq * (COUNT - 1);
     double off_line = yy - sum * sum / COUNT - slope * xy, explained = qy * qy / qq;
     bool slower = slope + bend < SLOWING_SHARE * (slope - bend);
+    double span_ms = (floor->end_ms - start_ms) * (COUNT - 1) / POINTS;
     return (struct growth_curve){
         .is_smooth = sqrt(fmax(off_line - explained, 0) / COUNT) < SMOOTH_SCATTER * slope * (COUNT - 1),
         .slows = slower && explained > 0.4 * off_line,
         .levels = slower && explained > 0.7 * off_line,
+        .fade_ms = slower && slope + bend > 0 ? span_ms / log((slope - bend) / (slope + bend)) : 0,
     };
 }
 

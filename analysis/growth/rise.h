@@ -16,6 +16,7 @@ struct growth_curve {
     bool is_smooth; /* the floor keeps close to it */
     bool slows;     /* it is less steep at the end than at the start, and fits better than a line does */
     bool levels;    /* it slows, and fits far better */
+    double fade_ms; /* if it slows as a warm-up does, it has this long at its last slope still to gain */
 };
 
 struct growth_line {

@@ -100,6 +100,7 @@ def growing():
     files, slab, shared = ramp(100, 700), ramp(GIB, 5 * GIB), ramp(0, 3 * GIB)
     return [
         *nested(), *crowd(), *killed(), *jvm("heap", ramp(GIB, 3 * GIB), 4.2 * GIB),
+        *jvm("lazy", ramp(0.1 * GIB, 2.5 * GIB), 4.2 * GIB),
         *jvm("jni", GIB, ramp(6 * GIB, 10 * GIB)),
         *host("memfd", host_memory_shmem_bytes=shared),
         *process("memfd", process_shared_bytes=shared, process_virtual_bytes=8 * GIB,
@@ -197,6 +198,10 @@ def test_the_command_to_paste_names_the_pid(found):
 def test_severity_goes_by_consequence_and_not_by_age(found):
     assert [row["severity"] for row in found["far"] + found["young"]] == ["info", "critical"]
     assert found["young"][0]["evidence"]["seconds_to_limit"] == pytest.approx(20 * MINUTE, rel=0.1)
+
+
+def test_a_heap_that_may_not_have_been_collected_yet_does_not_notify(found):
+    assert [row["severity"] for row in found["lazy"]] == ["info"]
 
 
 def test_a_workload_that_is_killed_again_and_again_is_one_finding(found):

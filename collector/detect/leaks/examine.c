@@ -83,6 +83,16 @@ static void consider_unseen_heap(struct pass *pass, struct leak *leak)
         leak->room = (struct room){&limits[LIMIT_HEAP], labels, size, used, size - used};
 }
 
+/* A JVM leaves old garbage alone until the old generation is full, which is two thirds of the heap under the Serial and
+ * Parallel collectors. V8 is lazy too while it has room. */
+static double uncollected_level(struct pass *pass, const struct leak *leak)
+{
+    if (leak->room.limit != &limits[LIMIT_HEAP])
+        return 0;
+    bool is_jvm = fleet_value(pass->fleet, SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, leak->subject->labels) > 0;
+    return leak->room.size * (is_jvm ? 0.7 : 0.5);
+}
+
 void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *context)
 {
     const struct readings *keep = pass->reader->newest;
@@ -98,6 +108,7 @@ void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *c
         find_kills(pass, leak);
     context->was_killed = leak->kills > 0;
     context->room = leak->room.left;
+    context->uncollected = uncollected_level(pass, leak);
     leak->growth = growth_judge(&leak->subject->summary, context);
     reader_release(pass->reader, keep);
 }

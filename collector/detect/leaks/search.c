@@ -184,8 +184,10 @@ static void detect(struct pass *pass)
         *pass->memory = calloc(1, sizeof(struct leak_memory));
     struct leak_memory *memory = *pass->memory;
     struct search search = {.pass = pass, .allowance = tracker_allowance_for(pass)};
-    if (!reader_check_memory(pass->reader, memory != NULL) || !memory)
+    if (!memory) {
+        reader_check_memory(pass->reader, false);
         return;
+    }
     for (size_t i = 0; measures[i].name; i++)
         if (measures[i].kind == pass->kind)
             search_measure(&search, &measures[i], memory->trackers[i]);

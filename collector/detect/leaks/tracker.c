@@ -232,8 +232,10 @@ static void read_history(struct tracker *tracker, struct pass *pass, struct ques
 {
     enum { NEW, DUE, PROMPT, LATE, LISTS };
     struct tracked **items = calloc(LISTS * tracker->live + 1, sizeof(struct tracked *));
-    if (!reader_check_memory(pass->reader, items != NULL) || !items)
+    if (!items) {
+        reader_check_memory(pass->reader, false);
         return;
+    }
     struct reading_list lists[LISTS];
     for (size_t i = 0; i < LISTS; i++)
         lists[i] = (struct reading_list){.items = items + i * tracker->live};
