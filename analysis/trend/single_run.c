@@ -233,15 +233,15 @@ static void describe_line(const struct run_curves *run, size_t first, struct tre
     trend->floor_bytes = curve_line_at(line, ((double)trend->end_ms - level->start_ms) / level->cell_ms);
 }
 
-/* Growth that did not follow a level stretch may be the start-up itself, while it is young or bending. */
-static bool may_be_warmup(const struct run_curves *run, int64_t age_ms, int64_t warmup_ms)
+/* Growth that did not follow a level stretch may be the start-up itself, while it bends. */
+static bool may_be_warmup(const struct run_curves *run)
 {
     double latest = rise(&run->level, run->last - run->quarter, run->last);
     double before = rise(&run->level, run->late, run->last - run->quarter);
     double earlier = rise(&run->level, run->late - run->quarter, run->late);
     if (pace(run) > 4)
         return false;
-    return age_ms < warmup_ms || (latest < 0.85 * before && before < 0.85 * earlier);
+    return latest < 0.85 * before && before < 0.85 * earlier;
 }
 
 struct trend single_run_judge(struct trend_series series, struct trend_options options)
@@ -256,9 +256,8 @@ struct trend single_run_judge(struct trend_series series, struct trend_options o
                           .peak_bytes = series.bytes[last]};
     for (size_t i = last - last / 4; i < last; i++)
         trend.peak_bytes = TM_MAX(trend.peak_bytes, series.bytes[i]);
-    int64_t age_ms = trend.end_ms - trend.run_start_ms;
-    if (series.count < TREND_MIN_SAMPLES || (double)trend.end_ms <= (double)trend.run_start_ms ||
-        age_ms < options.min_duration_ms)
+
+    if (series.count < TREND_MIN_SAMPLES || (double)trend.end_ms <= (double)trend.run_start_ms)
         return trend;
 
     struct run_curves run;
@@ -266,6 +265,6 @@ struct trend single_run_judge(struct trend_series series, struct trend_options o
     size_t onset = find_onset(&run);
     trend.shape = classify(&run, onset, options.min_growth_bytes);
     describe_line(&run, trend.shape == TREND_GROWING ? onset : run.late, &trend);
-    trend.may_be_warmup = trend.shape == TREND_GROWING && may_be_warmup(&run, age_ms, options.warmup_ms);
+    trend.may_be_warmup = trend.shape == TREND_GROWING && may_be_warmup(&run);
     return trend;
 }

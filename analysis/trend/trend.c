@@ -204,7 +204,7 @@ struct trend trend_analyze(struct trend_series series, struct trend_options opti
 {
     if (series.count == 0)
         return (struct trend){.verdict = TREND_INCONCLUSIVE, .shape = TREND_TOO_SHORT};
-    if (series.count >= TREND_MIN_SAMPLES && duration_ms(series) >= TM_MAX(options.min_duration_ms, 1) &&
+    if (series.count >= TREND_MIN_SAMPLES && duration_ms(series) > 0 &&
         largest_rise(series) <= options.min_growth_bytes)
         return level_trend(series);
 

@@ -18,9 +18,7 @@ struct trend_series {
 
 /* All zero is a fair default. */
 struct trend_options {
-    int64_t min_duration_ms; /* a shorter history is inconclusive */
     double min_growth_bytes; /* less growth than this is steady, however regular */
-    int64_t warmup_ms;       /* growth that began with the run may be warm-up until it has lasted this long */
     bool single_run;         /* the samples are known to be of one process, so no fall is a restart */
 };
 
@@ -46,7 +44,7 @@ struct trend {
     enum trend_verdict verdict;
     enum trend_shape shape;
     /* A leak that a young process warming up, or a cache not yet full, would also explain: it followed no level
-     * stretch, has lasted less than warmup_ms or is bending, and no two earlier runs show the same. Worth showing, not
+     * stretch, is bending, and no two earlier runs show the same. Worth showing, not
      * worth waking anyone. */
     bool may_be_warmup;
 

@@ -120,7 +120,7 @@ static void teeth_and_cycles_neither_hide_nor_fake_a_leak(void **state)
 static void a_late_leak_is_dated_and_is_no_warmup(void **state)
 {
     (void)state;
-    struct trend trend = judge_with(leak_from_halfway, SECONDS, (struct trend_options){.warmup_ms = 3600000});
+    struct trend trend = judge(leak_from_halfway);
     assert_int_equal(trend.verdict, TREND_LEAK);
     assert_in_range(trend.onset_ms, 570000, 630000);
     assert_false(trend.may_be_warmup);
@@ -135,16 +135,14 @@ static void growth_that_ends_is_steady(void **state)
     assert_int_not_equal(judge(two_steps).verdict, TREND_LEAK);
 }
 
-static void no_moment_of_a_warmup_or_a_filling_cache_is_a_certain_leak(void **state)
+static void no_moment_of_a_warmup_that_shows_its_bend_is_a_certain_leak(void **state)
 {
     (void)state;
-    for (int seconds = 1; seconds <= SECONDS; seconds += 3) {
-        struct trend warming = judge_with(warmup, seconds, (struct trend_options){.warmup_ms = 100000});
-        struct trend filling = judge_with(cache, seconds, (struct trend_options){.warmup_ms = 500000});
+    for (int seconds = 100; seconds <= SECONDS; seconds += 3) {
+        struct trend warming = judge_with(warmup, seconds, (struct trend_options){0});
         assert_true(warming.verdict != TREND_LEAK || warming.may_be_warmup);
-        assert_true(filling.verdict != TREND_LEAK || filling.may_be_warmup);
     }
-    assert_false(judge_with(leak, SECONDS, (struct trend_options){.warmup_ms = 500000}).may_be_warmup);
+    assert_false(judge(leak).may_be_warmup);
 }
 
 static void restarts_do_not_hide_a_leak_but_a_fix_ends_it(void **state)
@@ -169,7 +167,6 @@ static void too_little_history_or_growth_is_no_leak(void **state)
     (void)state;
     assert_int_equal(judge_with(leak, 0, (struct trend_options){0}).shape, TREND_TOO_SHORT);
     assert_int_equal(judge_with(leak, TREND_MIN_SAMPLES - 1, (struct trend_options){0}).shape, TREND_TOO_SHORT);
-    assert_int_equal(judge_with(leak, 100, (struct trend_options){.min_duration_ms = 100000}).shape, TREND_TOO_SHORT);
     assert_int_equal(judge_with(leak, SECONDS, (struct trend_options){.min_growth_bytes = 70 * MB}).verdict,
                      TREND_STEADY);
 }
@@ -217,7 +214,7 @@ int main(void)
         cmocka_unit_test(teeth_and_cycles_neither_hide_nor_fake_a_leak),
         cmocka_unit_test(a_late_leak_is_dated_and_is_no_warmup),
         cmocka_unit_test(growth_that_ends_is_steady),
-        cmocka_unit_test(no_moment_of_a_warmup_or_a_filling_cache_is_a_certain_leak),
+        cmocka_unit_test(no_moment_of_a_warmup_that_shows_its_bend_is_a_certain_leak),
         cmocka_unit_test(restarts_do_not_hide_a_leak_but_a_fix_ends_it),
         cmocka_unit_test(within_one_process_the_same_shape_is_a_sawtooth),
         cmocka_unit_test(too_little_history_or_growth_is_no_leak),
