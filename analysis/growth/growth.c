@@ -213,6 +213,16 @@ static enum growth_severity severity_of(const struct subject *subject, const str
     return (isfinite(left) ? is_in_reach : is_proven) ? GROWTH_WARNING : GROWTH_INFO;
 }
 
+/* What has slowed will not go on at its mean rate, but at best at that of its later half. */
+static void take_latest_rate(const struct subject *subject, struct growth *growth)
+{
+    double latest = 1000 * growth_line_fit(&subject->floor, (double)(growth->onset_ms + growth->end_ms) / 2).per_ms;
+    double share = fmax(fmin(latest / growth->per_second, 1), 0.5);
+    growth->per_second *= share;
+    growth->per_second_low *= share;
+    growth->seconds_to_limit /= share;
+}
+
 static struct growth judge_rise(const struct subject *subject, const struct growth_rise *rise)
 {
     struct past past = past_of(subject, rise);
@@ -224,6 +234,8 @@ static struct growth judge_rise(const struct subject *subject, const struct grow
     /* Old blocks are too long to show that a short rise has happened before, but their peaks do. */
     if (!past.outgrew_peaks && lasted_ms < LONG_RISE * subject->unit_ms && growth.shape != GROWTH_EVERY_RUN)
         return (struct growth){0};
+    if (isfinite(fade_ms))
+        take_latest_rate(subject, &growth);
     growth.severity = severity_of(subject, &growth, fade_ms);
     return growth;
 }

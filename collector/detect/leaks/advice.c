@@ -26,11 +26,11 @@ static const struct runtime_advice {
                        "allocation, and tidemark analyze reads massif's file."},
 };
 
-static const char *advice_of_runtime(const struct leak *leak, const char *runtime, bool heap_is_known)
+static const char *advice_of_runtime(const struct leak *leak, bool heap_is_known)
 {
     enum quantity quantity = leak->measure->quantity;
     for (const struct runtime_advice *row = runtimes; row < runtimes + TM_COUNT(runtimes); row++) {
-        if (strcmp(row->runtime, runtime) != 0)
+        if (strcmp(row->runtime, leak->runtime) != 0)
             continue;
         if (quantity == QUANTITY_ANONYMOUS)
             return row->outside && heap_is_known ? row->outside : row->heap;
@@ -80,13 +80,13 @@ static const char *first_step(const struct leak *leak)
                                          : "Find the cause before it runs out.";
 }
 
-struct leak_advice leak_advise(struct pass *pass, const struct leak *leak, const char *pid, const char *runtime)
+struct leak_advice leak_advise(struct pass *pass, const struct leak *leak, const char *pid)
 {
     struct reader *reader = pass->reader;
     bool is_codes_memory = leak->measure->quantity == QUANTITY_ANONYMOUS && leak->owner <= OWNER_PROGRAM;
     bool heap_is_known = is_codes_memory &&
                          fleet_value(pass->fleet, SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, leak->subject->labels) > 0;
-    const char *command = command_for(reader, leak, pid), *how = advice_of_runtime(leak, runtime, heap_is_known);
+    const char *command = command_for(reader, leak, pid), *how = advice_of_runtime(leak, heap_is_known);
     if (!how && leak->measure->quantity == QUANTITY_ANONYMOUS && !is_codes_memory &&
         leak->trackers[OWNER_PROGRAM].live == 0)
         how = "Nothing describes the processes in it. tidemark-reporter would name the one that grows.";

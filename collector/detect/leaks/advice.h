@@ -9,5 +9,5 @@ struct leak_advice {
     const char *command; /* "" without one */
 };
 
-/* `pid` and `runtime` may be empty. */
-struct leak_advice leak_advise(struct pass *pass, const struct leak *leak, const char *pid, const char *runtime);
+/* `pid` may be empty. */
+struct leak_advice leak_advise(struct pass *pass, const struct leak *leak, const char *pid);

@@ -84,13 +84,21 @@ static void consider_unseen_heap(struct pass *pass, struct leak *leak)
 }
 
 /* A JVM leaves old garbage alone until the old generation is full, which is two thirds of the heap under the Serial and
- * Parallel collectors. V8 is lazy too while it has room. */
-static double uncollected_level(struct pass *pass, const struct leak *leak)
+ * Parallel collectors. V8 is lazy too while it has room. Its pages include two young spaces, which its limit does not.
+ */
+static void allow_for_garbage(struct leak *leak, struct growth_context *context)
 {
-    if (leak->room.limit != &limits[LIMIT_HEAP])
-        return 0;
-    bool is_jvm = fleet_value(pass->fleet, SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, leak->subject->labels) > 0;
-    return leak->room.size * (is_jvm ? 0.7 : 0.5);
+    context->uncollected = leak->room.size * (strcmp(leak->runtime, "jvm") == 0 ? 0.7 : 0.5);
+    if (strcmp(leak->runtime, "node") == 0)
+        leak->room.left += 2 * 16 * MIB;
+}
+
+static const char *find_runtime(struct pass *pass, const struct leak *leak)
+{
+    if (leak->owner > OWNER_PROGRAM)
+        return "";
+    const struct readings *info = fleet_now(pass->fleet, SUBJECT_PROCESS, QUANTITY_INFO, leak->subject->labels);
+    return info->count ? reader_label(pass->reader, info->series[0].labels, LABEL_RUNTIME) : "";
 }
 
 void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *context)
@@ -102,13 +110,16 @@ void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *c
     if (quantity == QUANTITY_ANONYMOUS && leak->owner <= OWNER_PROGRAM)
         consider_unseen_heap(pass, leak);
     find_part(pass, leak);
+    leak->runtime = find_runtime(pass, leak);
+    if (leak->room.limit == &limits[LIMIT_HEAP])
+        allow_for_garbage(leak, context);
     context->restarts = find_restarts(pass, leak);
     if (leak->growth.shape == GROWTH_EVERY_RUN && context->restarts != GROWTH_RESTARTS_NONE &&
         measure_is_bytes(leak->measure))
         find_kills(pass, leak);
     context->was_killed = leak->kills > 0;
     context->room = leak->room.left;
-    context->uncollected = uncollected_level(pass, leak);
+
     leak->growth = growth_judge(&leak->subject->summary, context);
     reader_release(pass->reader, keep);
 }

@@ -14,7 +14,8 @@ struct leak {
     bool is_fresh; /* false: judged on what an earlier pass found out, and the rest is not set */
 
     struct room room;
-    const char *part; /* the name of the part that grows, or "" */
+    const char *part;    /* the name of the part that grows, or "" */
+    const char *runtime; /* or "" */
     unsigned kills;
     bool run_was_killed[GROWTH_RUNS_LISTED];
 };

@@ -80,7 +80,7 @@ static void write_rate(struct pass *pass, const char *key, double rate)
     tm_json_put_number(&pass->evidence, key, round(rate * scale) / scale);
 }
 
-static void write_evidence(struct pass *pass, const struct leak *leak, const char *runtime, double seconds)
+static void write_evidence(struct pass *pass, const struct leak *leak, double seconds)
 {
     const struct growth *growth = &leak->growth;
     bool bytes = measure_is_bytes(leak->measure);
@@ -97,7 +97,7 @@ static void write_evidence(struct pass *pass, const struct leak *leak, const cha
     evidence_whole(pass, "seconds_to_limit", seconds);
     if (leak->measure->part.label)
         evidence_text(pass, leak->measure->part.label, leak->part);
-    evidence_text(pass, "runtime", runtime);
+    evidence_text(pass, "runtime", leak->runtime);
     evidence_text(pass, "reason", growth_shape_reason(growth->shape));
     if (growth->shape == GROWTH_EVERY_RUN)
         write_runs(pass, leak);
@@ -122,12 +122,9 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
     const struct named *named = worst;
     const struct leak *leak = named->leak;
     const struct growth *growth = &leak->growth;
-    bool is_code = leak->owner <= OWNER_PROGRAM;
-    const struct readings *info =
-        is_code ? fleet_now(pass->fleet, SUBJECT_PROCESS, QUANTITY_INFO, named->suspect.labels) : &reader->empty;
-    const char *runtime = info->count ? reader_label(reader, info->series[0].labels, LABEL_RUNTIME) : "";
+
     const char *pid = named->suspect.score > 0 ? reader_label(reader, named->suspect.labels, LABEL_PID) : "";
-    struct leak_advice advice = leak_advise(pass, leak, pid, runtime);
+    struct leak_advice advice = leak_advise(pass, leak, pid);
     double seconds = fmax(growth->seconds_to_limit, 1);
     if (leak->owner == OWNER_PROGRAM && (processes == 0 || growth->shape == GROWTH_EVERY_RUN))
         processes =
@@ -138,7 +135,7 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
                                                          leak->room.limit->what, pass_deadline(seconds).text)
                                            : "";
     struct chart chart = chart_of(pass, leak);
-    write_evidence(pass, leak, runtime, seconds);
+    write_evidence(pass, leak, seconds);
     pass_report(pass,
                 (struct finding){.labels = leak->subject->key,
                                  .severity = (enum severity)(growth->severity - GROWTH_INFO),

@@ -221,7 +221,7 @@ static void forget(void *kept)
 #define EVIDENCE_OF_ANY_GROWTH                                                                  \
     {"pids", "The processes, up to 200. The one that grows most is first."},                   \
     {"pods", "Their pods, up to 20."},                                                          \
-    {"runtime", "What the first of them runs on."},                                             \
+    {"runtime", "What they run on."},                                             \
     {"onset_time", "When it began."},                                                           \
     {"limit", "The nearest limit."},                                                            \
     {"seconds_to_limit", "The time left."},                                                     \
