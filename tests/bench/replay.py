@@ -33,7 +33,9 @@ def push_cut(collector, trace, cut, cuts):
     samples = trace["samples"]
     present = samples[(len(samples) - 1) * cut // cuts][0]
     shift_ms = now_ms() - present * 1000
-    labels = f'{{host="{trace["file"]}-{cut}",program="{trace["file"]}"}}'
+    # Under one program's name, the later cuts would vouch for the earlier ones.
+    name = f'{trace["file"]}-{cut}'
+    labels = f'{{host="{name}",program="{name}"}}'
     collector.push("".join(
         f"tidemark_program_anonymous_bytes{labels} {size} {time * 1000 + shift_ms}\n"
         for time, size in samples if time <= present + AHEAD_S))
@@ -50,7 +52,7 @@ def replay(world, traces, detect_after, cuts):
     wait_for(lambda: passes(collector) >= begun + 2, "a whole pass", timeout=AHEAD_S)
     severities = collections.defaultdict(list)
     for finding in collector.api("findings", state="all", match='{kind="leak"}'):
-        severities[finding["labels"]["program"]].append(finding["severity"])
+        severities[finding["labels"]["program"].split("-")[0]].append(finding["severity"])
     collector.stop()
     return severities
 
