@@ -85,11 +85,16 @@ needs_bench() {
     cat <<END
 collectd-core command collectd
 default-jdk-headless command javac
+golang-go command go
+default-jdk-headless command javac
 iproute2 command ip
 libjetty9-java package libjetty9-java
 libopenmpi-dev command mpicc
 libyajl2 package libyajl2
 netdata-core package netdata-core
+nginx command nginx
+postgresql command pgbench
+redis-server command redis-server
 python3-flask python flask
 redis-server command redis-server
 END
