@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "collector/findings/findings_state.h"
-#include "collector/findings/why_answer.h"
+#include "collector/findings/posted_why.h"
 #include "model/labels.h"
 
 /* A reply may be lost, or the reporter restarted while it watches. */
@@ -52,7 +52,7 @@ bool examination_ask(struct findings *findings, struct tm_slice host, struct tm_
 }
 
 /* Under both locks. */
-static enum tm_status attach(struct ledger *ledger, struct tm_slice host, const struct why_answer *answer,
+static enum tm_status attach(struct ledger *ledger, struct tm_slice host, const struct posted_why *answer,
                              struct tm_error *err)
 {
     struct finding *finding = ledger_find(ledger, tm_buffer_slice(&answer->finding));
@@ -71,8 +71,8 @@ static enum tm_status attach(struct ledger *ledger, struct tm_slice host, const 
 enum tm_status examination_answer(struct findings *findings, struct tm_slice host, struct tm_slice body,
                                   struct tm_error *err)
 {
-    struct why_answer answer;
-    enum tm_status status = why_answer_parse(body, host, &answer, err);
+    struct posted_why answer;
+    enum tm_status status = posted_why_parse(body, host, &answer, err);
     if (status == TM_OK) {
         pthread_mutex_lock(&findings->change_lock);
         pthread_mutex_lock(&findings->ledger_lock);
@@ -83,6 +83,6 @@ enum tm_status examination_answer(struct findings *findings, struct tm_slice hos
             findings_save(findings, NULL);
         pthread_mutex_unlock(&findings->change_lock);
     }
-    why_answer_free(&answer);
+    posted_why_free(&answer);
     return status;
 }

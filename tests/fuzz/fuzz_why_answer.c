@@ -2,13 +2,13 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "collector/findings/why_answer.h"
+#include "collector/findings/posted_why.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct why_answer answer;
+    struct posted_why answer;
     struct tm_error err;
-    if (why_answer_parse((struct tm_slice){(const char *)data, size}, TM_SLICE("db1"), &answer, &err) == TM_OK) {
+    if (posted_why_parse((struct tm_slice){(const char *)data, size}, TM_SLICE("db1"), &answer, &err) == TM_OK) {
         struct tm_buffer evidence = {0};
         tm_buffer_printf(&evidence, "{%s}", tm_buffer_text(&answer.member));
         json_t *parsed = json_loads(tm_buffer_text(&evidence), 0, NULL);
@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         json_decref(parsed);
         tm_buffer_free(&evidence);
     }
-    why_answer_free(&answer);
+    posted_why_free(&answer);
     return 0;
 }

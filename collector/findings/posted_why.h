@@ -1,4 +1,4 @@
-/* why_answer.h: reads what a reporter posts once it has examined a leak. No I/O. */
+/* posted_why.h: reads what a reporter posts once it has examined a leak. No I/O. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -6,7 +6,7 @@
 
 enum { WHY_ANSWER_MAX_BYTES = 64 * 1024 };
 
-struct why_answer {
+struct posted_why {
     struct tm_buffer finding; /* its id */
     int64_t pid;
     struct tm_buffer member;   /* for the evidence: "why":{...} or "why_error":"..." */
@@ -14,6 +14,6 @@ struct why_answer {
 };
 
 /* TM_INVALID names what is wrong. The caller frees *out, also after a failure. */
-enum tm_status why_answer_parse(struct tm_slice body, struct tm_slice host, struct why_answer *out,
+enum tm_status posted_why_parse(struct tm_slice body, struct tm_slice host, struct posted_why *out,
                                 struct tm_error *err);
-void why_answer_free(struct why_answer *answer);
+void posted_why_free(struct posted_why *answer);

@@ -1,4 +1,4 @@
-#include "collector/findings/why_answer.h"
+#include "collector/findings/posted_why.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -59,7 +59,7 @@ static int append_json(const char *text, size_t length, void *buffer)
     return 0;
 }
 
-static enum tm_status take_answer(json_t *body, struct tm_slice host, struct why_answer *out, struct tm_error *err)
+static enum tm_status take_answer(json_t *body, struct tm_slice host, struct posted_why *out, struct tm_error *err)
 {
     const json_t *why = json_object_get(body, "why"), *error = json_object_get(body, "error");
     if (!json_is_string(json_object_get(body, "finding")))
@@ -85,10 +85,10 @@ static enum tm_status take_answer(json_t *body, struct tm_slice host, struct why
     return status;
 }
 
-enum tm_status why_answer_parse(struct tm_slice body, struct tm_slice host, struct why_answer *out,
+enum tm_status posted_why_parse(struct tm_slice body, struct tm_slice host, struct posted_why *out,
                                 struct tm_error *err)
 {
-    *out = (struct why_answer){0};
+    *out = (struct posted_why){0};
     if (body.len > WHY_ANSWER_MAX_BYTES)
         return tm_fail(err, TM_INVALID, "the body is over the limit of %d bytes", WHY_ANSWER_MAX_BYTES);
     json_error_t error;
@@ -99,7 +99,7 @@ enum tm_status why_answer_parse(struct tm_slice body, struct tm_slice host, stru
     return status;
 }
 
-void why_answer_free(struct why_answer *answer)
+void posted_why_free(struct posted_why *answer)
 {
     tm_buffer_free(&answer->finding);
     tm_buffer_free(&answer->member);
