@@ -57,7 +57,9 @@ enum tm_status findings_detect_trouble(struct findings *findings, void (*look)(s
 /* Resolves the host's findings and forgets the host until it reports again. */
 enum tm_status findings_retire_host(struct findings *findings, struct tm_slice host, struct tm_error *err);
 
-/* The time by which passes run and mutes expire. */
+/* The time by which mutes expire and records are forgotten. */
+int64_t findings_guarded_ms(const struct findings *findings);
+/* The time of a pass that began now. It follows a jump of the clock only if the hosts' samples do. */
 int64_t findings_now_ms(const struct findings *findings);
 
 enum findings_scope {

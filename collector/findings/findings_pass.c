@@ -6,9 +6,40 @@
 #include "collector/findings/records.h"
 #include "collector/fleet/roster.h"
 
-int64_t findings_now_ms(const struct findings *findings)
+int64_t findings_guarded_ms(const struct findings *findings)
 {
     return findings->guarded.now_ms ? findings->guarded.now_ms(findings->guarded.context) : tm_wall_ms(findings->clock);
+}
+
+int64_t findings_now_ms(const struct findings *findings)
+{
+    return findings->hosts_follow_wall_clock ? tm_wall_ms(findings->clock) : findings_guarded_ms(findings);
+}
+
+static struct fleet fleet_at(struct findings *findings, int64_t now_ms)
+{
+    return (struct fleet){.reader = {.history = findings->history,
+                                     .now_ms = now_ms,
+                                     .deadline_ms = tm_monotonic_ms(NULL) + TM_MINUTES(1),
+                                     .cancel = &findings->stopping}};
+}
+
+static double count_hosts(struct findings *findings, int64_t time_ms)
+{
+    struct fleet fleet = fleet_at(findings, time_ms);
+    struct question hosts = {SUBJECT_HOST, QUANTITY_TOTAL, .combine = COMBINE_COUNT};
+    double count = fmax(readings_first_value(fleet_ask(&fleet, hosts)), 0);
+    fleet_close(&fleet, NULL);
+    return count;
+}
+
+/* A clock may be right to jump, as when a paused machine wakes. Passes that stayed behind would then see nothing new.
+ */
+static void choose_clock(struct findings *findings)
+{
+    int64_t wall_ms = tm_wall_ms(findings->clock), guarded_ms = findings_guarded_ms(findings);
+    double at_wall = llabs(wall_ms - guarded_ms) > TM_LOOKBACK_MS ? count_hosts(findings, wall_ms) : 0;
+    findings->hosts_follow_wall_clock = at_wall > 0 && at_wall >= count_hosts(findings, guarded_ms);
 }
 
 struct shared_rules *findings_hold_rules(struct findings *findings)
@@ -96,7 +127,7 @@ static enum tm_status settle(struct findings *findings, int64_t now_ms, const st
     ledger_take_sightings(&pass, sightings);
     pthread_mutex_lock(&findings->change_lock);
     /* If damage hides a mute, it is better to tell too much than nothing. */
-    enum tm_status muted = mutes_load(findings->db, now_ms, &arena, &pass.mutes, err);
+    enum tm_status muted = mutes_load(findings->db, findings_guarded_ms(findings), &arena, &pass.mutes, err);
     enum tm_status retired = retired_load(findings->db, &arena, &pass.retired, err);
     enum tm_status status = advance(findings, &pass, err);
     pthread_mutex_unlock(&findings->change_lock);
@@ -112,10 +143,7 @@ static enum tm_status welcome_back(struct findings *findings, int64_t now_ms, st
     TM_TRY(retired_load(findings->db, arena, &retired, err));
     if (retired.count == 0)
         return TM_OK;
-    struct fleet fleet = {.reader = {.history = findings->history,
-                                     .now_ms = now_ms,
-                                     .deadline_ms = tm_monotonic_ms(NULL) + TM_MINUTES(1),
-                                     .cancel = &findings->stopping}};
+    struct fleet fleet = fleet_at(findings, now_ms);
     struct roster roster = roster_read(&fleet, (struct roster_request){.start_ms = now_ms - TM_DAYS(1)});
     for (size_t i = 0; i < retired.count; i++) {
         const struct roster_host *host = roster_find(roster, retired.items[i].name);
@@ -157,7 +185,8 @@ static enum tm_status run_pass(struct findings *findings, const struct detect_ru
     TM_TRY(detected);
     findings->previous_ms = now_ms;
     TM_TRY(welcomed);
-    return settled == TM_OK ? records_end_pass(findings->db, now_ms, err) : tm_fail(err, settled, "%s", later.message);
+    return settled == TM_OK ? records_end_pass(findings->db, findings_guarded_ms(findings), err)
+                            : tm_fail(err, settled, "%s", later.message);
 }
 
 enum tm_status findings_detect_trouble(struct findings *findings, void (*look)(struct pass *pass, void *context),
@@ -193,6 +222,7 @@ enum tm_status findings_detect(struct findings *findings, struct tm_error *err)
     struct tm_arena arena = {0};
     struct tm_error failure = {""};
     pthread_mutex_lock(&findings->pass_lock);
+    choose_clock(findings);
     int64_t now_ms = findings_now_ms(findings), start_ns = tm_monotonic_ns(), start_cpu_us = thread_cpu_us();
     pthread_mutex_lock(&findings->lock);
     findings->running_since_ms = tm_monotonic_ms(findings->clock);

@@ -7,7 +7,7 @@
 enum tm_status findings_mutes(struct findings *findings, struct tm_arena *arena, struct mute_list *out,
                               struct tm_error *err)
 {
-    return mutes_load(findings->db, findings_now_ms(findings), arena, out, err);
+    return mutes_load(findings->db, findings_guarded_ms(findings), arena, out, err);
 }
 
 static enum tm_status copy_ledger(struct findings *findings, bool with_resolved, struct tm_arena *arena,

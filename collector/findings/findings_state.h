@@ -43,6 +43,7 @@ struct findings {
     pthread_t thread;
     bool has_thread;
 
+    atomic_bool hosts_follow_wall_clock;
     atomic_int backtests;
     _Atomic int64_t failures, cpu_us, last_pass_us;
 };

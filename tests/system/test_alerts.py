@@ -244,3 +244,15 @@ def test_people_are_told_when_nothing_can_be_written(world, hook):
              "the end")
     assert troubles(hook) == [("opened", "disk"), ("resolved", "disk")]
     assert collector.restart().api(f"findings/{finding['id']}")["state"] == "resolved"
+
+
+def test_history_that_a_mistyped_retention_would_delete_is_told_in_time(world, hook):
+    first = world.collector()
+    first.write([history("host_cpus", {"host": "a"}, lambda t: t, 10 * DAY, HOUR)])
+    first.stop()
+    typo = world.collector(db=first.db, detect_interval="30ms", notify=hook.url, retention="90m")
+    wait_for(lambda: troubles(hook) == [("opened", "trim")], "the warning", timeout=10)
+    typo.stop()
+    world.collector(db=first.db, detect_interval="30ms", notify=hook.url, retention="90d",
+                    port=typo.port)
+    wait_for(lambda: troubles(hook)[1:] == [("resolved", "trim")], "its end")

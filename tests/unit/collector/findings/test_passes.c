@@ -32,7 +32,7 @@ static int set_up(void **state)
     struct world *world = *state = calloc(1, sizeof *world);
     assert_non_null(mkdtemp(memcpy(world->folder, PATH_TEMPLATE, sizeof PATH_TEMPLATE)));
     snprintf(world->path, sizeof world->path, "%s/db", world->folder);
-    world->clock.wall_ms = TM_DAYS(20000);
+    world->clock.wall_ms = TM_DAYS(21000);
     struct findings_options *options = &world->options;
     *options = (struct findings_options){.clock = &world->clock, .detect_after_ms = TM_MINUTES(30)};
     assert_int_equal(db_open(&(struct db_options){.path = world->path}, &options->db, &world->err), TM_OK);
@@ -226,6 +226,52 @@ static void a_backtest_says_just_what_was_told_live(void **state)
     tm_buffer_free(&replayed);
 }
 
+static int64_t guarded_now_ms(void *store)
+{
+    return store_now_ms(store);
+}
+
+static void given_guard_and_mute(struct world *world)
+{
+    world->options.guarded = (struct guarded_clock){guarded_now_ms, world->store};
+    restart_after(world, 0);
+    struct mute mute = {
+        .match = TM_SLICE("{}"), .comment = TM_SLICE(""), .until_ms = world->clock.wall_ms + TM_HOURS(1)};
+    assert_int_equal(mutes_add(world->options.db, &mute, NULL), TM_OK);
+}
+
+static void a_clock_that_jumps_alone_ends_no_mute_and_no_finding(void **state)
+{
+    struct world *world = *state;
+    given_guard_and_mute(world);
+    given_sample(world, "tidemark_host_oom_kills_total", 0);
+    tm_clock_advance(&world->clock, TM_MINUTES(1));
+    given_sample(world, "tidemark_host_oom_kills_total", 1);
+    assert_int_equal(open_after(world, 1, FINDING_OOM_KILL), 1);
+    world->clock.wall_ms += TM_DAYS(70 * 365);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(open_after(world, TM_MINUTES(11), FINDING_OOM_KILL), 1);
+
+    struct tm_arena arena = {0};
+    struct finding_list heard;
+    assert_int_equal(findings_list(world->findings, FINDINGS_HEARD, &arena, &heard, NULL), TM_OK);
+    assert_int_equal(heard.count, 0);
+    tm_arena_free(&arena);
+}
+
+static void passes_follow_a_jump_that_the_hosts_make_too(void **state)
+{
+    struct world *world = *state;
+    given_guard_and_mute(world);
+    world->clock.wall_ms += TM_HOURS(5);
+    for (int kills = 0; kills < 2; kills++) {
+        tm_clock_advance(&world->clock, TM_MINUTES(1));
+        given_sample(world, "tidemark_host_memory_total_bytes", 1e9);
+        given_sample(world, "tidemark_host_oom_kills_total", kills);
+    }
+    assert_int_equal(open_after(world, 1, FINDING_OOM_KILL), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +282,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_thread_detects_while_rules_change_and_hosts_retire, set_up, tear_down),
         cmocka_unit_test_setup_teardown(each_finding_keeps_its_newest_events_in_order, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_backtest_says_just_what_was_told_live, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_clock_that_jumps_alone_ends_no_mute_and_no_finding, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(passes_follow_a_jump_that_the_hosts_make_too, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
