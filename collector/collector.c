@@ -275,7 +275,7 @@ static void watch_findings(struct collector *collector)
         return;
     struct tm_error err;
     collector->watched_ms = now_ms;
-    trouble_look(&collector->api, collector->config->db_path, &err);
+    trouble_look(&collector->api, collector->config->db_path, store_health(collector->api.store), &err);
     finding_series_store(&collector->finding_series, &collector->api, &err);
 }
 

@@ -3,7 +3,6 @@
 #include "collector/detect/pass.h"
 #include "collector/findings/findings.h"
 #include "collector/forward/forward.h"
-#include "collector/store/store.h"
 #include "model/labels.h"
 
 enum { DISK_WARNING_DAYS = 3, LEAST_FAILED_PASSES = 3, LONGEST_PASS_MINUTES = 10 };
@@ -148,9 +147,9 @@ static void look(struct pass *pass, void *context)
     look_at_detection(pass, inspection);
 }
 
-enum tm_status trouble_look(const struct api *api, const char *db_path, struct tm_error *err)
+enum tm_status trouble_look(const struct api *api, const char *db_path, struct store_health store, struct tm_error *err)
 {
-    struct inspection inspection = {api, db_path, store_health(api->store), findings_status(api->findings), 0};
+    struct inspection inspection = {api, db_path, store, findings_status(api->findings), 0};
     inspection.patience_ms = inspection.detection.after_ms / 3;
     return findings_detect_trouble(api->findings, look, &inspection, err);
 }

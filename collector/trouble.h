@@ -3,6 +3,8 @@
 #pragma once
 
 #include "collector/api/server/api.h"
+#include "collector/store/store.h"
 
 /* Opens, keeps or resolves the findings of the kind collector_trouble. */
-enum tm_status trouble_look(const struct api *api, const char *db_path, struct tm_error *err);
+enum tm_status trouble_look(const struct api *api, const char *db_path, struct store_health store,
+                            struct tm_error *err);
