@@ -54,12 +54,14 @@ void row_put_push(const struct row_sample *samples, size_t count, struct tm_buff
 {
     tm_buffer_add_varint(out, count);
     tm_buffer_reserve(out, count * 4 + SAMPLE_MAX_BYTES);
-    const struct row_sample origin = {0};
-    for (size_t i = 0; i < count; i++) {
-        char *start = tm_buffer_reserve(out, SAMPLE_MAX_BYTES);
-        if (!start)
+    struct row_sample before = {0};
+    for (const struct row_sample *next = samples, *end = samples + count; next < end;) {
+        char *at = tm_buffer_reserve(out, SAMPLE_MAX_BYTES);
+        if (!at)
             return;
-        out->len += (size_t)(put_sample(start, i ? &samples[i - 1] : &origin, &samples[i]) - start);
+        for (const char *last = out->data + out->capacity - SAMPLE_MAX_BYTES; next < end && at < last; before = *next++)
+            at = put_sample(at, &before, next);
+        out->len = (size_t)(at - out->data);
     }
 }
 

@@ -31,7 +31,7 @@ static inline enum step_kind step_put(char **out, double before, double value)
     uint64_t bits = tm_bits_of(value);
     if (bits == tm_bits_of(before))
         return STEP_SAME;
-    int64_t whole = step_round(value);
+    int64_t whole = step_in_range(value) ? (int64_t)value : 0;
     if (tm_bits_of((double)whole) == bits) {
         int64_t step = whole - step_round(before);
         bool pages = step % STEP_PAGE == 0;

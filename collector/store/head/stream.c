@@ -38,10 +38,16 @@ void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sa
 {
     uint64_t gap_ms = (uint64_t)sample.time_ms - (uint64_t)stream->last.time_ms;
     uint64_t wobble = tm_zigzag((int64_t)(gap_ms - (uint64_t)stream->gap_ms));
-    char record[RECORD_MAX_BYTES];
+    size_t used = stream->content.length % PIECE_DATA_BYTES;
+    bool fits = used > 0 && used <= PIECE_DATA_BYTES - RECORD_MAX_BYTES;
+    char spilling[RECORD_MAX_BYTES];
+    char *record = fits ? (char *)slab_at(slab, stream->last_piece) + used : spilling;
     char *end = wobble < WOBBLE_ESCAPE ? record + 1 : tm_varint_put(record + 1, wobble);
     record[0] = (char)(TM_MIN(wobble, WOBBLE_ESCAPE) * STEP_KINDS + step_put(&end, stream->last.value, sample.value));
-    append_bytes(stream, slab, record, (size_t)(end - record));
+    if (fits)
+        stream->content.length += (uint32_t)(end - record);
+    else
+        append_bytes(stream, slab, record, (size_t)(end - record));
     stream->gap_ms = gap_to_expect(gap_ms);
     stream->last = sample;
 }

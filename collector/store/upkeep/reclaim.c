@@ -1,5 +1,6 @@
 #include "collector/store/upkeep/reclaim.h"
 
+#include "collector/db/pages.h"
 #include "collector/store/upkeep/seal.h"
 #include "common/base/log.h"
 
@@ -19,12 +20,13 @@ static enum tm_status measure(sqlite3 *sql, void *context, struct tm_error *err)
 {
     struct file_size *size = context;
     sqlite3_stmt *stmt = NULL;
-    TM_TRY(db_prepare(sql, &stmt, err,
-                      "SELECT page_count * page_size, freelist_count * page_size FROM pragma_page_count, "
-                      "pragma_freelist_count, pragma_page_size",
-                      ""));
+    int64_t free_pages = 0;
+    TM_TRY(db_prepare(sql, &stmt, err, "PRAGMA page_count", ""));
     enum tm_status status = db_step(stmt, err);
-    *size = (struct file_size){sqlite3_column_int64(stmt, 0), sqlite3_column_int64(stmt, 1)};
+    /* While the first is open, both read one snapshot. */
+    if (status == TM_OK)
+        status = db_integer(sql, "PRAGMA freelist_count", &free_pages, err);
+    *size = (struct file_size){sqlite3_column_int64(stmt, 0) * DB_PAGE_BYTES, free_pages * DB_PAGE_BYTES};
     return db_finish(stmt, status);
 }
 
