@@ -74,7 +74,7 @@ static const char *first_step(const struct leak *leak)
     if (leak->growth.shape == GROWTH_EVERY_RUN)
         return "Restarts only hide this.";
     if (leak->growth.severity == GROWTH_INFO)
-        return leak->growth.shape == GROWTH_MAY_BE_WARMUP ? "This may still be warm-up, or a cache filling."
+        return leak->growth.shape == GROWTH_MAY_BE_WARMUP ? "This may still be warm-up, or a cache or a pool filling."
                                                           : "No limit is near, so there is time to find the cause.";
     return leak->owner <= OWNER_WORKLOAD ? "Plan a restart before it runs out, and look for the cause first."
                                          : "Find the cause before it runs out.";
@@ -95,7 +95,7 @@ struct leak_advice leak_advise(struct pass *pass, const struct leak *leak, const
     const char *run = "";
     if (*command)
         run = reader_text(reader, " To see %s, run %s%s.",
-                          strncmp(command, "tidemark", 8) == 0 ? "where it comes from" : "them", command,
+                          strncmp(command, "tidemark", 8) == 0 ? "where it comes from" : "what it holds", command,
                           naming_on_host(reader, leak->subject->labels));
     return (struct leak_advice){reader_text(reader, "%s%s%s %s", first_step(leak),
                                             is_codes_memory ? advice_of_mapping(reader, leak->part) : "", run, how),

@@ -187,12 +187,20 @@ static void add_members(struct naming *naming)
         add_name(naming, all->series[i].labels, -1);
 }
 
+/* A sibling that only creeps has no part in it. */
+static bool is_worth_naming(const struct leak *leak, const struct leak *leaks, size_t count)
+{
+    if (leak->measure != leaks->measure || (leak->owner != OWNER_PROCESS && leak->owner != OWNER_CGROUP))
+        return false;
+    return leak == leaks || leak->growth.per_second >= leaks->growth.per_second / (double)count / 2;
+}
+
 void leak_report(struct pass *pass, const struct leak *leaks, size_t count)
 {
     const struct readings *keep = pass->reader->newest;
     struct naming naming = {pass, leaks, .suspects.item_size = sizeof(struct named)};
     for (const struct leak *leak = leaks; leak < leaks + count; leak++)
-        if (leak->measure == leaks->measure && (leak->owner == OWNER_PROCESS || leak->owner == OWNER_CGROUP))
+        if (is_worth_naming(leak, leaks, count))
             add_name(&naming, leak->subject->labels, 1 + leak->growth.per_second);
     if (naming.seen.count == 0 || leaks->growth.shape == GROWTH_EVERY_RUN)
         add_members(&naming);
