@@ -15,6 +15,28 @@ void growth_floor_init(struct growth_floor *floor, const struct growth_block *bl
         floor->held[i] = lowest = TM_MIN(lowest, blocks[i].low);
 }
 
+/* The first sample came at some time within its block. If the floor was rising then, its pace tells when. */
+static void trim_first_block(struct growth_block *blocks)
+{
+    double gain = blocks[1].low - blocks[0].low, next_gain = blocks[2].low - blocks[1].low;
+    if (gain <= 0 || next_gain <= 0)
+        return;
+    double took_ms = gain / next_gain * (double)(blocks[2].start_ms - blocks[1].start_ms);
+    double start_ms = fmin((double)blocks[1].start_ms - took_ms, (double)blocks[0].end_ms - 1);
+    blocks[0].start_ms = (int64_t)fmax((double)blocks[0].start_ms, start_ms);
+}
+
+bool growth_floor_load(const struct growth_summary *summary, struct growth_block blocks[GROWTH_BLOCKS],
+                       struct growth_floor *out)
+{
+    size_t count = growth_summary_blocks(summary, blocks);
+    if (count > 2)
+        trim_first_block(blocks);
+    if (count)
+        growth_floor_init(out, blocks, count);
+    return count > 0;
+}
+
 size_t growth_floor_block_at(const struct growth_floor *floor, double time_ms)
 {
     size_t low = 0, high = floor->count;
@@ -93,4 +115,27 @@ double growth_peak_of(const struct growth_block *blocks, size_t count)
     for (size_t i = 0; i < count; i++)
         peak = TM_MAX(peak, blocks[i].high);
     return peak;
+}
+
+double growth_settled_level(const struct growth_summary *summary)
+{
+    enum { SETTLED_UNITS = 8 };
+    struct growth_block blocks[GROWTH_BLOCKS];
+    struct growth_floor floor;
+    if (!growth_floor_load(summary, blocks, &floor))
+        return 0;
+    double unit_ms = (double)summary->unit_ms, since_ms = floor.end_ms - SETTLED_UNITS * unit_ms;
+    double then = growth_floor_at(&floor, since_ms), now = growth_floor_at(&floor, floor.end_ms - unit_ms);
+    return (double)blocks[0].start_ms < since_ms && now - then < now / 200 ? now : 0;
+}
+
+double growth_since(const struct growth_summary *summary, int64_t time_ms, bool from_nothing)
+{
+    struct growth_block blocks[GROWTH_BLOCKS];
+    struct growth_floor floor;
+    if (!growth_floor_load(summary, blocks, &floor))
+        return 0;
+    bool is_new = from_nothing && blocks[0].start_ms > time_ms;
+    double recent_ms = floor.end_ms - fmax(floor.end_ms - (double)time_ms, 0) / 8;
+    return growth_floor_at(&floor, recent_ms) - (is_new ? 0 : growth_floor_at(&floor, (double)time_ms));
 }

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "analysis/growth/summary.h"
 
 struct growth_floor {
@@ -16,6 +18,9 @@ struct growth_floor {
 };
 
 void growth_floor_init(struct growth_floor *floor, const struct growth_block *blocks, size_t count);
+/* The same for a summary, whose blocks it writes. False if there are none. */
+bool growth_floor_load(const struct growth_summary *summary, struct growth_block blocks[GROWTH_BLOCKS],
+                       struct growth_floor *out);
 /* The last block that starts at or before that time, or else the first. */
 size_t growth_floor_block_at(const struct growth_floor *floor, double time_ms);
 double growth_floor_at(const struct growth_floor *floor, double time_ms);
@@ -32,3 +37,8 @@ struct growth_swings {
 struct growth_swings growth_swings_of(const struct growth_block *blocks, size_t count, double hold_ms);
 /* The highest sample, or 0. */
 double growth_peak_of(const struct growth_block *blocks, size_t count);
+
+/* The floor, if it has been level for hours. Otherwise 0. */
+double growth_settled_level(const struct growth_summary *summary);
+/* How much the floor has risen since that time. A subject that appeared later rose from 0, if `from_nothing`. */
+double growth_since(const struct growth_summary *summary, int64_t time_ms, bool from_nothing);

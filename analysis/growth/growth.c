@@ -42,28 +42,6 @@ struct past {
     double settled_ms;  /* for how long the subject had stood where the rise began */
 };
 
-/* The first sample came at some time within its block. If the floor was rising then, its pace tells when. */
-static void trim_first_block(struct growth_block *blocks)
-{
-    double gain = blocks[1].low - blocks[0].low, next_gain = blocks[2].low - blocks[1].low;
-    if (gain <= 0 || next_gain <= 0)
-        return;
-    double took_ms = gain / next_gain * (double)(blocks[2].start_ms - blocks[1].start_ms);
-    double start_ms = fmin((double)blocks[1].start_ms - took_ms, (double)blocks[0].end_ms - 1);
-    blocks[0].start_ms = (int64_t)fmax((double)blocks[0].start_ms, start_ms);
-}
-
-static bool subject_load(const struct growth_summary *summary, struct subject *subject)
-{
-    size_t count = growth_summary_blocks(summary, subject->blocks);
-    if (count > 2)
-        trim_first_block(subject->blocks);
-    if (count)
-        growth_floor_init(&subject->floor, subject->blocks, count);
-    subject->unit_ms = (double)summary->unit_ms;
-    return count > 0;
-}
-
 static const struct growth_block *run_start_of(const struct subject *subject, const struct growth_rise *rise)
 {
     return &subject->blocks[rise->first >= subject->runs.latest ? subject->runs.latest : 0];
@@ -314,8 +292,9 @@ static enum growth_severity severity_kept(const struct subject *subject, const s
 struct growth growth_judge(const struct growth_summary *summary, const struct growth_context *context)
 {
     struct subject subject;
-    if (!subject_load(summary, &subject))
+    if (!growth_floor_load(summary, subject.blocks, &subject.floor))
         return (struct growth){0};
+    subject.unit_ms = (double)summary->unit_ms;
     subject.context = context;
     subject.runs = growth_runs_find(subject.blocks, subject.floor.count, context->restarts, context->least);
 
@@ -337,27 +316,6 @@ struct growth growth_at_worst(const struct growth_summary *summary, struct growt
     context.restarts = GROWTH_RESTARTS_SOME;
     context.was_killed = true;
     return growth_judge(summary, &context);
-}
-
-double growth_settled_level(const struct growth_summary *summary)
-{
-    struct subject subject;
-    if (!subject_load(summary, &subject))
-        return 0;
-    double since_ms = subject.floor.end_ms - CLEAR_RISE * subject.unit_ms;
-    double then = growth_floor_at(&subject.floor, since_ms);
-    double now = growth_floor_at(&subject.floor, subject.floor.end_ms - subject.unit_ms);
-    return (double)subject.blocks[0].start_ms < since_ms && now - then < now / 200 ? now : 0;
-}
-
-double growth_since(const struct growth_summary *summary, int64_t time_ms, bool from_nothing)
-{
-    struct subject subject;
-    if (!subject_load(summary, &subject))
-        return 0;
-    bool is_new = from_nothing && subject.blocks[0].start_ms > time_ms;
-    double recent_ms = subject.floor.end_ms - fmax(subject.floor.end_ms - (double)time_ms, 0) / 8;
-    return growth_floor_at(&subject.floor, recent_ms) - (is_new ? 0 : growth_floor_at(&subject.floor, (double)time_ms));
 }
 
 const char *growth_shape_reason(enum growth_shape shape)

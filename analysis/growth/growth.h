@@ -56,10 +56,6 @@ struct growth growth_judge(const struct growth_summary *summary, const struct gr
 /* The verdict if there were no room, and each fall were a kill. For most subjects even that is none, which spares the
  * caller finding out how things really stand. */
 struct growth growth_at_worst(const struct growth_summary *summary, struct growth_context context);
-/* The floor, if it has been level for hours. Otherwise 0. */
-double growth_settled_level(const struct growth_summary *summary);
-/* How much the floor has risen since that time. A subject that appeared later rose from 0, if `from_nothing`. */
-double growth_since(const struct growth_summary *summary, int64_t time_ms, bool from_nothing);
 
 /* A sentence without numbers. */
 const char *growth_shape_reason(enum growth_shape shape);
