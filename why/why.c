@@ -122,7 +122,7 @@ static void watch(struct inquiry *inquiry)
     if (read_memory(inquiry))
         take_census(inquiry, true);
     else
-        why_answer_add_note(inquiry->answer, "The process ended while it was watched.");
+        why_answer_add_note(inquiry->answer, "The process ended, or became another program, while it was watched.");
 }
 
 static void explain_no_growth(const struct inquiry *inquiry, struct slope memory, struct slope heap)

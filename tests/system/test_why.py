@@ -229,19 +229,30 @@ def test_a_flat_out_loop_loses_under_three_percent_and_outlives_our_death(world,
     assert subject.running
 
 
+def holds_ctrl_c(why):
+    """It does so once it is watching."""
+    blocked = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{why.pid}/status").read_text())[1]
+    return int(blocked, 16) & 1 << signal.SIGINT - 1
+
+
 def test_ctrl_c_prints_what_is_known(world, binary):
     subject = start(world, binary, "leak")
     why = world.spawn(program("tidemark"), "why", subject.pid, "--for", "1h", "--json")
-
-    def holds_the_signal():
-        blocked = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{why.pid}/status").read_text())[1]
-        return int(blocked, 16) & 1 << signal.SIGINT - 1
-
-    wait_for(holds_the_signal)
+    wait_for(lambda: holds_ctrl_c(why))
     why.signal(signal.SIGINT)
     assert why.wait() in (0, 1)
     answer = json.loads(why.log())
     assert answer["verdict"] == "candidates" and answer["watched_seconds"] < 60
+
+
+def test_a_process_that_becomes_another_program_ends_the_watch(world):
+    shell = world.spawn("sh", "-c", "echo ready; read line; exec sleep 600", stdin=subprocess.PIPE)
+    wait_for(shell.log)
+    why = world.spawn(program("tidemark"), "why", shell.pid, "--for", "1h")
+    wait_for(lambda: holds_ctrl_c(why))
+    shell.popen.stdin.close()
+    why.wait()
+    assert "became another program" in why.log()
 
 
 @pytest.mark.parametrize("pid, message", [

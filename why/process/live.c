@@ -43,12 +43,14 @@ bool live_memory_bytes(struct live_process *process, double *bytes)
             return false;
         *bytes += (double)kibibytes * 1024;
     }
-    return true;
+    return !live_has_ended(process);
 }
 
 bool live_has_ended(struct live_process *process)
 {
-    return !live_status_field(process, "RssAnon").len;
+    /* While the address space lasts, reading at 0 fails. Afterwards it is the end of the file. */
+    char byte = 0;
+    return pread(process->memory, &byte, 1, 0) == 0;
 }
 
 /* "START-END rwxp OFFSET DEVICE INODE   PATH". The line ends in NUL. */
@@ -210,7 +212,7 @@ enum tm_status live_open(int32_t pid, struct live_process *process, struct tm_er
     if (process->directory < 0)
         return tm_fail(err, TM_NOT_FOUND, "there is no process %" PRId32, pid);
 
-    if (live_has_ended(process))
+    if (!live_status_field(process, "RssAnon").len)
         return tm_fail(err, TM_NOT_FOUND, "process %" PRId32 " has ended, or is a thread of the kernel", pid);
     snprintf(process->name, sizeof process->name, "%.*s", TM_SLICE_ARG(tm_slice_trim(live_read_file(process, "comm"))));
 

@@ -36,6 +36,7 @@ struct tm_slice live_read_file(struct live_process *process, const char *file);
 struct tm_slice live_status_field(struct live_process *process, const char *key);
 /* Anonymous and shared memory, resident or swapped. False once the process has ended. */
 bool live_memory_bytes(struct live_process *process, double *bytes);
+/* Or has become another program. */
 bool live_has_ended(struct live_process *process);
 
 /* False, with the old mappings kept, once the process has ended. */

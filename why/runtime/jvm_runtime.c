@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "common/proc/jvm.h"
 #include "why/runtime/hotspot.h"
 #include "why/runtime/jvm_attach.h"
 #include "why/runtime/owners.h"
@@ -33,15 +34,32 @@ static void announce_pauses(const struct runtime_context *context)
         context->options->announce(context->options->context, cost);
 }
 
+/* Such a JVM would answer our signal by printing its threads. */
+static bool refuses_requests(int32_t pid)
+{
+    struct proc_root root;
+    struct jvm_counters counters;
+    struct jvm_heap heap;
+    if (proc_root_open("/proc", &root, NULL) != TM_OK)
+        return false;
+    bool refuses =
+        jvm_find_counters(&root, pid, &counters) && jvm_read_heap(&root, pid, &counters, &heap) && !heap.takes_requests;
+    proc_root_close(&root);
+    return refuses;
+}
+
 static bool recognise(void *state, const struct runtime_context *context)
 {
     struct jvm *jvm = state;
     if (!hotspot_find(context->process, context->modules, &jvm->hotspot))
         return false;
     jvm->context = *context;
-    jvm->attaching = context->options->exact;
+    jvm->attaching = context->options->exact && !refuses_requests(context->process->pid);
     if (jvm->attaching)
         announce_pauses(context);
+    else if (context->options->exact)
+        why_answer_add_note(context->answer,
+                            "--exact could not be used: the JVM runs with -XX:+DisableAttachMechanism.");
     return true;
 }
 
