@@ -29,6 +29,7 @@ struct history_request {
     int64_t timeout_ms;        /* 0: none */
     const atomic_bool *cancel; /* may be NULL; stops the work as a timeout does, but with TM_CANCELLED */
     int64_t lookback_ms;       /* 0: TM_LOOKBACK_MS */
+    struct pool *helpers;      /* whose idle workers may share the work; may be NULL */
 };
 
 enum history_type { HISTORY_SCALAR, HISTORY_VECTOR, HISTORY_MATRIX, HISTORY_STRING };

@@ -32,6 +32,7 @@ enum tm_status local_query(struct store *store, struct tm_slice expression, cons
         .step_ms = request->step_ms,
         .lookback_ms = request->lookback_ms ? request->lookback_ms : TM_LOOKBACK_MS,
         .deadline = tm_deadline_in(request->timeout_ms, request->cancel),
+        .helpers = request->helpers,
         .receive = receive,
         .context = &answer,
     };

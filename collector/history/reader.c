@@ -100,6 +100,7 @@ struct readings *reader_query(struct reader *reader, const char *expression, str
         return &reader->empty;
     request.timeout_ms = time_left_ms(reader);
     request.cancel = reader->cancel;
+    request.helpers = reader->helpers;
     struct tm_error err;
     enum tm_status status = history_query(reader->history, tm_slice_of(expression), &request, &readings->result, &err);
     reader->damaged += readings->result.damaged;

@@ -22,12 +22,13 @@ struct readings {
     struct readings *older;
 };
 
-/* Fill the first four, and zero the rest. */
+/* Fill the first five, and zero the rest. */
 struct reader {
     struct history *history;
     int64_t now_ms;
     int64_t deadline_ms; /* monotonic */
     const atomic_bool *cancel;
+    struct pool *helpers; /* may be NULL */
 
     enum tm_status status;
     struct tm_error error;

@@ -127,28 +127,48 @@ static enum store_hint_kind hint_of(const struct node *reader, const struct node
     return flags & ONLY_LOWEST ? STORE_HINT_MIN : flags & ONLY_HIGHEST ? STORE_HINT_MAX : STORE_HINT_ALL;
 }
 
-/* An instant selector keeps its staleness markers: as a window's last sample, one already means no value. */
-static enum tm_status read_scan(struct stage *stage, struct store_scan *scan, const struct store_hint *hint,
-                                bool keeps_markers, struct range_sink sink)
+struct selector_reading {
+    struct stage *stage;
+    struct store_scan *scan;
+    struct store_hint hint;
+    bool keeps_markers; /* an instant selector does: as a window's last sample, one already means no value */
+    struct scratch unmarked;
+    struct range_sink sink;
+    struct scan_progress progress;
+};
+
+static enum tm_status read_present_series(void *context, struct tm_slice labels)
 {
-    struct tm_error *err = stage->query->err;
-    struct scratch unmarked = {0};
+    struct selector_reading *reading = context;
+    struct query *query = reading->stage->query;
+    struct tm_points points;
+    TM_TRY(store_scan_points(reading->scan, &reading->hint, &points, query->err));
+    if (!reading->keeps_markers && holds_nan(points)) {
+        /* The store may have left out the sample before a marker, which now is the last; and places count markers. */
+        if (reading->hint.kind == STORE_HINT_LAST || store_scan_places(reading->scan))
+            TM_TRY(store_scan_points(reading->scan, NULL, &points, query->err));
+        TM_TRY(drop_markers(reading->stage, &reading->unmarked, &points));
+    }
+    const size_t *places = store_scan_places(reading->scan);
+    size_t samples = places ? places[points.count - 1] : points.count;
+    reading->progress.series++;
+    reading->progress.samples += samples;
+    TM_TRY(query_work(query, samples));
+    return points.count ? reading->sink.take(reading->sink.context, labels, points, places) : TM_OK;
+}
+
+static enum tm_status read_scan(struct selector_reading *reading, const struct node *selector)
+{
+    struct stage *stage = reading->stage;
+    const struct scan_task task = {reading->scan, read_present_series, reading};
+    if (stage->query->sharing)
+        return sharing_help(stage, task);
     struct tm_slice labels;
     enum tm_status status;
-    while ((status = store_scan_next(scan, &labels, err)) == TM_OK) {
-        struct tm_points points;
-        TM_TRY(store_scan_points(scan, hint, &points, err));
-        if (!keeps_markers && holds_nan(points)) {
-            /* The store may have left out the sample before a marker, which now is the last; and places count markers.
-             */
-            if (hint->kind == STORE_HINT_LAST || store_scan_places(scan))
-                TM_TRY(store_scan_points(scan, NULL, &points, err));
-            TM_TRY(drop_markers(stage, &unmarked, &points));
-        }
-        const size_t *places = store_scan_places(scan);
-        TM_TRY(query_work(stage->query, places ? places[points.count - 1] : points.count));
-        if (points.count)
-            TM_TRY(sink.take(sink.context, labels, points, places));
+    while ((status = store_scan_next(reading->scan, &labels, stage->query->err)) == TM_OK) {
+        TM_TRY(read_present_series(reading, labels));
+        if (reading->sink.replica.run && sharing_is_due(stage, &reading->progress))
+            return sharing_lead(stage, selector, task, reading->sink.replica, reading->progress);
     }
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
@@ -157,12 +177,16 @@ static enum tm_status read_selector(struct stage *stage, const struct node *node
 {
     struct query *query = stage->query;
     struct step_grid ends = window_ends(query, node, stage->grid);
-    struct store_hint hint = {hint_of(stage->node, node), ends.start_ms, ends.step_ms, window_width(query, node)};
-    struct store_scan *scan = NULL;
-    TM_TRY(take_scan(stage, node, &scan));
-    enum tm_status status = read_scan(stage, scan, &hint, node->type == PROMQL_VECTOR, sink);
-    query->damaged_blocks += store_scan_damaged(scan);
-    store_scan_close(scan);
+    struct selector_reading reading = {
+        .stage = stage,
+        .hint = {hint_of(stage->node, node), ends.start_ms, ends.step_ms, window_width(query, node)},
+        .keeps_markers = node->type == PROMQL_VECTOR,
+        .sink = sink,
+    };
+    TM_TRY(take_scan(stage, node, &reading.scan));
+    enum tm_status status = read_scan(&reading, node);
+    query->damaged_blocks += store_scan_damaged(reading.scan);
+    store_scan_close(reading.scan);
     return status;
 }
 

@@ -1,7 +1,7 @@
 /* inputs.h: where samples enter the evaluation, from the store or from a subquery. */
 #pragma once
 
-#include "collector/promql/stage.h"
+#include "collector/promql/sharing.h"
 
 /* Opens the scans for the selectors of a whole tree, so that a push shows in all of them or in none. Close it also
  * after a failure. */
@@ -18,6 +18,7 @@ struct range_sink {
      * store_scan_places gives it. */
     enum tm_status (*take)(void *context, struct tm_slice labels, struct tm_points points, const size_t *places);
     void *context;
+    struct stage_replica replica; /* if the sink only emits from the stage, so that threads may share a scan */
 };
 
 /* Pushes, for each series of a selector or a subquery, the samples in any window of the stage's grid. */

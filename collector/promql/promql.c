@@ -25,7 +25,7 @@ static enum tm_status answer(struct query *query, const struct node *root)
 
     TM_TRY(snapshot_open(query, root, grid));
     struct stage stage = {.query = query, .node = root, .grid = grid};
-    struct range_sink sink = {give_series, query};
+    struct range_sink sink = {.take = give_series, .context = query};
     enum tm_status status =
         root->type == PROMQL_MATRIX ? read_range(&stage, root, sink) : read_as_samples(&stage, root, grid, sink);
     stage_close(&stage);

@@ -1,7 +1,7 @@
 /* promql.h: answers PromQL from the store, with Prometheus 3's semantics for float samples.
  *
  * syntax.h has the tree that parse.c makes, and stage.h says how the tree is evaluated.
- * Threads: any number of queries may run at once, each on its caller's thread. */
+ * Threads: any number of queries may run at once, each on its caller's thread, with help as in sharing.h. */
 #pragma once
 
 #include "collector/promql/query_request.h"

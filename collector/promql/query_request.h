@@ -4,6 +4,7 @@
 #include "common/base/deadline.h"
 #include "common/prom/sample.h"
 
+struct pool;
 struct store;
 
 enum {
@@ -27,6 +28,7 @@ struct promql_request {
     int64_t step_ms; /* 0 for an instant query, whose start is its end */
     int64_t lookback_ms;
     struct tm_deadline deadline;
+    struct pool *helpers; /* whose idle workers may share long scans; may be NULL */
 
     /* Gets each series of the answer once, with at least one point; a scalar has no labels. Both arguments are
      * borrowed for the call. A string comes in place of the labels, with no points. */

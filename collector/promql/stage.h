@@ -73,6 +73,7 @@ struct query {
     size_t held_bytes;
     size_t unchecked_work;
     size_t damaged_blocks;
+    struct scan_sharing *sharing; /* set in a helper's copy of the query; see sharing.h */
 
     /* The snapshot: a scan for each selector, until its stage takes it. */
     const struct node *scan_nodes[PROMQL_SNAPSHOT_SELECTORS];

@@ -61,9 +61,17 @@ static enum tm_status take_windows(void *context, struct tm_slice labels, struct
     return stage_emit(stage, (struct series){labels, stage->values, windows->first_step, windows->count});
 }
 
-static enum tm_status apply_to_windows(struct stage *stage, const struct node *range, const double *parameter,
-                                       enum tm_status (*apply)(const struct windows *windows, double *out))
+struct window_call {
+    const struct node *range;
+    const double *parameter;
+    enum tm_status (*apply)(const struct windows *windows, double *out);
+};
+
+/* Takes a window_call. */
+static enum tm_status apply_to_windows(struct stage *stage, const void *context)
 {
+    const struct window_call *call = context;
+    const struct node *range = call->range;
     struct scratch scratch = {0};
     struct window *each = STAGE_NEW(stage, struct window, stage->grid.count);
     if (!each)
@@ -72,15 +80,15 @@ static enum tm_status apply_to_windows(struct stage *stage, const struct node *r
                               .each = each,
                               .ends = window_ends(stage->query, range, stage->grid),
                               .width_ms = window_width(stage->query, range),
-                              .parameter = parameter,
+                              .parameter = call->parameter,
                               .scratch = &scratch};
-    struct windowing windowing = {windows, each, apply};
-    return read_range(stage, range, (struct range_sink){take_windows, &windowing});
+    struct windowing windowing = {windows, each, call->apply};
+    return read_range(stage, range, (struct range_sink){take_windows, &windowing, {apply_to_windows, call}});
 }
 
 enum tm_status eval_selector(struct stage *stage)
 {
-    return apply_to_windows(stage, stage->node, NULL, last_over_time);
+    return apply_to_windows(stage, &(struct window_call){stage->node, NULL, last_over_time});
 }
 
 enum tm_status eval_over_time(struct stage *stage)
@@ -90,7 +98,7 @@ enum tm_status eval_over_time(struct stage *stage)
     const double *parameter = NULL;
     if (node->arg_count == 2)
         TM_TRY(stage_read_scalar(stage, 1 - range, &parameter));
-    return apply_to_windows(stage, node->args[range], parameter, node->function->over_time);
+    return apply_to_windows(stage, &(struct window_call){node->args[range], parameter, node->function->over_time});
 }
 
 static enum tm_status time_of_last(const struct windows *windows, double *out)
@@ -116,6 +124,6 @@ enum tm_status eval_timestamp(struct stage *stage)
 {
     const struct node *arg = stage->node->args[0];
     if (arg->kind == NODE_SELECTOR)
-        return apply_to_windows(stage, arg, NULL, time_of_last);
+        return apply_to_windows(stage, &(struct window_call){arg, NULL, time_of_last});
     return stage_read(stage, 0, (struct sink){take_step_times, stage, stage->out.takes_pieces});
 }

@@ -61,6 +61,17 @@ enum tm_status store_scan_open(struct store *store, struct selector selector, st
     return store_scans_open(store, &(struct store_selection){selector, range}, 1, out, err);
 }
 
+enum tm_status store_scan_fork(const struct store_scan *scan, struct store_scan **out, struct tm_error *err)
+{
+    struct store_scan *copy = calloc(1, sizeof *copy);
+    enum tm_status status = copy ? series_merge_fork(&copy->merge, &scan->merge, err) : tm_fail_memory(err);
+    if (status == TM_OK)
+        *out = copy;
+    else
+        store_scan_close(copy);
+    return status;
+}
+
 void store_scan_close(struct store_scan *scan)
 {
     if (scan)

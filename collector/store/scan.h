@@ -24,6 +24,8 @@ struct store_selection {
 /* Opens a scan for each, all of one moment. After a failure they are all NULL. */
 enum tm_status store_scans_open(struct store *store, const struct store_selection *selections, size_t count,
                                 struct store_scan **out, struct tm_error *err);
+/* A copy of a scan that is at a series, for another thread. It goes on to the same series, of the same moment. */
+enum tm_status store_scan_fork(const struct store_scan *scan, struct store_scan **out, struct tm_error *err);
 void store_scan_close(struct store_scan *scan); /* Accepts NULL. */
 
 /* Moves to the next series whose span of time overlaps the range; TM_NOT_FOUND after the last. Each comes once, in

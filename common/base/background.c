@@ -1,5 +1,6 @@
 #include "common/base/background.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <stdint.h>
 #include <sys/resource.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 
 enum { NICENESS = 10, TURN_NS = 250000, TURNS_BETWEEN_RESTS = 24, REST_US = 1000 };
 
@@ -51,4 +53,23 @@ void tm_give_way(void)
     else
         sched_yield();
     turn.end_ns = tm_monotonic_ns() + TURN_NS;
+}
+
+/* "0.31 0.20 0.18 2/415 7720": three averages, and then the threads that can run, of all. */
+size_t tm_idle_cores_in(struct tm_slice loadavg, size_t cores)
+{
+    for (int i = 0; i < 3; i++)
+        tm_slice_take_word(&loadavg);
+    struct tm_slice threads = tm_slice_take_word(&loadavg);
+    uint64_t runnable = 0;
+    return tm_slice_take_u64(&threads, &runnable) ? cores - TM_MIN(cores, runnable) : cores;
+}
+
+size_t tm_idle_cores(void)
+{
+    struct tm_buffer text = {0};
+    file_read_small(AT_FDCWD, "/proc/loadavg", &text);
+    size_t idle = tm_idle_cores_in(tm_buffer_slice(&text), (size_t)sysconf(_SC_NPROCESSORS_ONLN));
+    tm_buffer_free(&text);
+    return idle;
 }

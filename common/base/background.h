@@ -9,9 +9,15 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "common/base/slice.h"
+
 /* Makes the calling thread one of them for good. It borrows the flag, which says whether they have every core. */
 void tm_background_thread(const atomic_bool *is_crowded);
 /* Begins a full turn, so that short work is never interrupted. */
 void tm_background_job(void);
 /* Long work calls this often, and not under a lock. It does nothing on other threads. */
 void tm_give_way(void);
+
+/* How many of the machine's cores have nothing to run just now, by /proc/loadavg; all of them if it cannot tell. */
+size_t tm_idle_cores(void);
+size_t tm_idle_cores_in(struct tm_slice loadavg, size_t cores);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/background.h"
+#include "common/base/slice.h"
 
 /* An idle worker has a wake-up of its own, so that the one that worked last works next: its caches and its part of
  * the heap are warm, and a light load touches the memory of one thread alone. */
@@ -22,12 +23,19 @@ struct pool {
     struct pool_job *last;
     struct worker *idle;
     struct pool_load load;
+    size_t borrowed; /* workers */
     size_t queue_limit;
     size_t background_cores;
+    size_t (*idle_cores)(void);
     atomic_bool is_crowded;
     bool closing;
     struct worker workers[];
 };
+
+static void note_crowding(struct pool *pool)
+{
+    pool->is_crowded = pool->load.running + pool->borrowed >= pool->background_cores;
+}
 
 static void *work(void *context)
 {
@@ -47,13 +55,16 @@ static void *work(void *context)
             continue;
         }
         pool->first = job->next;
-        pool->load.waiting--;
-        pool->is_crowded = ++pool->load.running >= pool->background_cores;
+        bool is_borrowed = job->is_borrowing;
+        pool->load.waiting -= !is_borrowed;
+        pool->load.running += !is_borrowed;
+        note_crowding(pool);
         pthread_mutex_unlock(&pool->lock);
         tm_background_job();
         job->run(job->context, (size_t)(worker - pool->workers));
         pthread_mutex_lock(&pool->lock);
-        pool->is_crowded = --pool->load.running >= pool->background_cores;
+        *(is_borrowed ? &pool->borrowed : &pool->load.running) -= 1;
+        note_crowding(pool);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
@@ -67,6 +78,7 @@ enum tm_status pool_open(const struct pool_options *options, struct pool **out, 
     pthread_mutex_init(&pool->lock, NULL);
     pool->queue_limit = options->queue_limit;
     pool->background_cores = options->background_cores;
+    pool->idle_cores = options->idle_cores;
     for (; pool->load.workers < options->workers; pool->load.workers++) {
         struct worker *worker = &pool->workers[pool->load.workers];
         worker->pool = pool;
@@ -83,16 +95,33 @@ enum tm_status pool_open(const struct pool_options *options, struct pool **out, 
     return TM_OK;
 }
 
-static bool enqueue(struct pool *pool, struct pool_job *job, bool is_bounded)
+enum admission { IF_QUEUE_HAS_ROOM, IF_WORKER_IS_SPARE, ALWAYS };
+
+static size_t count_spare(const struct pool *pool)
+{
+    size_t most = TM_MIN(pool->load.workers, pool->background_cores);
+    return most - TM_MIN(most, pool->load.running + pool->load.waiting + pool->borrowed);
+}
+
+static bool is_admitted(const struct pool *pool, enum admission admission)
+{
+    if (admission == IF_WORKER_IS_SPARE)
+        return count_spare(pool) > 0;
+    return admission == ALWAYS || pool->load.waiting + pool->load.running < pool->load.workers + pool->queue_limit;
+}
+
+static bool enqueue(struct pool *pool, struct pool_job *job, enum admission admission)
 {
     pthread_mutex_lock(&pool->lock);
-    bool fits = !is_bounded || pool->load.waiting + pool->load.running < pool->load.workers + pool->queue_limit;
+    bool fits = is_admitted(pool, admission);
     struct worker *woken = fits ? pool->idle : NULL;
     if (fits) {
         job->next = NULL;
+        job->is_borrowing = admission == IF_WORKER_IS_SPARE;
         *(pool->first ? &pool->last->next : &pool->first) = job;
         pool->last = job;
-        pool->load.waiting++;
+        *(job->is_borrowing ? &pool->borrowed : &pool->load.waiting) += 1;
+        pool->load.borrowings += job->is_borrowing;
     }
     if (woken) {
         pool->idle = woken->next_idle;
@@ -106,12 +135,26 @@ static bool enqueue(struct pool *pool, struct pool_job *job, bool is_bounded)
 
 bool pool_submit(struct pool *pool, struct pool_job *job)
 {
-    return enqueue(pool, job, true);
+    return enqueue(pool, job, IF_QUEUE_HAS_ROOM);
 }
 
 void pool_continue(struct pool *pool, struct pool_job *job)
 {
-    enqueue(pool, job, false);
+    enqueue(pool, job, ALWAYS);
+}
+
+size_t pool_spare_workers(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    size_t spare = count_spare(pool);
+    pthread_mutex_unlock(&pool->lock);
+    size_t idle = spare && pool->idle_cores ? pool->idle_cores() : spare;
+    return TM_MIN(spare, idle);
+}
+
+bool pool_borrow(struct pool *pool, struct pool_job *job)
+{
+    return enqueue(pool, job, IF_WORKER_IS_SPARE);
 }
 
 struct pool_load pool_load(struct pool *pool)

@@ -11,7 +11,8 @@ struct fleet api_fleet(const struct api_call *call)
     return (struct fleet){.reader = {.history = call->api->history,
                                      .now_ms = call->now_ms,
                                      .deadline_ms = tm_monotonic_ms(NULL) + left_ms,
-                                     .cancel = call->cancel}};
+                                     .cancel = call->cancel,
+                                     .helpers = call->helpers}};
 }
 
 enum tm_status api_fleet_close(struct api_call *call, struct fleet *fleet, struct tm_error *err)

@@ -80,6 +80,7 @@ static enum tm_status answer_query(struct api_call *call, struct history_request
     TM_TRY(api_duration(call, "lookback_delta", &request->lookback_ms, err));
     TM_TRY(selection_timeout(call, &request->timeout_ms, err));
     request->cancel = call->cancel;
+    request->helpers = call->helpers;
 
     struct history_result result;
     enum tm_status status = history_query(call->api->history, expression, request, &result, err);

@@ -48,6 +48,7 @@ struct api_call {
     struct tm_arena *arena;  /* lasts until the reply has been made; NULL on an inline route */
     /* Set while the handler runs, when the client leaves or the collector stops. NULL on an inline route. */
     const atomic_bool *cancel;
+    struct pool *helpers;        /* the query pool, for work that idle workers can share; NULL on an inline route */
     struct tm_buffer host_scope; /* on a write route: the hosts that its token is tied to; empty for any */
 
     /* A form body's, then the URL's. Not on an inline route, until api_load_parameters(). */

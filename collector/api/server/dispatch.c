@@ -3,6 +3,7 @@
 #include "collector/api/server/call.h"
 #include "collector/api/server/routes.h"
 #include "collector/ingest/host_scope.h"
+#include "common/base/background.h"
 #include "common/base/clock.h"
 
 #include <malloc.h>
@@ -222,6 +223,7 @@ static void handle(void *context, struct http_request *request)
         return;
     }
     call->job = (struct pool_job){.run = run_query, .context = call};
+    call->public.helpers = dispatch->queries;
     call->public.cancel = &call->watched.cancel;
     query_watch_add(&dispatch->query_watch, &call->watched, request);
     if (!pool_submit(dispatch->queries, &call->job)) {
@@ -289,8 +291,9 @@ static enum tm_status prepare(struct dispatch *dispatch, struct tm_error *err)
     dispatch->pages = pages_new();
     if (!path || !dispatch->pages)
         return tm_fail_memory(err);
-    struct pool_options queries = {"query", options->query_workers, options->query_queue, options->cores};
-    struct pool_options pushes = {"push", options->push_workers, PUSH_QUEUE, 0};
+    struct pool_options queries = {"query", options->query_workers, options->query_queue, options->cores,
+                                   tm_idle_cores};
+    struct pool_options pushes = {"push", options->push_workers, PUSH_QUEUE, 0, NULL};
     TM_TRY(pool_open(&queries, &dispatch->queries, err));
     return pool_open(&pushes, &dispatch->pushes, err);
 }

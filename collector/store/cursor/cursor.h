@@ -29,6 +29,9 @@ struct cursor {
     /* Appends that series' samples in the range. `hint` may be NULL. */
     enum tm_status (*read)(struct cursor *cursor, const struct store_hint *hint, struct sample_list *out,
                            struct tm_error *err);
+    /* Opens a cursor at the same series as this one, which has moved. The caller sets its labels and span, and closes
+     * *out also after a failure, unless that is NULL. TM_NO_MEMORY has no message. */
+    enum tm_status (*fork)(const struct cursor *cursor, struct scan_context *reading, struct cursor **out);
     void (*close)(struct cursor *cursor);
 
     struct tm_buffer labels;

@@ -36,6 +36,18 @@ static struct capture capture_of(const struct head *head, catalog_entry entry)
         track->newest, track->oldest_ms,  track->extra ? slab_at(&head->pieces, track->extra) : NULL};
 }
 
+/* False without memory. */
+static bool own_extra(struct head_cursor *self, struct capture *capture)
+{
+    if (!capture->extra)
+        return true;
+    struct track_extra *extra = TM_NEW(&self->arena, struct track_extra, 1);
+    if (extra)
+        *extra = *capture->extra;
+    capture->extra = extra;
+    return extra != NULL;
+}
+
 enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
@@ -48,13 +60,8 @@ enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
         return tm_fail_memory(err);
     for (size_t i = 0; i < selection->count; i++) {
         self->captures[i] = capture_of(head, selection->entries[i]);
-        if (!self->captures[i].extra)
-            continue;
-        struct track_extra *extra = TM_NEW(&self->arena, struct track_extra, 1);
-        if (!extra)
+        if (!own_extra(self, &self->captures[i]))
             return tm_fail_memory(err);
-        *extra = *self->captures[i].extra;
-        self->captures[i].extra = extra;
     }
     return TM_OK;
 }
@@ -127,6 +134,31 @@ static void close_cursor(struct cursor *cursor)
     free(self);
 }
 
+/* Only for a cursor that was captured, and has moved. The copy starts with the present series. */
+static enum tm_status fork_cursor(const struct cursor *cursor, struct scan_context *reading, struct cursor **out)
+{
+    const struct head_cursor *self = (const struct head_cursor *)cursor;
+    struct head_cursor *copy = malloc(sizeof *copy);
+    if (!copy)
+        return TM_NO_MEMORY;
+    size_t count = self->selection.count - self->next + 1;
+    *copy = (struct head_cursor){
+        .cursor = {.next = next_series, .read = read_series, .fork = fork_cursor, .close = close_cursor},
+        .head = self->head,
+        .reading = reading,
+        .selection = {.count = count, .sorted = count},
+        .next = 1};
+    *out = &copy->cursor;
+    if (!(copy->captures = TM_NEW(&copy->arena, struct capture, count)))
+        return TM_NO_MEMORY;
+    memcpy(copy->captures, self->captures + self->next - 1, count * sizeof *copy->captures);
+    for (size_t i = 0; i < count; i++)
+        if (!own_extra(copy, &copy->captures[i]))
+            return TM_NO_MEMORY;
+    copy->present = copy->captures[0];
+    return TM_OK;
+}
+
 enum tm_status head_cursor_open(struct head *head, struct scan_context *reading, struct cursor **out,
                                 struct tm_error *err)
 {
@@ -134,7 +166,9 @@ enum tm_status head_cursor_open(struct head *head, struct scan_context *reading,
     if (!self)
         return tm_fail_memory(err);
     *self = (struct head_cursor){
-        .cursor = {.next = next_series, .read = read_series, .close = close_cursor}, .head = head, .reading = reading};
+        .cursor = {.next = next_series, .read = read_series, .fork = fork_cursor, .close = close_cursor},
+        .head = head,
+        .reading = reading};
     enum tm_status status = TM_OK;
     if (range_overlaps(head_size(head).span, reading->range))
         status = catalog_select(head->catalog, &reading->filter, head->number, &self->selection, err);

@@ -74,6 +74,26 @@ enum tm_status series_merge_open(struct series_merge *merge, struct store *store
     return series_merge_add_heads(merge, err);
 }
 
+enum tm_status series_merge_fork(struct series_merge *merge, const struct series_merge *from, struct tm_error *err)
+{
+    TM_TRY(series_merge_begin(merge, from->store, from->view, from->reading.filter.selector, from->reading.range, err));
+    for (size_t i = 0; i < from->cursor_count; i++) {
+        const struct cursor *cursor = from->cursors[i];
+        struct cursor *copy = NULL;
+        enum tm_status status = cursor->fork(cursor, &merge->reading, &copy);
+        if (!copy)
+            return tm_fail_memory(err);
+        merge->cursors[merge->cursor_count++] = copy;
+        copy->span = cursor->span;
+        tm_buffer_add_slice(&copy->labels, tm_buffer_slice(&cursor->labels));
+        if (status != TM_OK || copy->labels.failed)
+            return tm_fail_memory(err);
+        if (merge->present_count < from->present_count && from->present[merge->present_count] == cursor)
+            merge->present[merge->present_count++] = copy;
+    }
+    return TM_OK;
+}
+
 void series_merge_close(struct series_merge *merge)
 {
     if (!merge->store)

@@ -30,6 +30,8 @@ enum tm_status series_merge_add_heads(struct series_merge *merge, struct tm_erro
 /* Those three in one, for the whole view. */
 enum tm_status series_merge_open(struct series_merge *merge, struct store *store, struct view *view,
                                  struct selector selector, struct store_range range, struct tm_error *err);
+/* In place of opening: a copy of a merge that was captured, and is at a series. */
+enum tm_status series_merge_fork(struct series_merge *merge, const struct series_merge *from, struct tm_error *err);
 /* Fixes the one moment at which these merges of one view read its heads. It comes before their first move, unless
  * nothing more is added to the heads. */
 enum tm_status series_merges_capture(struct series_merge *const *merges, size_t count, struct tm_error *err);

@@ -33,6 +33,15 @@ static enum tm_status absorb_damage(struct segment_cursor *self, enum tm_status 
     return TM_OK;
 }
 
+static enum tm_status parse_block(struct segment_cursor *self)
+{
+    TM_TRY(block_parse(&self->block, tm_buffer_slice(&self->bytes), self->reading->zstd));
+    if (!TM_RESERVE(self->verdicts, self->verdict_capacity, self->block.pair_count + 1))
+        return TM_NO_MEMORY;
+    memset(self->verdicts, 0, self->block.pair_count * sizeof *self->verdicts);
+    return TM_OK;
+}
+
 static enum tm_status load_next_block(struct segment_cursor *self, struct tm_error *err)
 {
     size_t count = (size_t)self->segment->blocks;
@@ -42,11 +51,7 @@ static enum tm_status load_next_block(struct segment_cursor *self, struct tm_err
         return TM_NOT_FOUND;
     self->next_series = 0;
     TM_TRY(segment_read_part(self->reading->db, self->segment, self->next_block++, &self->bytes, err));
-    TM_TRY(block_parse(&self->block, tm_buffer_slice(&self->bytes), self->reading->zstd));
-    if (!TM_RESERVE(self->verdicts, self->verdict_capacity, self->block.pair_count + 1))
-        return TM_NO_MEMORY;
-    memset(self->verdicts, 0, self->block.pair_count * sizeof *self->verdicts);
-    return TM_OK;
+    return parse_block(self);
 }
 
 static enum tm_status test_series(struct segment_cursor *self, const struct block_series *series, bool *passes,
@@ -104,6 +109,27 @@ static void close_cursor(struct cursor *cursor)
     free(self);
 }
 
+static enum tm_status fork_cursor(const struct cursor *cursor, struct scan_context *reading, struct cursor **out)
+{
+    const struct segment_cursor *self = (const struct segment_cursor *)cursor;
+    struct segment_cursor *copy = malloc(sizeof *copy);
+    if (!copy)
+        return TM_NO_MEMORY;
+    *copy = (struct segment_cursor){
+        .cursor = {.next = next_series, .read = read_series, .fork = fork_cursor, .close = close_cursor},
+        .segment = self->segment,
+        .reading = reading,
+        .wanted = malloc((size_t)self->segment->blocks + 1),
+        .next_block = self->next_block,
+        .next_series = self->next_series};
+    *out = &copy->cursor;
+    tm_buffer_add_slice(&copy->bytes, tm_buffer_slice(&self->bytes));
+    if (!copy->wanted || copy->bytes.failed)
+        return TM_NO_MEMORY;
+    memcpy(copy->wanted, self->wanted, (size_t)self->segment->blocks);
+    return self->block.series_count ? parse_block(copy) : TM_OK;
+}
+
 static size_t count_wanted(const struct segment_cursor *self)
 {
     size_t count = 0;
@@ -149,10 +175,11 @@ enum tm_status segment_cursor_open(struct segment *segment, struct scan_context 
     struct segment_cursor *self = malloc(sizeof *self);
     if (!self)
         return tm_fail_memory(err);
-    *self = (struct segment_cursor){.cursor = {.next = next_series, .read = read_series, .close = close_cursor},
-                                    .segment = segment,
-                                    .reading = reading,
-                                    .wanted = malloc((size_t)segment->blocks + 1)};
+    *self = (struct segment_cursor){
+        .cursor = {.next = next_series, .read = read_series, .fork = fork_cursor, .close = close_cursor},
+        .segment = segment,
+        .reading = reading,
+        .wanted = malloc((size_t)segment->blocks + 1)};
     enum tm_status status = self->wanted ? choose_blocks(self, passed_over, err) : tm_fail_memory(err);
     if (status != TM_OK) {
         close_cursor(&self->cursor);

@@ -68,9 +68,18 @@ static void they_rest_only_while_they_have_every_core(void **state)
     assert_in_range(one_job_among(0).rests, 0, 2);
 }
 
+static void cores_are_idle_while_fewer_threads_can_run(void **state)
+{
+    (void)state;
+    assert_int_equal(tm_idle_cores_in(TM_SLICE("9.31 8.20 7.18 1/415 7720\n"), 4), 3);
+    assert_int_equal(tm_idle_cores_in(TM_SLICE("0.31 0.20 0.18 12/415 7720\n"), 4), 0);
+    assert_int_equal(tm_idle_cores_in(TM_SLICE(""), 4), 4);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(only_background_workers_are_nicer),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(cores_are_idle_while_fewer_threads_can_run),
+                                       cmocka_unit_test(only_background_workers_are_nicer),
                                        cmocka_unit_test(they_rest_only_while_they_have_every_core)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
