@@ -31,11 +31,13 @@ def a_service_with_a_limit():
         yield sample_line("tidemark_cgroup_memory_limit_bytes", service, 1 << 30, at_ms)
         yield sample_line("tidemark_cgroup_memory_working_set_bytes", service, 1020 << 20, at_ms)
         yield sample_line("tidemark_updates_total", updates, 50 * step, at_ms)
+        yield sample_line("tidemark_host_oom_kills_total", {"host": "db1"}, step // 60, at_ms)
 
 
 @pytest.fixture(scope="module")
 def fleet(module_world):
-    collector = module_world.collector(detect_after="10s")  # Makes it store its own series often.
+    # These make it store its own series and its findings often.
+    collector = module_world.collector(detect_after="10s", detect_interval="500ms")
     collector.push("".join(a_service_with_a_limit()))
     module_world.reporter(collector, interval="500ms")
     return collector
@@ -53,6 +55,22 @@ def test_each_panel_has_data_and_the_labels_of_its_legend(fleet, target):
     for series in wait_for(ask, expression):
         assert set(re.findall(r"\{\{(\w+)\}\}", target.get("legendFormat", ""))) <= set(
             series["metric"])
+
+
+def test_the_annotations_and_the_table_show_the_open_findings(fleet):
+    def shown(expressions):
+        return {series["metric"]["id"] for expression in expressions
+                for series in fleet.query(interpolate(expression))}
+
+    def are_all_shown():
+        wanted = {finding["id"] for finding in fleet.api("findings")
+                  if finding["severity"] in ("critical", "warning")}
+        return wanted and wanted == shown(annotations) and wanted <= shown([table])
+
+    annotations = [annotation["expr"] for annotation in DASHBOARD["annotations"]["list"]]
+    [table] = [panel["targets"][0]["expr"] for panel in DASHBOARD["panels"]
+               if panel["title"] == "Open findings"]
+    wait_for(are_all_shown)
 
 
 @pytest.mark.parametrize("variable", VARIABLES, ids=lambda variable: variable["name"])
