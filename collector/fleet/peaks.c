@@ -14,12 +14,14 @@ struct readings *peaks_of_steps(struct fleet *fleet, struct question question)
     const struct readings *keep = fleet->reader.newest;
     struct grouping most = {.reader = &fleet->reader};
     question.combine = COMBINE_SUM;
-    question.over = OVER_LATEST;
-    grouping_add_all(&most, fleet_ask(fleet, question), MERGE_MAX);
-    question.over = OVER_MAX;
+    struct question peaks = question;
+    peaks.over = OVER_MAX;
     if (!question.by || !label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
-        question.rivals = LABEL_VERSION;
-    grouping_add_all(&most, fleet_ask(fleet, question), MERGE_MAX);
+        peaks.rivals = LABEL_VERSION;
+    grouping_add_all(&most, fleet_ask(fleet, peaks), MERGE_MAX);
+    /* The plain sum runs on for minutes after the last sample, and must fill no gap. */
+    question.over = OVER_LATEST;
+    grouping_add_all(&most, fleet_ask(fleet, question), MERGE_RAISE);
     return grouping_finish(&most, keep);
 }
 

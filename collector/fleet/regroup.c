@@ -12,13 +12,14 @@ struct group_points {
 static double merged(enum merge merge, double a, double b)
 {
     if (isnan(a) || isnan(b))
-        return isnan(a) && merge != MERGE_SUBTRACT ? b : a;
+        return isnan(a) && merge != MERGE_SUBTRACT && merge != MERGE_RAISE ? b : a;
     switch (merge) {
     case MERGE_SUM:
         return a + b;
     case MERGE_SUBTRACT:
         return a - b;
     case MERGE_MAX:
+    case MERGE_RAISE:
         return fmax(a, b);
     case MERGE_MIN:
         return fmin(a, b);

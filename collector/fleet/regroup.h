@@ -4,8 +4,9 @@
 #include "collector/fleet/question.h"
 #include "collector/history/reader.h"
 
-/* What becomes of two values at one time. A time that only one has keeps its value, unless that is subtracted. */
-enum merge { MERGE_FIRST, MERGE_SUM, MERGE_SUBTRACT, MERGE_MAX, MERGE_MIN };
+/* What becomes of two values at one time. A time that only one has keeps its value, unless that is subtracted, or is
+ * only to raise the first. */
+enum merge { MERGE_FIRST, MERGE_SUM, MERGE_SUBTRACT, MERGE_MAX, MERGE_MIN, MERGE_RAISE };
 
 /* Set the first two, and zero the rest. */
 struct grouping {

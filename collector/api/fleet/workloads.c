@@ -46,6 +46,28 @@ static void add_limits(struct workload_list *list, enum limit_id limit)
     }
 }
 
+/* A container's cgroup is often gone before its kill is read. Its pod's has counted it, and the fullest gets those. */
+static void add_kills_of_pods(struct workload_list *list, const struct readings *kills, struct tm_slice workload)
+{
+    struct reader *reader = &list->ranking.fleet->reader;
+    const char *names = LABEL_NAMESPACE "," LABEL_WORKLOAD "," LABEL_CONTAINER;
+    struct pressure *fullest = NULL;
+    double unclaimed = 0;
+    for (size_t i = 0; i < kills->count; i++)
+        if (tm_slice_equal(reader_filter(reader, kills->series[i].labels, LABELS_ONLY, names), workload))
+            unclaimed += points_increase(kills->series[i].points);
+    for (size_t i = 0; i < list->ranking.count; i++) {
+        struct tm_slice labels = list->ranking.rows[i].labels;
+        if (!tm_slice_equal(reader_filter(reader, labels, LABELS_WITHOUT, LABEL_CONTAINER), workload))
+            continue;
+        unclaimed -= list->pressures[i].kills;
+        if (!fullest || list->pressures[i].fullest_share > fullest->fullest_share)
+            fullest = &list->pressures[i];
+    }
+    if (fullest && unclaimed > 0)
+        fullest->kills += unclaimed;
+}
+
 static void add_kills(struct workload_list *list, int64_t window_ms)
 {
     struct ranking *ranking = &list->ranking;
@@ -54,6 +76,12 @@ static void add_kills(struct workload_list *list, int64_t window_ms)
         const struct ranking_row *row = ranking_find(ranking, kills->series[i].labels);
         if (row)
             list->pressures[row - ranking->rows].kills += points_increase(kills->series[i].points);
+    }
+    for (size_t i = 0; i < kills->count; i++) {
+        struct tm_slice workload = reader_filter(&ranking->fleet->reader, kills->series[i].labels, LABELS_ONLY,
+                                                 LABEL_NAMESPACE "," LABEL_WORKLOAD);
+        if (workload.len)
+            add_kills_of_pods(list, kills, workload);
     }
 }
 
