@@ -1,13 +1,16 @@
-"""The demo's hosts: a healthy shop, and a computing grid that is having a bad day."""
+"""The demo's hosts: a shop, its cluster, and a computing grid that is having a bad day."""
 
 from datetime import datetime, timedelta
 from functools import partial
 
-from . import incidents
-from .model import Host, Service
+from . import cluster, incidents
+from .model import Host, Service, container, unit
 from .shapes import DAY, GIB, HOUR, MIB, MINUTE
 
-SMALLEST_FLEET = 20
+SMALLEST_FLEET = 24
+ROLLOUT_AGE = 45 * MINUTE
+# For each web host: its GiB, and the storefront's workers and MiB a worker.
+WEB_HOSTS = [(8, 4, 375), (8, 4, 350), (12, 5, 360), (6, 3, 390), (16, 10, 380), (8, 4, 385)]
 
 
 def last_0312(now):
@@ -21,7 +24,8 @@ class Fleet:
         self.now = now
         self.booted = now - 40 * DAY
         web = [self._web(number) for number in range(1, 7)]
-        self.hosts = [*web, *self._data(), *self._chat(), *self._condor(), *self._grid()]
+        self.hosts = [*web, *self._data(), *self._chat(), *self._condor(), *self._grid(),
+                      *self._nodes(), self._mail()]
         for number in range(size - len(self.hosts)):
             web[number % 4].copies.append(f"web-{number + 7:02}")
 
@@ -34,6 +38,10 @@ class Fleet:
              "time": self.now - incidents.MONO_UPGRADE_AGE},
             {"match": '{host="db-01"}', "text": "Deployed orders-api 5.2",
              "time": self.now - 17 * HOUR},
+            {"match": '{program="storefront.js"}', "text": "storefront 2.5.0",
+             "time": self.now - ROLLOUT_AGE},
+            {"match": '{program="app.jar",workload="checkout"}', "text": "checkout 1.19",
+             "time": self.now - cluster.CHECKOUT_DEPLOY_AGE},
         ]
 
     def _services(self, host):
@@ -48,22 +56,54 @@ class Fleet:
     def _web(self, number):
         name = f"web-{number:02}"
         service = self._services(name)
-        size = (2900 if number == 5 else 1500) * MIB
+        gibibytes, workers, each = WEB_HOSTS[number - 1]
+        # The new version is smaller. It reaches one host after another.
+        upgraded = self.now - ROLLOUT_AGE + 6 * MINUTE * (number - 1)
+        storefront = partial(Service, name, name="storefront.js", user="shop", processes=workers,
+                             swing=0.14, garbage=0.12, cores=0.3 * workers, runtime="node",
+                             threads=11, cgroup=unit("storefront", 0.75 * gibibytes * GIB))
         programs = [
-            service("storefront.js", "shop", "2.4.1", size, 4, 0.14, 0.12, 1.2, 5 * GIB),
-            service("nginx", "www-data", "1.22.1", 260 * MIB, 9, 0.2, cores=0.3)]
-        return self._host(name, 8, programs,
+            storefront(self.booted, version="2.4.1", size=workers * each * MIB, ended=upgraded),
+            storefront(upgraded, version="2.5.0", size=0.9 * workers * each * MIB),
+            service("nginx", "www-data", "1.22.1", 32 * gibibytes * MIB, gibibytes + 1, 0.2,
+                    cores=0.3, cgroup=unit("nginx"))]
+        if number == 2:
+            programs.append(service("feed-sync", "shop", "0.3", 420 * MIB, cgroup=unit("feed-sync"),
+                                    ended=self.now - 9 * HOUR))
+        return self._host(name, gibibytes, programs,
                           **({"silent_from": self.now - 5 * HOUR} if number == 6 else {}))
 
     def _data(self):
         service, spike = self._services("db-01"), last_0312(self.now)
         programs = [
-            service("postgres", "postgres", "15.8", 7 * GIB, 42, 0.16, cores=2.4),
-            service("orders-api.jar", "shop", "5.2", 2.6 * GIB, 1, 0.05, 0.3, 0.8, 6 * GIB),
-            service("redis-server", "redis", "7.0.15", 1.7 * GIB, 1, 0.04, 0, 0.2, 3 * GIB),
+            service("postgres", "postgres", "15.8", 2.4 * GIB, 42, 0.16, cores=2.4,
+                    shared=4 * GIB, cgroup=unit("postgresql")),
+            service("orders-api.jar", "shop", "5.2", 2.6 * GIB, 1, 0.05, 0.3, 0.8,
+                    unit("orders-api", 6 * GIB), "jvm", heap_limit=3 * GIB, threads=210),
+            service("redis-server", "redis", "7.0.15", 1.7 * GIB, 1, 0.04, 0, 0.2,
+                    container("sessions", 3 * GIB), threads=5),
             incidents.night_export(spike)]
-        yield self._host("db-01", 32, programs,
+        yield self._host("db-01", 32, programs, tmpfs=900 * MIB,
                          oom_kills=lambda time: int(time >= spike + 4 * MINUTE))
+
+    def _nodes(self):
+        now, booted = self.now, self.booted
+        for turn, gibibytes in enumerate([8, 16, 6]):
+            name, options = f"node-{turn + 1:02}", {}
+            programs = [*cluster.catalog(now, name, booted, turn),
+                        *cluster.gateway(now, name, booted, leaks=turn == 0)]
+            if turn < 2:
+                programs += cluster.checkout(now, name, booted)
+            else:
+                programs += cluster.thumbnailer(now, name)
+                options["oom_kills"] = lambda time: max(cluster.thumbnailer_run(now, time)[0], 0)
+            yield self._host(name, gibibytes, programs, **options)
+
+    def _mail(self):
+        service = self._services("mail-01")
+        programs = [service("dovecot", "", "", 640 * MIB, 31, 0.2, cores=0.1),
+                    service("rspamd", "", "", 410 * MIB, 5, 0.05, cores=0.2)]
+        return Host("mail-01", 4 * GIB, programs, has_reporter=False)
 
     def _chat(self):
         for name, hoards in ("chat-01", True), ("chat-02", False):

@@ -4,7 +4,7 @@ Each function takes `now`, when the demo starts, and returns a source for Host.p
 Host.probes. Nothing here says that anything is wrong: the collector has to work that out.
 """
 
-from .model import Process, Program
+from .model import Cgroup, Process, Program, unit
 from .shapes import DAY, GIB, HOUR, KIB, MIB, MINUTE, busy_counter, chance, ramp, wobble
 
 SHADOW_UPGRADE_AGE = 19 * HOUR
@@ -41,7 +41,7 @@ def erlang_node(now, host, booted, hoards):
         return Program("ejabberd", "ejabberd", "23.01", size, work, 500 * work,
                        followed=[Process(pid, booted, size, size + 3 * GIB, work, 500 * work)],
                        mappings={"[anon]": size - 3 * MIB, "[heap]": 3 * MIB},
-                       cgroup="/system.slice/ejabberd.service", cgroup_limit=2 * GIB)
+                       cgroup=unit("ejabberd", 2 * GIB), runtime="erlang")
 
     def probe(time):
         yield "erlang_info", f'{node},pid="{pid}"', 1
@@ -88,7 +88,7 @@ def mono_bots(now, name, user, every, turn):
                   for start in started[:60]]
         return Program(name, user, "6.8.0", size * len(copies),
                        sum(copy.cpu_seconds for copy in copies), 54000 * len(copies), len(copies),
-                       starts=len(copies), followed=copies)
+                       starts=len(copies), followed=copies, runtime="dotnet")
 
     return program
 
@@ -137,7 +137,7 @@ def mpi_job(now, host, leaks):
                           0.97 * age, 40 * age)
         return Program("ocean_model", "marine", "4.1.4", size,
                        0.97 * total_age, 40 * total_age, followed=[process], mappings=mappings,
-                       cgroup="/system.slice/slurmstepd.scope", cgroup_limit=limit)
+                       cgroup=Cgroup("/system.slice/slurmstepd.scope", limit=limit))
 
     return program
 
@@ -150,6 +150,9 @@ def night_export(peak_time):
         if not start <= time < peak_time + 4 * MINUTE:
             return None
         size = 40 * MIB + 19 * GIB * ramp(time, start, 10 * MINUTE)
-        return Program("export_orders.py", "reports", "3.11", size, time - start, size / 4096)
+        age, faults = time - start, size / 4096
+        return Program("export_orders.py", "reports", "3.11", size, age, faults, runtime="python",
+                       followed=[Process(27544, start, size, size + GIB, age, faults)],
+                       mappings={"[anon]": size - 30 * MIB, "[heap]": 30 * MIB})
 
     return program

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Callable, Optional
 
-from .shapes import DAY, MIB, busy_counter, chance, daily, sawtooth, wobble
+from .shapes import DAY, MIB, busy_counter, chance, daily, sawtooth, token, wobble
 
 
 @dataclass
@@ -17,6 +17,25 @@ class Process:
     cpu_seconds: float
     page_faults: float
     address_limit: Optional[float] = None
+
+
+@dataclass
+class Cgroup:
+    """A systemd unit, a container or a pod. `names` has its labels, such as {"unit": ...}."""
+
+    path: str
+    names: dict = field(default_factory=dict)
+    limit: Optional[float] = None
+    oom_kills: int = 0
+    parent: Optional["Cgroup"] = None
+
+
+def unit(name, limit=None):
+    return Cgroup(f"/system.slice/{name}.service", {"unit": f"{name}.service"}, limit)
+
+
+def container(name, limit=None):
+    return Cgroup(f"/system.slice/docker-{token(name)}.scope", {"container": name}, limit)
 
 
 @dataclass
@@ -36,8 +55,14 @@ class Program:
     unshared: Optional[float] = None  # Less than anonymous, while forks share pages.
     followed: list = field(default_factory=list)
     mappings: dict = field(default_factory=dict)
-    cgroup: str = ""
-    cgroup_limit: Optional[float] = None
+    cgroup: Optional[Cgroup] = None
+    runtime: str = "native"
+    shared: float = 0
+    # These four are of one process.
+    heap: float = 0
+    heap_limit: float = 0
+    descriptors: int = 0
+    threads: int = 0
 
     @property
     def cost(self):
@@ -53,8 +78,10 @@ class Host:
     memory: int
     programs: list
     probes: list = field(default_factory=list)
+    tmpfs: float = 24 * MIB
     oom_kills: Callable = lambda time: 0
     silent_from: float = float("inf")
+    has_reporter: bool = True  # Else it has only the node exporter and process-exporter.
     copies: list = field(default_factory=list)  # Further hosts that report just the same.
 
 
@@ -63,7 +90,7 @@ class Service:
     """A healthy program: its memory follows the day, and may be collected as garbage."""
 
     host: str
-    booted: float
+    started: float
     name: str
     user: str
     version: str
@@ -72,22 +99,32 @@ class Service:
     swing: float = 0.01
     garbage: float = 0
     cores: float = 0.002
-    limit: Optional[float] = None
+    cgroup: Optional[Cgroup] = None
+    runtime: str = "native"
+    shared: float = 0
+    heap_limit: float = 0
+    threads: int = 0
+    ended: float = float("inf")
 
     def __post_init__(self):
         self.seed = chance(self.host, self.name)
         self.size *= 0.94 + 0.12 * self.seed
 
     def __call__(self, time):
+        if not self.started <= time < self.ended:
+            return None
         load = self.swing * daily(time) + 0.12 * self.swing * wobble(time, self.seed)
         anonymous = self.size * (1 + load + self.garbage * sawtooth(time, DAY / 13, self.seed))
-        work = busy_counter(time, self.booted, self.cores, self.seed)
+        work = busy_counter(time, self.started, self.cores, self.seed)
         program = Program(self.name, self.user, self.version, anonymous, work, 900 * work,
-                          self.processes)
+                          self.processes, cgroup=self.cgroup, runtime=self.runtime,
+                          shared=self.shared, threads=self.threads, heap_limit=self.heap_limit,
+                          heap=0.4 * self.heap_limit * (1 + 2 * load))
         if self.size > 100 * MIB:
             each = anonymous / self.processes
-            program.cgroup, program.cgroup_limit = f"/system.slice/{self.name}.service", self.limit
+            pid = int(600 + 30000 * chance(self.host, self.name, self.started))
+            program.descriptors = int((40 + 100 * self.seed) * (1 + 2 * load))
             program.mappings = {"[heap]": 0.7 * each, "[anon]": 0.3 * each, "[stack]": 135168}
-            program.followed = [Process(int(600 + 3000 * self.seed), self.booted, each, 2.5 * each,
+            program.followed = [Process(pid, self.started, each, 2.5 * each,
                                         work / self.processes, 900 * work / self.processes)]
         return program

@@ -12,6 +12,11 @@ def chance(*names):
     return zlib.crc32(repr(names).encode()) * 2654435761 % 2**32 / 2**32
 
 
+def token(*names):
+    """Eight letters and digits that are always the same for the same names, as in a pod's name."""
+    return f"{int(chance(*names) * 2**32):08x}"
+
+
 def wobble(time, seed):
     """Smooth noise, from -1 to 1."""
     phase = seed * 1000
