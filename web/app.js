@@ -1,8 +1,11 @@
 // The shell around the pages, and the router.
 
-import { query, queryRange } from "./lib/api.js";
+import { query } from "./lib/api.js";
 import { el, fill } from "./lib/dom.js";
 import { askForTokensWith, onDamage } from "./lib/http.js";
+import { DEMO_SERIES } from "./lib/own-series.js";
+import { curve, figures } from "./lib/quantity.js";
+import { makeGrid } from "./lib/series.js";
 import { fitDefaultRange, now } from "./lib/time.js";
 import { followSignIn, signOut } from "./lib/tokens.js";
 import { address, carryingTime, currentPath, follow, onChange, RANGE_KEYS } from "./lib/view.js";
@@ -15,6 +18,8 @@ import { mount as hosts } from "./pages/hosts.js";
 import { mount as program } from "./pages/program.js";
 import { mount as programs } from "./pages/programs.js";
 import { mount as updates } from "./pages/updates.js";
+import { mount as workload } from "./pages/workload.js";
+import { mount as workloads } from "./pages/workloads.js";
 import { askForToken } from "./parts/dialog.js";
 import { icon } from "./parts/icon.js";
 import { pageHeading } from "./parts/page.js";
@@ -30,6 +35,7 @@ import { openSearch } from "./parts/search.js";
 const ROUTES = [
   { name: "findings", title: "Findings", list: findings, one: finding },
   { name: "hosts", title: "Hosts", list: hosts, one: host },
+  { name: "workloads", title: "Workloads", list: workloads, one: workload },
   { name: "programs", title: "Programs", list: programs, one: program },
   { name: "compare", title: "Compare", list: compare },
   { name: "updates", title: "Updates", list: updates },
@@ -37,7 +43,7 @@ const ROUTES = [
 ];
 
 const YOUNG_SECONDS = 6 * 3600;
-const PROBE_STEP = 300;
+const PROBE_POINTS = 72;
 const BOOT_PATIENCE_MS = 1500;
 
 const main = el("main", { tabindex: -1 });
@@ -103,15 +109,19 @@ function carryTimeIntoLinks() {
 
 /** A collector that is a minute old should not open on a day of blank chart. */
 async function fitRangeToHistory() {
-  const reporting = "count(tidemark_host_memory_total_bytes)";
-  const grid = { start: now() - YOUNG_SECONDS, end: now(), step: PROBE_STEP };
-  if ((await query(reporting, grid.start)).length) return; // The usual case, and the cheap one.
-  const [history] = await queryRange(reporting, grid, new AbortController().signal);
-  fitDefaultRange(grid.end - (history?.values[0][0] ?? grid.end) + PROBE_STEP - 1);
+  /** @type {import("./lib/quantity.js").Question} */
+  const reporting = { subject: "host", quantity: "total", combine: "count" };
+  const range = { start: now() - YOUNG_SECONDS, end: now(), live: true };
+  // The usual case, and the cheap one.
+  if ((await figures(reporting, { start: range.start, end: range.start })).length) return;
+  const grid = makeGrid(range, 0, PROBE_POINTS);
+  const { values } = await curve({ ...reporting, over: "last" }, grid, new AbortController().signal);
+  const first = grid.times.find((_, i) => values[i] !== null) ?? range.end;
+  fitDefaultRange(Math.max(range.end - first, 0) + grid.step - 1);
 }
 
 async function showIfDemo() {
-  demoBanner.hidden = !(await query("tidemark_demo_info", now())).length;
+  demoBanner.hidden = !(await query(DEMO_SERIES, now())).length;
 }
 
 function buildShell() {

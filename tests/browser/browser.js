@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
@@ -10,7 +11,7 @@ import { eventually } from "./programs.js";
 export const LOOKS = {
   light: { colorScheme: "light", viewport: { width: 1320, height: 860 } },
   dark: { colorScheme: "dark", viewport: { width: 1320, height: 860 } },
-  narrow: { colorScheme: "light", viewport: { width: 390, height: 800 } },
+  narrow: { colorScheme: "light", viewport: { width: 390, height: 800 }, hasTouch: true },
 };
 
 export function launch() {
@@ -105,6 +106,42 @@ export async function drag(page, panel, from, to) {
   await page.mouse.down();
   await page.mouse.move(box.x + to * box.width, box.y + 40, { steps: 3 });
   await page.mouse.up();
+}
+
+/** Swipes a finger over a chart, between two fractions of its width, and down by so many pixels. */
+export async function swipe(page, panel, from, to, down = 0) {
+  await panel.locator(".u-over").scrollIntoViewIfNeeded();
+  const box = await panel.locator(".u-over").boundingBox();
+  const session = await page.context().newCDPSession(page);
+  for (const part of [0, 0.25, 0.5, 0.75, 1]) {
+    const touchPoints = [{ x: box.x + (from + part * (to - from)) * box.width, y: box.y + 150 + part * down }];
+    await session.send("Input.dispatchTouchEvent", { type: part ? "touchMove" : "touchStart", touchPoints });
+  }
+  await session.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+}
+
+/** Reloads every panel at once, as coming back to the tab does. */
+export const refresh = (page) => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+
+/** Presses CSV, and gives the file's cells. */
+export async function downloadedCsv(page) {
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "CSV").click()]);
+  const text = await readFile(await download.path(), "utf8");
+  return text
+    .trimEnd()
+    .split("\r\n")
+    .map((line) => line.split(","));
+}
+
+/** The text of whatever is clipped, or lies beyond the screen's edge. */
+export function cutOff(page) {
+  return page
+    .locator("main")
+    .evaluate((main) =>
+      [...main.querySelectorAll("td, .legend .name, .legend .value")]
+        .filter((node) => node.scrollWidth > node.clientWidth + 1 || node.getBoundingClientRect().right > innerWidth)
+        .map((node) => node.textContent),
+    );
 }
 
 export async function assertAccessible(page) {

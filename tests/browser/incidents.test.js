@@ -5,6 +5,7 @@ import { after, test } from "node:test";
 import {
   assertAccessible,
   button,
+  cutOff,
   drag,
   firstRow,
   launch,
@@ -36,8 +37,8 @@ test("home is marked as a demo, counts the hosts, and has one row a cause and no
   const page = await open(t, browser, url);
   await shows(page.locator("body"), /Demo\. This fleet is generated.*23 of 24 hosts reporting/);
   await eventually(async () => {
-    const titles = await page.locator(".finding-title > a").allInnerTexts();
-    assert.deepEqual(titles.map((title) => title.split(": ")[1]).sort(), [
+    const titles = await page.locator(".findings .who").allInnerTexts();
+    assert.deepEqual(titles.sort(), [
       "ArchiveBot.exe",
       "LinkFixer.exe",
       "condor_collector",
@@ -45,11 +46,16 @@ test("home is marked as a demo, counts the hosts, and has one row a cause and no
       "condor_shadow",
       "ocean_model",
       "rex",
+      "thumbnailer",
       "web-06",
     ]);
   });
   assert.doesNotMatch(await page.locator(".findings").innerText(), /chat-02|hpc-03/);
-  assert.ok((await page.locator(".finding .sparkline").count()) >= 7);
+  await shows(
+    page.locator(".findings tr", { hasText: "ocean_model" }),
+    /\+5[678](\.\d)? KiB\/s \dh( \d+m)? Warning Memory leak/,
+  );
+  await eventually(async () => assert.ok((await page.locator(".findings .sparkline").count()) >= 9));
 });
 
 test("the idle Erlang process: which one, and the call to paste", async (t) => {
@@ -83,7 +89,7 @@ test("the Mono bots: their hosts, and processes that burn a core at their addres
   await link(page, "ArchiveBot.exe").click();
   await link(page, "Show the whole fleet").click();
   await shows(page.locator(".tiles"), /Processes 1[34]\d on 4 hosts/);
-  await shows(firstRow(region(page, "Largest processes")), /archivebot 6\.8\.0 212 MiB 99% 100%/);
+  await shows(firstRow(region(page, "Largest processes")), /archivebot 6\.8\.0 .* 212 MiB 212 MiB 99% 100%/);
 });
 
 test("the update storm: the type that floods, and the workers whose memory stops being shared", async (t) => {
@@ -100,9 +106,10 @@ test("the MPI leak: its trend, onset and limit, and the mapping that grows", asy
   await shows(region(page, "Curve"), /Fitted trend.*Limit (3\.9\d|4) GiB.*Onset.*At the limit/);
   await shows(region(page, "Evidence"), /Growth \+5[678](\.\d)? KiB\/s/);
   await shows(region(page, "History"), /Opened/);
+  await shows(page.locator("main"), /by (\S+ KiB\/s).*about (\d+h(?: \d+m)?)\b.*Growth \+\1 .*Time to limit \2 /);
   await link(page, "ocean_model").click();
   await link(page, /^hpc-0[12]$/).waitFor();
-  await page.goto(`${page.url()}&range=6h`);
+  await page.goto(page.url().replace(/range=\w+/, "range=6h"));
   await shows(firstRow(region(page, "Mappings")), /^\[heap\] .* \+1\.\d+ GiB/);
 });
 
@@ -139,22 +146,58 @@ test("a host that is off stays browsable", async (t) => {
   await shows(region(page, "Memory by program"), /storefront\.js/);
 });
 
-test("a muted cause moves to Muted, and comes back", async (t) => {
-  const page = await open(t, browser, url);
-  const row = page.locator(".finding", { hasText: "ocean_model" });
-  await button(row, "Mute").click();
-  await page.getByLabel("Comment").fill("ticket 7");
-  await assertAccessible(page);
-  await button(page.getByRole("dialog"), "Mute").click();
-  await row.waitFor({ state: "detached" });
+test("a leak that the OOM killer hides: its kills and earlier runs, on any range", async (t) => {
+  const page = await openFinding(t, "Memory leak: thumbnailer");
+  await shows(region(page, "Processes"), /54924 .* 54193 .*ended 74\d MiB/);
+  await button(page, /Time range/).click();
+  await button(page, "Last 24 hours").click();
+  await button(page, /^Show \d earlier/).click();
+  await shows(region(page, "Curve"), /(OOM kill.*){4}/);
+  await button(page, "Reset to its whole story").click();
+  await shows(button(page, /Time range/), /Its whole story/);
 
-  await button(page, "Muted").click();
-  await shows(region(page, "Mutes"), /ticket 7/);
-  await button(row, "Unmute").click();
-  await button(page.getByRole("dialog"), "Unmute").click();
-  await shows(page.locator("main"), /No muted findings/);
-  await page.goBack();
-  await row.waitFor();
+  await page.goto(`${url}#/workloads/pod/media/thumbnailer?range=24h`);
+  await shows(page.locator(".tiles"), /OOM kills 4 /);
+  await shows(firstRow(region(page, "Copies")), /^node-03 thumbnailer-\S+ app .* 768 MiB 4$/);
+});
+
+test("the answer of why is shown as a stack", async (t) => {
+  const page = await open(t, browser, url);
+  const stack = [
+    { function: "subscribe<T>", file: "bus.cc", line: 41, module: "broker" },
+    { module: "libmpi.so.40", offset: 4397 },
+  ];
+  const suspects = [{ share: 0.97, confidence: "confirmed", block_bytes: 720, type: "Subscription", stack }];
+  // No process stands behind the demo's samples, so the answer is added to the reply on its way.
+  await page.route("**/api/v1/findings/*", async (route) => {
+    const json = await (await route.fetch()).json();
+    json.data.evidence.why = { verdict: "found", bytes_per_second: 144000, pid: 7, suspects };
+    await route.fulfill({ json });
+  });
+  await link(page, "Memory leak: ocean_model").click();
+  await shows(
+    region(page, "Where it comes from"),
+    /pid 7 · \+141 KiB\/s 97% Confirmed Subscription in blocks of 720 B subscribe<T> bus\.cc:41 libmpi\.so\.40\+0x112d$/,
+  );
+  await assertAccessible(page);
+  await screenshot(page, "why");
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+});
+
+test("two workloads that run an app.jar are told apart, with their limits, heaps and versions", async (t) => {
+  const page = await open(t, browser, `${url}#/workloads`);
+  await shows(page.locator("tbody"), /shop\/catalog .*app\.jar.* 2 GiB 3 /);
+  await shows(page.locator("tbody"), /sessions Container redis-server .*postgresql\.service Unit postgres .*no limit/);
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("shop catalog");
+  await page.keyboard.press("Enter");
+  await shows(page.locator(".tiles"), /3 pods on 3 hosts.*of its limit of 2 GiB/);
+  await link(region(page, "Programs"), "app.jar").click();
+  await shows(region(page, "Heap after collection"), /Largest process 4\d\d MiB Limit 1 GiB/);
+  await shows(region(page, "Threads"), /64$/);
+  await shows(region(page, "Descriptors"), /The limit, 4,096/);
+  await link(region(page, "Versions"), "3.8").click();
+  await shows(page.locator(".tiles"), /^Version 3\.7 .*Version 3\.8 /);
 });
 
 for (const [look, options] of Object.entries(LOOKS)) {
@@ -166,6 +209,8 @@ for (const [look, options] of Object.entries(LOOKS)) {
       findings: "#/findings",
       hosts: "#/hosts",
       host: "#/hosts/db-01",
+      workloads: "#/workloads",
+      workload: "#/workloads/pod/media/thumbnailer",
       programs: "#/programs",
       program: "#/programs/storefront.js",
       compare: "#/compare?program=condor_shadow",
@@ -177,6 +222,7 @@ for (const [look, options] of Object.entries(LOOKS)) {
       await loaded(page);
       await assertAccessible(page);
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is too wide`);
+      assert.deepEqual(await cutOff(page), [], `${name} cuts text off`);
       await screenshot(page, `${name}-${look}`);
     }
   });

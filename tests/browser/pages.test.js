@@ -2,11 +2,11 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
 import {
   assertAccessible,
   button,
+  downloadedCsv,
   drag,
   firstRow,
   launch,
@@ -194,14 +194,13 @@ test("names stay text in pages, addresses, queries and spreadsheets", async (t) 
   assert.equal(await page.locator("main img, main b").count(), 0);
 
   await link(memory(page), EVIL_PROGRAM).click();
-  await shows(page.locator(".tiles"), /Anonymous memory 100 MiB/);
+  await shows(page.locator(".tiles"), /^Memory 100 MiB/);
   await page.goBack();
   await link(memory(page), /^Explore/).click();
   await shows(region(page, "Result"), /1 series.*100 MiB/);
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "CSV").click()]);
-  const [header, row] = (await readFile(await download.path(), "utf8")).split("\r\n");
-  assert.equal(header, "time,program,value");
-  assert.deepEqual(row.split(",").slice(1), [`'${EVIL_PROGRAM}`, String(100 * MIB)]);
+  const [header, row] = await downloadedCsv(page);
+  assert.deepEqual(header, ["time", "program", "value"]);
+  assert.deepEqual(row.slice(1), [`'${EVIL_PROGRAM}`, String(100 * MIB)]);
 });
 
 test("the page loads nothing from elsewhere, and its policy stops injected script", async (t) => {
@@ -244,12 +243,16 @@ test("Explore completes names, labels and values, shows a table, and explains an
   await assertAccessible(page);
 });
 
-test("a mark appears on the time axis", async (t) => {
+test("a mark appears on the time axis, and can be deleted", async (t) => {
   const page = await visit(t, "#/hosts/full?range=15m");
   await button(page, "Mark").click();
   await page.getByLabel("What happened").fill("Deployed <2.0>");
   await button(page, "Add mark").click();
   await shows(memory(page), /Deployed <2\.0>/);
+  await button(page, "Delete the mark Deployed <2.0>").click();
+  await button(page.getByRole("dialog"), "Delete").click();
+  await page.locator(".events li").waitFor({ state: "detached" });
+  assert.deepEqual((await (await fetch(`${collector.url}api/v1/marks`)).json()).data, []);
 });
 
 test("a page that lacks damaged data says so", async (t) => {
@@ -273,7 +276,7 @@ test("pages are loading, then empty; stale while the collector is away; in error
   await shows(page.locator("main"), /Loading…/);
   release();
   await shows(page.locator("main"), /No host has reported yet/);
-  for (const name of ["Programs", "Compare", "Updates", "Explore", "Hosts"]) {
+  for (const name of ["Workloads", "Programs", "Compare", "Updates", "Explore", "Hosts"]) {
     await link(page, name).click();
     await page.getByRole("heading", { name, exact: true }).waitFor();
     await loaded(page);

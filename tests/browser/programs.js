@@ -1,9 +1,9 @@
 // Starting the real programs, on loopback and in scratch folders, and stopping them again.
 
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -72,14 +72,22 @@ export class World {
       url,
       db,
       stop: () => child.stop(),
-      start: () => {
-        child = this.spawn(join(PROGRAMS, "tidemark-collector"), ...args, ...(prefix ? ["--url-prefix", prefix] : []));
+      start: (...more) => {
+        child = this.spawn(
+          join(PROGRAMS, "tidemark-collector"),
+          ...args,
+          ...more,
+          ...(prefix ? ["--url-prefix", prefix] : []),
+        );
         return eventually(async () => {
           if (!(await fetch(`${url}-/ready`).catch(() => null))?.ok) throw new Error(`not ready: ${child.output}`);
         });
       },
-      async push(lines) {
-        const headers = writeToken ? { Authorization: `Bearer ${writeToken}` } : {};
+      async push(lines, source) {
+        const headers = {
+          ...(writeToken && { Authorization: `Bearer ${writeToken}` }),
+          ...(source && { "X-Tidemark-Source": source }),
+        };
         const reply = await fetch(`${url}api/v1/import/prometheus`, {
           method: "POST",
           body: lines.join("\n"),
@@ -90,6 +98,27 @@ export class World {
     };
     await collector.start();
     return collector;
+  }
+
+  /** A real nginx with TLS in front of the collector's prefix, set up as the manual says. Returns its address. */
+  async proxy(collector) {
+    const [port, target] = [await freePort(), new URL(collector.url)];
+    const [key, certificate] = ["key.pem", "cert.pem"].map((name) => join(this.folder, name));
+    const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost";
+    execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", certificate], { stdio: "ignore" });
+    const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
+    const config = `daemon off; master_process off; pid nginx.pid; events {}
+      http { access_log off; ${scratch.join(" ")}
+        server { listen 127.0.0.1:${port} ssl; ssl_certificate ${certificate}; ssl_certificate_key ${key};
+          location ${target.pathname.slice(0, -1)} { proxy_pass ${target.origin}; proxy_set_header Host $http_host; } } }`;
+    const flags = ["-e", "stderr", "-p", this.folder, "-c", this.file("nginx.conf", config)];
+    const child = this.spawn("env", `PATH=${process.env.PATH}:/usr/sbin`, "nginx", ...flags);
+    await eventually(async () => {
+      const socket = connect(port, "127.0.0.1");
+      await once(socket, "connect").catch(() => Promise.reject(new Error(`no nginx: ${child.output}`)));
+      socket.destroy();
+    });
+    return `https://127.0.0.1:${port}${target.pathname}`;
   }
 
   reporter(collector, ...flags) {
@@ -150,6 +179,16 @@ export function reports({
       }),
     ].map((line) => `${line} ${time * 1000}`);
   });
+}
+
+/** Lines of Prometheus text for one series. value is a number, or a function of the time. */
+export function samples(series, times, value) {
+  return times.map((time) => `${series} ${typeof value === "function" ? value(time) : value} ${time * 1000}`);
+}
+
+/** The same for a series that then ends, as a reporter says of what has exited. */
+export function endedSamples(series, times, value) {
+  return [...samples(series, times, value), `# STALE ${series} ${(times.at(-1) + 10) * 1000}`];
 }
 
 /** From start up to and including end. */

@@ -25,7 +25,7 @@ test("a host's page draws a child's curve, and follows it live as the child touc
   world.reporter(collector, "--host", "this-machine", "--interval", "500ms");
 
   const page = await open(t, browser, collector.url);
-  await shows(page.locator("main"), /1 of 1 host reporting.*No open findings.*Largest programs/);
+  await shows(page.locator("main"), /1 of 1 host reporting.*(Not looked yet|Too early to tell).*Largest programs/);
   await link(page, "Hosts").click();
   await link(page, "this-machine").click();
   await page.getByLabel("Measure").selectOption("Anonymous");

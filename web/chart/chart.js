@@ -215,13 +215,13 @@ class Chart {
 
 /**
  * A card with a chart, and a link to its query in Explore.
- * @param {PanelOptions & {title: string, height?: number, empty?: string, explore?: boolean}} options
+ * @param {PanelOptions & {title: string, height?: number, empty?: string}} options
  * @param {AbortSignal} signal
  * @param {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Plot | string>} load
  *   Returns what to draw, or why there is nothing.
  */
 export function chartPanel(options, signal, load) {
-  const { title, height = 170, empty = "No samples in this range.", explore = true } = options;
+  const { title, height = 170, empty = "No samples in this range." } = options;
   const chart = new Chart(title, height, signal);
   const link = el(
     "a",
@@ -237,7 +237,7 @@ export function chartPanel(options, signal, load) {
       const plot = await load(range, run);
       if (typeof plot === "string") return plot;
       link.href = address(["explore"], { query: plot.query });
-      link.hidden = !explore;
+      link.hidden = !plot.query;
       const lines = plot.lines.filter((line) => hasData(line.values));
       if (!lines.length) return empty;
       chart.draw({ ...plot, lines });

@@ -1,43 +1,90 @@
-// What is noted on a time axis: deploy marks and OOM kills.
+// What is noted on a time axis: deploy marks, new versions and OOM kills.
 
 import { marks } from "../lib/api.js";
 import { counted } from "../lib/format.js";
-import { latest, selector } from "../lib/promql.js";
-import { curve } from "../lib/series.js";
+import { matchersOf } from "../lib/match-words.js";
+import { curves } from "../lib/quantity.js";
 
 /** @typedef {import("./plot.js").TimeEvent} TimeEvent */
 
+const MOST_COUNTERS = 20;
+
 /**
- * @param {{host?: string, program?: string}} subject
+ * A mark that names others is left out. So is one that names only what the chart does not tell apart, such as a host
+ * on a chart of the whole fleet.
+ * @param {string} match
+ * @param {Record<string, string | string[] | undefined>} subject
+ */
+function belongs(match, subject) {
+  const matchers = matchersOf(match);
+  const decidable = matchers.filter(({ label }) => subject[label]?.length);
+  if (!decidable.length) return !matchers.length;
+  return decidable.every(
+    ({ label, isNegated, values }) =>
+      isNegated || !values || [subject[label]].flat().some((own) => values.includes(String(own))),
+  );
+}
+
+/**
+ * @param {Record<string, string | string[] | undefined>} subject The labels of what the chart shows.
  * @param {import("../lib/time.js").Range} range
  * @param {AbortSignal} signal
  * @returns {Promise<TimeEvent[]>}
  */
 export async function markEvents(subject, range, signal) {
-  // A mark about some hosts is noise on a chart of the whole fleet, unless it also names the program.
-  const belongs = (/** @type {string} */ match) =>
-    subject.host || !/\bhost\s*[=!]/.test(match) || /\bprogram\s*=/.test(match);
-  return (await marks(subject, range, signal))
-    .filter(({ match }) => belongs(match))
+  const [host, program] = [subject.host, subject.program].map((value) => (Array.isArray(value) ? undefined : value));
+  return (await marks({ host, program }, range, signal))
+    .filter(({ match }) => belongs(match, subject))
     .map(({ id, time, text }) => ({ time, text, color: "accent", mark: id }));
 }
 
 /**
- * Each rise of the host's counter.
- * @param {string} host
+ * When each version took over from another, which shows the deploys that nobody marked.
+ * @param {import("../lib/promql.js").Labels} labels
  * @param {import("../lib/series.js").Grid} grid
  * @param {AbortSignal} signal
  * @returns {Promise<TimeEvent[]>}
  */
-export async function oomEvents(host, grid, signal) {
-  const counts = await curve(`max(${latest(selector("tidemark_host_oom_kills_total", { host }), grid)})`, grid, signal);
-  /** @type {number | null} */
-  let before = null;
-  return counts.flatMap((count, i) => {
-    const kills = count === null || before === null ? 0 : count - (count < before ? 0 : before); // A reboot resets it.
-    before = count ?? before;
-    return kills
-      ? [{ time: grid.times[i], text: kills === 1 ? "OOM kill" : counted(kills, "OOM kill"), color: "critical" }]
-      : [];
-  });
+export async function versionEvents(labels, grid, signal) {
+  const all = await curves(
+    { subject: "program", quantity: "anonymous", labels, over: "last", by: ["version"] },
+    grid,
+    signal,
+  );
+  const starts = all.map(({ values }) => values.findIndex((value) => value !== null));
+  return all.flatMap(({ labels: { version } }, i) =>
+    version && starts[i] > Math.min(...starts)
+      ? { time: grid.times[starts[i]], text: `Version ${version}`, color: "muted" }
+      : [],
+  );
+}
+
+/**
+ * Each rise of a host's counter of kills, or of a cgroup's. A pod's cgroup repeats its containers' kills.
+ * @param {"host" | "cgroup"} subject
+ * @param {import("../lib/promql.js").Labels} labels
+ * @param {import("../lib/series.js").Grid} grid
+ * @param {AbortSignal} signal
+ * @returns {Promise<TimeEvent[]>}
+ */
+export async function oomEvents(subject, labels, grid, signal) {
+  const counters = await curves(
+    { subject, quantity: "oom_kills", labels, over: "last", combine: "max", by: ["host", "pod"], top: MOST_COUNTERS },
+    grid,
+    signal,
+  );
+  const kills = grid.times.map(() => 0);
+  for (const { values } of counters) {
+    /** @type {number | null} */
+    let before = null;
+    for (const [i, count] of values.entries()) {
+      if (count !== null && before !== null) kills[i] += count < before ? count : count - before; // A reboot resets it.
+      before = count ?? before;
+    }
+  }
+  return kills.flatMap((count, i) =>
+    count
+      ? { time: grid.times[i], text: count === 1 ? "OOM kill" : counted(count, "OOM kill"), color: "critical" }
+      : [],
+  );
 }

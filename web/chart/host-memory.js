@@ -1,46 +1,34 @@
-// A host's used memory as a stack: its largest programs, the rest, the kernel, and what none of those explains.
+// A host's used memory as a stack: its largest programs, the rest, shared and kernel memory, and what none explains.
 
-import { memoryCurves, peaksBy, programMemory } from "../lib/memory.js";
-import { escapeRegex, latest, noneOf, oneOf, peak, quote, selector, trough } from "../lib/promql.js";
-import { curve, gridFor, highest, largest, sum, whole } from "../lib/series.js";
+import { escapeRegex, noneOf, oneOf, quote } from "../lib/promql.js";
+import { curve, curves, figures, gridFor } from "../lib/quantity.js";
+import { hasData, highest, sum } from "../lib/series.js";
 import { programAddress } from "../parts/links.js";
 import { markEvents, oomEvents } from "./events.js";
 import { PALETTE_SIZE, seriesColor } from "./plot.js";
 
 /** @typedef {import("./plot.js").Line} Line */
-/** @typedef {import("../lib/memory.js").Selection} Selection */
+/** @typedef {import("../lib/quantity.js").Question} Question */
 /** @typedef {import("../lib/series.js").Grid} Grid */
+/** @typedef {import("../lib/series.js").Values} Values */
 
 /** With more room than this above the stack, the host's total is left out: it would flatten the rest. */
 const FARTHEST_TOTAL = 2.5;
 
 /**
- * Programs are chosen by their peak, so one that took the memory for a moment is named.
- * @param {Selection} selection
- * @param {import("../lib/time.js").Range} range
- * @param {AbortSignal} signal
- */
-function largestPrograms(selection, range, signal) {
-  const peaks = peaksBy(selection, "program", whole(range));
-  return largest("program", peaks, { count: PALETTE_SIZE, time: range.end }, signal);
-}
-
-/**
- * @param {Selection} selection
+ * @param {Question} memory
  * @param {string[]} programs
  * @param {Grid} grid
  * @param {AbortSignal} signal
- * @returns {Promise<Line[]>}
+ * @returns {Promise<{lines: Line[], query?: string}>}
  */
-async function programLines(selection, programs, grid, signal) {
-  if (!programs.length) return [];
+async function programLines(memory, programs, grid, signal) {
+  if (!programs.length) return { lines: [] };
+  const isAll = programs.length < PALETTE_SIZE;
+  const among = (/** @type {string} */ matcher) => ({ ...memory, matchers: [...(memory.matchers ?? []), matcher] });
   const [named, rest] = await Promise.all([
-    memoryCurves({ ...selection, matchers: [oneOf("program", programs)] }, { label: "program", grid }, signal),
-    curve(
-      `sum(${programMemory({ ...selection, matchers: [...(selection.matchers ?? []), noneOf("program", programs)] })})`,
-      grid,
-      signal,
-    ),
+    curves({ ...(isAll ? memory : among(oneOf("program", programs))), over: "max", by: ["program"] }, grid, signal),
+    isAll ? null : curve(among(noneOf("program", programs)), grid, signal),
   ]);
   /** @type {Line[]} */
   const lines = programs.map((program, i) => ({
@@ -48,12 +36,13 @@ async function programLines(selection, programs, grid, signal) {
     values: named.find(({ labels }) => labels.program === program)?.values ?? grid.times.map(() => null),
     color: seriesColor(i),
     style: "stack",
-    href: programAddress(program, selection.labels.host),
+    href: programAddress(program, { host: memory.labels?.host }),
   }));
-  // A plain selector runs on for five minutes after the last report.
+  // The latest value runs on for five minutes after the last report.
   const reported = sum(lines.map((line) => line.values));
-  const values = rest.map((value, i) => (reported[i] === null ? null : value));
-  return [...lines, { name: "Other programs", values, color: "series-rest", style: "stack" }];
+  const values = reported.map((present, i) => (present === null ? null : (rest?.values[i] ?? null)));
+  lines.push({ name: "Other programs", values, color: "series-rest", style: "stack" });
+  return { lines, query: named[0]?.query };
 }
 
 /**
@@ -62,11 +51,24 @@ async function programLines(selection, programs, grid, signal) {
  * @param {AbortSignal} signal
  */
 async function hostCurves(host, grid, signal) {
-  const series = (/** @type {string} */ name) => selector(`tidemark_host_memory_${name}_bytes`, { host });
-  const expressions = [peak(series("total"), grid), trough(series("available"), grid), latest(series("kernel"), grid)];
-  const [total, available, kernel] = await Promise.all(expressions.map((one) => curve(`max(${one})`, grid, signal)));
+  /** @type {(subject: string, quantity: string, over: Question["over"]) => Promise<Values>} */
+  const ask = async (subject, quantity, over) => {
+    const combine = subject === "host" ? "max" : "sum";
+    return (await curve({ subject, quantity, labels: { host }, over, combine }, grid, signal)).values;
+  };
+  const [total, available, kernel, hugePages, shared, proportional, anonymous] = await Promise.all([
+    ask("host", "total", "max"),
+    ask("host", "available", "min"),
+    ask("host", "kernel", "last"),
+    ask("host", "huge_pages", "last"),
+    ask("host", "shared", "max"),
+    ask("program", "proportional", "latest"),
+    ask("program", "proportional_anonymous", "latest"),
+  ]);
   const used = total.map((bytes, i) => (bytes === null || available[i] === null ? null : bytes - available[i]));
-  return { total, used, kernel };
+  // The shared memory that programs map is in their proportional memory already.
+  const unmapped = shared.map((bytes, i) => bytes && bytes - Math.max((proportional[i] ?? 0) - (anonymous[i] ?? 0), 0));
+  return { total, used, kernel, hugePages, unmapped };
 }
 
 /**
@@ -74,13 +76,19 @@ async function hostCurves(host, grid, signal) {
  * @param {Awaited<ReturnType<typeof hostCurves>>} host
  * @returns {Line[]}
  */
-function remainderLines(programs, { total, used, kernel }) {
-  const explained = sum([kernel, ...programs.map((line) => line.values)]);
-  const unattributed = used.map((bytes, i) => (bytes === null ? null : Math.max(0, bytes - (explained[i] ?? 0))));
+function remainderLines(programs, { total, used, kernel, hugePages, unmapped }) {
+  const explained = sum([kernel, hugePages, ...programs.map((line) => line.values)]);
+  const left = used.map((bytes, i) => (bytes === null ? null : Math.max(0, bytes - (explained[i] ?? 0))));
+  const shared = left.map((bytes, i) => (bytes === null ? null : Math.min(bytes, Math.max(unmapped[i] ?? 0, 0))));
+  const unattributed = left.map((bytes, i) => (bytes === null ? null : bytes - (shared[i] ?? 0)));
+  const unlessZero = (/** @type {Values} */ values) => (highest(values) > 0 ? values : []);
+  const restName = programs.some((line) => hasData(line.values)) ? "Unattributed" : "Programs and the rest";
   const totalIsNear = highest(total) < FARTHEST_TOTAL * highest(used);
   return [
+    { name: "Shared and tmpfs", values: unlessZero(shared), color: "series-shared", style: "stack" },
+    { name: "Huge pages", values: unlessZero(hugePages), color: "series-huge", style: "stack" },
     { name: "Kernel", values: kernel, color: "series-kernel", style: "stack" },
-    { name: "Unattributed", values: unattributed, color: "series-unknown", style: "stack" },
+    { name: restName, values: unattributed, color: "series-unknown", style: "stack" },
     { name: "Used", values: used, color: "muted" },
     { name: "Total", values: totalIsNear ? total : [], color: "muted", style: "dashed" },
   ];
@@ -94,20 +102,21 @@ function remainderLines(programs, { total, used, kernel }) {
  */
 export async function hostMemory({ host, measure, filter }, range, signal) {
   const matchers = filter ? [`program=~${quote(`(?i).*${escapeRegex(filter)}.*`)}`] : [];
-  const selection = { measure, labels: { host }, matchers };
+  /** @type {Question} */
+  const memory = { subject: "program", quantity: measure, labels: { host }, matchers, combine: "sum" };
   const addsUp = measure === "proportional" && !filter;
-  const [grid, programs] = await Promise.all([gridFor(range, host, signal), largestPrograms(selection, range, signal)]);
-  const [lines, totals, marks, kills] = await Promise.all([
-    programLines(selection, programs, grid, signal),
-    addsUp && hostCurves(host, grid, signal),
-    markEvents({ host }, range, signal),
-    oomEvents(host, grid, signal),
+  // Programs are chosen by their peak, so one that took the memory for a moment is named.
+  const [grid, peaks] = await Promise.all([
+    gridFor(range, host, signal),
+    figures({ ...memory, over: "max", by: ["program"] }, range, signal),
   ]);
-  return {
-    grid,
-    unit: "bytes",
-    lines: totals ? [...lines, ...remainderLines(lines, totals)] : lines,
-    events: [...marks, ...kills],
-    query: peaksBy(selection, "program", grid),
-  };
+  const programs = peaks.map(({ labels }) => labels.program ?? "");
+  const [{ lines, query }, totals, marks, kills] = await Promise.all([
+    programLines(memory, programs.slice(0, PALETTE_SIZE), grid, signal),
+    addsUp && hostCurves(host, grid, signal),
+    markEvents({ host, program: programs }, range, signal),
+    oomEvents("host", { host }, grid, signal),
+  ]);
+  const remainder = totals ? remainderLines(lines, totals) : [];
+  return { grid, unit: "bytes", lines: [...lines, ...remainder], events: [...marks, ...kills], query };
 }

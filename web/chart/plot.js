@@ -2,7 +2,7 @@
 
 import uPlot from "../vendor/uPlot.esm.js";
 import { inUnit } from "../lib/format.js";
-import { sum } from "../lib/series.js";
+import { hasData, highest, sum } from "../lib/series.js";
 import { day, timeOfDay, zone } from "../lib/time.js";
 import { setting } from "../lib/view.js";
 
@@ -24,7 +24,7 @@ import { setting } from "../lib/view.js";
  * @property {import("../lib/series.js").Grid} grid
  * @property {import("../lib/format.js").Unit} unit
  * @property {Line[]} lines
- * @property {string} query What Explore opens with.
+ * @property {string} [query] What Explore opens with.
  * @property {TimeEvent[]} [events]
  */
 
@@ -36,6 +36,19 @@ const AXIS_GAP = 14;
 
 /** @param {number} index */
 export const seriesColor = (index) => `series-${(index % PALETTE_SIZE) + 1}`;
+
+/** A limit further above the curves than this would flatten them. */
+const FARTHEST_LIMIT = 5;
+
+/**
+ * @param {Values} limit
+ * @param {Line[]} lines
+ * @returns {Line | null} Null when it is too far above the lines to draw, or absent.
+ */
+export function limitLine(limit, lines) {
+  const isNear = highest(limit) <= FARTHEST_LIMIT * Math.max(...lines.map(({ values }) => highest(values)));
+  return hasData(limit) && isNear ? { name: "Limit", values: limit, color: "critical", style: "dashed" } : null;
+}
 
 /** @param {string} name A canvas cannot follow CSS, so it is given the variable's value: #rrggbb. */
 const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

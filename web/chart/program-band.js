@@ -1,15 +1,13 @@
 // One program over the fleet: a band from the smallest host to the largest, with the outliers drawn by name.
 
-import { query } from "../lib/api.js";
-import { memoryCurves, peaksBy, programMemory } from "../lib/memory.js";
 import { oneOf } from "../lib/promql.js";
-import { curve, gridFor, whole } from "../lib/series.js";
+import { curve, curves, figures, gridFor } from "../lib/quantity.js";
 import { hostAddress } from "../parts/links.js";
 import { markEvents } from "./events.js";
 import { seriesColor } from "./plot.js";
 
 /** @typedef {import("./plot.js").Line} Line */
-/** @typedef {import("../lib/memory.js").Selection} Selection */
+/** @typedef {import("../lib/quantity.js").Question} Question */
 
 /** So few hosts are all drawn, and need no band. */
 const FEW_HOSTS = 3;
@@ -33,47 +31,47 @@ function outliers(peaks) {
 }
 
 /**
- * @param {Selection} selection
+ * @param {Question} byHost
  * @param {import("../lib/series.js").Grid} grid
  * @param {AbortSignal} signal
- * @returns {Promise<Line[]>}
  */
-async function bandLines(selection, grid, signal) {
-  const byHost = `sum by (host) (${programMemory(selection)})`;
-  const [[high], median, low] = await Promise.all([
-    memoryCurves(selection, { label: "host", grid, outer: "max" }, signal),
-    curve(`quantile(0.5, ${byHost})`, grid, signal),
-    curve(`min(${byHost})`, grid, signal),
+async function bandLines(byHost, grid, signal) {
+  const [high, median, low] = await Promise.all([
+    curve({ ...byHost, over: "max", across: "max" }, grid, signal),
+    curve({ ...byHost, across: "median" }, grid, signal),
+    curve({ ...byHost, across: "min" }, grid, signal),
   ]);
-  /** @param {import("../lib/series.js").Values} values A plain selector runs on after the last report. */
-  const reported = (values) => values.map((value, i) => (high?.values[i] == null ? null : value));
-  return [
-    { name: "Largest host", values: high?.values ?? [], color: "series-1", style: "edge" },
+  /** @param {import("../lib/series.js").Curve} latest It runs on after the last report. */
+  const reported = ({ values }) => values.map((value, i) => (high.values[i] === null ? null : value));
+  /** @type {Line[]} */
+  const lines = [
+    { name: "Largest host", values: high.values, color: "series-1", style: "edge" },
     { name: "Median", values: reported(median), color: "series-1" },
     { name: "Smallest host", values: reported(low), color: "series-1", style: "edge" },
   ];
+  return { lines, query: high.query };
 }
 
 /**
- * @param {{program: string, host: string, measure: string}} view
+ * @param {{labels: import("../lib/promql.js").Labels, measure: string}} view
  * @param {import("../lib/time.js").Range} range
  * @param {AbortSignal} signal
  * @returns {Promise<import("./plot.js").Plot>}
  */
-export async function programBand({ program, host, measure }, range, signal) {
-  const selection = { measure, labels: { program, host } };
+export async function programBand({ labels: subject, measure }, range, signal) {
+  const { host } = subject;
+  /** @type {Question} */
+  const byHost = { subject: "program", quantity: measure, labels: subject, combine: "sum", by: ["host"] };
   const [grid, peaks, events] = await Promise.all([
     gridFor(range, host, signal),
-    query(peaksBy(selection, "host", whole(range)), range.end, signal),
-    markEvents({ program, host }, range, signal),
+    figures({ ...byHost, over: "max" }, range, signal),
+    markEvents(subject, range, signal),
   ]);
   const isCrowd = peaks.length > FEW_HOSTS;
   const hosts = (isCrowd ? outliers(peaks) : peaks.map(({ labels }) => labels.host)).filter(Boolean);
   const [band, named] = await Promise.all([
-    isCrowd ? bandLines(selection, grid, signal) : [],
-    hosts.length
-      ? memoryCurves({ ...selection, matchers: [oneOf("host", hosts)] }, { label: "host", grid }, signal)
-      : [],
+    isCrowd ? bandLines(byHost, grid, signal) : null,
+    hosts.length ? curves({ ...byHost, over: "max", matchers: [oneOf("host", hosts)] }, grid, signal) : [],
   ]);
   /** @type {Line[]} */
   const lines = named.map(({ labels, values }, i) => ({
@@ -83,5 +81,6 @@ export async function programBand({ program, host, measure }, range, signal) {
     style: peaks.length === 1 ? "area" : "line",
     href: hostAddress(labels.host),
   }));
-  return { grid, unit: "bytes", lines: [...band, ...lines], events, query: peaksBy(selection, "host", grid) };
+  const query = band?.query ?? named[0]?.query;
+  return { grid, unit: "bytes", lines: [...(band?.lines ?? []), ...lines], events, query };
 }

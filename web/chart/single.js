@@ -1,23 +1,44 @@
-// A chart of one quantity.
+// A chart of one quantity, and of its limit where it has one.
 
-import { curve, settled } from "../lib/series.js";
+import { el, fill } from "../lib/dom.js";
+import { inUnit } from "../lib/format.js";
+import { curve, gridFor } from "../lib/quantity.js";
+import { hasData, highest } from "../lib/series.js";
 import { chartPanel } from "./chart.js";
+import { limitLine } from "./plot.js";
 
-/** @typedef {import("../lib/series.js").Grid} Grid */
-/** @typedef {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Grid>} GridSource */
-/** @typedef {{name: string, unit: import("../lib/format.js").Unit, gridOf: GridSource}} Quantity */
+/** @typedef {import("../lib/quantity.js").Question} Question */
 
 /**
- * @param {Parameters<typeof chartPanel>[0] & Quantity} options
- * @param {AbortSignal} signal
- * @param {(grid: Grid) => string} expression
+ * @typedef {object} SingleOptions
+ * @property {string} name
+ * @property {import("../lib/format.js").Unit} unit
+ * @property {() => import("../lib/promql.js").Labels} labels Whose quantity it is.
+ * @property {Question} question
+ * @property {Question} [limit]
  */
-export function singleChart(options, signal, expression) {
-  const { name, unit, gridOf } = options;
-  return chartPanel({ height: 140, ...options }, signal, async (range, run) => {
-    const grid = await gridOf(range, run);
-    const query = expression(grid);
-    const values = await curve(query, unit === "rate" || unit === "cores" ? settled(grid) : grid, run);
-    return { grid, unit, query, lines: [{ name, values, color: "series-1", style: "area" }] };
+
+const POINTS = 240;
+
+/**
+ * If it is optional, it takes no room while it is absent or zero.
+ * @param {Parameters<typeof chartPanel>[0] & SingleOptions} options
+ * @param {AbortSignal} signal
+ */
+export function singleChart(options, signal) {
+  const { name, unit, question, limit } = options;
+  const note = limit && el("span");
+  return chartPanel({ height: 140, note, ...options }, signal, async (range, run) => {
+    const labels = options.labels();
+    const grid = await gridFor(range, labels.host ?? "", run, POINTS);
+    const { values, query } = await curve({ ...question, labels }, grid, run);
+    if (options.optional && !(highest(values) > 0)) return "None.";
+
+    /** @type {import("./plot.js").Line[]} */
+    const lines = [{ name, values, color: "series-1", style: "area" }];
+    const limits = limit ? (await curve({ ...limit, labels }, grid, run)).values : [];
+    const drawn = limitLine(limits, lines);
+    if (note) fill(note, !drawn && hasData(limits) && `The limit, ${inUnit(highest(limits), unit)}, is far above`);
+    return { grid, unit, query, lines: drawn ? [...lines, drawn] : lines };
   });
 }

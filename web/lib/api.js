@@ -9,7 +9,7 @@ import { read, write } from "./http.js";
 /**
  * @typedef {object} Host
  * @property {string} host
- * @property {"up" | "silent"} state
+ * @property {"up" | "silent" | "retired"} state
  * @property {number} last_seen
  * @property {number} [interval_seconds]
  * @property {number} [memory_total_bytes]
@@ -29,9 +29,25 @@ import { read, write } from "./http.js";
  * @property {string[]} users
  * @property {string[]} versions
  * @property {number} [processes]
+ * @property {number} [size_bytes] In the best measure that adds up.
  * @property {number} [anonymous_bytes]
  * @property {number} [resident_bytes]
  * @property {number} [proportional_bytes]
+ * @property {number} [change_bytes]
+ * @property {number} findings
+ */
+
+/**
+ * A pod's workload and container, a container outside a pod, or a systemd unit, over all its hosts.
+ * @typedef {object} Workload
+ * @property {Labels} labels
+ * @property {number} hosts
+ * @property {number} [pods]
+ * @property {string[]} programs
+ * @property {number} [size_bytes]
+ * @property {number} [limit_bytes] Of one copy.
+ * @property {number} [fullest_share] How much of its limit the fullest copy uses.
+ * @property {number} [oom_kills]
  * @property {number} [change_bytes]
  * @property {number} findings
  */
@@ -53,6 +69,8 @@ import { read, write } from "./http.js";
  * @property {Labels} labels
  * @property {number} change_bytes
  * @property {number} peak_bytes
+ * @property {number} rise_bytes From the start to the peak.
+ * @property {number} fall_bytes From the peak to the end.
  * @property {number} start_bytes
  * @property {number} end_bytes
  */
@@ -66,13 +84,14 @@ import { read, write } from "./http.js";
  * @property {number} b_bytes
  * @property {number} a_processes
  * @property {number} b_processes
- * @property {number} total_change_bytes
+ * @property {number} [total_change_bytes]
  * @property {Mapping[]} mappings
  */
 
 /**
  * @typedef {object} FindingChart
- * @property {string} query
+ * @property {string} [query]
+ * @property {string} [name] What the curve measures.
  * @property {"bytes" | "count" | "per_second" | "cores"} unit
  * @property {number} start
  * @property {number} [limit]
@@ -91,9 +110,13 @@ import { read, write } from "./http.js";
  * @property {string} [command]
  * @property {Record<string, any>} evidence A key ends in its unit.
  * @property {number} since
+ * @property {number} updated_at
  * @property {number} [resolved_at]
- * @property {number} [muted_by]
- * @property {string} match
+ * @property {number} [seconds_to_limit]
+ * @property {Mute[]} [mutes] All that hold it.
+ * @property {string} match Selects just this.
+ * @property {string} [cause_match] Selects its cause on its host, as a row's match does.
+ * @property {string} match_everywhere Selects its cause on any host.
  * @property {FindingChart} [chart]
  */
 
@@ -102,6 +125,18 @@ import { read, write } from "./http.js";
 /** @typedef {{time: number, event: string, severity: Severity, summary: string}} FindingEvent */
 /** @typedef {Pick<Finding, "id" | "kind" | "severity" | "state" | "labels" | "summary">} Related */
 /** @typedef {Finding & Spread & {history: FindingEvent[], related: Related[]}} FindingDetail */
+
+/**
+ * @typedef {object} Detection
+ * @property {"off" | "starting" | "running" | "failing"} state
+ * @property {number} after_seconds The history that it needs of anything.
+ * @property {string} [error]
+ * @property {{hosts: number, programs: number}} watched
+ * @property {{hosts: number, programs: number}} learning The part of those with too little history.
+ * @property {number} muted
+ */
+
+/** @typedef {{kinds: {kind: string, title: string}[]}} Model */
 
 /**
  * @typedef {object} Source
@@ -132,27 +167,37 @@ import { read, write } from "./http.js";
 /** @param {number} time The API keeps milliseconds. */
 const seconds = (time) => time.toFixed(3);
 
-/** @type {(filter: {host?: string}, signal?: AbortSignal) => Promise<Host[]>} */
+/** @param {Range} range As the routes take it that give what ran at its end, and how that changed over it. */
+const windowOf = ({ start, end, live }) => ({
+  window: `${Math.ceil(end - start)}s`,
+  time: live ? undefined : seconds(end),
+});
+
+/** @type {() => Promise<Model>} */
+export const model = () => read("model", {});
+
+/** @type {(filter: {host?: string, retired?: boolean}, signal?: AbortSignal) => Promise<Host[]>} */
 export const hosts = (filter, signal) => read("hosts", filter, signal);
 
+/** @type {(filter: import("./http.js").Parameters, range: Range, signal: AbortSignal) => Promise<Program[]>} */
+export const programs = (filter, range, signal) => read("programs", { ...filter, ...windowOf(range) }, signal);
+
+/** @type {(filter: Labels, range: Range, signal: AbortSignal) => Promise<Workload[]>} */
+export const workloads = (filter, range, signal) => read("workloads", { ...filter, ...windowOf(range) }, signal);
+
 /**
- * What ran at the end of the range, and how it changed over it.
- * @param {{host?: string, program?: string, by?: string, sort?: "memory" | "growth", limit?: number}} filter
- * @param {Range} range
- * @param {AbortSignal} signal
- * @returns {Promise<Program[]>}
+ * @param {import("./http.js").Parameters} parameters
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<{result: RangeSeries[], query: string}>}
  */
-export function programs(filter, range, signal) {
-  const window = `${Math.ceil(range.end - range.start)}s`;
-  return read("programs", { ...filter, window, time: range.live ? undefined : seconds(range.end) }, signal);
-}
+export const quantity = (parameters, signal) => read("quantity", parameters, signal);
 
 /** @type {(program: string, signal: AbortSignal) => Promise<Version[]>} */
 export const versions = (program, signal) => read("versions", { program }, signal);
 
-/** @type {(host: string, range: Range, signal: AbortSignal) => Promise<Change[]>} */
-export const changes = (host, { start, end }, signal) =>
-  read("changes", { host, start: seconds(start), end: seconds(end) }, signal);
+/** @type {(filter: Labels, range: Range, signal: AbortSignal) => Promise<Change[]>} The largest rise or fall first. */
+export const changes = (filter, { start, end }, signal) =>
+  read("changes", { ...filter, sort: "swing", start: seconds(start), end: seconds(end) }, signal);
 
 /** @type {(program: string, a: string, b: string, signal: AbortSignal) => Promise<Comparison>} */
 export const compare = (program, a, b, signal) => read("compare", { program, a, b }, signal);
@@ -160,6 +205,12 @@ export const compare = (program, a, b, signal) => read("compare", { program, a, 
 /** @type {(filter: {state?: string, match?: string, limit?: number}, signal: AbortSignal) => Promise<Cause[]>} */
 export const causes = ({ state, match, limit }, signal) =>
   read("findings", { state, "match[]": match, limit, group_by: "cause" }, signal);
+
+/** @type {(label: string, state: string, signal: AbortSignal) => Promise<Cause[]>} */
+export const findingsBy = (label, state, signal) => read("findings", { state, group_by: label }, signal);
+
+/** @type {(signal: AbortSignal) => Promise<Detection>} */
+export const detection = (signal) => read("detection", {}, signal);
 
 /** @type {(id: string, signal: AbortSignal) => Promise<FindingDetail>} */
 export const finding = (id, signal) => read(`findings/${encodeURIComponent(id)}`, {}, signal);

@@ -78,7 +78,8 @@ export function fill(parent, ...children) {
   const focused = document.activeElement;
   const identity = focused && focused !== parent && parent.contains(focused) && identityOf(focused);
   parent.replaceChildren(...nodes);
-  if (identity) holdFocus([...parent.querySelectorAll(FOCUSABLE)].find((one) => identityOf(one) === identity) ?? parent);
+  if (identity)
+    holdFocus([...parent.querySelectorAll(FOCUSABLE)].find((one) => identityOf(one) === identity) ?? parent);
 }
 
 /**

@@ -59,6 +59,13 @@ export function growth(perSecond) {
   return speed * 3600 >= 1024 ? `${byteChange(perSecond * 3600)}/h` : `${byteChange(perSecond * 86400)}/d`;
 }
 
+/** @param {number} perSecond Of descriptors, threads and the like, which grow too slowly to count by the second. */
+export function countGrowth(perSecond) {
+  const hourly = perSecond * 3600;
+  if (hourly >= 600) return `+${number(Math.round(hourly / 60))} a minute`;
+  return hourly >= 10 ? `+${number(Math.round(hourly))} an hour` : `+${number(Math.round(hourly * 24))} a day`;
+}
+
 /** @param {number} fraction */
 export function percent(fraction) {
   return Number.isFinite(fraction) ? `${rounded(Math.round(fraction * 100), 3)}%` : ABSENT;

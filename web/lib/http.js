@@ -3,7 +3,7 @@
 import { noteCollectorTime } from "./time.js";
 import { dropToken, keepToken, tokensFor } from "./tokens.js";
 
-/** @typedef {Record<string, string | number | undefined>} Parameters Undefined and "" are left out. */
+/** @typedef {Record<string, string | number | boolean | undefined>} Parameters Undefined and "" are left out. */
 /** @typedef {{token: string, remember: boolean}} Credential */
 /** @typedef {(need: {admin: boolean, refused: boolean}) => Promise<Credential | null>} TokenPrompt */
 /** @typedef {{status: number, body: any}} Reply The body is null unless it is JSON. */

@@ -53,27 +53,14 @@ export function span(seconds) {
  */
 export const peak = (series, grid) => `max_over_time(${series}[${span(grid.window)}])`;
 
-/**
- * @param {string} series
- * @param {{window: number}} grid
- */
-export const trough = (series, grid) => `min_over_time(${series}[${span(grid.window)}])`;
+/** @param {Grid} grid Returns a window for the mean rate of each step, which always holds two samples. */
+export const rateWindow = ({ step, interval }) => Math.ceil(Math.max(step, interval) + 1.5 * interval);
 
 /**
- * The last sample of each step. Unlike a plain selector it does not paper over a short outage.
- * @param {string} series
- * @param {{window: number}} grid
- */
-export const latest = (series, grid) => `last_over_time(${series}[${span(grid.window)}])`;
-
-/**
- * The mean rate of each step, over a window that always holds two samples.
  * @param {string} series
  * @param {Grid} grid
  */
-export function rate(series, { step, interval }) {
-  return `rate(${series}[${span(Math.max(step, interval) + 1.5 * interval)}])`;
-}
+export const rate = (series, grid) => `rate(${series}[${span(rateWindow(grid))}])`;
 
 const MOST_SUBSTEPS = 5000;
 

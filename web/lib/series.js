@@ -1,14 +1,12 @@
-// Fetching curves on a shared grid of times, and arithmetic on them.
+// Curves on a shared grid of times, and arithmetic on them.
 
-import { query, queryRange } from "./api.js";
-import { peak, selector } from "./promql.js";
-import { now } from "./time.js";
+import { seriesName } from "./promql.js";
 
+/** @typedef {import("./api.js").RangeSeries} RangeSeries */
 /** @typedef {import("./promql.js").Labels} Labels */
 /** @typedef {import("./time.js").Range} Range */
 /** @typedef {(number | null)[]} Values One for each time of a grid; null is a gap. */
-/** @typedef {{labels: Labels, values: Values}} Curve */
-/** @typedef {{labels: Labels, values: (number | undefined)[]}} JoinedRow */
+/** @typedef {{labels: Labels, values: Values, query: string}} Curve The query is PromQL that gives it. */
 
 /**
  * @typedef {object} Grid
@@ -35,125 +33,67 @@ export function makeGrid(range, interval, points = DEFAULT_POINTS) {
   const length = range.end - range.start;
   const least = length / points;
   const step = STEPS.find((candidate) => candidate >= least) ?? Math.ceil(least / DAY) * DAY;
-  // 200 s makes the window Prometheus's five minutes.
-  const spacing = interval || Math.min(Math.max(length / 20, 15), 200);
+  // Other exporters do not say how often they are scraped. 200 s makes the window Prometheus's five minutes.
+  const spacing = interval || Math.min(Math.max(length / 20, 60), 200);
   const start = Math.floor(range.start / step) * step;
   const end = Math.ceil(range.end / step) * step;
   const times = Array.from({ length: (end - start) / step + 1 }, (_, i) => start + i * step);
   // The last step of a live range is still filling: what it holds so far is drawn at the present.
-  if (range.live) times[times.length - 1] = Math.min(end, range.end);
-  return { start, end, step, interval: spacing, window: Math.max(step, Math.ceil(1.5 * spacing)), times };
+  if (range.live) times[times.length - 1] = Math.min(end, Math.ceil(range.end));
+  return withStep({ start, end, step, interval: spacing, window: 0, times }, step);
 }
 
 /**
- * Asks for no step that has yet to end, over which a rate would seem to fall.
  * @param {Grid} grid
- * @returns {Grid}
+ * @param {number} step
+ * @returns {Grid} Its times stay as they are.
  */
-export function settled(grid) {
-  const lastEnded = Math.floor(now() / grid.step) * grid.step;
-  return { ...grid, end: Math.max(grid.start, Math.min(grid.end, lastEnded)) };
-}
-
-/** @param {Range} range A window over all of it, for an instant query at its end. */
-export const whole = (range) => ({ window: range.end - range.start });
-
-/** @type {Map<string, Promise<number>>} Look-ups under way, which the charts of a page share. */
-const intervalLookups = new Map();
+export const withStep = (grid, step) => ({ ...grid, step, window: Math.max(step, Math.ceil(1.5 * grid.interval)) });
 
 /**
- * @param {Range} range
- * @param {string} host
- * @returns {Promise<number>} The longest time between reports in and around the range; zero when unknown.
- */
-function longestInterval(range, host) {
-  const intervals = selector("tidemark_reporter_interval_seconds", { host });
-  const expression = `max(${peak(intervals, { window: Math.round(whole(range).window) + 300 })})`;
-  const time = Math.ceil(range.end / 60) * 60;
-  const key = `${expression} ${time}`;
-  const lookup =
-    intervalLookups.get(key) ??
-    query(expression, time)
-      .then(([slowest]) => (slowest?.value > 0 && slowest.value < DAY ? slowest.value : 0))
-      .finally(() => intervalLookups.delete(key));
-  intervalLookups.set(key, lookup);
-  return lookup;
-}
-
-/**
- * A grid that suits how often the host, or the slowest of the fleet, reported during the range.
- * @param {Range} range
- * @param {string} host "" for the fleet.
- * @param {AbortSignal} signal
- * @param {number} [points]
- */
-export async function gridFor(range, host, signal, points) {
-  const interval = await longestInterval(range, host);
-  signal.throwIfAborted();
-  return makeGrid(range, interval, points);
-}
-
-/**
- * @param {string} expression
+ * A step that has yet to end is fetched apart, at the present and over the part that has passed. At its end, which is
+ * in the future, a rate would seem to fall; and without it, the newest trouble would be missing.
  * @param {Grid} grid
- * @param {AbortSignal} signal
- * @param {number} [limit] The most curves to fetch.
- * @returns {Promise<Curve[]>}
+ * @param {(part: Grid) => Promise<RangeSeries[]>} fetch
  */
-export async function curves(expression, grid, signal, limit) {
-  const result = await queryRange(expression, grid, signal, limit);
+export async function upToNow(grid, fetch) {
+  const present = grid.times[grid.times.length - 1];
+  const ended = grid.end - grid.step;
+  if (present >= grid.end) return fetch(grid);
+
+  const parts = [{ ...grid, end: ended }, withStep({ ...grid, start: present, end: present }, present - ended)];
+  /** @type {Map<string, RangeSeries>} */
+  const joined = new Map();
+  for (const { metric, values } of (await Promise.all(parts.map(fetch))).flat()) {
+    const name = seriesName(metric);
+    joined.set(name, { metric, values: [...(joined.get(name)?.values ?? []), ...values] });
+  }
+  return [...joined.values()];
+}
+
+/**
+ * @param {Grid} grid
+ * @param {number} time
+ * @returns {number} The index of the step that the time lies in, or ends.
+ */
+export const stepOf = (grid, time) => Math.ceil((time - grid.start) / grid.step - 1e-6);
+
+/**
+ * @param {RangeSeries[]} result Of several points in one step, the highest counts.
+ * @param {Grid} grid
+ * @param {string} query
+ * @returns {Curve[]}
+ */
+export function onGrid(result, grid, query) {
   return result.map(({ metric, values: points }) => {
     /** @type {Values} */
     const values = grid.times.map(() => null);
     for (const [time, text] of points) {
-      const index = Math.round((time - grid.start) / grid.step);
-      const value = Number(text);
-      if (index in values && Number.isFinite(value)) values[index] = value;
+      const [step, value] = [stepOf(grid, time), Number(text)];
+      if (step in values && Number.isFinite(value)) values[step] = Math.max(value, values[step] ?? value);
     }
-    return { labels: metric, values };
+    return { labels: metric, values, query };
   });
-}
-
-/**
- * The one curve of an aggregate; all gaps when there is none.
- * @param {string} expression
- * @param {Grid} grid
- * @param {AbortSignal} signal
- * @returns {Promise<Values>}
- */
-export async function curve(expression, grid, signal) {
-  const [only] = await curves(expression, grid, signal);
-  return only?.values ?? grid.times.map(() => null);
-}
-
-/**
- * The values of one label for which an expression is largest at a time, largest first.
- * @param {string} label
- * @param {string} expression
- * @param {{count: number, time: number}} options
- * @param {AbortSignal} signal
- */
-export async function largest(label, expression, { count, time }, signal) {
-  const result = await query(`topk(${count}, max by (${label}) (${expression}))`, time, signal);
-  return result.sort((a, b) => b.value - a.value).map(({ labels }) => labels[label] ?? "");
-}
-
-/**
- * The rows of the first expression, largest first, each with what the others give for the same labels.
- * @param {string} first
- * @param {string[]} others
- * @param {{on: string[], time: number}} options
- * @param {AbortSignal} signal
- * @returns {Promise<JoinedRow[]>}
- */
-export async function joinedRows(first, others, { on, time }, signal) {
-  const keyOf = (/** @type {Labels} */ labels) => JSON.stringify(on.map((label) => labels[label]));
-  const expressions = [first, ...others.map((other) => `(${other}) and on (${on.join(", ")}) (${first})`)];
-  const results = await Promise.all(expressions.map((expression) => query(expression, time, signal)));
-  const byKey = results.map((samples) => new Map(samples.map(({ labels, value }) => [keyOf(labels), value])));
-  return results[0]
-    .sort((a, b) => b.value - a.value)
-    .map(({ labels }) => ({ labels, values: byKey.map((values) => values.get(keyOf(labels))) }));
 }
 
 /** @param {Values} values */
@@ -161,9 +101,6 @@ export const hasData = (values) => values.some((value) => value !== null);
 
 /** @param {Values} values */
 export const highest = (values) => Math.max(...values.map((value) => value ?? -Infinity));
-
-/** @param {Values} values */
-export const lastValue = (values) => values.findLast((value) => value !== null) ?? null;
 
 /**
  * Point by point; a gap only where all have one.

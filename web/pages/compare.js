@@ -1,9 +1,11 @@
 // Two versions of a program, mapping by mapping, and what the difference costs the fleet.
 
-import { compare, labelValues, query, versions } from "../lib/api.js";
+import { compare, labelValues, versions } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { ABSENT, byteChange, bytes, counted, number, percent } from "../lib/format.js";
+import { PLACE_LABELS, placeOf } from "../lib/places.js";
 import { selector } from "../lib/promql.js";
+import { figures } from "../lib/quantity.js";
 import { now } from "../lib/time.js";
 import { address, change, setting } from "../lib/view.js";
 import { field } from "../parts/controls.js";
@@ -15,7 +17,18 @@ import { table, tablePanel } from "../parts/table.js";
 /** @typedef {import("../lib/api.js").Mapping} Mapping */
 /** @typedef {import("../lib/api.js").Comparison} Comparison */
 
-const MEMORY = "tidemark_program_anonymous_bytes";
+const RECENT_SECONDS = 7 * 86400;
+
+/**
+ * @param {string} version "" for any.
+ * @param {AbortSignal} signal
+ */
+const programsWith = (version, signal) =>
+  labelValues(
+    "program",
+    { match: selector("", { version }, 'version!=""', 'program!=""', 'pid=""', 'mapping=""') },
+    signal,
+  );
 
 /**
  * @param {HTMLSelectElement} select
@@ -35,12 +48,30 @@ function offer(select, values, value) {
 /**
  * The URL's versions; else the newest, and the one before it. The oldest version is compared with the one after it.
  * @param {string[]} known In order of first sighting.
+ * @param {import("../lib/api.js").Sample[]} seen Two workloads may run programs of one name, each with its own versions.
  */
-function choosePair(known) {
+function choosePair(known, seen) {
   const [a, b] = [setting("a"), setting("b") || (known.at(-1) ?? "")];
   if (a) return { a, b };
-  return b === known[0] && known.length > 1 ? { a: b, b: known[1] } : { a: known[known.indexOf(b) - 1] ?? "", b };
+  /** @param {string} version */
+  const homes = (version) =>
+    seen.filter(({ labels }) => labels.version === version).map(({ labels }) => placeOf(labels)?.name);
+  const kin = known.filter((version) => homes(version).some((home) => homes(b).includes(home)));
+  const line = kin.length > 1 ? kin : known;
+  return b === line[0] && line.length > 1 ? { a: b, b: line[1] } : { a: line[line.indexOf(b) - 1] ?? "", b };
 }
+
+/**
+ * @param {string} program "" for all.
+ * @param {string[]} by
+ * @param {AbortSignal} signal
+ */
+const seenLately = (program, by, signal) =>
+  figures(
+    { subject: "program", quantity: "anonymous", labels: { program }, over: "last", combine: "count", by },
+    { start: now() - RECENT_SECONDS, end: now() },
+    signal,
+  );
 
 /**
  * The URL's program; else the one that has the version searched for.
@@ -48,7 +79,7 @@ function choosePair(known) {
  */
 async function chooseProgram(signal) {
   if (setting("program") || !setting("b")) return setting("program");
-  return (await labelValues("program", { match: selector(MEMORY, { version: setting("b") }) }, signal))[0] ?? "";
+  return (await programsWith(setting("b"), signal))[0] ?? "";
 }
 
 /**
@@ -114,30 +145,32 @@ function mappingsTable(signal) {
 
 /** @param {AbortSignal} signal */
 function candidatesPanel(signal) {
-  /** @type {import("../parts/table.js").Column<import("../lib/api.js").Sample>[]} */
+  /** @type {import("../parts/table.js").Column<[string, number]>[]} */
   const columns = [
     {
       title: "Program",
-      value: ({ labels }) => labels.program,
-      cell: ({ labels: { program } }) => el("a", { href: address(["compare"], { program }) }, program),
+      value: ([program]) => program,
+      cell: ([program]) => el("a", { href: address(["compare"], { program }) }, program),
     },
-    { title: "Versions", numeric: true, value: (row) => row.value },
+    { title: "Versions", numeric: true, value: ([, count]) => count },
   ];
   const options = {
     title: "Recently changed",
-    empty: "None.",
     optional: true,
     keys: ["program", "b"],
     columns,
     sortKey: "changed",
     order: "program",
   };
-  const sightings = ["", " offset 1h", " offset 1d", " offset 6d"].map(
-    (offset) => `group by (program, version) (${MEMORY}${offset})`,
-  );
-  return tablePanel(options, signal, async (_range, run) =>
-    setting("program") || setting("b") ? [] : query(`count by (program) (${sightings.join(" or ")}) > 1`, now(), run),
-  );
+  return tablePanel(options, signal, async (_range, run) => {
+    if (setting("program") || setting("b")) return [];
+    const seen = await seenLately("", ["program", "version"], run);
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    for (const { labels } of seen)
+      if (labels.version) counts.set(labels.program, (counts.get(labels.program) ?? 0) + 1);
+    return [...counts].filter(([, count]) => count > 1);
+  });
 }
 
 /** @type {import("../parts/page.js").Mount} */
@@ -153,12 +186,12 @@ export function mount(root, _params, signal) {
 
   /** @type {import("../parts/panel.js").Load} */
   async function load(_range, run) {
-    const [program, programs] = await Promise.all([
-      chooseProgram(run),
-      labelValues("program", { match: `${MEMORY}{version!=""}` }, run),
-    ]);
+    const [program, programs] = await Promise.all([chooseProgram(run), programsWith("", run)]);
     const known = program ? (await versions(program, run)).map((row) => row.version).filter(Boolean) : [];
-    const pair = choosePair(known);
+    const pair = choosePair(
+      known,
+      known.length > 2 ? await seenLately(program, ["version", ...PLACE_LABELS], run) : [],
+    );
     offer(programSelect, programs, program);
     offer(before, known, pair.a);
     offer(after, known, pair.b);

@@ -2,25 +2,28 @@
 
 import { chartPanel } from "../chart/chart.js";
 import { seriesColor } from "../chart/plot.js";
-import { queryRange, rawQuery } from "../lib/api.js";
+import { rawQuery } from "../lib/api.js";
 import { downloadCsv } from "../lib/csv.js";
 import { el, fill, joined } from "../lib/dom.js";
+import { evaluate } from "../lib/expression.js";
 import { counted, inUnit, number } from "../lib/format.js";
 import { peak, seriesName } from "../lib/promql.js";
-import { curves, gridFor, highest, settled } from "../lib/series.js";
-import { currentRange, moment, rfc3339 } from "../lib/time.js";
+import { gridFor, queryFor } from "../lib/quantity.js";
+import { hasData, highest, onGrid, stepOf } from "../lib/series.js";
+import { moment, rfc3339 } from "../lib/time.js";
 import { address, follow, setting } from "../lib/view.js";
 import { button, chosen, segmented } from "../parts/controls.js";
 import { dialog } from "../parts/dialog.js";
 import { hostLink, programLink, versionLink } from "../parts/links.js";
 import { pageHeading } from "../parts/page.js";
-import { card, panel, reasonOf } from "../parts/panel.js";
+import { panel, reasonOf } from "../parts/panel.js";
 import { queryEditor } from "../parts/query-editor.js";
 import { rangePicker } from "../parts/range-picker.js";
 import { table } from "../parts/table.js";
 
 /** @typedef {import("../lib/promql.js").Labels} Labels */
 /** @typedef {{labels: Labels, time: number, text: string}} Row */
+/** @typedef {{node: HTMLElement, allRows: () => Promise<Row[]>}} View Its rows are what it shows, and what it had no room for. */
 
 const VIEWS = { chart: "Chart", table: "Table" };
 const MOST_CURVES = 24;
@@ -28,12 +31,28 @@ const MOST_ROWS = 1000;
 const NO_SERIES = "No series match.";
 const PLAIN_SELECTOR = /^(?!(inf|nan)$)[a-z_:][\w:]*(\{([^"{}]|"([^"\\]|\\.)*")*\})?$/i;
 
-const EXAMPLES = {
-  "The ten largest programs": "topk(10, sum by (program) (tidemark_program_anonymous_bytes))",
-  "The hosts with the least headroom": "bottomk(5, tidemark_host_memory_available_bytes)",
-  "What grows fastest": "topk(5, deriv(tidemark_process_anonymous_bytes[30m]))",
-  "Updates a second, by type": "sum by (type) (rate(tidemark_updates_total[10m]))",
-};
+/** @type {{name: string, subject: string, quantity: string, around: (series: string) => string}[]} */
+const EXAMPLES = [
+  { name: "The ten largest programs", subject: "program", quantity: "anonymous", around: (all) => `topk(10, ${all})` },
+  {
+    name: "The hosts with the least headroom",
+    subject: "host",
+    quantity: "available",
+    around: (all) => `bottomk(5, ${all})`,
+  },
+  {
+    name: "What grows fastest",
+    subject: "process",
+    quantity: "anonymous",
+    around: (all) => `topk(5, deriv((${all})[30m:1m]))`,
+  },
+  {
+    name: "Updates a second, by type",
+    subject: "daemon",
+    quantity: "updates",
+    around: (all) => `sum by (type) (rate(${all}[10m]))`,
+  },
+];
 
 /**
  * A guess from the metrics' names. A ratio or a count of bytes is a plain number.
@@ -68,31 +87,47 @@ function shortNames(all) {
  * @param {string} query
  * @param {import("../lib/dom.js").Child[]} actions
  * @param {AbortSignal} signal
+ * @returns {View}
  */
 function chartView(query, actions, signal) {
+  const metric = PLAIN_SELECTOR.test(query) && query.split("{")[0];
   const note = el("span");
-  return chartPanel(
-    { title: "Result", note, actions, height: 340, explore: false, empty: NO_SERIES },
-    signal,
-    async (range, run) => {
-      const grid = await gridFor(range, "", run);
-      const isPlain = PLAIN_SELECTOR.test(query);
-      const all = await curves(
-        isPlain ? peak(query, grid) : query,
-        isPlain ? grid : settled(grid),
-        run,
-        MOST_CURVES + 1,
-      );
-      const shown = all.slice(0, MOST_CURVES).sort((a, b) => highest(b.values) - highest(a.values) || 0);
-      const count =
-        all.length > MOST_CURVES
-          ? `Only the first ${MOST_CURVES} series; topk() chooses which`
-          : counted(all.length, "series", "series");
-      fill(note, joined([count, isPlain && "each point is the highest sample of its step"], " · "));
-      const lines = shortNames(shown).map((name, i) => ({ name, values: shown[i].values, color: seriesColor(i) }));
-      return { grid, unit: unitOf(query), lines, query };
-    },
-  );
+  /** @type {() => Promise<Row[]>} */
+  let allRows = async () => [];
+
+  /**
+   * @param {import("../lib/series.js").Grid} grid
+   * @param {AbortSignal} run
+   * @param {number} [limit]
+   */
+  async function fetchSeries(grid, run, limit) {
+    const result = await evaluate((part) => (metric ? peak(query, part) : query), grid, run, limit);
+    return result.map(({ metric: labels, values }) => ({
+      metric: metric ? { __name__: metric, ...labels } : labels,
+      values: values.map(([time, text]) => /** @type {[number, string]} */ ([grid.times[stepOf(grid, time)], text])),
+    }));
+  }
+
+  const node = chartPanel({ title: "Result", note, actions, height: 340 }, signal, async (range, run) => {
+    const grid = await gridFor(range, "", run);
+    const result = await fetchSeries(grid, run, MOST_CURVES + 1);
+    const isCut = result.length > MOST_CURVES;
+    allRows = async () => rowsOf({ resultType: "matrix", result: isCut ? await fetchSeries(grid, signal) : result });
+    const count = isCut
+      ? `Only the first ${MOST_CURVES} series; topk() chooses which`
+      : counted(result.length, "series", "series");
+    fill(note, result.length > 0 && joined([count, metric && "each point is the highest sample of its step"], " · "));
+    if (!result.length) return NO_SERIES;
+
+    const shown = onGrid(result.slice(0, MOST_CURVES), grid, query).sort(
+      (a, b) => highest(b.values) - highest(a.values) || 0,
+    );
+    if (!shown.some(({ values }) => hasData(values)))
+      return `Values such as ${result[0].values[0][1]} cannot be drawn. The table and the CSV have them.`;
+    const lines = shortNames(shown).map((name, i) => ({ name, values: shown[i].values, color: seriesColor(i) }));
+    return { grid, unit: unitOf(query), lines };
+  });
+  return { node, allRows: () => allRows() };
 }
 
 /**
@@ -135,6 +170,7 @@ function labelList({ __name__: metric, ...labels }) {
  * @param {string} query
  * @param {import("../lib/dom.js").Child[]} actions
  * @param {AbortSignal} signal
+ * @returns {View}
  */
 function tableView(query, actions, signal) {
   const shown = (/** @type {Row} */ { text }) =>
@@ -152,7 +188,9 @@ function tableView(query, actions, signal) {
   ];
   const list = table({ label: "Result", columns, sortKey: "sort" }, signal);
   const note = el("span");
-  return panel({ title: "Result", note, actions }, list.node, signal, async (range, run) => {
+  let time = 0;
+  const node = panel({ title: "Result", note, actions }, list.node, signal, async (range, run) => {
+    time = range.end;
     const rows = rowsOf(await rawQuery(query, range.end, run, MOST_ROWS + 1));
     fill(
       note,
@@ -163,49 +201,53 @@ function tableView(query, actions, signal) {
     list.show(rows.slice(0, MOST_ROWS));
     return rows.length ? undefined : NO_SERIES;
   });
+  return { node, allRows: async () => rowsOf(await rawQuery(query, time, signal)) };
 }
 
-/**
- * All of the result, with a column for each label and a row for each point.
- * @param {string} query
- * @param {AbortSignal} signal
- */
-async function download(query, signal) {
-  const range = currentRange();
-  const rows = rowsOf(
-    chosen("view", VIEWS) === "table"
-      ? await rawQuery(query, range.end, signal)
-      : { resultType: "matrix", result: await queryRange(query, settled(await gridFor(range, "", signal)), signal) },
-  );
+/** @param {Row[]} rows The file has a column for each label, and a row for each point. */
+function download(rows) {
   const names = [...new Set(rows.flatMap((row) => Object.keys(row.labels)))];
   const lines = rows.map(({ labels, time, text }) => [
     rfc3339(time),
     ...names.map((name) => labels[name] ?? ""),
     Number.isFinite(Number(text)) ? Number(text) : text,
   ]);
-  downloadCsv("tidemark.csv", [["time", ...names, "value"], ...lines]);
+  const taken = new Set(["time", "value", ...names]);
+  const titles = names.map((name) => {
+    let title = name;
+    if (/^(time|value)$/i.test(name)) while (title === name || taken.has(title)) title = `label_${title}`;
+    return title;
+  });
+  downloadCsv("tidemark.csv", [["time", ...titles, "value"], ...lines]);
 }
 
-function examples() {
-  return card(
-    { title: "Examples", note: "Enter runs the query; Shift and Enter starts a new line" },
-    el(
-      "ul",
-      { class: "examples" },
-      Object.entries(EXAMPLES).map(([name, query]) =>
-        el("li", {}, el("a", { href: address(["explore"], { query }) }, name), el("code", {}, query)),
-      ),
-    ),
-  );
+/** @param {AbortSignal} signal They are in the words of whichever exporters the collector has heard from. */
+function examples(signal) {
+  const list = el("ul", { class: "examples" });
+  const options = { title: "Examples", note: "Enter runs the query; Shift and Enter starts a new line" };
+  return panel(options, list, signal, async (_range, run) => {
+    const items = await Promise.all(
+      EXAMPLES.map(async ({ name, around, ...question }) => {
+        const series = await queryFor(question, run);
+        const query = around(series);
+        return (
+          series !== "" && el("li", {}, el("a", { href: address(["explore"], { query }) }, name), el("code", {}, query))
+        );
+      }),
+    );
+    fill(list, items);
+    return list.childElementCount ? undefined : "Examples appear once a host has reported.";
+  });
 }
 
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
+  const picker = rangePicker(signal);
   const result = el("div");
+  /** @type {View | null} */
+  let view = null;
   const save = button("download", "CSV", () =>
-    download(setting("query"), signal).catch(
-      (error) => signal.aborted || dialog("No CSV", el("p", {}, reasonOf(error))),
-    ),
+    view?.allRows().then(download, (error) => signal.aborted || dialog("No CSV", el("p", {}, reasonOf(error)))),
   );
   let shown = new AbortController();
   follow(
@@ -213,14 +255,14 @@ export function mount(root, _params, signal) {
     () => {
       shown.abort();
       shown = new AbortController();
-      const view = chosen("view", VIEWS) === "chart" ? chartView : tableView;
-      result.replaceChildren(
-        setting("query") ? view(setting("query"), [save], AbortSignal.any([signal, shown.signal])) : examples(),
-      );
+      const lifetime = AbortSignal.any([signal, shown.signal]);
+      const makeView = chosen("view", VIEWS) === "chart" ? chartView : tableView;
+      view = setting("query") ? makeView(setting("query"), [save], lifetime) : null;
+      result.replaceChildren(view?.node ?? examples(lifetime));
     },
     signal,
   );
 
-  const actions = [segmented("Show as", "view", VIEWS, signal), rangePicker(signal)];
+  const actions = [segmented("Show as", "view", VIEWS, signal), picker];
   root.append(pageHeading({ title: "Explore", note: "Ask anything in PromQL", actions }), queryEditor(signal), result);
 }

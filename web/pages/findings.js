@@ -1,23 +1,29 @@
-// Home: what needs attention, and failing that, what is largest and what grows.
+// Home: what needs attention, and then what is largest and what grows.
 
-import { causes, hosts, mutes, programs } from "../lib/api.js";
-import { el, fill } from "../lib/dom.js";
+import { causes, detection, findingsBy, hosts, mutes, programs } from "../lib/api.js";
+import { el, fill, joined } from "../lib/dom.js";
 import { bytes, counted, number } from "../lib/format.js";
-import { refreshAll } from "../lib/poll.js";
+import { kindName, loadKinds } from "../lib/kinds.js";
+import { matchInWords } from "../lib/match-words.js";
+import { selector } from "../lib/promql.js";
 import { describeRange, moment } from "../lib/time.js";
-import { address } from "../lib/view.js";
-import { addHostButton, unmuteButton } from "../parts/actions.js";
-import { chosen, segmented } from "../parts/controls.js";
-import { findingList } from "../parts/finding-list.js";
-import { icon } from "../parts/icon.js";
+import { address, setting } from "../lib/view.js";
+import { allClear, detectionBanner, detectionNotes } from "../parts/all-clear.js";
+import { chosen, filterBox, filterDropdown, segmented } from "../parts/controls.js";
+import { findingTable, SEVERITIES } from "../parts/finding-list.js";
 import { programLink } from "../parts/links.js";
+import { unmuteButton } from "../parts/mutes.js";
 import { bar, changeText, columns, pageHeading } from "../parts/page.js";
 import { panel } from "../parts/panel.js";
+import { rangePicker } from "../parts/range-picker.js";
 import { tablePanel } from "../parts/table.js";
 
+/** @typedef {import("../lib/api.js").Cause} Cause */
 /** @typedef {import("../lib/api.js").Program} Program */
 
 const STATES = { open: "Open", muted: "Muted", resolved: "Resolved" };
+const FILTERS = { kind: "Kind", severity: "Severity", namespace: "Namespace" };
+const LABEL_TERM = /^([a-zA-Z_]\w*)="?(.*?)"?$/;
 const PAGE_SIZE = 15;
 const LEADERS = 6;
 
@@ -28,43 +34,63 @@ function reporting(fleet) {
   return el("a", { href }, `${number(up)} of ${counted(fleet.length, "host")} reporting`);
 }
 
-/** @param {boolean} hasHosts */
-function allClear(hasHosts) {
-  if (!hasHosts) {
-    return [
-      icon("info"),
-      el("h2", {}, "No host has reported yet"),
-      el("p", {}, "Start a reporter, and it appears within seconds."),
-      addHostButton(),
-    ];
-  }
-  const watched = "Tidemark is watching for leaks, limits, pile-ups, heavier versions and update storms.";
-  return [icon("check"), el("h2", {}, "No open findings"), el("p", {}, watched)];
+/** The collector matches labels, as it sees each finding of a row. Plain words are looked for in the rows. */
+function currentFilter() {
+  const terms = setting("q").split(/\s+/).filter(Boolean);
+  const pairs = [
+    ...Object.keys(FILTERS).map((key) => [key, setting(key)]),
+    ...terms.flatMap((term) => (LABEL_TERM.test(term) ? [LABEL_TERM.exec(term)?.slice(1) ?? []] : [])),
+  ].filter(([, value]) => value);
+  const words = terms.filter((term) => !LABEL_TERM.test(term)).map((word) => word.toLowerCase());
+  return {
+    isSet: pairs.length + words.length > 0,
+    match: pairs.length ? selector("", Object.fromEntries(pairs)) : undefined,
+    /** @param {Cause} cause */
+    keeps({ labels, hosts: names, kinds, summary }) {
+      const text = [...Object.values(labels), ...names, ...kinds.map(kindName), summary].join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
+    },
+  };
 }
 
 /**
- * @param {HTMLElement} fleetNote
+ * @param {HTMLElement} note
  * @param {AbortSignal} signal
  */
-function findingsPanel(fleetNote, signal) {
-  let limit = PAGE_SIZE;
-  const list = findingList();
-  const calm = el("div", { class: "calm" });
-  const more = el("button", { type: "button", class: "more" }, "Show more");
-  more.addEventListener("click", () => {
-    limit += 2 * PAGE_SIZE;
-    refreshAll();
-  });
-  return panel({ keys: ["state"] }, el("div", {}, list.node, calm, more), signal, async (_range, run) => {
-    const state = chosen("state", STATES);
-    const listed = causes({ state, limit: limit + 1 }, run).then((rows) =>
-      list.show(rows.slice(0, limit), run).then(() => rows),
-    );
-    const [rows, fleet] = await Promise.all([listed, hosts({}, run)]);
-    fill(fleetNote, reporting(fleet));
-    fill(calm, rows.length ? [] : allClear(fleet.length > 0));
-    more.hidden = rows.length <= limit;
-    return rows.length || state === "open" ? undefined : `No ${state} findings.`;
+function findingsPanel(note, signal) {
+  const list = findingTable({ sortKey: "sort", pageSize: PAGE_SIZE }, signal);
+  const [kind, severity, namespace] = Object.entries(FILTERS).map(([key, name]) => filterDropdown(name, key, signal));
+  severity.offer(SEVERITIES);
+  const count = el("span", { class: "note", role: "status" });
+  const box = filterBox("Filter by words, or by label=value", signal);
+  const filters = el("div", { class: "actions filters" }, box, kind.node, severity.node, namespace.node, count);
+  const [trouble, verdict] = [el("div"), el("div")];
+
+  const keys = ["state", "q", ...Object.keys(FILTERS)];
+  return panel({ keys }, el("div", {}, trouble, filters, list.node, verdict), signal, async (_range, run) => {
+    const [state, filter] = [chosen("state", STATES), currentFilter()];
+    const [matching, namespaces, kinds, fleet, status] = await Promise.all([
+      causes({ state, match: filter.match }, run),
+      findingsBy("namespace", state, run),
+      loadKinds(),
+      hosts({}, run),
+      detection(run),
+    ]);
+    const rows = matching.filter(filter.keeps);
+    const names = namespaces.flatMap(({ labels }) => labels.namespace ?? []).sort();
+    kind.offer(Object.fromEntries(kinds));
+    namespace.offer(Object.fromEntries(names.map((name) => [name, name])));
+    fill(note, joined([reporting(fleet), ...detectionNotes(status)], " · "));
+    fill(count, counted(rows.length, "cause"));
+    list.show(rows);
+
+    const isClear = !rows.length && !filter.isSet;
+    list.node.hidden = !rows.length;
+    filters.hidden = isClear && !filters.contains(document.activeElement);
+    fill(trouble, !isClear && detectionBanner(status));
+    if (isClear && state === "open")
+      fill(verdict, allClear(status, { hasHosts: fleet.length > 0, kinds: [...kinds.values()] }));
+    else fill(verdict, !rows.length && el("p", { class: "notice" }, `No ${state} findings${isClear ? "" : " match"}.`));
   });
 }
 
@@ -72,20 +98,25 @@ function findingsPanel(fleetNote, signal) {
 function mutesPanel(signal) {
   /** @type {import("../parts/table.js").Column<import("../lib/api.js").Mute>[]} */
   const muteColumns = [
-    { title: "Matches", value: (mute) => mute.match, cell: (mute) => el("code", {}, mute.match) },
+    {
+      title: "Covers",
+      value: ({ match }) => match,
+      cell: ({ match }) => [matchInWords(match), el("div", { class: "note" }, el("code", {}, match))],
+    },
     { title: "Comment", minor: true, value: (mute) => mute.comment },
-    { title: "Until", value: (mute) => mute.until, cell: (mute) => moment(mute.until) },
-    { title: "Action", numeric: true, value: (mute) => mute.id, cell: (mute) => unmuteButton(mute.id) },
+    { title: "Until", minor: true, value: (mute) => mute.until, cell: (mute) => moment(mute.until) },
+    {
+      title: "Action",
+      numeric: true,
+      untitled: true,
+      value: ({ id }) => String(id),
+      cell: (mute) => unmuteButton([mute]),
+    },
   ];
-  const options = {
-    title: "Mutes",
-    empty: "None.",
-    optional: true,
-    keys: ["state"],
-    columns: muteColumns,
-    sortKey: "mutes",
-  };
-  return tablePanel(options, signal, async (_range, run) => (chosen("state", STATES) === "muted" ? mutes(run) : []));
+  const options = { title: "Mutes", optional: true, keys: ["state"], columns: muteColumns, sortKey: "mutes" };
+  return tablePanel(options, signal, async (_range, run) =>
+    chosen("state", STATES) === "muted" ? (await Promise.all([mutes(run), loadKinds()]))[0] : [],
+  );
 }
 
 /**
@@ -93,9 +124,9 @@ function mutesPanel(signal) {
  * @param {AbortSignal} signal
  */
 function leadersPanel({ title, sort, empty }, signal) {
-  const amount = (/** @type {Program} */ row) => (sort === "memory" ? row.anonymous_bytes : row.change_bytes) ?? 0;
+  const amount = (/** @type {Program} */ row) => (sort === "memory" ? row.size_bytes : row.change_bytes) ?? 0;
   const list = el("ol", { class: "leaders" });
-  const note = el("span", {}, "Anonymous memory");
+  const note = el("span");
   const all = el(
     "a",
     { class: "quiet-link", href: address(["programs"], { sort: sort === "growth" ? "-change" : null }) },
@@ -103,7 +134,7 @@ function leadersPanel({ title, sort, empty }, signal) {
   );
   return panel({ title, note, actions: [all] }, list, signal, async (range, run) => {
     const rows = (await programs({ sort, limit: LEADERS }, range, run)).filter((row) => amount(row) > 0);
-    fill(note, sort === "memory" ? "Anonymous memory over the fleet" : describeRange(range));
+    fill(note, sort === "growth" ? describeRange(range) : range.live ? "Now" : `At ${moment(range.end)}`);
     fill(
       list,
       rows.map((row) =>
@@ -114,6 +145,7 @@ function leadersPanel({ title, sort, empty }, signal) {
             "span",
             { class: "name" },
             programLink(row.program),
+            " ",
             el("span", { class: "note" }, counted(row.hosts, "host")),
           ),
           bar(amount(row) / amount(rows[0])),
@@ -128,10 +160,12 @@ function leadersPanel({ title, sort, empty }, signal) {
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
   const fleetNote = el("span", {}, "\u00a0");
+  const picker = rangePicker(signal);
   root.append(
     pageHeading({ title: "Findings", note: fleetNote, actions: [segmented("State", "state", STATES, signal)] }),
     findingsPanel(fleetNote, signal),
     mutesPanel(signal),
+    el("header", { class: "page-heading" }, el("h2", { class: "section" }, "Programs over the fleet"), picker),
     columns(
       leadersPanel({ title: "Largest programs", sort: "memory", empty: "No program is reported." }, signal),
       leadersPanel({ title: "Fastest growing", sort: "growth", empty: "No program has grown." }, signal),

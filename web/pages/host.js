@@ -6,30 +6,30 @@ import { hostMemory } from "../chart/host-memory.js";
 import { singleChart } from "../chart/single.js";
 import { changes, hosts } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { ABSENT, bytes, duration, number } from "../lib/format.js";
+import { bytes, duration } from "../lib/format.js";
 import { clockIsOff, usedShare } from "../lib/host.js";
-import { MEASURES } from "../lib/memory.js";
-import { latest, peak, peakOf, rate, selector, span, trough } from "../lib/promql.js";
-import { gridFor, joinedRows, whole } from "../lib/series.js";
-import { ago, describeRange, moment, rangeSettings } from "../lib/time.js";
-import { addressWith, setting } from "../lib/view.js";
-import { markButton, retireButton } from "../parts/actions.js";
+import { selector } from "../lib/promql.js";
+import { gridFor, MEASURES } from "../lib/quantity.js";
+import { ago, describeRange, moment } from "../lib/time.js";
+import { setting } from "../lib/view.js";
+import { markButton, purgeButton, retireButton } from "../parts/actions.js";
+import { cgroupTable } from "../parts/cgroup-table.js";
 import { chosen, dropdown, filterBox } from "../parts/controls.js";
 import { erlangTable } from "../parts/erlang-table.js";
 import { findingsAbout } from "../parts/finding-list.js";
-import { icon } from "../parts/icon.js";
-import { programLink } from "../parts/links.js";
-import { changeText, columns, meter, pageHeading, signedBar } from "../parts/page.js";
-import { panel } from "../parts/panel.js";
+import { lastHoursLink, programLink } from "../parts/links.js";
+import { banner, changeText, columns, meter, pageHeading, signedBar } from "../parts/page.js";
+import { bannerPanel, panel } from "../parts/panel.js";
 import { rangePicker } from "../parts/range-picker.js";
-import { filteredTable, tablePanel } from "../parts/table.js";
+import { reporterNote } from "../parts/reporter-note.js";
+import { filteredTable } from "../parts/table.js";
 
 /** @typedef {import("../lib/api.js").Host} Host */
 /** @typedef {import("../lib/api.js").Change} Change */
 
 /** Proportional memory comes first here, as the one that adds up. */
 const HOST_MEASURES = Object.assign({ proportional: MEASURES.proportional }, MEASURES);
-const LAST_HOURS = 6 * 3600;
+const REPORTER_ADDS = "all programs, their versions and mappings, and the limits of units and containers";
 
 /** @param {Host} host */
 function status(host) {
@@ -43,24 +43,17 @@ function status(host) {
 
 /** @param {Host} host */
 function warnings(host) {
-  const banner = (/** @type {import("../lib/dom.js").Child[]} */ ...content) =>
-    el("div", { class: "banner warning" }, icon("warning"), ...content);
-  const lastHours = addressWith(rangeSettings(host.last_seen - LAST_HOURS, host.last_seen + 60));
+  const { state, last_seen: lastSeen } = host;
+  const offset = duration(host.clock_offset_seconds ?? 0);
   return [
-    host.state === "silent" &&
-      banner(
-        el(
-          "span",
-          {},
-          `Silent since ${moment(host.last_seen)}. `,
-          el("a", { href: lastHours, "data-own-range": true }, "Show its last hours"),
-        ),
-        retireButton(host.host),
-      ),
-    host.duplicate && banner("Two reporters use this name, so their samples are mixed. Give one another with --host."),
-    clockIsOff(host) &&
-      banner(`Its clock is ${duration(Number(host.clock_offset_seconds))} off; samples carry the collector's time.`),
-  ].filter(Boolean);
+    state === "silent" &&
+      banner("warning", [`Silent since ${moment(lastSeen)}. `, lastHoursLink(lastSeen)], retireButton(host.host)),
+    state === "retired" &&
+      banner("info", ["Retired. Its samples are kept. ", lastHoursLink(lastSeen)], purgeButton(host.host)),
+    host.duplicate &&
+      banner("warning", "Two reporters use this name, so their samples are mixed. Give one another with --host."),
+    clockIsOff(host) && banner("warning", `Its clock is ${offset} off; samples carry the collector's time.`),
+  ];
 }
 
 /**
@@ -69,12 +62,13 @@ function warnings(host) {
  * @param {AbortSignal} signal
  */
 function statusPanel(host, note, signal) {
-  const node = el("div", { class: "stack" });
-  return panel({ bare: true, optional: true }, node, signal, async (_range, run) => {
-    const [row] = await hosts({ host }, run);
-    fill(note, row ? status(row) : "No host of this name is reporting. It may have been retired.");
-    fill(node, row ? warnings(row) : []);
-    return node.childElementCount ? undefined : "Nothing amiss.";
+  return bannerPanel([], signal, async (range, run) => {
+    const [[row], others] = await Promise.all([
+      hosts({ host, retired: true }, run),
+      reporterNote({ subject: "host", quantity: "total", labels: { host } }, REPORTER_ADDS, range, run),
+    ]);
+    fill(note, row ? status(row) : "No host of this name has been seen.");
+    return [...(row ? warnings(row) : []), others];
   });
 }
 
@@ -93,20 +87,25 @@ function memoryPanel(host, signal) {
   );
 }
 
-/** @param {Change} row The most that it stood above its start, which finds a spike that has passed. */
-const rise = (row) => row.peak_bytes - row.start_bytes;
+/** @param {Change} row Its rise to its peak; or its fall, where the range starts too near the peak to show the rise. */
+const swing = (row) => (row.fall_bytes > 2 * row.rise_bytes ? -row.fall_bytes : row.rise_bytes);
 
 /**
  * @param {string} host
  * @param {AbortSignal} signal
  */
 function changesPanel(host, signal) {
-  let largestRise = 0;
+  let largest = 0;
   /** @type {import("../parts/table.js").Column<Change>[]} */
   const changeColumns = [
-    { title: "Program", value: (row) => row.labels.program, cell: (row) => programLink(row.labels.program, host) },
-    { title: "Rise to peak", numeric: true, value: rise, cell: (row) => signedBar(rise(row), largestRise) },
-    { title: "Peak", numeric: true, minor: true, value: (row) => row.peak_bytes, cell: (row) => bytes(row.peak_bytes) },
+    { title: "Program", value: (row) => row.labels.program, cell: (row) => programLink(row.labels.program, { host }) },
+    {
+      title: "Rise or fall",
+      numeric: true,
+      value: (row) => Math.abs(swing(row)),
+      cell: (row) => signedBar(swing(row), largest),
+    },
+    { title: "Peak", numeric: true, value: (row) => row.peak_bytes, cell: (row) => bytes(row.peak_bytes) },
     {
       title: "At start",
       numeric: true,
@@ -115,21 +114,27 @@ function changesPanel(host, signal) {
       cell: (row) => bytes(row.start_bytes),
     },
     { title: "At end", numeric: true, minor: true, value: (row) => row.end_bytes, cell: (row) => bytes(row.end_bytes) },
-    { title: "Change", numeric: true, value: (row) => row.change_bytes, cell: (row) => changeText(row.change_bytes) },
+    {
+      title: "Change",
+      numeric: true,
+      minor: true,
+      value: (row) => row.change_bytes,
+      cell: (row) => changeText(row.change_bytes),
+    },
   ];
   const options = {
     label: "What changed",
     columns: changeColumns,
     sortKey: "sort",
-    order: "-rise_to_peak",
+    order: "-rise_or_fall",
     pageSize: 6,
   };
   const list = filteredTable(options, (row) => row.labels.program, signal);
   const note = el("span");
   return panel({ title: "What changed", note }, list.node, signal, async (range, run) => {
-    const rows = await changes(host, range, run);
-    largestRise = rows.reduce((most, row) => Math.max(most, rise(row)), 0);
-    fill(note, `${describeRange(range)} · anonymous memory`);
+    const rows = await changes({ host }, range, run);
+    largest = rows.reduce((most, row) => Math.max(most, Math.abs(swing(row))), 0);
+    fill(note, `${describeRange(range)} · anonymous memory, to or from its peak`);
     list.show(rows);
     return rows.length ? undefined : "No program was reported in this range.";
   });
@@ -140,88 +145,31 @@ function changesPanel(host, signal) {
  * @param {AbortSignal} signal
  */
 function ratePanels(host, signal) {
-  /** @type {import("../chart/single.js").GridSource} */
-  const gridOf = (range, run) => gridFor(range, host, run, 240);
-  /** @type {(title: string, name: string) => HTMLElement} */
-  const counter = (title, name) =>
-    singleChart({ title, name: "Highest rate", unit: "rate", gridOf }, signal, (grid) =>
-      peakOf((fine) => rate(selector(name, { host }), fine), grid),
-    );
-  const swap = selector("tidemark_host_swap_used_bytes", { host });
-  return columns(
-    counter("Forks", "tidemark_host_forks_total"),
-    counter("Page faults", "tidemark_host_page_faults_total"),
-    chartPanel({ title: "Updates", height: 140, optional: true }, signal, async (range, run) =>
-      rateBreakdown({ name: "tidemark_updates_total", labels: { host }, by: "type" }, await gridOf(range, run), run),
-    ),
+  const labels = () => ({ host });
+  /** @type {(title: string, quantity: string) => HTMLElement} */
+  const counter = (title, quantity) =>
     singleChart(
-      { title: "Swap", name: "Used", unit: "bytes", optional: true, gridOf },
+      {
+        title,
+        name: "Highest rate",
+        unit: "rate",
+        optional: true,
+        labels,
+        question: { subject: "host", quantity, over: "max_rate", combine: "max" },
+      },
       signal,
-      (grid) => `${peak(swap, grid)} and max_over_time(${swap}[${span(grid.end - grid.start)}] @ end()) > 0`,
+    );
+  /** @type {import("../lib/quantity.js").Question} */
+  const swap = { subject: "host", quantity: "swap", over: "max", combine: "max" };
+  const updates = { question: { subject: "daemon", quantity: "updates", labels: { host } }, by: "type" };
+  return columns(
+    counter("Forks", "forks"),
+    counter("Page faults", "page_faults"),
+    chartPanel({ title: "Updates", height: 140, optional: true }, signal, async (range, run) =>
+      rateBreakdown(updates, await gridFor(range, host, run, 240), run),
     ),
+    singleChart({ title: "Swap", name: "Used", unit: "bytes", optional: true, labels, question: swap }, signal),
   );
-}
-
-/** @type {import("../parts/table.js").Column<import("../lib/series.js").JoinedRow>[]} */
-const CGROUP_COLUMNS = [
-  { title: "Cgroup", value: ({ labels }) => labels.cgroup },
-  {
-    title: "Of its limit",
-    numeric: true,
-    value: ({ values: [used = 0, limit] }) => (limit ? used / limit : undefined),
-    cell: ({ values: [used = 0, limit] }) => (limit ? meter(used / limit) : el("span", { class: "muted" }, "no limit")),
-  },
-  {
-    title: "Working set",
-    numeric: true,
-    minor: true,
-    value: ({ values }) => values[0],
-    cell: ({ values }) => bytes(values[0]),
-  },
-  {
-    title: "Peak",
-    numeric: true,
-    minor: true,
-    value: ({ values }) => values[2],
-    cell: ({ values }) => bytes(values[2]),
-  },
-  {
-    title: "Limit",
-    numeric: true,
-    minor: true,
-    value: ({ values }) => values[1],
-    cell: ({ values }) => bytes(values[1]),
-  },
-  {
-    title: "OOM kills",
-    numeric: true,
-    value: ({ values }) => values[3],
-    cell: ({ values }) => (values[3] ? number(values[3]) : ABSENT),
-  },
-];
-
-/**
- * @param {string} host
- * @param {AbortSignal} signal
- */
-function cgroupsPanel(host, signal) {
-  const [used, limit, kills] = ["memory_working_set_bytes", "memory_limit_bytes", "oom_kills_total"].map((name) =>
-    selector(`tidemark_cgroup_${name}`, { host }),
-  );
-  const options = {
-    title: "Services and containers",
-    note: "Each cgroup's last working set in the range, against the limit that binds it",
-    empty: "No cgroup was reported in this range.",
-    columns: CGROUP_COLUMNS,
-    sortKey: "cgroups",
-    order: "-of_its_limit",
-    pageSize: 8,
-  };
-  return tablePanel(options, signal, (range, run) => {
-    const all = whole(range);
-    const others = [latest(limit, all), peak(used, all), `${peak(kills, all)} - ${trough(kills, all)}`];
-    return joinedRows(latest(used, all), others, { on: ["cgroup"], time: range.end }, run);
-  });
 }
 
 /** @type {import("../parts/page.js").Mount} */
@@ -237,9 +185,9 @@ export function mount(root, [host], signal) {
     statusPanel(host, note, signal),
     memoryPanel(host, signal),
     changesPanel(host, signal),
-    findingsAbout(() => ({ host }), signal),
+    findingsAbout(() => ({ host }), [], signal),
     ratePanels(host, signal),
-    cgroupsPanel(host, signal),
-    erlangTable((name) => selector(name, { host }), signal),
+    cgroupTable("Services and containers", { host }, signal),
+    erlangTable(() => ({ host }), signal),
   );
 }

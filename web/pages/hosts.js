@@ -26,7 +26,7 @@ function warnings(host) {
 /** @param {Host} host */
 function topGrower({ host, top_grower: grower }) {
   return grower
-    ? [programLink(grower.program, host), " ", changeText(grower.change_bytes)]
+    ? [programLink(grower.program, { host }), " ", changeText(grower.change_bytes)]
     : el("span", { class: "muted" }, ABSENT);
 }
 

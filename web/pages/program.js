@@ -1,206 +1,219 @@
-// One program, over the fleet or on the host that the setting "host" names.
+// One program, over the fleet or where the settings say: on one host, or in one workload, container or unit.
 
 import { chartPanel } from "../chart/chart.js";
 import { programBand } from "../chart/program-band.js";
 import { singleChart } from "../chart/single.js";
-import { programs, query } from "../lib/api.js";
-import { el, fill } from "../lib/dom.js";
-import { bytes, counted, inUnit, number } from "../lib/format.js";
-import { MEASURES } from "../lib/memory.js";
-import { escapeRegex, peak, quote, rate, selector } from "../lib/promql.js";
-import { gridFor, joinedRows } from "../lib/series.js";
-import { describeRange } from "../lib/time.js";
-import { addressWith, follow, setting } from "../lib/view.js";
+import { changes, programs, versions } from "../lib/api.js";
+import { el, fill, joined } from "../lib/dom.js";
+import { bytes, counted, number } from "../lib/format.js";
+import { PLACE_LABELS, placeOf, placesOf } from "../lib/places.js";
+import { selector } from "../lib/promql.js";
+import { figures, MEASURES } from "../lib/quantity.js";
+import { describeRange, moment } from "../lib/time.js";
+import { addressWith, setting } from "../lib/view.js";
 import { markButton } from "../parts/actions.js";
 import { chosen, dropdown } from "../parts/controls.js";
 import { erlangTable } from "../parts/erlang-table.js";
 import { findingsAbout } from "../parts/finding-list.js";
-import { hostLink, versionLink } from "../parts/links.js";
-import { changeText, columns, few, meter, pageHeading, tile, tileRow } from "../parts/page.js";
+import { hostLink, lastHoursLink, placeLink } from "../parts/links.js";
+import { mappingsTable } from "../parts/mappings-table.js";
+import { banner, changeText, columns, few, pageHeading, tile, tileRow } from "../parts/page.js";
 import { panel } from "../parts/panel.js";
+import { processTable } from "../parts/process-table.js";
 import { rangePicker } from "../parts/range-picker.js";
-import { tablePanel } from "../parts/table.js";
+import { reporterNote } from "../parts/reporter-note.js";
 import { versionsTable } from "../parts/versions-table.js";
 
-/** @typedef {() => {program: string, host: string}} Subject */
-/** @typedef {import("../lib/series.js").JoinedRow} JoinedRow */
+/** @typedef {import("../lib/promql.js").Labels} Labels */
+/** @typedef {import("../lib/quantity.js").Question} Question */
+/** @typedef {import("../lib/time.js").Range} Range */
 
-const MOST_ROWS = 50;
-const keys = ["host"];
-
-/**
- * @param {Subject} subject
- * @param {AbortSignal} signal
- */
-function totalsPanel(subject, signal) {
-  const tiles = tileRow();
-  return panel({ bare: true, keys }, tiles, signal, async (range, run) => {
-    const [row] = await programs(subject(), range, run);
-    if (!row) return "It was not running at the end of this range.";
-    fill(
-      tiles,
-      tile("Anonymous memory", bytes(row.anonymous_bytes), `${bytes(row.resident_bytes)} resident`),
-      tile("Change", changeText(row.change_bytes), describeRange(range)),
-      tile("Processes", number(row.processes), `on ${counted(row.hosts, "host")}`),
-      tile("Per process", bytes(row.processes ? (row.anonymous_bytes ?? 0) / row.processes : null), [
-        "run by ",
-        ...few(row.users, 2),
-      ]),
-    );
-  });
-}
+const keys = ["host", ...PLACE_LABELS];
+const REPORTER_ADDS = "its versions, single processes, mappings and limits";
+const HIDDEN_FROM_REPORTER =
+  "The reporter has not read this program's proportional memory or mappings. For other users' it needs CAP_SYS_PTRACE.";
 
 /**
- * @param {Subject} subject
- * @param {AbortSignal} signal
+ * @param {import("../lib/api.js").Program} row
+ * @param {import("../lib/api.js").Change | undefined} change
+ * @param {Range} range
  */
-function processesPanel(subject, signal) {
-  /** @type {import("../parts/table.js").Column<JoinedRow>[]} */
-  const processColumns = [
-    { title: "Host", value: ({ labels }) => labels.host, cell: ({ labels }) => hostLink(labels.host) },
-    { title: "PID", value: ({ labels }) => labels.pid },
-    { title: "User", minor: true, value: ({ labels }) => labels.user },
-    {
-      title: "Version",
-      minor: true,
-      value: ({ labels }) => labels.version,
-      cell: ({ labels }) => labels.version && versionLink(labels.program, labels.version),
-    },
-    { title: "Anonymous", numeric: true, value: ({ values }) => values[0], cell: ({ values }) => bytes(values[0]) },
-    {
-      title: "CPU",
-      numeric: true,
-      minor: true,
-      value: ({ values }) => values[1],
-      cell: ({ values }) => inUnit(values[1], "cores", 2),
-    },
-    {
-      title: "Address limit",
-      numeric: true,
-      minor: true,
-      value: ({ values }) => values[2],
-      cell: ({ values }) => (values[2] === undefined ? el("span", { class: "muted" }, "no limit") : meter(values[2])),
-    },
+function runningTiles(row, change, range) {
+  const { size_bytes: size, anonymous_bytes: anonymous, resident_bytes: resident, processes, users } = row;
+  return [
+    tile(
+      "Memory",
+      bytes(size),
+      anonymous ? `${bytes(anonymous)} anonymous` : resident && `${bytes(resident)} resident`,
+    ),
+    tile(
+      "Change",
+      changeText(row.change_bytes),
+      joined([describeRange(range), change && `peak ${bytes(change.peak_bytes)}`], " · "),
+    ),
+    tile("Processes", number(processes), `on ${counted(row.hosts, "host")}`),
+    tile(
+      "Per process",
+      bytes(processes && size ? size / processes : null),
+      users.length > 0 && ["run by ", ...few(users, 2)],
+    ),
   ];
-  const options = {
-    title: "Largest processes",
-    note: "At the end of the range",
-    keys,
-    columns: processColumns,
-    sortKey: "processes",
-    empty: "None of its processes is large, growing or near a limit, so none is followed singly.",
-    order: "-anonymous",
-    pageSize: 6,
-  };
-  return tablePanel(options, signal, (range, run) => {
-    const series = (/** @type {string} */ name) => selector(`tidemark_process_${name}`, subject());
-    const others = [
-      `irate(${series("cpu_seconds_total")}[10m])`,
-      `${series("virtual_bytes")} / ${series("address_limit_bytes")}`,
-    ];
-    return joinedRows(
-      `topk(${MOST_ROWS}, ${series("anonymous_bytes")})`,
-      others,
-      { on: ["host", "pid"], time: range.end },
-      run,
-    );
-  });
 }
 
 /**
- * @param {Subject} subject
+ * @param {import("../lib/api.js").Change} change
+ * @param {Range} range
+ */
+const endedTiles = (change, range) => [
+  tile("State", "Ended", range.live ? "It no longer runs" : "It did not run at the end of this range"),
+  tile("Peak", bytes(change.peak_bytes), `Anonymous memory · ${describeRange(range)}`),
+];
+
+/**
+ * @param {Labels} subject
+ * @param {boolean} ranInRange
+ * @param {Range} range
+ * @param {AbortSignal} signal
+ * @returns {Promise<import("../lib/dom.js").Child>} What became of a program that does not run at the range's end.
+ */
+async function absence({ program, ...where }, ranInRange, range, signal) {
+  const known = await versions(program, signal);
+  if (!known.length) return !ranInRange && banner("info", `No program named ${program} has been seen.`);
+  const lastSeen = Math.max(...known.map((version) => version.last_seen));
+  const last = !known.some(({ running }) => running) &&
+    lastSeen < range.end - 60 && [`It last ran on ${moment(lastSeen)}. `, lastHoursLink(lastSeen)];
+  if (ranInRange) return last && banner("info", last);
+  const text = `It did not run ${Object.values(where).some(Boolean) ? "there " : ""}in this range. `;
+  return banner("info", [text, ...(last || [])]);
+}
+
+/**
+ * @param {Labels} labels
+ * @param {Range} range
+ * @param {AbortSignal} signal
+ * @returns {Promise<import("../lib/dom.js").Child>} What its source cannot give.
+ */
+async function gaps(labels, range, signal) {
+  const [others, readable] = await Promise.all([
+    reporterNote({ subject: "program", quantity: "anonymous", labels }, REPORTER_ADDS, range, signal),
+    figures(
+      { subject: "program", quantity: "proportional", labels, stand_in: false, over: "last", combine: "count" },
+      range,
+      signal,
+    ),
+  ]);
+  return others || (!readable.length && banner("info", HIDDEN_FROM_REPORTER));
+}
+
+/**
+ * @param {Labels} subject
+ * @param {import("../lib/places.js").Place[]} places Those that it ran in.
+ */
+function whereabouts(subject, places) {
+  const isNarrowed = subject.host || placeOf(subject);
+  const everywhere = addressWith(Object.fromEntries(keys.map((key) => [key, null])));
+  return joined(
+    [
+      subject.host ? el("span", {}, "On ", hostLink(subject.host)) : !isNarrowed && "Over the whole fleet",
+      places.length > 0 && el("span", {}, "In ", few(places.map(placeLink), 3)),
+      isNarrowed && el("a", { href: everywhere }, "Show the whole fleet"),
+    ],
+    " · ",
+  );
+}
+
+/**
+ * Those that no exporter gives take no room.
+ * @param {() => Labels} labels
  * @param {AbortSignal} signal
  */
-function mappingsPanel(subject, signal) {
-  /** @type {import("../parts/table.js").Column<{mapping: string, size: number, change?: number}>[]} */
-  const mappingColumns = [
-    { title: "Mapping", value: (row) => row.mapping },
-    { title: "Private", numeric: true, value: (row) => row.size, cell: (row) => bytes(row.size) },
-    { title: "Change", numeric: true, value: (row) => row.change, cell: (row) => changeText(row.change) },
+function smallCharts(labels, signal) {
+  /** @type {(quantity: string, more?: Partial<Question>) => Question} */
+  const of = (quantity, more) => ({ subject: "program", quantity, over: "max", combine: "max", ...more });
+  /** @type {(Omit<import("../chart/single.js").SingleOptions, "labels"> & {title: string})[]} */
+  const charts = [
+    {
+      title: "Heap after collection",
+      name: "Largest process",
+      unit: "bytes",
+      question: of("heap"),
+      limit: of("heap_limit"),
+    },
+    {
+      title: "Descriptors",
+      name: "Most in one process",
+      unit: "count",
+      question: of("descriptors"),
+      limit: of("descriptor_limit", { subject: "process", combine: "min" }),
+    },
+    { title: "Threads", name: "Most in one process", unit: "count", question: of("threads") },
+    { title: "Goroutines", name: "Most in one process", unit: "count", question: of("goroutines") },
+    { title: "Shared memory", name: "Most in one process", unit: "bytes", question: of("shared") },
+    { title: "Processes", name: "Running", unit: "count", question: of("processes", { combine: "sum" }) },
+    { title: "CPU", name: "Of one core", unit: "cores", question: of("cpu", { over: "rate", combine: "sum" }) },
   ];
-  const options = {
-    title: "Mappings",
-    note: "Private memory of one process, on average",
-    keys,
-    columns: mappingColumns,
-    sortKey: "mappings",
-    empty: "No mappings are reported. The reporter needs CAP_SYS_PTRACE to read other users'.",
-    order: "-private",
-    pageSize: 8,
-  };
-  return tablePanel(options, signal, async (range, run) => {
-    const means = `avg by (mapping) (${selector("tidemark_mapping_private_bytes", subject())})`;
-    const [before, after] = await Promise.all([query(means, range.start, run), query(means, range.end, run)]);
-    const old = new Map(before.map(({ labels, value }) => [labels.mapping, value]));
-    return after.map(({ labels: { mapping }, value }) => ({
-      mapping,
-      size: value,
-      change: old.size ? Math.round(value - (old.get(mapping) ?? 0)) : undefined,
-    }));
-  });
-}
-
-/**
- * A node belongs to the program that runs it, or that is named after it.
- * @param {string} name
- * @param {ReturnType<Subject>} subject
- */
-function ofItsNodes(name, { program, host }) {
-  const processes = selector("tidemark_process_anonymous_bytes", { program, host });
-  const nodes = `tidemark_erlang_info and on (host, pid) ${processes}`;
-  const namesake = selector(name, { host }, `node=~${quote(`${escapeRegex(program)}(@.*)?`)}`);
-  return `${namesake} or (${name} and on (host, node) (${nodes}))`;
+  return columns(...charts.map((chart) => singleChart({ ...chart, labels, keys, optional: true }, signal)));
 }
 
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, [program], signal) {
-  const host = () => setting("host");
-  const subject = () => ({ program, host: host() });
-  const series = (/** @type {string} */ name) => selector(`tidemark_program_${name}`, subject());
-  /** @type {import("../chart/single.js").GridSource} */
-  const gridOf = (range, run) => gridFor(range, host(), run, 240);
-  const note = el("span");
-  follow(
-    keys,
-    () =>
-      fill(
-        note,
-        host()
-          ? ["On ", hostLink(host()), " · ", el("a", { href: addressWith({ host: null }) }, "Show the whole fleet")]
-          : "Over the whole fleet",
-      ),
+  /** @returns {Labels} */
+  const subject = () => ({ program, ...Object.fromEntries(keys.map((key) => [key, setting(key)])) });
+  const note = el("span", {}, "\u00a0");
+  const heading = pageHeading({
+    title: program,
+    parent: "Programs",
+    note,
+    actions: [markButton(selector("", { program })), rangePicker(signal)],
+  });
+  const [notices, tiles] = [el("div", { class: "stack" }), tileRow()];
+
+  const totals = panel(
+    { bare: true, keys },
+    el("div", { class: "stack" }, notices, tiles),
     signal,
+    async (range, run) => {
+      const labels = subject();
+      const [[row], [change], places, gap] = await Promise.all([
+        programs(labels, range, run),
+        changes(labels, range, run),
+        figures(
+          { subject: "program", quantity: "anonymous", labels, over: "last", combine: "count", by: PLACE_LABELS },
+          range,
+          run,
+        ),
+        gaps(labels, range, run),
+      ]);
+      fill(notices, row ? gap : await absence(labels, Boolean(change), range, run));
+      fill(note, whereabouts(labels, placesOf(places.map((place) => place.labels))));
+      fill(tiles, row ? runningTiles(row, change, range) : change && endedTiles(change, range));
+      tiles.hidden = !row && !change;
+      memory.classList.toggle("absent", tiles.hidden);
+    },
+  );
+  const memory = chartPanel(
+    {
+      title: "Memory by host",
+      actions: [dropdown("Measure", "measure", MEASURES, signal)],
+      keys: [...keys, "measure"],
+      height: 260,
+    },
+    signal,
+    (range, run) => programBand({ labels: subject(), measure: chosen("measure", MEASURES) }, range, run),
   );
 
-  const measure = dropdown("Measure", "measure", MEASURES, signal);
   root.append(
-    pageHeading({
-      title: program,
-      parent: "Programs",
-      note,
-      actions: [markButton(selector("", { program })), rangePicker(signal)],
-    }),
-    totalsPanel(subject, signal),
-    chartPanel(
-      { title: "Memory by host", actions: [measure], keys: ["host", "measure"], height: 260 },
+    heading,
+    totals,
+    memory,
+    findingsAbout(subject, keys, signal),
+    erlangTable(subject, signal),
+    smallCharts(subject, signal),
+    processTable(
+      { title: "Largest processes", note: "Those that are followed singly", keys, order: "-anonymous" },
       signal,
-      (range, run) => programBand({ ...subject(), measure: chosen("measure", MEASURES) }, range, run),
+      async (range) => ({ labels: subject(), range }),
     ),
-    findingsAbout(subject, signal),
-    erlangTable((name) => ofItsNodes(name, subject()), signal),
-    columns(
-      singleChart(
-        { title: "Processes", name: "Running", unit: "count", keys, gridOf },
-        signal,
-        (grid) => `sum(${peak(series("processes"), grid)} and ${series("processes")} > 0)`,
-      ),
-      singleChart(
-        { title: "CPU", name: "Of one core", unit: "cores", keys, gridOf },
-        signal,
-        (grid) => `sum(${rate(series("cpu_seconds_total"), grid)})`,
-      ),
-    ),
-    processesPanel(subject, signal),
-    columns(versionsTable(program, signal), mappingsPanel(subject, signal)),
+    columns(versionsTable(program, signal), mappingsTable(subject, keys, signal)),
   );
 }

@@ -24,13 +24,13 @@ function programColumns(largest) {
     {
       title: "Memory",
       numeric: true,
-      value: (row) => row.anonymous_bytes,
+      value: (row) => row.size_bytes,
       cell: (row) =>
         el(
           "span",
           { class: "meter open" },
-          bar((row.anonymous_bytes ?? 0) / largest()),
-          el("span", {}, bytes(row.anonymous_bytes)),
+          bar((row.size_bytes ?? 0) / largest()),
+          el("span", {}, bytes(row.size_bytes)),
         ),
     },
     { title: "Change", numeric: true, value: (row) => row.change_bytes, cell: (row) => changeText(row.change_bytes) },
@@ -86,8 +86,8 @@ export function mount(root, _params, signal) {
         rows.length < MOST_PROGRAMS
           ? counted(rows.length, "program")
           : `The ${number(rows.length)} largest (search finds the rest)`;
-      largest = rows[0]?.anonymous_bytes || 1;
-      fill(note, `${count} · anonymous memory over the fleet`);
+      largest = rows[0]?.size_bytes || 1;
+      fill(note, `${count} · over the fleet · a change is of anonymous memory`);
       list.show(rows);
       return rows.length ? undefined : "No program was running at the end of this range.";
     }),

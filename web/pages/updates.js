@@ -2,14 +2,16 @@
 
 import { rateBreakdown } from "../chart/breakdown.js";
 import { chartPanel } from "../chart/chart.js";
-import { seriesColor } from "../chart/plot.js";
-import { singleChart } from "../chart/single.js";
+import { PALETTE_SIZE, seriesColor } from "../chart/plot.js";
 import { query, sources } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
+import { expressionCurves } from "../lib/expression.js";
 import { ABSENT, bytes, duration, inUnit, number } from "../lib/format.js";
-import { peak, rate, trough } from "../lib/promql.js";
-import { curve, gridFor, highest, joinedRows, makeGrid, settled, whole } from "../lib/series.js";
-import { ago } from "../lib/time.js";
+import { ownSeries as own } from "../lib/own-series.js";
+import { peak, rate, span } from "../lib/promql.js";
+import { figures, gridFor } from "../lib/quantity.js";
+import { highest, makeGrid } from "../lib/series.js";
+import { ago, now } from "../lib/time.js";
 import { filterBox } from "../parts/controls.js";
 import { hostAddress, hostLink } from "../parts/links.js";
 import { badge, columns, pageHeading, tile, tileRow } from "../parts/page.js";
@@ -18,17 +20,16 @@ import { rangePicker } from "../parts/range-picker.js";
 import { filteredTable, tablePanel } from "../parts/table.js";
 
 /** @typedef {import("../lib/api.js").Source} Source */
-/** @typedef {import("../chart/single.js").GridSource} GridSource */
+/** @typedef {Source & {isHost: boolean}} SourceRow A reporter names itself after its host; other senders need not. */
+/** @typedef {import("../lib/series.js").Grid} Grid */
+/** @typedef {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Grid>} GridSource */
 /** @typedef {import("../chart/breakdown.js").Counter} Counter */
 
 const POINTS = 160;
 const OWN_INTERVAL = 10;
 const TOO_YOUNG = "No samples in this range. The collector stores its own figures every ten seconds.";
-const OUTCOMES = { stored: "Stored", coalesced: "Coalesced", folded: "Folded", refused: "Refused" };
-const PEER_ADDRESS = /^[\d.]+$|[:[]/;
-
-/** @param {string} name */
-const own = (name) => `tidemark_collector_${name}`;
+const OUTCOMES = ["Stored", "Coalesced", "Folded", "Refused"];
+const DAY = 86400;
 
 /** @type {GridSource} */
 const fleetGrid = (range, signal) => gridFor(range, "", signal, POINTS);
@@ -38,7 +39,8 @@ const fleetGrid = (range, signal) => gridFor(range, "", signal, POINTS);
  * @type {GridSource}
  */
 async function ownGrid(range, signal) {
-  const [first] = await query(`min(${trough(own("start_time_seconds"), whole(range))})`, range.end, signal);
+  const starts = `${own("start_time_seconds")}[${span(range.end - range.start)}]`;
+  const [first] = await query(`min(min_over_time(${starts}))`, range.end, signal);
   const start = Math.max(range.start, Math.min(first?.value ?? 0, range.end - 6 * OWN_INTERVAL));
   return makeGrid({ ...range, start }, OWN_INTERVAL, POINTS);
 }
@@ -55,12 +57,12 @@ function refusals({ refused, refused_by_reason: reasons }) {
   return [el("span", { class: "note" }, named), " ", countCell(refused)];
 }
 
-/** @param {Source} source A reporter names itself after its host; other senders go by their address. */
-function sourceName({ source, throttled }) {
-  return [PEER_ADDRESS.test(source) ? source : hostLink(source), throttled && badge("warning", "Throttled")];
+/** @param {SourceRow} source */
+function sourceName({ source, isHost, throttled }) {
+  return [isHost ? hostLink(source) : source, throttled && badge("warning", "Throttled")];
 }
 
-/** @type {import("../parts/table.js").Column<Source>[]} */
+/** @type {import("../parts/table.js").Column<SourceRow>[]} */
 const SOURCE_COLUMNS = [
   { title: "Source", value: (row) => row.source, cell: sourceName },
   { title: "Received", numeric: true, value: (row) => row.received, cell: (row) => countCell(row.received) },
@@ -101,33 +103,41 @@ function ratePanel(options, signal) {
   );
 }
 
-/** @param {AbortSignal} signal */
-function outcomesPanel(signal) {
-  return chartPanel(
-    { title: "What became of them", note: "Samples a second", empty: TOO_YOUNG },
-    signal,
-    async (range, run) => {
-      const grid = await ownGrid(range, run);
-      const total = (/** @type {string} */ outcome) => `sum(${rate(own(`source_${outcome}_total`), grid)})`;
-      const lines = await Promise.all(
-        Object.entries(OUTCOMES).map(async ([outcome, name], i) => ({
-          name,
-          values: await curve(total(outcome), settled(grid), run),
-          color: seriesColor(i),
-          style: /** @type {const} */ ("stack"),
-        })),
-      );
-      const named = Object.keys(OUTCOMES).map(
-        (outcome) => `label_replace(${total(outcome)}, "outcome", "${outcome}", "", "")`,
-      );
-      return {
-        grid,
-        unit: "rate",
-        lines: lines.filter((line, i) => !i || highest(line.values) > 0),
-        query: named.join("\nor "),
-      };
-    },
-  );
+/**
+ * A chart of the collector's own series, with a line for each value of a label.
+ * @param {Parameters<typeof chartPanel>[0] & {unit: "rate" | "bytes", label?: string}} options
+ * @param {AbortSignal} signal
+ * @param {(grid: Grid) => string} expression
+ */
+function ownChart(options, signal, expression) {
+  const { unit, label } = options;
+  return chartPanel({ empty: TOO_YOUNG, ...options }, signal, async (range, run) => {
+    const grid = await ownGrid(range, run);
+    const all = await expressionCurves(expression, grid, run);
+    const shown = all.filter(({ values }) => highest(values) > 0).sort((a, b) => highest(b.values) - highest(a.values));
+    /** @type {import("../chart/plot.js").Line[]} */
+    const lines = (shown.length || options.optional ? shown : all)
+      .slice(0, PALETTE_SIZE)
+      .map(({ labels, values }, i) => ({
+        name: label ? labels[label] : "Size",
+        values,
+        color: seriesColor(i),
+        style: label ? "stack" : "area",
+      }));
+    return { grid, unit, lines, query: expression(grid) };
+  });
+}
+
+/** @param {Grid} grid */
+function outcomeRates(grid) {
+  const total = (/** @type {string} */ outcome) => `sum(${rate(own(`source_${outcome.toLowerCase()}_total`), grid)})`;
+  return OUTCOMES.map((outcome) => `label_replace(${total(outcome)}, "outcome", "${outcome}", "", "")`).join("\nor ");
+}
+
+/** @param {Grid} grid Only of the sources that have had a push deferred. */
+function deferralRates(grid) {
+  const counter = own("source_deferred_total");
+  return `sum by (source) (${rate(counter, grid)} and ${counter} > 0)`;
 }
 
 /** @param {AbortSignal} signal */
@@ -140,8 +150,16 @@ function sourcesPanel(signal) {
     list.node,
     signal,
     async (_range, run) => {
-      const rows = await sources(run);
-      list.show(rows);
+      const [rows, hosts] = await Promise.all([
+        sources(run),
+        figures(
+          { subject: "host", quantity: "total", over: "last", by: ["host"] },
+          { start: now() - DAY, end: now() },
+          run,
+        ),
+      ]);
+      const names = new Set(hosts.map(({ labels }) => labels.host));
+      list.show(rows.map((row) => ({ ...row, isHost: names.has(row.source) })));
       return rows.length ? undefined : "Nothing has been pushed since the collector started.";
     },
   );
@@ -175,45 +193,47 @@ function healthPanel(signal) {
 
 /** @param {AbortSignal} signal */
 function forwardingPanel(signal) {
-  /** @type {import("../parts/table.js").Column<import("../lib/series.js").JoinedRow>[]} */
+  /** @type {import("../parts/table.js").Column<import("../lib/quantity.js").JoinedRow>[]} */
   const targetColumns = [
     { title: "Target", value: ({ labels }) => labels.target },
     {
       title: "State",
-      value: ({ values }) => values[0],
-      cell: ({ values }) => (values[0] ? badge("check", "Up") : badge("critical", "Down")),
+      value: ({ values }) => values.up,
+      cell: ({ values }) => (values.up ? badge("check", "Up") : badge("critical", "Down")),
     },
-    { title: "Lag", numeric: true, value: ({ values }) => values[1], cell: ({ values }) => duration(values[1] ?? 0) },
+    { title: "Lag", numeric: true, value: ({ values }) => values.lag, cell: ({ values }) => duration(values.lag ?? 0) },
     {
       title: "Waiting",
       numeric: true,
       minor: true,
-      value: ({ values }) => values[2],
-      cell: ({ values }) => bytes(values[2]),
+      value: ({ values }) => values.waiting,
+      cell: ({ values }) => bytes(values.waiting),
     },
   ];
-  const [up, ...others] = ["forward_up", "forward_lag_seconds", "forward_waiting_bytes"].map(own);
-  const options = { title: "Forwarding", empty: "None.", optional: true, columns: targetColumns, sortKey: "targets" };
-  return tablePanel(options, signal, (range, run) =>
-    joinedRows(up, others, { on: ["collector", "target"], time: range.end }, run),
-  );
+  const series = ["forward_up", "forward_lag_seconds", "forward_waiting_bytes"].map(own);
+  const options = { title: "Forwarding", optional: true, columns: targetColumns, sortKey: "targets" };
+  return tablePanel(options, signal, async (range, run) => {
+    const [states, ...others] = await Promise.all(series.map((name) => query(name, range.end, run)));
+    return states.map(({ labels, value: up }) => {
+      const isSame = (/** @type {typeof states[0]} */ other) =>
+        other.labels.target === labels.target && other.labels.collector === labels.collector;
+      const [lag, waiting] = others.map((samples) => samples.find(isSame)?.value);
+      return { labels, values: { up, lag, waiting } };
+    });
+  });
 }
 
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
   const ownFigures = { gridOf: ownGrid, empty: TOO_YOUNG };
   const updates = {
-    name: "tidemark_updates_total",
+    question: { subject: "daemon", quantity: "updates" },
     gridOf: fleetGrid,
-    empty: "No application reports tidemark_updates_total in this range.",
+    empty: "No application reported its updates in this range.",
   };
   /** @type {(title: string, name: string) => HTMLElement} */
   const sizeChart = (title, name) =>
-    singleChart(
-      { ...ownFigures, title, name: "Size", unit: "bytes" },
-      signal,
-      (grid) => `sum(${peak(own(name), grid)})`,
-    );
+    ownChart({ title, unit: "bytes", height: 140 }, signal, (grid) => `sum(${peak(own(name), grid)})`);
   root.append(
     pageHeading({
       title: "Updates",
@@ -234,12 +254,27 @@ export function mount(root, _params, signal) {
           ...ownFigures,
           title: "Samples by source",
           note: "Samples a second",
-          name: own("source_received_total"),
+          question: { subject: "source", quantity: "updates" },
           by: "source",
         },
         signal,
       ),
-      outcomesPanel(signal),
+      ownChart(
+        { title: "What became of them", note: "Samples a second", unit: "rate", label: "outcome" },
+        signal,
+        outcomeRates,
+      ),
+      ownChart(
+        {
+          title: "Pushes deferred",
+          note: "Told to retry, by --source-rate",
+          unit: "rate",
+          label: "source",
+          optional: true,
+        },
+        signal,
+        deferralRates,
+      ),
     ),
     sourcesPanel(signal),
     el("h2", { class: "section" }, "The collector's health"),

@@ -1,6 +1,6 @@
-// The dialogs that change something: mute, mark, retire; and the one that adds a host.
+// The dialogs that change something: mark, retire, purge; and the one that adds a host.
 
-import { addMark, addMute, removeMark, removeMute, retireHost } from "../lib/api.js";
+import { addMark, removeMark, retireHost } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { refreshAll } from "../lib/poll.js";
 import { fromLocalText, now, toLocalText } from "../lib/time.js";
@@ -8,40 +8,7 @@ import { address } from "../lib/view.js";
 import { button, commandBox, field, iconButton } from "./controls.js";
 import { checkbox, dialog, formDialog } from "./dialog.js";
 
-const MUTE_SPANS = { "1h": "An hour", "8h": "8 hours", "1d": "A day", "7d": "A week", "30d": "30 days" };
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
-
-/** @param {string} match The findings to mute. */
-export function muteButton(match) {
-  const node = button("mute", "Mute", () => {
-    const until = el(
-      "select",
-      {},
-      Object.entries(MUTE_SPANS).map(([value, name]) => el("option", { value }, name)),
-    );
-    until.value = "1d";
-    const comment = el("input", { maxlength: 200 });
-    const scope = el("p", {}, "Findings that match ", el("code", {}, match), " move to Muted and notify no one.");
-    formDialog(
-      { title: "Mute", verb: "Mute" },
-      [scope, field("For", until), field("Comment (optional)", comment)],
-      async () => {
-        await addMute({ match, until: until.value, comment: comment.value });
-        refreshAll();
-      },
-    );
-  });
-  node.dataset.match = match; // So that fill() tells two buttons apart.
-  return node;
-}
-
-/** @param {number} id */
-export function unmuteButton(id) {
-  const warning = "All the findings that this mute covers will show and notify again.";
-  const confirm = () =>
-    formDialog({ title: "Unmute", verb: "Unmute" }, [el("p", {}, warning)], () => removeMute(id).then(refreshAll));
-  return el("button", { type: "button", "data-mute": id, onclick: confirm }, "Unmute");
-}
 
 /** @param {string} match The series that the mark is shown with. */
 export function markButton(match) {
@@ -91,16 +58,27 @@ export function retireButton(host) {
   return el("button", { type: "button", onclick: confirm }, "Retire");
 }
 
+/** @param {string} host One that is retired. */
+export function purgeButton(host) {
+  const effect = el("p", {}, `All the samples of ${host} are deleted, for good.`);
+  const confirm = () =>
+    formDialog({ title: "Purge this host", verb: "Purge", danger: true }, [effect], async () => {
+      await retireHost(host, true);
+      location.hash = address(["hosts"]);
+    });
+  return el("button", { type: "button", onclick: confirm }, "Purge");
+}
+
 /** @param {string} word */
 const shellQuoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-export function addHostButton() {
+export function addHostButton(label = "Add a host") {
   const collector = new URL(".", location.href);
   collector.username = collector.password = "";
   const command = `tidemark-reporter --collector ${shellQuoted(collector.href.replace(/\/$/, ""))}`;
-  return button("plus", "Add a host", () =>
+  return button("plus", label, () =>
     dialog(
-      "Add a host",
+      label,
       el("p", {}, "Install tidemark-reporter on the host and run this. It appears here within seconds."),
       commandBox(command),
       el("p", {}, "If the collector has a write token, put it in a file and name that too:"),

@@ -90,6 +90,40 @@ export function dropdown(label, key, options, signal) {
 }
 
 /**
+ * A dropdown that filters by a setting, and whose choices come later. It is hidden while it has none.
+ * @param {string} label Such as "Kind".
+ * @param {string} key
+ * @param {AbortSignal} signal
+ */
+export function filterDropdown(label, key, signal) {
+  const node = el("select", { "aria-label": label, onchange: () => change({ [key]: node.value }) });
+  /** @type {Record<string, string>} */
+  let choices = {};
+
+  function render() {
+    const value = setting(key);
+    const all = Object.entries({ ...(value && { [value]: value }), ...choices });
+    fill(
+      node,
+      el("option", { value: "" }, `Any ${label.toLowerCase()}`),
+      all.map(([choice, name]) => el("option", { value: choice }, name)),
+    );
+    node.value = value;
+    node.hidden = !all.length;
+  }
+
+  follow([key], render, signal);
+  return {
+    node,
+    /** @param {Record<string, string>} latest Values and their names. */
+    offer(latest) {
+      choices = latest;
+      render();
+    },
+  };
+}
+
+/**
  * @param {string} text
  * @param {HTMLElement} near
  */

@@ -4,11 +4,23 @@ import { el } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { moment } from "../lib/time.js";
 import { hostLink, programLink, versionLink } from "./links.js";
-import { few } from "./page.js";
+import { faint, few } from "./page.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
 
 const MOST_ITEMS = 12;
+
+/**
+ * The figures that a row may lead with, the best first: how fast it grows, and failing that, how much there is.
+ * @type {{key: RegExp, words?: string}[]}
+ */
+const HEADLINES = [
+  { key: /^bytes_per_second$/ },
+  { key: /^(?!low_|high_|usual_).*per_second$/ },
+  { key: /^total_change_bytes$/, words: "more" },
+  { key: /^memory_bytes$/, words: "held" },
+  { key: /^limit_share$/, words: "of its limit" },
+];
 
 /**
  * The first that fits a key applies, and its label takes the place of the suffix.
@@ -24,7 +36,8 @@ const UNITS = [
   { suffix: /^b_bytes$/, label: "after", show: format.bytes },
   { suffix: /^bytes$/, label: "memory", show: format.bytes },
   { suffix: /_bytes$|^bytes_(?=per)/, label: "", show: format.bytes },
-  { suffix: /^per_second$/, label: "rate", show: (value) => format.inUnit(value, "rate") },
+  { suffix: /^(count_)?per_second$/, label: "growth", show: format.countGrowth },
+  { suffix: /^(low|high)_per_second$/, label: "growth,_$1_estimate", show: format.countGrowth },
   { suffix: /_per_second$/, label: "", show: (value) => format.inUnit(value, "rate") },
   { suffix: /_seconds$/, label: "", show: format.duration },
   { suffix: /share$/, label: "share", show: format.percent },
@@ -65,10 +78,16 @@ function valueOf(key, value, program) {
 
 /**
  * @param {string} key
- * @param {Record<string, unknown>[]} rows
+ * @param {Record<string, unknown>[]} listed
  * @param {string | undefined} program
  */
-function listTable(key, rows, program) {
+function listTable(key, listed, program) {
+  // In a list, the figure is how often each entry happens, and no growth.
+  const rows = listed.map((row) =>
+    Object.fromEntries(
+      Object.entries(row).map(([name, value]) => [name === "per_second" ? "rate_per_second" : name, value]),
+    ),
+  );
   const names = [...new Set(rows.flatMap(Object.keys))];
   const align = (/** @type {string} */ name) => (typeof rows[0][name] === "number" ? "numeric" : null);
   return el(
@@ -101,10 +120,27 @@ function listTable(key, rows, program) {
   );
 }
 
-/** @param {import("../lib/api.js").Finding} finding */
+/**
+ * The one figure that a row leads with: how fast it grows, or else how much there is.
+ * @param {import("../lib/api.js").Finding} finding
+ * @returns {{text: Child, rank: number} | undefined} Ranks put any growth of memory above the other figures.
+ */
+export function headlineOf({ evidence }) {
+  for (const [place, { key: pattern, words }] of HEADLINES.entries()) {
+    const key = Object.keys(evidence).find((name) => pattern.test(name) && evidence[name] > 0);
+    if (!key) continue;
+    const figure = (unitOf(key)?.show ?? format.number)(evidence[key]);
+    // The logarithm of any figure is under 100, so the sorts of figure stay apart.
+    return { text: words ? faint(`${figure} ${words}`) : figure, rank: Math.log(evidence[key]) - 200 * place };
+  }
+}
+
+/** @param {import("../lib/api.js").Finding} finding The answer of `why` has a card of its own. */
 export function evidenceOf({ evidence, labels: { program } }) {
   const isTable = (/** @type {unknown} */ value) => Array.isArray(value) && typeof value[0] === "object";
-  const entries = Object.entries(evidence).filter(([, value]) => !Array.isArray(value) || value.length);
+  const entries = Object.entries(evidence).filter(
+    ([key, value]) => !/^why(_|$)/.test(key) && (!Array.isArray(value) || value.length),
+  );
   const facts = entries
     .filter(([, value]) => !isTable(value))
     .map(([key, value]) => el("div", {}, el("dt", {}, labelOf(key)), el("dd", {}, valueOf(key, value, program))));

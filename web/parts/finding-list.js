@@ -1,149 +1,156 @@
-// Findings as rows: one for each cause, however many hosts it touches.
+// Findings as a table for triage: a row for each cause, however many hosts it touches.
 
-import { causes } from "../lib/api.js";
 import { sparkline } from "../chart/sparkline.js";
-import { el, fill, joined } from "../lib/dom.js";
-import { counted, duration, sentenceCase } from "../lib/format.js";
+import { causes } from "../lib/api.js";
+import { el, joined } from "../lib/dom.js";
+import { expressionCurves } from "../lib/expression.js";
+import { counted, duration } from "../lib/format.js";
+import { kindName, loadKinds } from "../lib/kinds.js";
 import { selector } from "../lib/promql.js";
-import { curve, hasData, makeGrid, settled } from "../lib/series.js";
+import { hasData, makeGrid } from "../lib/series.js";
 import { ago, now } from "../lib/time.js";
-import { muteButton, unmuteButton } from "./actions.js";
-import { findingAddress, hostLink, programLink, versionLink } from "./links.js";
-import { badge, few } from "./page.js";
+import { headlineOf } from "./evidence.js";
+import { findingTitle, hostLinks, ownerOf, stateBadge } from "./finding-words.js";
+import { findingAddress } from "./links.js";
+import { muteOrUnmute, muteTerms } from "./mutes.js";
 import { panel } from "./panel.js";
+import { table } from "./table.js";
 
-/** @typedef {import("../lib/api.js").Finding} Finding */
 /** @typedef {import("../lib/api.js").Cause} Cause */
 
-const SPARKLINE_POINTS = 80;
-const SUBJECT_LABELS = ["program", "process", "node", "daemon", "source", "cgroup", "host"];
+export const SEVERITIES = { critical: "Critical", warning: "Warning", info: "Info" };
 
-/** @type {Record<string, string>} */
-const KINDS = {
-  leak: "Memory leak",
-  near_limit: "Near a limit",
-  idle_hog: "Idle process holding memory",
-  spinning_at_limit: "Spinning at its limit",
-  pile_up: "Copies piling up",
-  version_regression: "Heavier new version",
-  cow_growth: "Copy-on-write growth",
-  update_storm: "Update storm",
-  oom_kill: "OOM kill",
-  host_silent: "Silent host",
-};
-
-/** @param {string} kind */
-export const kindName = (kind) => KINDS[kind] ?? sentenceCase(kind);
-
-/** @param {Finding & import("../lib/api.js").Spread} finding */
-export function findingTitle({ kind, labels, hosts, host_count: hostCount }) {
-  const place = hostCount > 1 ? counted(hostCount, "host") : hosts[0];
-  const subject = SUBJECT_LABELS.map((label) => labels[label]).find(Boolean) ?? place;
-  return subject ? `${kindName(kind)}: ${subject}` : kindName(kind);
-}
-
-/** @param {Pick<Finding, "state" | "severity">} finding */
-export function stateBadge({ state, severity }) {
-  if (state === "open") return badge(severity, sentenceCase(severity));
-  return badge(state === "muted" ? "mute" : "check", sentenceCase(state));
-}
-
-/** @param {Finding} finding */
-export function muteOrUnmute({ state, match, muted_by: mute }) {
-  return state === "open" ? muteButton(match) : state === "muted" && mute !== undefined && unmuteButton(mute);
-}
-
-/**
- * Where a finding is, as links.
- * @param {import("../lib/promql.js").Labels} labels
- * @param {string[]} hosts
- * @param {number} hostCount
- */
-export function whereabouts({ program, version, user, host }, hosts, hostCount) {
-  return [
-    program && programLink(program, host ?? (hostCount === 1 ? hosts[0] : undefined)),
-    program && version && versionLink(program, version),
-    user && `user ${user}`,
-    hostCount > 0 && el("span", {}, few(hosts.map(hostLink), hostCount > 3 ? 2 : 3, hostCount)),
-  ];
-}
+const SPARKLINE_POINTS = 60;
+const SPARKLINE_LIFE_SECONDS = 60;
+const REDRAW_DELAY_MS = 50;
 
 /**
  * @param {Cause} cause
  * @param {AbortSignal} signal
  */
-async function sparklineOf({ kind, chart, since, resolved_at: resolved }, signal) {
+async function sparklineOf({ chart, since, resolved_at: resolved }, signal) {
   const end = resolved ?? now();
-  if (!chart || !(chart.start < end)) return null;
+  if (!chart?.query || !(chart.start < end)) return null;
   const start = Math.min(chart.start, since);
-  const grid = settled(makeGrid({ start, end, live: !resolved }, 0, SPARKLINE_POINTS));
-  const whole = `${kind === "version_regression" ? "max" : "sum"}(${chart.query})`; // Sizes of one process do not add up.
-  const values = await curve(whole, grid, signal).catch(() => []); // The row is of use without it.
-  return hasData(values) ? sparkline(values, `Its curve over ${duration(end - start)}`) : null;
+  const grid = makeGrid({ start, end, live: true }, 0, SPARKLINE_POINTS);
+  const [largest] = await expressionCurves(() => `max(${chart.query})`, grid, signal);
+  return largest && hasData(largest.values)
+    ? sparkline(largest.values, `Its curve over ${duration(end - start)}`)
+    : null;
 }
 
 /**
- * @param {Cause} cause
- * @param {Element | null} curveShape
+ * Fetches a row's curve only once the row is shown, and holds up no row for it.
+ * @param {() => void} redraw
+ * @param {AbortSignal} signal
  */
-function row(cause, curveShape) {
-  const left = cause.state !== "resolved" && cause.evidence.seconds_to_limit;
-  const details = [
-    ...whereabouts(cause.labels, cause.hosts, cause.host_count),
-    (cause.processes ?? 0) > 1 && counted(Number(cause.processes), "process", "processes"),
-    cause.kinds.includes("pile_up") && cause.kind !== "pile_up" && "piling up",
-    cause.resolved_at ? `resolved ${ago(cause.resolved_at)}` : `began ${ago(cause.since)}`,
-  ];
-  return el(
-    "li",
-    { class: `finding ${cause.state === "open" ? cause.severity : ""}` },
-    el(
-      "div",
-      { class: "finding-text" },
-      el(
-        "div",
-        { class: "finding-title" },
-        stateBadge(cause),
-        el("a", { href: findingAddress(cause.id), "data-own-range": true }, findingTitle(cause)),
-        left > 0 && el("span", { class: "deadline" }, `limit in ${duration(left)}`),
-      ),
-      el("p", {}, cause.summary),
-      el("p", { class: "note" }, joined(details, " · ")),
-    ),
-    el("div", { class: "finding-curve" }, curveShape),
-    el("div", { class: "finding-action" }, muteOrUnmute(cause)),
-  );
-}
-
-export function findingList() {
-  const node = el("ul", { class: "findings" });
-  return {
-    node,
-    /**
-     * @param {Cause[]} rows
-     * @param {AbortSignal} signal
-     */
-    async show(rows, signal) {
-      const shapes = await Promise.all(rows.map((cause) => sparklineOf(cause, signal)));
-      signal.throwIfAborted();
-      fill(
-        node,
-        rows.map((cause, i) => row(cause, shapes[i])),
+function sparklines(redraw, signal) {
+  /** @type {Map<string, {asked: number, shape?: Element | null}>} */
+  const known = new Map();
+  let timer = 0;
+  return (/** @type {Cause} */ cause) => {
+    const entry = known.get(cause.id) ?? { asked: 0 };
+    known.set(cause.id, entry);
+    if (now() - entry.asked > SPARKLINE_LIFE_SECONDS) {
+      entry.asked = now();
+      sparklineOf(cause, signal).then(
+        (shape) => {
+          entry.shape = shape;
+          clearTimeout(timer);
+          timer = setTimeout(redraw, REDRAW_DELAY_MS);
+        },
+        () => {}, // The row is of use without it.
       );
-    },
+    }
+    return entry.shape && el("span", { class: `tone ${toneOf(cause)}` }, entry.shape.cloneNode(true));
   };
 }
 
+/** @param {Cause} cause */
+const toneOf = ({ state, severity }) => (state === "open" ? severity : "");
+
+/** @param {Cause} cause */
+function who(cause) {
+  const { id, labels, hosts, host_count: hostCount, processes = 0 } = cause;
+  const owner = ownerOf(cause);
+  const link = { href: findingAddress(id), "data-own-range": true, "aria-label": findingTitle(cause) };
+  const details = [
+    labels.program !== owner && labels.program,
+    processes > 1 && counted(processes, "process", "processes"),
+    hosts[0] !== owner && hostLinks(hosts, hostCount),
+  ];
+  return [
+    el("a", { ...link, class: "who", title: cause.summary }, owner),
+    el("div", { class: "note" }, joined(details, " · ")),
+  ];
+}
+
+/** @param {Cause} cause */
+function what({ kind, kinds, mutes = [] }) {
+  const more = [
+    ...kinds.filter((other) => other !== kind).map(kindName),
+    ...mutes.map((mute) => `Muted ${muteTerms(mute)}`),
+  ];
+  return [kindName(kind), ...more.map((text) => el("div", { class: "note" }, text))];
+}
+
 /**
- * The open findings of one host or program. Takes no room when there are none.
- * @param {() => import("../lib/promql.js").Labels} subject
+ * @param {(cause: Cause) => import("../lib/dom.js").Child} curveOf
+ * @returns {import("./table.js").Column<Cause>[]}
+ */
+const findingColumns = (curveOf) => [
+  { title: "Who", value: ownerOf, cell: who },
+  { title: "How fast", numeric: true, value: (row) => headlineOf(row)?.rank, cell: (row) => headlineOf(row)?.text },
+  {
+    title: "Time left",
+    numeric: true,
+    smallestFirst: true,
+    optional: true,
+    value: (row) => row.seconds_to_limit,
+    cell: (row) =>
+      row.seconds_to_limit !== undefined &&
+      el("span", { class: `deadline tone ${toneOf(row)}` }, duration(row.seconds_to_limit)),
+  },
+  { title: "Severity", minor: true, value: (row) => Object.keys(SEVERITIES).indexOf(row.severity), cell: stateBadge },
+  { title: "Kind", minor: true, value: (row) => kindName(row.kind), cell: what },
+  { title: "Namespace", minor: true, optional: true, value: ({ labels }) => labels.namespace },
+  { title: "Began", numeric: true, minor: true, value: (row) => row.since, cell: (row) => ago(row.since) },
+  {
+    title: "Resolved",
+    numeric: true,
+    minor: true,
+    optional: true,
+    value: (row) => row.resolved_at,
+    cell: (row) => row.resolved_at && ago(row.resolved_at),
+  },
+  { title: "Curve", minor: true, untitled: true, value: () => null, cell: curveOf },
+  { title: "Action", minor: true, untitled: true, numeric: true, value: () => null, cell: muteOrUnmute },
+];
+
+/**
+ * The most urgent first, until the reader sorts it.
+ * @param {{sortKey: string, pageSize: number}} options
  * @param {AbortSignal} signal
  */
-export function findingsAbout(subject, signal) {
-  const list = findingList();
-  return panel({ optional: true, keys: ["host"] }, list.node, signal, async (_range, run) => {
-    const rows = await causes({ match: selector("", subject()), limit: 5 }, run);
-    await list.show(rows, run);
-    return rows.length ? undefined : "No open findings.";
+export function findingTable(options, signal) {
+  const columns = findingColumns(sparklines(() => list.redraw(), signal));
+  /** @type {import("./table.js").Table<Cause>} */
+  const list = table({ ...options, label: "Findings", columns, key: ({ id }) => id }, signal);
+  list.node.classList.add("findings");
+  return list;
+}
+
+/**
+ * The open findings of one host, workload or program. Takes no room when there are none.
+ * @param {() => import("../lib/promql.js").Labels} subject
+ * @param {string[]} keys The settings that the subject depends on.
+ * @param {AbortSignal} signal
+ */
+export function findingsAbout(subject, keys, signal) {
+  const list = findingTable({ sortKey: "findings", pageSize: 5 }, signal);
+  return panel({ title: "Open findings", optional: true, keys }, list.node, signal, async (_range, run) => {
+    const [rows] = await Promise.all([causes({ match: selector("", subject()) }, run), loadKinds()]);
+    list.show(rows);
+    return rows.length ? undefined : "None.";
   });
 }

@@ -1,16 +1,28 @@
-// Every host, program and version is a link, and these are they.
+// Every host, workload, program and version is a link, and these are they.
 
 import { el } from "../lib/dom.js";
-import { address } from "../lib/view.js";
+import { rangeSettings } from "../lib/time.js";
+import { address, addressWith } from "../lib/view.js";
+
+/** @typedef {import("../lib/places.js").Place} Place */
+/** @typedef {import("../lib/view.js").Settings} Settings */
+
+const LAST_HOURS = 6 * 3600;
 
 /** @param {string} host */
 export const hostAddress = (host) => address(["hosts", host]);
 
 /**
  * @param {string} program
- * @param {string} [host] Narrows the page to one host.
+ * @param {Settings} [where] Narrows the page to a host, workload, container or unit.
  */
-export const programAddress = (program, host) => address(["programs", program], { host });
+export const programAddress = (program, where) => address(["programs", program], where);
+
+/** @param {Place} place */
+export const placeAddress = ({ sort, labels }) => address(["workloads", sort, ...Object.values(labels)]);
+
+/** @param {Place} place */
+export const placeLink = (place) => el("a", { href: placeAddress(place) }, place.name);
 
 /**
  * @param {string} program
@@ -26,12 +38,18 @@ export const hostLink = (host) => el("a", { href: hostAddress(host) }, host);
 
 /**
  * @param {string} program
- * @param {string} [host]
+ * @param {Settings} [where]
  */
-export const programLink = (program, host) => el("a", { href: programAddress(program, host) }, program);
+export const programLink = (program, where) => el("a", { href: programAddress(program, where) }, program);
 
 /**
  * @param {string} program
  * @param {string} version
  */
 export const versionLink = (program, version) => el("a", { href: versionAddress(program, version) }, version);
+
+/** @param {number} lastSeen The link is to this page, as it was up to then. */
+export function lastHoursLink(lastSeen) {
+  const href = addressWith(rangeSettings(lastSeen - LAST_HOURS, lastSeen + 60));
+  return el("a", { href, "data-own-range": true }, "Show its last hours");
+}

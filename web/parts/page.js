@@ -1,6 +1,6 @@
 // The pieces that pages are laid out with.
 
-import { el } from "../lib/dom.js";
+import { el, fill } from "../lib/dom.js";
 import { ABSENT, byteChange, percent } from "../lib/format.js";
 import { address } from "../lib/view.js";
 import { icon } from "./icon.js";
@@ -26,6 +26,15 @@ export function pageHeading({ title, parent, note, actions = [] }) {
   );
 }
 
+/**
+ * @param {HTMLElement} heading From pageHeading().
+ * @param {string} title
+ */
+export function retitle(heading, title) {
+  document.title = `${title} · Tidemark`;
+  fill(heading.getElementsByTagName("h1")[0], title);
+}
+
 /** @param {...Child} panels Side by side where there is room. */
 export const columns = (...panels) => el("div", { class: "columns" }, ...panels);
 
@@ -47,6 +56,18 @@ export function tile(label, value, detail) {
  * @param {string} text
  */
 export const badge = (tone, text) => el("span", { class: `badge ${tone}` }, icon(tone), text);
+
+/**
+ * A line across the page.
+ * @param {"info" | "warning"} tone
+ * @param {Child | Child[]} text
+ * @param {Child} [action]
+ */
+export const banner = (tone, text, action) =>
+  el("div", { class: `banner ${tone}` }, icon(tone), el("span", {}, text), action);
+
+/** @param {string} text */
+export const faint = (text) => el("span", { class: "muted" }, text);
 
 /**
  * @param {number} fraction

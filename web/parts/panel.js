@@ -136,3 +136,17 @@ export function panel(options, content, signal, load) {
   });
   return node;
 }
+
+/**
+ * Lines across the page, which take no room while there are none.
+ * @param {string[]} keys
+ * @param {AbortSignal} signal
+ * @param {(range: Range, signal: AbortSignal) => Promise<Child[]>} load
+ */
+export function bannerPanel(keys, signal, load) {
+  const node = el("div", { class: "stack" });
+  return panel({ bare: true, optional: true, keys }, node, signal, async (range, run) => {
+    fill(node, await load(range, run));
+    return node.childElementCount ? undefined : "Nothing to say.";
+  });
+}

@@ -1,30 +1,46 @@
-// Ctrl-K: jump to any host, program or version.
+// Ctrl-K: jump to any host, workload, program or version.
 
-import { labelValues, query } from "../lib/api.js";
+import { hosts as fetchHosts, labelValues } from "../lib/api.js";
 import { el } from "../lib/dom.js";
+import { PLACE_LABELS, placesOf } from "../lib/places.js";
+import { figures } from "../lib/quantity.js";
 import { now } from "../lib/time.js";
 import { modal } from "./dialog.js";
 import { icon } from "./icon.js";
-import { hostAddress, programAddress, versionAddress } from "./links.js";
+import { hostAddress, placeAddress, programAddress, versionAddress } from "./links.js";
 import { reasonOf } from "./panel.js";
 import { suggestions } from "./suggestions.js";
 
-/** @typedef {{text: string, detail: string, href: string}} Place */
+/** @typedef {{text: string, detail: string, href: string}} Destination */
 
 const MOST_RESULTS = 10;
+const DAY = 86400;
 
-/** @returns {Promise<Place[]>} */
-async function loadPlaces() {
-  const [hosts, programs, versions, running] = await Promise.all([
-    labelValues("host", {}),
+/** @returns {Promise<Destination[]>} */
+async function loadDestinations() {
+  const lastDay = { start: now() - DAY, end: now() };
+  const [hosts, everRan, versions, live, cgroups] = await Promise.all([
+    fetchHosts({ retired: true }),
     labelValues("program", {}),
-    labelValues("version", { match: "tidemark_program_anonymous_bytes" }),
-    query('group by (program, version) (tidemark_program_anonymous_bytes{version!=""})', now()),
+    labelValues("version", { match: '{program!=""}' }),
+    figures({ subject: "program", quantity: "anonymous", combine: "sum", by: ["program", "version"] }, lastDay),
+    figures({ subject: "cgroup", quantity: "unreclaimable", over: "last", combine: "max", by: PLACE_LABELS }, lastDay),
   ]);
+  const programs = new Set([...everRan, ...live.flatMap(({ labels }) => labels.program ?? [])]);
+  const running = live.filter(({ labels }) => labels.version);
   const runningVersions = new Set(running.map(({ labels }) => labels.version));
   return [
-    ...hosts.map((text) => ({ text, detail: "Host", href: hostAddress(text) })),
-    ...programs.map((text) => ({ text, detail: "Program", href: programAddress(text) })),
+    ...hosts.map(({ host, state }) => ({
+      text: host,
+      detail: state === "retired" ? "Retired host" : "Host",
+      href: hostAddress(host),
+    })),
+    ...[...programs].map((text) => ({ text, detail: "Program", href: programAddress(text) })),
+    ...placesOf(cgroups.map(({ labels }) => labels)).map((place) => ({
+      text: place.name,
+      detail: place.title,
+      href: placeAddress(place),
+    })),
     ...running.map(({ labels: { program, version } }) => ({
       text: `${program} ${version}`,
       detail: "Version",
@@ -38,15 +54,15 @@ async function loadPlaces() {
 
 /**
  * Those that hold every word: an exact name first, then those that start with it.
- * @param {Place[]} places
+ * @param {Destination[]} destinations
  * @param {string} typed
  */
-function matching(places, typed) {
+function matching(destinations, typed) {
   const wanted = typed.trim().toLowerCase();
   const words = wanted.split(/\s+/);
-  const rank = (/** @type {Place} */ { text }) =>
+  const rank = (/** @type {Destination} */ { text }) =>
     Number(text.toLowerCase() !== wanted) + Number(!text.toLowerCase().startsWith(wanted));
-  return places
+  return destinations
     .filter(({ text }) => words.every((word) => text.toLowerCase().includes(word)))
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MOST_RESULTS);
@@ -54,7 +70,7 @@ function matching(places, typed) {
 
 export async function openSearch() {
   if (document.querySelector("dialog[open]")) return;
-  const label = "Search hosts, programs and versions";
+  const label = "Search hosts, workloads, programs and versions";
   const input = el("input", {
     role: "combobox",
     "aria-label": label,
@@ -67,16 +83,16 @@ export async function openSearch() {
   const node = modal("Search", el("div", { class: "search-box" }, icon("search"), input), list.node, status);
   node.classList.add("search");
 
-  /** @param {Place} place */
+  /** @param {Destination} destination */
   function go({ href }) {
     node.close();
     location.hash = href;
   }
 
-  /** @param {Place[]} places */
-  function update(places) {
-    const found = matching(places, input.value);
-    list.show(found.map((place) => ({ ...place, choose: () => go(place) })));
+  /** @param {Destination[]} destinations */
+  function update(destinations) {
+    const found = matching(destinations, input.value);
+    list.show(found.map((one) => ({ ...one, choose: () => go(one) })));
     input.ariaExpanded = String(found.length > 0);
     status.hidden = found.length > 0;
     status.textContent = "Nothing by that name.";
@@ -85,10 +101,10 @@ export async function openSearch() {
   let entered = false; // Enter was pressed before the names came.
   input.addEventListener("keydown", (event) => (entered = event.key === "Enter"));
   try {
-    const places = await loadPlaces();
-    input.addEventListener("input", () => update(places));
-    update(places);
-    const [first] = matching(places, input.value);
+    const destinations = await loadDestinations();
+    input.addEventListener("input", () => update(destinations));
+    update(destinations);
+    const [first] = matching(destinations, input.value);
     if (entered && node.open && first) go(first);
   } catch (error) {
     status.textContent = reasonOf(error);

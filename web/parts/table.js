@@ -16,6 +16,8 @@ import { panel } from "./panel.js";
  * @property {(row: Row) => Child | Child[]} [cell] What it shows; the value, unless given.
  * @property {boolean} [numeric] Aligned right, and sorted largest first.
  * @property {boolean} [largestFirst] Sorted so, though it is aligned left.
+ * @property {boolean} [smallestFirst] Sorted so, though it is aligned right.
+ * @property {boolean} [untitled] Only a screen reader gets its title, and it cannot be sorted by.
  * @property {boolean} [minor] On a narrow screen it goes on a second line of the row, with its title.
  * @property {boolean} [optional] Left out while no row has a value for it.
  */
@@ -29,6 +31,11 @@ import { panel } from "./panel.js";
  * @property {string} [order] The order when the URL has none; the rows' own, unless given.
  * @property {number} [pageSize]
  * @property {(row: Row) => string} [key] Tells a row from the others after a refresh; its text values, unless given.
+ */
+
+/**
+ * @template Row
+ * @typedef {{node: HTMLElement, show: (rows: Row[]) => void, redraw: () => void}} Table
  */
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -60,6 +67,7 @@ function sorted(rows, column, descending) {
  * @template Row
  * @param {TableOptions<Row>} options
  * @param {AbortSignal} signal
+ * @returns {Table<Row>}
  */
 export function table({ label, columns, sortKey, order: defaultOrder = "", pageSize = 50, key }, signal) {
   /** @type {Row[]} */
@@ -69,7 +77,7 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
 
   /** @param {Column<Row>} column */
   function sortBy(column) {
-    const [first, second] = column.numeric || column.largestFirst ? ["-", ""] : ["", "-"];
+    const [first, second] = (column.numeric && !column.smallestFirst) || column.largestFirst ? ["-", ""] : ["", "-"];
     change({ [sortKey]: (order() === first + nameOf(column) ? second : first) + nameOf(column) });
   }
 
@@ -87,7 +95,11 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
   function rowNode(row, present) {
     const texts = () => columns.map((column) => column.value(row)).filter((value) => typeof value === "string");
     const cells = present.map((column) =>
-      el("td", { class: classOf(column), "data-title": column.title }, (column.cell ?? column.value)(row)),
+      el(
+        "td",
+        { class: classOf(column), "data-title": !column.untitled && column.title },
+        (column.cell ?? column.value)(row),
+      ),
     );
     return el("tr", { "data-key": key?.(row) ?? texts().join("\n") }, cells);
   }
@@ -96,9 +108,12 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
     el(
       "th",
       { scope: "col", class: classOf(column) },
-      el("button", { type: "button", onclick: () => sortBy(column) }, column.title),
+      column.untitled
+        ? el("span", { class: "unseen" }, column.title)
+        : el("button", { type: "button", onclick: () => sortBy(column) }, column.title),
     ),
   );
+  const headingRow = el("tr");
   const body = el("tbody");
   const more = el("button", { type: "button", class: "more", onclick: showMore });
 
@@ -106,8 +121,10 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
     const descending = order().startsWith("-");
     const by = columns.find((column) => nameOf(column) === order().replace(/^-/, ""));
     const present = columns.filter((column) => !column.optional || rows.some((row) => column.value(row) != null));
+    const wanted = headings.filter((_, i) => present.includes(columns[i]));
+    if (wanted.length !== headingRow.children.length || wanted.some((heading) => !heading.parentNode))
+      headingRow.replaceChildren(...wanted);
     headings.forEach((heading, i) => {
-      heading.hidden = !present.includes(columns[i]);
       heading.ariaSort = columns[i] === by ? (descending ? "descending" : "ascending") : null;
     });
     fill(
@@ -119,9 +136,10 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
   }
 
   follow([sortKey], render, signal);
-  const grid = el("table", { "aria-label": label }, el("thead", {}, el("tr", {}, headings)), body);
+  const grid = el("table", { "aria-label": label }, el("thead", {}, headingRow), body);
   return {
     node: el("div", {}, el("div", { class: "table-scroll" }, grid), more),
+    redraw: render,
     /** @param {Row[]} latest */
     show(latest) {
       rows = latest;
@@ -132,7 +150,7 @@ export function table({ label, columns, sortKey, order: defaultOrder = "", pageS
 
 /**
  * @template Row
- * @param {PanelOptions & Omit<TableOptions<Row>, "label"> & {title: string, empty: string}} options
+ * @param {PanelOptions & Omit<TableOptions<Row>, "label"> & {title: string, empty?: string}} options
  * @param {AbortSignal} signal
  * @param {(range: import("../lib/time.js").Range, signal: AbortSignal) => Promise<Row[]>} load
  */
@@ -141,7 +159,7 @@ export function tablePanel(options, signal, load) {
   return panel(options, node, signal, async (range, run) => {
     const rows = await load(range, run);
     show(rows);
-    return rows.length ? undefined : options.empty;
+    return rows.length ? undefined : (options.empty ?? "None.");
   });
 }
 

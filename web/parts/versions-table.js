@@ -2,7 +2,7 @@
 
 import { versions } from "../lib/api.js";
 import { bytes, number } from "../lib/format.js";
-import { ago, moment } from "../lib/time.js";
+import { moment } from "../lib/time.js";
 import { versionLink } from "./links.js";
 import { tablePanel } from "./table.js";
 
@@ -19,7 +19,7 @@ export function versionsTable(program, signal) {
       title: "Running",
       numeric: true,
       value: (row) => row.processes,
-      cell: (row) => (row.running ? number(row.processes) : `until ${ago(row.last_seen)}`),
+      cell: (row) => (row.running ? number(row.processes) : `until ${moment(row.last_seen)}`),
     },
     {
       title: "Per process",
@@ -31,7 +31,7 @@ export function versionsTable(program, signal) {
   const options = {
     title: "Versions",
     note: "Over the fleet. Each links to a comparison",
-    empty: "No version is known.",
+    optional: true,
     columns,
     sortKey: "versions",
     order: "-first_seen",
