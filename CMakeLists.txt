@@ -6,7 +6,7 @@ option(TIDEMARK_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(TIDEMARK_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(TIDEMARK_WERROR "Treat compiler warnings as errors" OFF)
 set(TIDEMARK_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize=")
-set(TIDEMARK_UPLOT_DIR "" CACHE PATH "Folder with uPlot.esm.js and uPlot.min.css; empty fetches them with npm")
+set(TIDEMARK_UPLOT_DIR "" CACHE PATH "Folder with uPlot.iife.min.js and uPlot.min.css; empty fetches them with npm")
 
 include(cmake/Compiler.cmake)
 include(cmake/Targets.cmake)

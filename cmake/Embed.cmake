@@ -2,8 +2,8 @@
 
 if(TIDEMARK_UPLOT_DIR)
     get_filename_component(uplot_dir ${TIDEMARK_UPLOT_DIR} ABSOLUTE)
-    if(NOT EXISTS ${uplot_dir}/uPlot.esm.js OR NOT EXISTS ${uplot_dir}/uPlot.min.css)
-        message(FATAL_ERROR "TIDEMARK_UPLOT_DIR must hold uPlot.esm.js and uPlot.min.css: ${uplot_dir}")
+    if(NOT EXISTS ${uplot_dir}/uPlot.iife.min.js OR NOT EXISTS ${uplot_dir}/uPlot.min.css)
+        message(FATAL_ERROR "TIDEMARK_UPLOT_DIR must hold uPlot.iife.min.js and uPlot.min.css: ${uplot_dir}")
     endif()
 else()
     find_program(NPM npm)
@@ -16,9 +16,9 @@ else()
     configure_file(package.json ${npm_dir}/package.json COPYONLY)
     configure_file(package-lock.json ${npm_dir}/package-lock.json COPYONLY)
     add_custom_command(
-        OUTPUT ${uplot_dir}/uPlot.esm.js ${uplot_dir}/uPlot.min.css
+        OUTPUT ${uplot_dir}/uPlot.iife.min.js ${uplot_dir}/uPlot.min.css
         COMMAND ${NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
-        COMMAND ${CMAKE_COMMAND} -E touch_nocreate ${uplot_dir}/uPlot.esm.js ${uplot_dir}/uPlot.min.css
+        COMMAND ${CMAKE_COMMAND} -E touch_nocreate ${uplot_dir}/uPlot.iife.min.js ${uplot_dir}/uPlot.min.css
         WORKING_DIRECTORY ${npm_dir}
         DEPENDS ${npm_dir}/package-lock.json
         COMMENT "Fetching uPlot with npm"
@@ -46,4 +46,5 @@ function(tidemark_embed folder)
 endfunction()
 
 tidemark_embed(schema)
-tidemark_embed(web vendor/uPlot.esm.js=${uplot_dir}/uPlot.esm.js vendor/uPlot.min.css=${uplot_dir}/uPlot.min.css)
+tidemark_embed(web vendor/uPlot.iife.min.js=${uplot_dir}/uPlot.iife.min.js
+               vendor/uPlot.min.css=${uplot_dir}/uPlot.min.css)

@@ -12,7 +12,7 @@ struct tm_embedded {
 };
 
 extern const struct tm_embedded tm_embedded_schema[];
-/* Also holds vendor/uPlot.esm.js and vendor/uPlot.min.css. */
+/* Also holds vendor/uPlot.iife.min.js and vendor/uPlot.min.css. */
 extern const struct tm_embedded tm_embedded_web[];
 
 /* The table's last entry, whose path is NULL, if it has no such file. */

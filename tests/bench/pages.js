@@ -71,6 +71,8 @@ async function pagesOf(url) {
     Finding: `#/findings/${leak.id}`,
     Hosts: "#/hosts",
     Host: "#/hosts/db-01",
+    Workloads: "#/workloads",
+    Workload: "#/workloads/unit/storefront.service",
     Programs: "#/programs",
     Program: "#/programs/storefront.js",
     Compare: "#/compare?program=condor_shadow",

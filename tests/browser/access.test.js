@@ -110,5 +110,5 @@ test("a collector without an admin token says so, and asks for none", async (t) 
   const other = await world.collector({ flags: flags.slice(0, 2) });
   const page = await open(t, browser, `${other.url}#/hosts/db1`, REFUSALS);
   await addMark(page, "by nobody");
-  await shows(page.getByRole("dialog"), /has no admin token, so nothing can be changed/);
+  await shows(page.getByRole("dialog"), /needs an admin token, and the collector has none/);
 });

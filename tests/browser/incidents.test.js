@@ -37,20 +37,23 @@ test("home is marked as a demo, counts the hosts, and has one row a cause and no
   const page = await open(t, browser, url);
   await shows(page.locator("body"), /Demo\. This fleet is generated.*23 of 24 hosts reporting/);
   await eventually(async () => {
-    const titles = await page.locator(".findings .who").allInnerTexts();
+    // Warm-up after the rollout may be noted as info, which notifies no one.
+    const titles = await page.locator(".findings tr:not(:has(.badge.info)) .who").allInnerTexts();
     assert.deepEqual(titles.sort(), [
       "ArchiveBot.exe",
       "LinkFixer.exe",
+      "checkout",
       "condor_collector",
       "condor_collector",
       "condor_shadow",
+      "gateway",
       "ocean_model",
       "rex",
       "thumbnailer",
       "web-06",
     ]);
   });
-  assert.doesNotMatch(await page.locator(".findings").innerText(), /chat-02|hpc-03/);
+  assert.doesNotMatch(await page.locator(".findings").innerText(), /chat-02|hpc-03|catalog/);
   await shows(
     page.locator(".findings tr", { hasText: "ocean_model" }),
     /\+5[678](\.\d)? KiB\/s \dh( \d+m)? Warning Memory leak/,
@@ -148,6 +151,7 @@ test("a host that is off stays browsable", async (t) => {
 
 test("a leak that the OOM killer hides: its kills and earlier runs, on any range", async (t) => {
   const page = await openFinding(t, "Memory leak: thumbnailer");
+  await shows(region(page, "Evidence"), /Runs Start End Peak Killed .* 74\d MiB Yes/);
   await shows(region(page, "Processes"), /54924 .* 54193 .*ended 74\d MiB/);
   await button(page, /Time range/).click();
   await button(page, "Last 24 hours").click();
@@ -159,6 +163,14 @@ test("a leak that the OOM killer hides: its kills and earlier runs, on any range
   await page.goto(`${url}#/workloads/pod/media/thumbnailer?range=24h`);
   await shows(page.locator(".tiles"), /OOM kills 4 /);
   await shows(firstRow(region(page, "Copies")), /^node-03 thumbnailer-\S+ app .* 768 MiB 4$/);
+});
+
+test("a heap and a descriptor leak: their limits, the deploy, and one spelling of the rate", async (t) => {
+  const page = await openFinding(t, "Memory leak: checkout");
+  await shows(region(page, "Curve"), /Limit 1 GiB.*checkout 1\.19/);
+  await link(page, "Findings").click();
+  await link(page, /: gateway$/).click();
+  await shows(page.locator("main"), /by (\d+ an hour).*Limit 4,096.*Growth \+\1 .*Type socket/);
 });
 
 test("the answer of why is shown as a stack", async (t) => {

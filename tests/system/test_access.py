@@ -247,7 +247,7 @@ def test_a_prefix_works_behind_nginx(world):
 
     assert proxied.get("").expect(302).headers["Location"] == "/tidemark/"
     assert "<html" in proxied.get("/").expect(200).text
-    proxied.get("/vendor/uPlot.esm.js").expect(200)
+    proxied.get("/vendor/uPlot.iife.min.js").expect(200)
     world.reporter(proxied)
     wait_for(lambda: proxied.value("tidemark_host_memory_total_bytes"), "a sample through nginx")
     our_page = {"Origin": nginx.url, "X-Requested-With": "fetch"}

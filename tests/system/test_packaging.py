@@ -48,7 +48,7 @@ def test_installed_programs_do_the_main_job_with_the_shipped_configs(world, pref
         "--collector", collector.url, "--interval", "200ms", "--spool", world.folder / "spool")
 
     assert wait_for(lambda: collector.value("tidemark_host_memory_total_bytes"), "a sample") > 0
-    assert "uPlot" in collector.get("/vendor/uPlot.esm.js").expect(200).text
+    assert "uPlot" in collector.get("/vendor/uPlot.iife.min.js").expect(200).text
     assert "tidemark-reporter" in output_of(
         prefix / "bin/tidemark", "query", "--collector", collector.url,
         'tidemark_program_processes{program="tidemark-reporter"}')

@@ -1,6 +1,5 @@
 // The one chart. All on a page share a cursor; dragging over any, or its keys, set the page's time range.
 
-import uPlot from "../vendor/uPlot.esm.js";
 import { el, fill } from "../lib/dom.js";
 import { hasData } from "../lib/series.js";
 import { zone, zoomTo } from "../lib/time.js";
@@ -10,6 +9,7 @@ import { panel } from "../parts/panel.js";
 import { drawEvents, layers, looks } from "./plot.js";
 import { legend, tooltipContent } from "./readout.js";
 import { selectByTouch } from "./touch.js";
+import { uPlot } from "./uplot.js";
 
 /** @typedef {import("./plot.js").Plot} Plot */
 /** @typedef {import("../parts/panel.js").PanelOptions} PanelOptions */

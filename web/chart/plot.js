@@ -1,10 +1,10 @@
 // What a chart is told to draw, and how that becomes uPlot's data and options.
 
-import uPlot from "../vendor/uPlot.esm.js";
 import { inUnit } from "../lib/format.js";
 import { hasData, highest, sum } from "../lib/series.js";
 import { day, timeOfDay, zone } from "../lib/time.js";
 import { setting } from "../lib/view.js";
+import { uPlot } from "./uplot.js";
 
 /** @typedef {import("../lib/series.js").Values} Values */
 

@@ -5,7 +5,7 @@ const LEAST_DRAG_PX = 10;
 /**
  * A sideways drag makes a selection, and lifting the finger fires uPlot's setSelect hook. A drag up or down is the
  * browser's, which cancels the pointer and scrolls.
- * @param {import("../vendor/uPlot.esm.js").default} canvas
+ * @param {import("uplot")} canvas
  */
 export function selectByTouch(canvas) {
   const { over } = canvas;

@@ -25,7 +25,7 @@ export class TokenNeeded extends ApiError {}
 
 const LONGEST_URL = 4000;
 const PATIENCE_MS = 60000;
-const NO_ADMIN = "This collector has no admin token, so nothing can be changed. Start it with --admin-token-file.";
+const NO_ADMIN = "This change needs an admin token, and the collector has none. Start it with --admin-token-file.";
 
 /** @type {TokenPrompt} */
 let prompt = async () => null;

@@ -82,7 +82,7 @@ export function erlangTable(subject, signal) {
     });
     return joinedRows(
       {
-        rows: { memory: { ...of("usage"), top: MOST_PROCESSES } },
+        rows: { memory: { ...of("memory"), top: MOST_PROCESSES } },
         columns: { work: { ...of("reductions"), over: "rate", window: WORK_SECONDS }, mail: of("messages") },
         on: ["host", "node", "process"],
       },

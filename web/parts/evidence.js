@@ -31,6 +31,9 @@ const UNITS = [
   { suffix: /^(low|high)_bytes_per_second/, label: "growth,_$1_estimate", show: format.growth },
   { suffix: /_bytes_per_second/, label: "_growth", show: format.growth },
   { suffix: /^seconds_to/, label: "time_to", show: format.duration },
+  { suffix: /^limit$/, label: "nearest_limit", show: format.number },
+  { suffix: /^onset_count$/, label: "count_at_onset", show: format.number },
+  { suffix: /_count$/, label: "", show: format.number },
   { suffix: /^onset_bytes$/, label: "size_at_onset", show: format.bytes },
   { suffix: /^a_bytes$/, label: "before", show: format.bytes },
   { suffix: /^b_bytes$/, label: "after", show: format.bytes },
@@ -41,6 +44,7 @@ const UNITS = [
   { suffix: /_per_second$/, label: "", show: (value) => format.inUnit(value, "rate") },
   { suffix: /_seconds$/, label: "", show: format.duration },
   { suffix: /share$/, label: "share", show: format.percent },
+  { suffix: /_per_hour$/, label: "", show: (value) => `${format.number(value)} an hour` },
   { suffix: /_time$/, label: "", show: moment },
   { suffix: /^pids?$/, label: "$&", show: String },
 ];
@@ -71,6 +75,7 @@ function valueOf(key, value, program) {
   if (typeof value === "number") return (unitOf(key)?.show ?? format.number)(value);
   if (typeof value === "boolean") return value ? "Yes" : "No";
   if (value == null) return format.ABSENT;
+  if (key === "limit") return String(value).replaceAll("_", " ");
   if (/(^|_)hosts?$/.test(key)) return hostLink(String(value));
   if (/(^|_)program$/.test(key)) return programLink(String(value));
   return program && /(^|_)version$/.test(key) ? versionLink(program, String(value)) : String(value);
@@ -95,7 +100,8 @@ function listTable(key, listed, program) {
     { class: "table-scroll", tabindex: 0 },
     el(
       "table",
-      { class: "plain", "aria-label": labelOf(key) },
+      { class: "plain" },
+      el("caption", {}, labelOf(key)),
       el(
         "thead",
         {},
