@@ -6,21 +6,21 @@
 /* With less than this share of its memory left, a host or a cgroup was short of it. */
 #define SHORT_SHARE 0.1
 
-struct inquiry {
+struct oom_inquiry {
     struct pass *pass;
     struct oom_moment moment;
     struct tm_slice host;
     struct oom_scene scene;
 };
 
-static struct readings *ask_at(const struct inquiry *inquiry, struct question question, int64_t time_ms)
+static struct readings *ask_at(const struct oom_inquiry *inquiry, struct question question, int64_t time_ms)
 {
     question.labels = question.labels.len ? question.labels : inquiry->host;
     question.time_ms = time_ms;
     return fleet_ask(inquiry->pass->fleet, question);
 }
 
-static double value_before(const struct inquiry *inquiry, enum subject subject, enum quantity quantity,
+static double value_before(const struct oom_inquiry *inquiry, enum subject subject, enum quantity quantity,
                            struct tm_slice labels)
 {
     return readings_first_value(ask_at(inquiry,
@@ -35,14 +35,14 @@ static struct tm_slice path_of(struct tm_slice labels)
 
 /* What each subject lost across the kill. A reporter may have read the victim a moment before the kill and the count
  * after it, and then the loss shows a sample later. */
-struct losses {
+struct before_and_after {
     const struct readings *before;
     struct readings *seen, *after;
 };
 
-static struct losses read_losses(const struct inquiry *inquiry, struct question sizes)
+static struct before_and_after read_losses(const struct oom_inquiry *inquiry, struct question sizes)
 {
-    struct losses losses = {.before = ask_at(inquiry, sizes, inquiry->moment.before_ms)};
+    struct before_and_after losses = {.before = ask_at(inquiry, sizes, inquiry->moment.before_ms)};
     losses.seen = ask_at(inquiry, sizes, inquiry->moment.seen_ms);
     losses.after = inquiry->moment.after_ms > inquiry->moment.seen_ms ? ask_at(inquiry, sizes, inquiry->moment.after_ms)
                                                                       : losses.seen;
@@ -56,9 +56,9 @@ static double loss_of(struct readings *later, const struct history_series *befor
 
 /* systemd removes the cgroup of a unit whose process died, and makes a new one on a restart. Only those above it keep
  * the count. So look below the counter for a cgroup that lost most of its memory. */
-static void find_removed_cgroup(struct inquiry *inquiry)
+static void find_removed_cgroup(struct oom_inquiry *inquiry)
 {
-    struct losses losses =
+    struct before_and_after losses =
         read_losses(inquiry, (struct question){SUBJECT_CGROUP, QUANTITY_UNRECLAIMABLE, .or_stand_in = true});
     struct tm_slice above = path_of(inquiry->scene.labels);
     const struct history_series *chosen = NULL;
@@ -87,9 +87,10 @@ static void find_removed_cgroup(struct inquiry *inquiry)
 }
 
 /* cgroup v2 counts each time that a limit could not be kept, in that cgroup and in those above it. */
-static enum oom_shortage shortage_by_events(const struct inquiry *inquiry)
+static enum oom_shortage shortage_by_events(const struct oom_inquiry *inquiry)
 {
-    struct losses events = read_losses(inquiry, (struct question){SUBJECT_CGROUP, .quantity = QUANTITY_OOM_EVENTS});
+    struct before_and_after events =
+        read_losses(inquiry, (struct question){SUBJECT_CGROUP, .quantity = QUANTITY_OOM_EVENTS});
     struct tm_slice own = path_of(inquiry->scene.labels);
     enum oom_shortage shortage = OOM_SHORTAGE_UNKNOWN;
     for (size_t i = 0; own.len && i < events.before->count; i++) {
@@ -105,7 +106,7 @@ static enum oom_shortage shortage_by_events(const struct inquiry *inquiry)
     return shortage;
 }
 
-static enum oom_shortage find_shortage(const struct inquiry *inquiry)
+static enum oom_shortage find_shortage(const struct oom_inquiry *inquiry)
 {
     const struct oom_scene *scene = &inquiry->scene;
     enum oom_shortage shortage = shortage_by_events(inquiry);
@@ -123,16 +124,16 @@ static enum oom_shortage find_shortage(const struct inquiry *inquiry)
     return had_room ? OOM_SHORTAGE_CGROUP : OOM_SHORTAGE_UNKNOWN;
 }
 
-enum whereabouts { WHEREABOUTS_ELSEWHERE, WHEREABOUTS_UNKNOWN, WHEREABOUTS_INSIDE };
+enum victim_whereabouts { WHEREABOUTS_ELSEWHERE, WHEREABOUTS_UNKNOWN, WHEREABOUTS_INSIDE };
 
-static enum whereabouts whereabouts_of(const struct inquiry *inquiry, const struct readings *processes,
-                                       struct tm_slice program)
+static enum victim_whereabouts whereabouts_of(const struct oom_inquiry *inquiry, const struct readings *processes,
+                                              struct tm_slice program)
 {
     struct reader *reader = inquiry->pass->reader;
     struct tm_slice cgroup = inquiry->scene.labels;
     if (!kills_are_of_cgroup(cgroup))
         return WHEREABOUTS_UNKNOWN;
-    enum whereabouts found = WHEREABOUTS_UNKNOWN;
+    enum victim_whereabouts found = WHEREABOUTS_UNKNOWN;
     for (size_t i = 0; path_of(cgroup).len && i < processes->count; i++) {
         struct tm_slice labels = processes->series[i].labels;
         if (!path_of(labels).len || !labels_include(labels, program))
@@ -148,12 +149,12 @@ static enum whereabouts whereabouts_of(const struct inquiry *inquiry, const stru
 }
 
 /* The program that lost the most, of those that were in the cgroup; without any, of those that may have been. */
-static void find_victim(struct inquiry *inquiry)
+static void find_victim(struct oom_inquiry *inquiry)
 {
     struct oom_scene *scene = &inquiry->scene;
     const struct readings *processes =
         ask_at(inquiry, (struct question){SUBJECT_PROCESS, .quantity = QUANTITY_INFO}, inquiry->moment.before_ms);
-    struct losses losses = read_losses(
+    struct before_and_after losses = read_losses(
         inquiry, (struct question){SUBJECT_PROGRAM, QUANTITY_ANONYMOUS, .or_stand_in = true, .combine = COMBINE_SUM,
                                    .by = LABEL_HOST "," LABEL_PROGRAM "," LABEL_USER "," LABELS_OF_A_PLACE});
     struct readings *looks[] = {losses.seen, losses.after};
@@ -176,10 +177,10 @@ static void find_victim(struct inquiry *inquiry)
 struct oom_scene oom_scene_read(struct pass *pass, struct tm_slice counted, struct oom_moment moment)
 {
     const struct readings *keep = pass->reader->newest;
-    struct inquiry inquiry = {.pass = pass,
-                              .moment = moment,
-                              .host = reader_filter(pass->reader, counted, LABELS_ONLY, LABEL_HOST),
-                              .scene = {.labels = counted, .limit_bytes = NAN, .freed_bytes = NAN}};
+    struct oom_inquiry inquiry = {.pass = pass,
+                                  .moment = moment,
+                                  .host = reader_filter(pass->reader, counted, LABELS_ONLY, LABEL_HOST),
+                                  .scene = {.labels = counted, .limit_bytes = NAN, .freed_bytes = NAN}};
     find_removed_cgroup(&inquiry);
     if (kills_are_of_cgroup(inquiry.scene.labels))
         inquiry.scene.limit_bytes =

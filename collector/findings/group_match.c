@@ -5,14 +5,14 @@
 
 enum { MAX_MATCHERS = 64 };
 
-struct match {
+struct match_draft {
     struct matcher matchers[MAX_MATCHERS];
     size_t count;
     struct tm_arena arena;
     bool failed;
 };
 
-static void add_matcher(struct match *match, struct tm_slice name, enum matcher_op op, struct tm_slice value)
+static void add_matcher(struct match_draft *match, struct tm_slice name, enum matcher_op op, struct tm_slice value)
 {
     for (size_t i = 0; i < match->count; i++)
         if (tm_slice_equal(match->matchers[i].name, name))
@@ -21,7 +21,7 @@ static void add_matcher(struct match *match, struct tm_slice name, enum matcher_
         match->matchers[match->count++] = (struct matcher){.name = name, .value = value, .op = op};
 }
 
-static void add_any_of(struct match *match, const char *name, const struct tm_slice *values, size_t count,
+static void add_any_of(struct match_draft *match, const char *name, const struct tm_slice *values, size_t count,
                        bool or_absent)
 {
     if (count + or_absent == 1) {
@@ -42,7 +42,7 @@ static bool is_own_field(struct tm_slice name)
     return label_names_include(FINDING_OWN_FIELDS, name);
 }
 
-static void add_label(struct match *match, struct label label)
+static void add_label(struct match_draft *match, struct label label)
 {
     if (is_own_field(label.name)) {
         label.name = tm_slice_of(tm_arena_printf(&match->arena, "exported_%.*s", TM_SLICE_ARG(label.name)));
@@ -52,7 +52,7 @@ static void add_label(struct match *match, struct label label)
 }
 
 /* Those that the selector has not named yet must be absent. */
-static void add_absent(struct match *match, const char *names, bool with_own_fields)
+static void add_absent(struct match_draft *match, const char *names, bool with_own_fields)
 {
     for (struct tm_slice rest = tm_slice_of(names); rest.len;) {
         struct tm_slice name = tm_slice_trim(tm_slice_take_until(&rest, ','));
@@ -63,7 +63,7 @@ static void add_absent(struct match *match, const char *names, bool with_own_fie
 
 void group_write_match(const struct finding_group *group, enum match_reach reach, struct tm_buffer *out)
 {
-    struct match match = {0};
+    struct match_draft match = {0};
     bool takes_family = reach == MATCH_EVERYWHERE && group->is_cause && !group->is_about_hosts;
     struct tm_slice kinds[FINDING_KINDS];
     size_t kind_count = 0;

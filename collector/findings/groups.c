@@ -7,7 +7,7 @@
 #include "common/prom/promtext.h"
 #include "model/subject.h"
 
-struct grouping {
+struct finding_grouping {
     const char *names;
     bool by_cause;
     struct tm_arena *arena;
@@ -35,7 +35,7 @@ enum tm_status groups_check_names(const char *names, struct tm_error *err)
 }
 
 /* Leaves them in the scratch buffer. A finding that has gained labels stays in the cause that people were told of. */
-static struct tm_slice key_labels(struct grouping *grouping, const struct finding *finding)
+static struct tm_slice key_labels(struct finding_grouping *grouping, const struct finding *finding)
 {
     struct tm_slice rest = grouping->by_cause && finding->first_labels.len ? finding->first_labels : finding->labels;
     grouping->scratch.len = 0;
@@ -48,7 +48,7 @@ static struct tm_slice key_labels(struct grouping *grouping, const struct findin
     return tm_buffer_slice(&grouping->scratch);
 }
 
-static struct finding_id key_of(struct grouping *grouping, const struct finding *finding)
+static struct finding_id key_of(struct finding_grouping *grouping, const struct finding *finding)
 {
     static const char *const own_fields[] = {"kind", "severity", "id"};
     key_labels(grouping, finding);
@@ -80,7 +80,7 @@ static void sum_up(struct finding_group *group)
             group->hosts[group->host_count++] = group->hosts[i];
 }
 
-static bool describe(struct grouping *grouping, struct finding_group *group)
+static bool describe(struct finding_grouping *grouping, struct finding_group *group)
 {
     group->speaker = &group->members.items[0];
     group->labels = tm_arena_copy(grouping->arena, key_labels(grouping, group->speaker));
@@ -97,7 +97,7 @@ static bool describe(struct grouping *grouping, struct finding_group *group)
 }
 
 /* Only causes of one family and one program can be mistaken for each other. */
-static size_t kin_of(struct grouping *grouping, struct tm_map *kins, const struct finding_group *group)
+static size_t kin_of(struct finding_grouping *grouping, struct tm_map *kins, const struct finding_group *group)
 {
     grouping->scratch.len = 0;
     tm_buffer_printf(&grouping->scratch, "%d %.*s", (int)finding_family(group->speaker->kind),
@@ -106,7 +106,7 @@ static size_t kin_of(struct grouping *grouping, struct tm_map *kins, const struc
 }
 
 /* Gives each cause the names of all labels that its kin have. */
-static bool find_absent_labels(struct grouping *grouping, struct finding_groups groups, struct tm_map *kins)
+static bool find_absent_labels(struct finding_grouping *grouping, struct finding_groups groups, struct tm_map *kins)
 {
     const char **names = TM_NEW(grouping->arena, const char *, groups.count);
     size_t *homes = TM_NEW(grouping->arena, size_t, groups.count);
@@ -126,7 +126,7 @@ static bool find_absent_labels(struct grouping *grouping, struct finding_groups 
     return true;
 }
 
-static bool gather(struct grouping *grouping, struct finding_list findings, struct finding_groups *out)
+static bool gather(struct finding_grouping *grouping, struct finding_list findings, struct finding_groups *out)
 {
     size_t *homes = TM_NEW(grouping->arena, size_t, findings.count);
     struct finding *members = TM_NEW(grouping->arena, struct finding, findings.count);
@@ -155,8 +155,8 @@ static bool gather(struct grouping *grouping, struct finding_list findings, stru
     return true;
 }
 
-static enum tm_status make_groups(struct grouping grouping, struct finding_list findings, struct finding_groups *out,
-                                  struct tm_error *err)
+static enum tm_status make_groups(struct finding_grouping grouping, struct finding_list findings,
+                                  struct finding_groups *out, struct tm_error *err)
 {
     *out = (struct finding_groups){0};
     if (findings.count == 0)
@@ -174,12 +174,12 @@ static enum tm_status make_groups(struct grouping grouping, struct finding_list 
 enum tm_status groups_by_cause(struct finding_list findings, const char *also_by, struct tm_arena *arena,
                                struct finding_groups *out, struct tm_error *err)
 {
-    return make_groups((struct grouping){.names = also_by ? also_by : "", .by_cause = true, .arena = arena}, findings,
-                       out, err);
+    return make_groups((struct finding_grouping){.names = also_by ? also_by : "", .by_cause = true, .arena = arena},
+                       findings, out, err);
 }
 
 enum tm_status groups_by_labels(struct finding_list findings, const char *names, struct tm_arena *arena,
                                 struct finding_groups *out, struct tm_error *err)
 {
-    return make_groups((struct grouping){.names = names, .arena = arena}, findings, out, err);
+    return make_groups((struct finding_grouping){.names = names, .arena = arena}, findings, out, err);
 }

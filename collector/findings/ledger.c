@@ -58,7 +58,7 @@ static bool drop_countdown(struct finding *finding, struct tm_arena *arena)
 }
 
 /* Pairs what a pass has seen with the findings that were there before. */
-struct pairing {
+struct finding_pairing {
     struct finding_list before, seen;
     struct tm_map ids;               /* of `before`: each one's own, and that of its present labels */
     size_t *owners;                  /* for each of those ids, a position in `before` */
@@ -67,7 +67,7 @@ struct pairing {
     struct tm_buffer labels;
 };
 
-static bool index_before(struct pairing *pairing, bool by_present_labels)
+static bool index_before(struct finding_pairing *pairing, bool by_present_labels)
 {
     for (size_t i = 0; i < pairing->before.count; i++) {
         const struct finding *finding = &pairing->before.items[i];
@@ -83,7 +83,7 @@ static bool index_before(struct pairing *pairing, bool by_present_labels)
     return true;
 }
 
-static void pair_by_id(struct pairing *pairing, size_t seen, struct finding_id id)
+static void pair_by_id(struct finding_pairing *pairing, size_t seen, struct finding_id id)
 {
     size_t at = tm_map_find(&pairing->ids, tm_slice_of(id.text));
     if (pairing->partners[seen] || at == TM_MAP_NONE || pairing->is_taken[pairing->owners[at]])
@@ -94,7 +94,7 @@ static void pair_by_id(struct pairing *pairing, size_t seen, struct finding_id i
 
 /* An upgraded reporter says which unit or container a program is in, and a --label may be added at any time. It is
  * the same trouble as the finding without those labels. */
-static void pair_by_former_labels(struct pairing *pairing, size_t seen)
+static void pair_by_former_labels(struct finding_pairing *pairing, size_t seen)
 {
     const struct finding *finding = &pairing->seen.items[seen];
     bool is_named = labels_get(finding->labels, TM_SLICE(LABEL_PROGRAM)).len ||
@@ -112,7 +112,7 @@ static void pair_by_former_labels(struct pairing *pairing, size_t seen)
     }
 }
 
-static bool pair(struct pairing *pairing, struct tm_arena *scratch)
+static bool pair(struct finding_pairing *pairing, struct tm_arena *scratch)
 {
     pairing->owners = TM_NEW(scratch, size_t, 2 * pairing->before.count + 1);
     pairing->is_taken = TM_NEW(scratch, bool, pairing->before.count + 1);
@@ -145,7 +145,8 @@ static struct finding_list keep_valid(const struct ledger_pass *pass)
     return kept;
 }
 
-static bool advance_findings(const struct pairing *pairing, const struct ledger_pass *pass, struct ledger *after)
+static bool advance_findings(const struct finding_pairing *pairing, const struct ledger_pass *pass,
+                             struct ledger *after)
 {
     int64_t hold_ms = pass->interval_ms ? TM_MIN(pass->after_ms / 3, 10 * pass->interval_ms) : pass->after_ms / 3;
     struct finding_list *all = &after->findings;
@@ -187,8 +188,9 @@ static bool settle_findings(const struct ledger_pass *pass, struct ledger *after
     return true;
 }
 
-static enum tm_status advance(const struct ledger *before, const struct ledger_pass *pass, struct pairing *pairing,
-                              struct tm_arena *scratch, struct ledger *after, struct tm_error *err)
+static enum tm_status advance(const struct ledger *before, const struct ledger_pass *pass,
+                              struct finding_pairing *pairing, struct tm_arena *scratch, struct ledger *after,
+                              struct tm_error *err)
 {
     if (!(pairing->before.items = TM_NEW(scratch, struct finding, before->findings.count + 1)))
         return tm_fail_memory(err);
@@ -214,7 +216,7 @@ enum tm_status ledger_advance(const struct ledger *before, const struct ledger_p
                               struct tm_error *err)
 {
     struct tm_arena scratch = {0};
-    struct pairing pairing = {.seen = keep_valid(pass)};
+    struct finding_pairing pairing = {.seen = keep_valid(pass)};
     *after = (struct ledger){0};
     enum tm_status status = advance(before, pass, &pairing, &scratch, after, err);
     tm_map_free(&pairing.ids);

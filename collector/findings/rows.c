@@ -38,7 +38,7 @@ static enum tm_status rows_read(struct rows *rows, sqlite3_stmt *stmt, struct tm
     return status;
 }
 
-struct selection {
+struct rows_query {
     struct rows *rows;
     const char *text;
     struct tm_slice key;
@@ -47,7 +47,7 @@ struct selection {
 
 static enum tm_status select_rows(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    struct selection *selection = context;
+    struct rows_query *selection = context;
     sqlite3_stmt *stmt = NULL;
     TM_TRY(db_prepare(sql, &stmt, err, selection->text, ""));
     /* SQLite refuses, harmlessly, to bind a parameter that the statement lacks. */
@@ -60,5 +60,5 @@ static enum tm_status select_rows(sqlite3 *sql, void *context, struct tm_error *
 enum tm_status rows_select(struct db *db, struct rows *rows, const char *text, struct tm_slice key, int64_t number,
                            struct tm_error *err)
 {
-    return db_read(db, select_rows, &(struct selection){rows, text, key, number}, err);
+    return db_read(db, select_rows, &(struct rows_query){rows, text, key, number}, err);
 }

@@ -6,7 +6,7 @@
 
 enum { PART_MS = 250, MOST_ATTEMPTS = 3, MAX_SELECTORS = 100 };
 
-struct replay {
+struct backtest_stream {
     struct backtest *backtest;
     struct tm_json json;
     bool has_begun;
@@ -27,31 +27,31 @@ static void end_envelope(struct tm_json *json, const struct tm_error *failure)
 
 static enum tm_status next_part(void *state, struct tm_buffer *out, bool *finished, struct tm_error *err)
 {
-    struct replay *replay = state;
+    struct backtest_stream *stream = state;
     enum tm_status status = TM_OK;
-    replay->json.out = out;
-    if (!replay->has_begun) {
-        tm_json_open(&replay->json, '{');
-        tm_json_open(tm_json_key(&replay->json, "data"), '[');
+    stream->json.out = out;
+    if (!stream->has_begun) {
+        tm_json_open(&stream->json, '{');
+        tm_json_open(tm_json_key(&stream->json, "data"), '[');
     }
     for (int64_t until_ms = tm_monotonic_ms(NULL) + PART_MS;
-         status == TM_OK && !backtest_is_done(replay->backtest) && tm_monotonic_ms(NULL) < until_ms;) {
-        status = backtest_step(replay->backtest, &replay->json, err);
-        replay->failures = status == TM_OK ? 0 : replay->failures + 1;
+         status == TM_OK && !backtest_is_done(stream->backtest) && tm_monotonic_ms(NULL) < until_ms;) {
+        status = backtest_step(stream->backtest, &stream->json, err);
+        stream->failures = status == TM_OK ? 0 : stream->failures + 1;
     }
-    if (status == TM_CANCELLED || (status != TM_OK && !replay->has_begun))
+    if (status == TM_CANCELLED || (status != TM_OK && !stream->has_begun))
         return status;
-    replay->has_begun = true;
-    *finished = backtest_is_done(replay->backtest) || replay->failures == MOST_ATTEMPTS;
+    stream->has_begun = true;
+    *finished = backtest_is_done(stream->backtest) || stream->failures == MOST_ATTEMPTS;
     if (*finished)
-        end_envelope(&replay->json, status == TM_OK ? NULL : err);
+        end_envelope(&stream->json, status == TM_OK ? NULL : err);
     tm_buffer_add_char(out, '\n'); /* so that a proxy hears from us through quiet weeks */
     return TM_OK;
 }
 
-static void close_replay(void *state)
+static void close_stream(void *state)
 {
-    backtest_close(((struct replay *)state)->backtest);
+    backtest_close(((struct backtest_stream *)state)->backtest);
 }
 
 static enum tm_status parse_selectors(struct api_call *call, struct backtest_request *request, struct tm_error *err)
@@ -73,9 +73,9 @@ static enum tm_status parse_selectors(struct api_call *call, struct backtest_req
 static enum tm_status run_backtest(struct api_call *call, struct tm_error *err)
 {
     struct backtest_request request = {.end_ms = call->now_ms, .cancel = call->cancel};
-    struct replay *replay = TM_NEW(call->arena, struct replay, 1);
+    struct backtest_stream *stream = TM_NEW(call->arena, struct backtest_stream, 1);
     struct tm_slice start;
-    if (!replay)
+    if (!stream)
         return tm_fail_memory(err);
     TM_TRY(api_required(call, "start", &start, err));
     TM_TRY(api_time(call, "start", &request.start_ms, err));
@@ -84,8 +84,8 @@ static enum tm_status run_backtest(struct api_call *call, struct tm_error *err)
     if (api_text(call, "step").len && (request.step_ms <= 0 || request.step_ms > TM_DAYS(365)))
         return tm_fail(err, TM_INVALID, "step: must be above 0, and at most 1y");
     TM_TRY(parse_selectors(call, &request, err));
-    TM_TRY(backtest_open(call->api->findings, &request, &replay->backtest, err));
-    api_stream(call, "application/json", (struct api_stream){next_part, close_replay, replay});
+    TM_TRY(backtest_open(call->api->findings, &request, &stream->backtest, err));
+    api_stream(call, "application/json", (struct api_stream){next_part, close_stream, stream});
     return TM_OK;
 }
 

@@ -4,18 +4,18 @@
 #include "collector/findings/findings.h"
 #include "common/text/json_fields.h"
 
-struct coverage {
+struct watched_count {
     int64_t watched;  /* those that report now */
     int64_t learning; /* those of them that did not yet a whole --detect-after ago */
 };
 
-static struct coverage coverage_of(struct fleet *fleet, struct question question, int64_t after_ms)
+static struct watched_count coverage_of(struct fleet *fleet, struct question question, int64_t after_ms)
 {
     question.combine = COMBINE_COUNT;
     const struct readings *now = fleet_ask(fleet, question);
     question.time_ms = fleet->reader.now_ms - after_ms;
     struct readings *then = fleet_ask(fleet, question);
-    struct coverage coverage = {.watched = (int64_t)now->count};
+    struct watched_count coverage = {.watched = (int64_t)now->count};
     for (size_t i = 0; i < now->count; i++)
         coverage.learning += readings_find(then, now->series[i].labels) == TM_MAP_NONE;
     return coverage;
@@ -33,9 +33,9 @@ static void put_coverage(struct api_call *call, int64_t after_ms, struct tm_json
 {
     struct tm_error err;
     struct fleet fleet = api_fleet(call);
-    struct coverage hosts =
+    struct watched_count hosts =
         coverage_of(&fleet, (struct question){SUBJECT_HOST, QUANTITY_TOTAL, .by = LABEL_HOST}, after_ms);
-    struct coverage programs = coverage_of(
+    struct watched_count programs = coverage_of(
         &fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_ANONYMOUS, .or_stand_in = true, .by = LABEL_PROGRAM},
         after_ms);
     put_counts(json, "watched", hosts.watched, programs.watched);
