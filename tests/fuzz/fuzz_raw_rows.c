@@ -5,6 +5,7 @@
 
 #include "collector/db/raw_rows.h"
 #include "common/base/map.h"
+#include "common/base/varint.h"
 
 static enum tm_status touch_row(void *context, const struct raw_row *row, struct tm_error *err)
 {

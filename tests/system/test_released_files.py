@@ -10,8 +10,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from harness import ROOT, World, now_ms, program, run, wait_for
 from harness.database import execute
 
