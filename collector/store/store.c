@@ -72,8 +72,9 @@ struct store_health store_health(struct store *store)
                                   .full_in_ms = store->full_in_ms,
                                   .trim_bytes = store->trim_bytes};
     health.trim_in_ms = health.trim_bytes ? store->limits.grace_left_ms : 0;
-    health.is_refusing = state_check_writing(store, &health.refusal) != TM_OK;
     pthread_mutex_lock(&store->lock);
+    if ((health.is_refusing = store->failing))
+        health.refusal = store->failure;
     health.damaged_places = (int64_t)losses_within(&store->losses, RANGE_ALL);
     for (size_t i = 0; i < store->view->segment_count; i++)
         health.damaged_places += store->view->segments[i]->damaged_part != 0;

@@ -75,7 +75,8 @@ def test_a_smaller_limit_frees_space_on_a_full_disk_without_the_grace(world, ful
     later = world.collector(db=full.db, **limit)
     wait_for(lambda: full.db.stat().st_size < before / 2 and is_ready(later), "room")
     later.push("late 1\n")
-    assert len(later.export("noise")) == HOSTS
+    kept = later.export("noise")
+    assert len(kept) == HOSTS and len(kept[0]["values"]) >= 4 * ROUNDS
 
 
 def test_pushes_alone_cannot_wedge_it(world, disk):

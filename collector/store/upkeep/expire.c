@@ -2,6 +2,7 @@
 
 #include "collector/store/format/pair.h"
 #include "collector/store/read/series_merge.h"
+#include "collector/store/upkeep/age_profile.h"
 #include "collector/store/upkeep/merge.h"
 #include "collector/store/upkeep/reclaim.h"
 #include "collector/store/upkeep/rewrite.h"
@@ -124,22 +125,6 @@ enum tm_status expire_purged(struct upkeep *upkeep, struct tm_error *err)
     return status;
 }
 
-/* The time before which there are about that many bytes. Something always lies before it. */
-static int64_t floor_for(const struct view *view, int64_t bytes)
-{
-    struct store_range span = RANGE_EMPTY;
-    for (size_t i = 0; i < view->segment_count; i++)
-        span = range_join(span, view->segments[i]->span);
-    while (span.from_ms < span.to_ms) {
-        int64_t middle_ms = span.from_ms + (int64_t)(((uint64_t)span.to_ms - (uint64_t)span.from_ms) / 2);
-        if (view_bytes_before(view, middle_ms + 1) >= (double)bytes)
-            span.to_ms = middle_ms;
-        else
-            span.from_ms = middle_ms + 1;
-    }
-    return span.from_ms + 1;
-}
-
 static enum tm_status starts_before(struct upkeep *upkeep, struct segment *segment, const void *floor_ms, bool *chosen,
                                     struct tm_error *err)
 {
@@ -179,8 +164,11 @@ enum tm_status expire_excess(struct upkeep *upkeep, struct tm_error *err)
         bool fits = excess <= 0;
         /* Only part at a time, since the estimate is rough and what goes is gone. But what stays needs room. */
         bool is_short = disk_reserve_measure(db_reserve(store->db)).is_short;
-        int64_t floor_ms = fits ? 0 : floor_for(view, (is_short ? excess : excess / 2) + max_bytes / SPARE_SHARE);
+        int64_t bytes = (is_short ? excess : excess / 2) + max_bytes / SPARE_SHARE;
+        int64_t floor_ms = 0;
+        enum tm_status status = fits ? TM_OK : age_profile_find_floor(store->db, view, bytes, &floor_ms, err);
         view_release(view);
+        TM_TRY(status);
         if (fits)
             break;
         TM_TRY(rewrite_chosen(upkeep, starts_before, &floor_ms, floor_ms, err));

@@ -119,7 +119,8 @@ enum tm_status watch_grace(struct upkeep *upkeep, struct tm_error *err)
     if (upkeep->logged_grace)
         return TM_OK;
     upkeep->logged_grace = true;
-    const struct tm_text unlimited = {"unlimited"};
+    /* Not "unlimited", as it may be that the file did not remember. */
+    const struct tm_text larger = {"larger"};
     const struct limit *time = &limits->retention_ms;
     const struct limit *size = &limits->max_bytes;
     char older[80];
@@ -127,10 +128,10 @@ enum tm_status watch_grace(struct upkeep *upkeep, struct tm_error *err)
              tm_format_time(TM_MAX(shown_from_ms, 0) / 1000 * 1000).text);
     if (time->wanted != time->enforced)
         log_shrinking(store, "--retention", tm_human_duration(time->wanted),
-                      time->enforced ? tm_human_duration(time->enforced) : unlimited, too_old, older);
+                      time->enforced ? tm_human_duration(time->enforced) : larger, too_old, older);
     if (size->wanted != size->enforced)
         log_shrinking(store, "--max-db-size", tm_human_bytes((double)size->wanted),
-                      size->enforced ? tm_human_bytes((double)size->enforced) : unlimited, too_large,
+                      size->enforced ? tm_human_bytes((double)size->enforced) : larger, too_large,
                       "the oldest samples");
     return TM_OK;
 }

@@ -75,6 +75,19 @@ static void the_size_limit_drops_the_oldest_first(void **state)
     assert_int_equal(kept.times_ms[0], TM_HOURS(60) - (int64_t)kept.count * TM_MINUTES(1) / 2);
 }
 
+static void the_size_limit_takes_no_more_where_a_backfill_lies_beside_new_samples(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_noise(stored, 0, 50, STORED_NOW_MS - TM_DAYS(5), 1000, 3000);
+    push_noise(stored, 0, 60, STORED_NOW_MS, 1000, 1);
+    stored->options.max_bytes = 1 << 20;
+    stored->options.trim_now = true;
+    stored_open(stored);
+    stored_maintain(stored, false);
+    assert_in_range(stored_file_bytes(stored), 800 << 10, 1 << 20);
+}
+
 static void a_purge_frees_its_space_and_spares_later_pushes(void **state)
 {
     struct stored *stored = *state;
@@ -436,6 +449,7 @@ int main(void)
         stored_test(retention_shrinks_the_file_and_forgets_series),
         stored_test(a_clock_step_expires_nothing_and_refuses_nothing),
         stored_test(the_size_limit_drops_the_oldest_first),
+        stored_test(the_size_limit_takes_no_more_where_a_backfill_lies_beside_new_samples),
         stored_test(a_purge_frees_its_space_and_spares_later_pushes),
         stored_test(series_that_have_ended_do_not_pile_up_in_memory),
         stored_test(selectors_match_alike_in_the_head_and_in_blocks),
