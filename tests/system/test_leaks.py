@@ -96,6 +96,11 @@ def jvm(name, heap, anonymous):
                                   process_heap_limit_bytes=4 * GIB)]
 
 
+def deployed(name, old_size):
+    return [*program(name, {"version": "1"}, span=DAY, ago=SPAN, program_anonymous_bytes=old_size),
+            *program(name, {"version": "2"}, program_anonymous_bytes=ramp(0, 5 * GIB))]
+
+
 def growing():
     files, slab, shared = ramp(100, 700), ramp(GIB, 5 * GIB), ramp(0, 3 * GIB)
     return [
@@ -120,6 +125,7 @@ def growing():
                  process_anonymous_bytes=ramp(10 * MIB, 70 * MIB)),
         *host("zombies", host_threads=files, host_thread_limit=1000),
         *process("zombies", process_zombies=files),
+        *host("deployed"), *deployed("deployed", ramp(0, 10 * GIB, DAY)),
         *host("far"), *program("far", program_anonymous_bytes=ramp(100 * MIB, 150 * MIB)),
         *host("young", 2 * GIB),
         *process("young", span=8 * MINUTE, step=10,
@@ -142,6 +148,7 @@ def healthy():
         *host("ok-full"), *program("ok-full", cache, program_anonymous_bytes=6 * GIB),
         *host("ok-filling"),
         *program("ok-filling", cache, program_anonymous_bytes=ramp(0, 5 * GIB)),
+        *host("ok-deployed"), *deployed("ok-deployed", 6 * GIB),
         *host("ok-restarted"),
         *program("ok-restarted", span=3 * DAY, program_processes=1, program_anonymous_bytes=(
             lambda t: 6 * GIB if t < 3 * DAY - SPAN else ramp(0, 5 * GIB)(t - 3 * DAY + SPAN))),
@@ -202,6 +209,11 @@ def test_severity_goes_by_consequence_and_not_by_age(found):
 
 def test_a_heap_that_may_not_have_been_collected_yet_does_not_notify(found):
     assert [row["severity"] for row in found["lazy"]] == ["info"]
+
+
+def test_a_version_that_leaked_does_not_vouch_for_the_next(found):
+    assert [(row["labels"]["version"], row["severity"]) for row in found["deployed"]] == [
+        ("2", "warning")]
 
 
 def test_a_workload_that_is_killed_again_and_again_is_one_finding(found):

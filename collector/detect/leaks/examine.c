@@ -93,6 +93,32 @@ static void allow_for_garbage(struct leak *leak, struct growth_context *context)
         leak->room.left += 2 * 16 * MIB;
 }
 
+/* A new version or pod is a new series, with no past of its own. This is the highest floor that those before it kept to
+ * in the two days before the growth began, or 0. One that was still rising shows nothing. */
+static double level_of_predecessors(struct pass *pass, const struct leak *leak)
+{
+    enum { STEPS = 16, UNITS_A_STEP = 6 };
+    if (leak->owner > OWNER_CGROUP || leak->growth.shape == GROWTH_NEW_HIGH)
+        return 0;
+    struct question question = measure_question(leak->measure, leak->owner);
+    question.labels = reader_filter(pass->reader, leak->subject->key, LABELS_WITHOUT, LABEL_VERSION);
+    question.over = OVER_MIN;
+    question.step_ms = question.window_ms = UNITS_A_STEP * pass->after_ms;
+    question.steps = STEPS;
+    question.time_ms = leak->growth.onset_ms;
+    question.ends_at_time = true;
+    const struct readings *all = fleet_ask(pass->fleet, question);
+    double level = 0;
+    for (const struct history_series *series = all->series; series < all->series + all->count; series++) {
+        struct tm_points floors = series->points;
+        double highest = points_max(floors);
+        if (floors.count > 2 && !tracker_find(&leak->trackers[leak->owner], series->labels) &&
+            highest <= 1.02 * points_max(points_until(floors, floors.times_ms[floors.count / 2])))
+            level = fmax(level, highest);
+    }
+    return level;
+}
+
 static const char *find_runtime(struct pass *pass, const struct leak *leak)
 {
     if (leak->owner > OWNER_PROGRAM)
@@ -113,6 +139,7 @@ void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *c
     leak->runtime = find_runtime(pass, leak);
     if (leak->room.limit == &limits[LIMIT_HEAP])
         allow_for_garbage(leak, context);
+    context->usual = fmax(context->usual, level_of_predecessors(pass, leak));
     context->restarts = find_restarts(pass, leak);
     if (leak->growth.shape == GROWTH_EVERY_RUN && context->restarts != GROWTH_RESTARTS_NONE &&
         measure_is_bytes(leak->measure))
