@@ -218,7 +218,7 @@ static struct growth judge_rise(const struct subject *subject, const struct grow
     return growth;
 }
 
-/* The longest of the most severe rises. */
+/* Of the most severe rises, the longest that is surely no warm-up, or else the longest. */
 static struct growth judge_rises(const struct subject *subject)
 {
     const struct growth_floor *floor = &subject->floor;
@@ -231,7 +231,8 @@ static struct growth judge_rises(const struct subject *subject)
         if (!growth_rise_measure(floor, first, subject->context->least, &rise))
             continue;
         struct growth growth = judge_rise(subject, &rise);
-        if (growth.severity > worst.severity)
+        bool is_surer = worst.shape == GROWTH_MAY_BE_WARMUP && growth.shape != GROWTH_MAY_BE_WARMUP;
+        if (growth.severity > worst.severity || (growth.severity == worst.severity && is_surer))
             worst = growth;
     }
     return worst;
