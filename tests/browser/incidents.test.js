@@ -13,6 +13,7 @@ import {
   loaded,
   LOOKS,
   open,
+  refresh,
   region,
   screenshot,
   shows,
@@ -99,7 +100,11 @@ test("the update storm: the type that floods, and the workers whose memory stops
   const page = await openFinding(t, "Update storm: condor_collector");
   await shows(page.locator(".summary"), /Slot/);
   await link(page, "central-01").click();
-  await shows(region(page, "Updates").locator(".legend li").first(), /^Slot 1[34]\d\/s/);
+  await eventually(async () => {
+    await refresh(page); // While the demo's feed lags, the newest rate is a little low.
+    await loaded(page);
+    assert.match(await region(page, "Updates").locator(".legend li").first().textContent(), /^Slot1[34]\d\/s/);
+  });
   await link(page, "Copy-on-write growth: condor_collector").click();
   await shows(page.locator(".summary"), /condor_collector/);
 });
