@@ -170,14 +170,23 @@ static bool has_time(const struct sample_list *known, int64_t time_ms)
     return place < known->count && known->times_ms[place] == time_ms;
 }
 
-/* A staleness marker waits among the late samples, so one in order can repeat its time. */
-static bool repeats_marker(struct head *head, struct track *track, int64_t time_ms, struct sample_list *known)
+/* Staleness markers and samples from the future wait among the late ones, so one in order can repeat their time. */
+static enum fate add_sample(struct head *head, struct track *track, struct tm_sample sample, int64_t interval_ms,
+                            struct sample_list *known)
 {
-    if (!track->extra || time_ms > extra_of(head, track)->latest_late_ms ||
-        (track->settled.content.length && time_ms <= track->settled.last.time_ms))
-        return false;
-    recall_times(head, track, true, known);
-    return has_time(known, time_ms);
+    /* A marker must not displace or be displaced, so it stays out of the window. */
+    if (interval_ms > 1 && tm_is_stale(sample.value))
+        return LATE;
+    if (track->extra && sample.time_ms <= extra_of(head, track)->latest_late_ms &&
+        !(track->settled.content.length && sample.time_ms <= track->settled.last.time_ms)) {
+        /* Behind the late ones, it loses to any that it repeats. */
+        if (extra_of(head, track)->late.content.length > MAX_BYTES_SEARCHED)
+            return LATE;
+        recall_times(head, track, true, known);
+        if (has_time(known, sample.time_ms))
+            return DUPLICATE;
+    }
+    return add_in_order(head, track, sample, TM_MAX(interval_ms, 1));
 }
 
 /* Returns how many were new. */
@@ -216,11 +225,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         struct track *track = head_track(head, samples[i].series);
         if (track->newest.time_ms > sample.time_ms && track->has_newest && is_overtaken(track, sample, now_ms))
             set_future_aside(head, track, sample.time_ms);
-        /* A marker must not displace or be displaced, so it stays out of the window. */
-        enum fate fate = interval_ms > 1 && tm_is_stale(sample.value) ? LATE
-                         : repeats_marker(head, track, sample.time_ms, &known)
-                             ? DUPLICATE
-                             : add_in_order(head, track, sample, TM_MAX(interval_ms, 1));
+        enum fate fate = add_sample(head, track, sample, interval_ms, &known);
         if (fate == LATE)
             samples[fates[LATE]] = samples[i];
         fates[fate]++;

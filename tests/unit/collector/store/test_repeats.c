@@ -74,6 +74,20 @@ static void samples_from_the_future_do_not_stop_coalescing(void **state)
     }
 }
 
+static void a_sample_from_the_future_stays_the_first_in_a_long_series(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    struct store_batch *batch = store_batch_new(stored->store);
+    for (int64_t second = -2000; second <= 60; second++)
+        stored_add(stored, batch, 0, STORED_NOW_MS + second * 1000, 1 / ((double)second + 0.3));
+    assert_ok(store_batch_commit(batch, NULL, &err));
+    PUSH(stored, 0, {STORED_NOW_MS, 5}, {STORED_NOW_MS + 1000, 5});
+    struct tm_points points = stored_read(stored, 0, (struct store_range){STORED_NOW_MS, STORED_NOW_MS + 1000}, NULL);
+    assert_int_equal(points.count, 2);
+    assert_true(points.values[0] == 1 / 0.3 && points.values[1] == 1 / 1.3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -81,6 +95,7 @@ int main(void)
         stored_test(a_purged_sample_is_no_repeat),
         stored_test(an_exact_count_finds_repeats_anywhere_in_a_push),
         stored_test(samples_from_the_future_do_not_stop_coalescing),
+        stored_test(a_sample_from_the_future_stays_the_first_in_a_long_series),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
