@@ -125,7 +125,8 @@ static void watch(struct inquiry *inquiry)
         why_answer_add_note(inquiry->answer, "The process ended, or became another program, while it was watched.");
 }
 
-static void explain_no_growth(const struct inquiry *inquiry, struct slope memory, struct slope heap)
+static void explain_no_growth(const struct inquiry *inquiry, struct slope memory, struct slope heap,
+                              enum runtime_sight sight)
 {
     struct why_answer *answer = inquiry->answer;
     struct slope slow = heap.steady && heap.total >= FAINTEST_RISE ? heap : memory;
@@ -134,7 +135,7 @@ static void explain_no_growth(const struct inquiry *inquiry, struct slope memory
         why_answer_add_note(answer, "It rose by %s, which is too little to judge. To tell, watch for %s.",
                             tm_human_bytes(slow.total).text,
                             why_suggested_time(4 * LEAST_MEMORY_RISE / slow.per_second).text);
-    else if (memory.steady)
+    else if (sight == RUNTIME_SEES_ALL && memory.total >= LEAST_MEMORY_RISE)
         why_answer_add_note(answer,
                             "Its memory rose by %s, but its live objects did not: the runtime is filling its heap.",
                             tm_human_bytes(memory.total).text);
@@ -178,7 +179,7 @@ static enum tm_status conclude(struct inquiry *inquiry, struct tm_error *err)
         answer->verdict = WHY_NO_GROWTH;
         answer->suspect_count = 0;
         answer->bytes_per_second = 0;
-        explain_no_growth(inquiry, measured, heap);
+        explain_no_growth(inquiry, measured, heap, objects.sight);
     }
     native_describe(inquiry->native, answer);
     return TM_OK;

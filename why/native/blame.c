@@ -211,6 +211,12 @@ static double remaining_pages(const struct blame *blame, size_t cohort)
     for (const struct claim *claim = blame->claims; claim < blame->claims + blame->claim_count; claim++)
         if (claim->granted > 0 && claim->stack->addresses[0] == pages->cohorts[cohort].stack.addresses[0])
             return 0; /* it has its share already */
+    /* One that allocates only small blocks answers to the census, whichever pages it touched for them. */
+    const struct call_site *site = sites_find(&blame->evidence->tracer->sites, &pages->cohorts[cohort].stack);
+    bool uncounted_is_left = blame->unexplained[SIZE_CLASS_UNCOUNTED] > sum_of(blame->unexplained) / 2;
+    if (uncounted_is_left && site && site->surveyed_calls && !site->surveyed_by_class[SIZE_CLASS_UNCOUNTED])
+        return 0;
+
     double count = 0;
     for (const struct fates_block *page = NULL; (page = fates_next_block(pages, cohort, page));)
         count += !page->gone && is_aged(blame->evidence, page) ? page->weight : 0;

@@ -232,6 +232,17 @@ static void charge(struct tracer *tracer, enum tracer_account_kind kind, const s
         draw_burst(tracer, kind);
 }
 
+static void note_following(struct call_site *site, const struct plan *plan, const struct round_event *event)
+{
+    /* Where only the entry tells where the block goes, following lasts no longer than the event before it. */
+    if (site->function->result_in_argument && event[-1].spent)
+        event--;
+    site->followed_seconds += event->seconds;
+    site->followed_rounds++;
+    site->burst_rounds += event->spent || !plan->keeps_rings;
+    site->hot = event->spent;
+}
+
 void plan_settle(struct tracer *tracer, const struct plan *plan)
 {
     if (!plan->round.event_count)
@@ -265,10 +276,7 @@ void plan_settle(struct tracer *tracer, const struct plan *plan)
             break;
         case PLAN_FOLLOW:
             charge(tracer, ACCOUNT_FOLLOW, event);
-            tracer->sites.items[item->site].followed_seconds += event->seconds;
-            tracer->sites.items[item->site].followed_rounds++;
-            tracer->sites.items[item->site].burst_rounds += event->spent || !plan->keeps_rings;
-            tracer->sites.items[item->site].hot = event->spent;
+            note_following(&tracer->sites.items[item->site], plan, event);
             break;
         }
     }

@@ -2,14 +2,15 @@
 
 #include <math.h>
 
-enum { FLOOR_STRETCHES = 10 };
+enum { FLOOR_STRETCHES = 10, LEAST_LATE_READINGS = 5 };
 
 /* In standard errors of the slope. */
 static const double STEADY_SLOPE = 4;
 /* What each half must rise by, as a share of the whole. Warming up and a single step fail this. */
 static const double STEADY_HALF = 0.15;
+static const double SLOWED = 0.7;
 
-struct slope slope_of(const double *seconds, const double *values, size_t count)
+static struct slope fit(const double *seconds, const double *values, size_t count)
 {
     double mean_time = 0, mean_value = 0;
     for (size_t i = 0; i < count; i++) {
@@ -36,6 +37,15 @@ struct slope slope_of(const double *seconds, const double *values, size_t count)
     rise.steady = rise.per_second >= STEADY_SLOPE * sqrt(scatter / time_squares) &&
                   fmin(middle - values[0], values[count - 1] - middle) >= STEADY_HALF * rise.total;
     return rise;
+}
+
+struct slope slope_of(const double *seconds, const double *values, size_t count)
+{
+    size_t half = count / 2;
+    struct slope whole = fit(seconds, values, count), late = fit(seconds + half, values + half, count - half);
+    bool was_warming_up =
+        count - half >= LEAST_LATE_READINGS && late.steady && late.per_second < SLOWED * whole.per_second;
+    return was_warming_up ? late : whole;
 }
 
 struct slope slope_of_floors(const double *seconds, const double *values, size_t count)

@@ -13,6 +13,7 @@ struct slope {
     bool steady;       /* well above the scatter, and both in the first half and in the second */
 };
 
+/* Of the later half alone, if that is steady but slower: a leak that goes on once a cache has filled. */
 struct slope slope_of(const double *seconds, const double *values, size_t count);
 /* The same for the lowest value in each of a few stretches, which passing peaks leave alone. */
 struct slope slope_of_floors(const double *seconds, const double *values, size_t count);

@@ -28,6 +28,15 @@ static void a_step_a_warm_up_and_noise_do_not(void **state)
     assert_false(RISE(5, 5, 5, 5, 5, 5, 5, 5).steady);
 }
 
+static void a_leak_shows_behind_a_warm_up(void **state)
+{
+    (void)state;
+    const double times[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, values[] = {0, 302, 604, 906, 908, 910, 912, 914, 916, 918};
+    struct slope rise = slope_of(times, values, 10);
+    assert_true(rise.steady);
+    assert_float_equal(rise.per_second, 2, 1e-6);
+}
+
 static void passing_peaks_do_not_hide_a_rising_floor(void **state)
 {
     (void)state;
@@ -46,6 +55,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_line_rises_steadily_at_its_slope),
         cmocka_unit_test(a_step_a_warm_up_and_noise_do_not),
+        cmocka_unit_test(a_leak_shows_behind_a_warm_up),
         cmocka_unit_test(passing_peaks_do_not_hide_a_rising_floor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
