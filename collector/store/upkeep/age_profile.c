@@ -87,8 +87,10 @@ enum tm_status age_profile_find_floor(struct db *db, const struct view *view, in
     if (profile.count)
         qsort(profile.times, profile.count, sizeof *profile.times, by_time);
     double left = (double)bytes;
-    for (size_t i = 0; i < profile.count && left > 0; left -= profile.times[i++].bytes)
+    for (size_t i = 0; i < profile.count && left > 0; i++) {
+        left -= profile.times[i].bytes;
         *floor_ms = profile.times[i].time_ms + 1;
+    }
     free(profile.times);
     ZSTD_freeDCtx(profile.zstd);
     tm_buffer_free(&profile.part);
