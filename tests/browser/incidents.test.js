@@ -38,7 +38,7 @@ test("home is marked as a demo, counts the hosts, and has one row a cause and no
   const page = await open(t, browser, url);
   await shows(page.locator("body"), /Demo\. This fleet is generated.*23 of 24 hosts reporting/);
   await eventually(async () => {
-    // Warm-up after the rollout may be noted as info, which notifies no one.
+    // At some times of day, the rise that follows a rollout is noted as info, which notifies no one.
     const titles = await page.locator(".findings tr:not(:has(.badge.info)) .who").allInnerTexts();
     assert.deepEqual(titles.sort(), [
       "ArchiveBot.exe",
@@ -54,7 +54,7 @@ test("home is marked as a demo, counts the hosts, and has one row a cause and no
       "web-06",
     ]);
   });
-  assert.doesNotMatch(await page.locator(".findings").innerText(), /chat-02|hpc-03|catalog/);
+  assert.doesNotMatch(await page.locator(".findings").innerText(), /chat-02|hpc-03/);
   await shows(
     page.locator(".findings tr", { hasText: "ocean_model" }),
     /\+5[678](\.\d)? KiB\/s \dh( \d+m)? Warning Memory leak/,

@@ -45,7 +45,7 @@ await collector.push([
 const visit = (t, hash) => open(t, browser, collector.url + hash);
 
 test("Explore's CSV is its chart, with the spike, and no header twice", async (t) => {
-  const page = await visit(t, "#/explore?query=odd_bytes&range=24h");
+  const page = await visit(t, `#/explore?query=odd_bytes&from=${NOW - 24 * HOUR}&to=${NOW}`);
   await loaded(page);
   const [header, ...rows] = await downloadedCsv(page);
   assert.deepEqual(header, ["time", "__name__", "label_time", "label_value", "value"]);
@@ -54,8 +54,6 @@ test("Explore's CSV is its chart, with the spike, and no header twice", async (t
   await region(page, "Result").getByRole("application").focus();
   await page.keyboard.press("End");
   for (const row of rows.slice(-14).reverse()) {
-    const shown = Object.values(await legendBytes(region(page, "Result")))[0];
-    if (Number.isNaN(shown)) await page.keyboard.press("ArrowLeft"); // The newest step may be empty yet.
     const [size] = Object.values(await legendBytes(region(page, "Result")));
     assert.ok(Math.abs(size / row[4] - 1) < 0.01, `${row} is drawn as ${size}`);
     await page.keyboard.press("ArrowLeft");

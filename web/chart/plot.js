@@ -197,7 +197,7 @@ export function looks(lines, unit, hasEvents) {
       y: { range: (_plot, min, max) => [Math.min(0, min * 1.05), max > 0 ? max * 1.05 : min < 0 ? 0 : 1] },
     },
     legend: { show: false },
-    padding: [hasEvents ? 20 : 8, 12, 0, 0],
+    padding: [hasEvents ? 20 : 8, 20, 0, 0],
     ...(setting("tz") && { tzDate: (/** @type {number} */ time) => uPlot.tzDate(new Date(time * 1000), zone()) }),
   };
 }

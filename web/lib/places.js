@@ -5,7 +5,7 @@
 export const PLACE_LABELS = ["namespace", "workload", "container", "unit"];
 
 /** Each sort of place, with the labels that name one. Labels belong to the first sort whose last label they have. */
-export const PLACE_SORTS = {
+const PLACE_SORTS = {
   pod: { title: "Workload", labels: ["namespace", "workload"] },
   container: { title: "Container", labels: ["container"] },
   unit: { title: "Unit", labels: ["unit"] },

@@ -10,7 +10,7 @@ import { now } from "../lib/time.js";
 import { address, change, setting } from "../lib/view.js";
 import { field } from "../parts/controls.js";
 import { programLink } from "../parts/links.js";
-import { changeText, pageHeading, signedBar, tile, tileRow } from "../parts/page.js";
+import { changeText, faint, pageHeading, signedBar, tile, tileRow } from "../parts/page.js";
 import { card, panel } from "../parts/panel.js";
 import { table, tablePanel } from "../parts/table.js";
 
@@ -113,7 +113,7 @@ function totals(result, { a, b }) {
 function mappingsTable(signal) {
   let [largest, copies] = [0, 0];
   const difference = (/** @type {Mapping} */ row) => row.b_bytes - row.a_bytes;
-  const size = (/** @type {number} */ value) => (value ? bytes(value) : el("span", { class: "muted" }, "absent"));
+  const size = (/** @type {number} */ value) => (value ? bytes(value) : faint("absent"));
   /** @type {import("../parts/table.js").Column<Mapping>[]} */
   const columns = [
     { title: "Mapping", value: (row) => row.mapping },

@@ -31,9 +31,15 @@ const MOST_ROWS = 1000;
 const NO_SERIES = "No series match.";
 const PLAIN_SELECTOR = /^(?!(inf|nan)$)[a-z_:][\w:]*(\{([^"{}]|"([^"\\]|\\.)*")*\})?$/i;
 
-/** @type {{name: string, subject: string, quantity: string, around: (series: string) => string}[]} */
+/** @type {{name: string, subject: string, quantity: string, by?: string[], around: (series: string) => string}[]} */
 const EXAMPLES = [
-  { name: "The ten largest programs", subject: "program", quantity: "anonymous", around: (all) => `topk(10, ${all})` },
+  {
+    name: "The ten largest programs",
+    subject: "program",
+    quantity: "anonymous",
+    by: ["program"],
+    around: (all) => `topk(10, ${all})`,
+  },
   {
     name: "The hosts with the least headroom",
     subject: "host",

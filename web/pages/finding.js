@@ -31,9 +31,10 @@ function advice({ labels, evidence, advice: text, command }) {
   const comparison =
     evidence.old_version &&
     el("p", {}, el("a", { href: address(["compare"], versions) }, "Compare the two versions, mapping by mapping"));
+  const prose = command && text.endsWith(command) ? text.slice(0, -command.length) : text; // The box has it.
   return card(
     { title: "What to do", actions: [copyButton(text, "Copy advice")] },
-    el("div", { class: "prose" }, el("p", {}, text), command && commandBox(command), comparison),
+    el("div", { class: "prose" }, el("p", {}, prose), command && commandBox(command), comparison),
   );
 }
 

@@ -8,7 +8,7 @@ import { ago } from "../lib/time.js";
 import { addHostButton } from "../parts/actions.js";
 import { filterBox } from "../parts/controls.js";
 import { hostLink, programLink } from "../parts/links.js";
-import { badge, changeText, meter, pageHeading } from "../parts/page.js";
+import { badge, changeText, faint, meter, pageHeading } from "../parts/page.js";
 import { panel } from "../parts/panel.js";
 import { filteredTable } from "../parts/table.js";
 
@@ -25,9 +25,7 @@ function warnings(host) {
 
 /** @param {Host} host */
 function topGrower({ host, top_grower: grower }) {
-  return grower
-    ? [programLink(grower.program, { host }), " ", changeText(grower.change_bytes)]
-    : el("span", { class: "muted" }, ABSENT);
+  return grower ? [programLink(grower.program, { host }), " ", changeText(grower.change_bytes)] : faint(ABSENT);
 }
 
 /** @type {import("../parts/table.js").Column<Host>[]} */
@@ -43,10 +41,11 @@ const COLUMNS = [
     numeric: true,
     minor: true,
     value: (row) => row.memory_available_bytes,
-    cell: (row) => [
-      bytes(row.memory_available_bytes),
-      el("span", { class: "muted total" }, ` of ${bytes(row.memory_total_bytes)}`),
-    ],
+    cell: (row) =>
+      row.memory_available_bytes !== undefined && [
+        bytes(row.memory_available_bytes),
+        el("span", { class: "muted total" }, ` of ${bytes(row.memory_total_bytes)}`),
+      ],
   },
   {
     title: "Top grower",
@@ -59,14 +58,13 @@ const COLUMNS = [
     title: "Last seen",
     minor: true,
     value: (row) => row.last_seen,
-    cell: (row) => el("span", { class: "muted" }, ago(row.last_seen)),
+    cell: (row) => faint(ago(row.last_seen)),
   },
   {
     title: "Findings",
     numeric: true,
     value: (row) => row.findings,
-    cell: (row) =>
-      row.findings ? badge(row.severity ?? "info", `${row.findings} open`) : el("span", { class: "muted" }, ABSENT),
+    cell: (row) => (row.findings ? badge(row.severity ?? "info", `${row.findings} open`) : faint(ABSENT)),
   },
 ];
 

@@ -5,7 +5,7 @@ import { el, fill } from "../lib/dom.js";
 import { ABSENT, bytes, counted, number } from "../lib/format.js";
 import { filterBox } from "../parts/controls.js";
 import { programLink, versionLink } from "../parts/links.js";
-import { badge, bar, changeText, few, pageHeading } from "../parts/page.js";
+import { badge, bar, changeText, faint, few, pageHeading } from "../parts/page.js";
 import { panel } from "../parts/panel.js";
 import { rangePicker } from "../parts/range-picker.js";
 import { filteredTable } from "../parts/table.js";
@@ -58,7 +58,7 @@ function programColumns(largest) {
       numeric: true,
       minor: true,
       value: (row) => row.findings,
-      cell: (row) => (row.findings ? badge("warning", `${row.findings} open`) : el("span", { class: "muted" }, ABSENT)),
+      cell: (row) => (row.findings ? badge("warning", `${row.findings} open`) : faint(ABSENT)),
     },
   ];
 }

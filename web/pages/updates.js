@@ -14,7 +14,7 @@ import { highest, makeGrid } from "../lib/series.js";
 import { ago, now } from "../lib/time.js";
 import { filterBox } from "../parts/controls.js";
 import { hostAddress, hostLink } from "../parts/links.js";
-import { badge, columns, pageHeading, tile, tileRow } from "../parts/page.js";
+import { badge, columns, faint, pageHeading, tile, tileRow } from "../parts/page.js";
 import { panel } from "../parts/panel.js";
 import { rangePicker } from "../parts/range-picker.js";
 import { filteredTable, tablePanel } from "../parts/table.js";
@@ -46,7 +46,7 @@ async function ownGrid(range, signal) {
 }
 
 /** @param {number} count */
-const countCell = (count) => (count ? number(count) : el("span", { class: "muted" }, ABSENT));
+const countCell = (count) => (count ? number(count) : faint(ABSENT));
 
 /** @param {Source} source */
 function refusals({ refused, refused_by_reason: reasons }) {
