@@ -17,7 +17,7 @@ import { highest, makeGrid, onGrid, upToNow, withStep } from "./series.js";
  * @property {string} quantity
  * @property {Labels} [labels] Those with an empty value are not matched on.
  * @property {string[]} [matchers]
- * @property {"latest" | "last" | "min" | "max" | "rate" | "max_rate" | "increase"} [over] Only curves() knows max_rate.
+ * @property {"latest" | "last" | "min" | "max" | "rate" | "max_rate" | "latest_rate" | "increase"} [over] Only curves() knows max_rate.
  * @property {number} [window] For figures(), in place of the range's length.
  * @property {"sum" | "max" | "min" | "count"} [combine]
  * @property {string[]} [by]

@@ -53,7 +53,7 @@ function processRows(labels, range, signal) {
     size: of("anonymous"),
     peak: of("anonymous", { over: "max" }),
     started: of("start_time", { over: "last" }),
-    cpu: of("cpu", { over: "rate", window: CPU_SECONDS }),
+    cpu: of("cpu", { over: "latest_rate", window: CPU_SECONDS }),
     virtual: of("virtual"),
     addressLimit: of("address_limit"),
     heap: of("heap"),

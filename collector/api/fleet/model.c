@@ -98,8 +98,9 @@ static enum tm_status parse_what(struct api_call *call, struct question *questio
 
 static enum tm_status parse_when(struct api_call *call, struct question *question, struct tm_error *err)
 {
-    static const char *const overs[] = {"latest", "last", "min", "max", "rate", "increase", NULL};
-    static const enum over meanings[] = {OVER_LATEST, OVER_LAST, OVER_MIN, OVER_MAX, OVER_RATE, OVER_INCREASE};
+    static const char *const overs[] = {"latest", "last", "min", "max", "rate", "latest_rate", "increase", NULL};
+    static const enum over meanings[] = {OVER_LATEST, OVER_LAST,        OVER_MIN,     OVER_MAX,
+                                         OVER_RATE,   OVER_LATEST_RATE, OVER_INCREASE};
     size_t over = 0;
     int64_t end_ms = call->now_ms;
     TM_TRY(api_choice(call, "over", overs, &over, err));
