@@ -22,7 +22,7 @@
 #define REACH_SLOWING 0.5
 #define REACH_UNPROVEN 3.0
 #define REACH_PROVEN 8.0
-#define REACH_SETTLED 16.0
+#define REACH_SETTLED 12.0
 
 /* A new high passes the old one by this many of the old swings. */
 #define BEYOND_SWINGS 2.0

@@ -8,7 +8,7 @@
 #define LEAST_SHARE 0.02
 #define CREEP_SHARE 0.08
 /* Shares of the rise. */
-#define LARGEST_JUMP 0.6
+#define LARGEST_JUMP 0.55
 #define LEAST_QUARTER 0.1
 #define SMOOTH_SCATTER 0.03
 /* A rise is this many times the floor's own falls. */
