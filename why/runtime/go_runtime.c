@@ -8,7 +8,7 @@
 #include "why/process/frame_names.h"
 #include "why/process/tally.h"
 
-enum { MOST_BUCKETS = 1 << 20, MOST_FRAMES = 1024, LEAST_SAMPLES = 4, WANTED_SAMPLES = 16 };
+enum { MOST_BUCKETS = 1 << 20, MOST_FRAMES = 1024, FEW_SAMPLES = 2, LEAST_SAMPLES = 4, WANTED_SAMPLES = 16 };
 
 /* The stack follows it, and then the counts. */
 struct go_bucket {
@@ -107,21 +107,29 @@ static void name_stack(const struct go *go, const struct tally_kind *kind, struc
     memmove(suspect->frames, suspect->frames + own, suspect->frame_count * sizeof *suspect->frames);
 }
 
+/* Samples are few, and their rise is uneven. But that none of them was freed says much in itself. */
+static bool only_gains(const struct tally *live, const struct tally_kind *kind, double frees)
+{
+    size_t last = live->census_count - 1;
+    return !frees && kind->counts[last] - kind->counts[0] >= FEW_SAMPLES && kind->counts[last] > kind->counts[last / 2];
+}
+
 static double accuse_stacks(struct go *go)
 {
     double total = 0, all = tally_total_rise(&go->live, 0).per_second;
-    for (size_t i = 0; i < go->live.kind_count; i++) {
-        const struct tally_kind *kind = go->live.kinds[i];
+    for (size_t i = 0; go->live.census_count >= 3 && i < go->live.kind_count; i++) {
+        const struct tally_kind *kind = go->live.kinds[i], *freed = tally_kind_of(&go->freed, kind->key, NULL, NULL);
         struct slope bytes = tally_byte_rise(&go->live, kind), samples = tally_count_rise(&go->live, kind);
-        if (!bytes.steady || samples.total < LEAST_SAMPLES || bytes.per_second > 4 * all)
+        double frees = freed ? freed->counts[go->freed.census_count - 1] - freed->counts[0] : INFINITY;
+        bool steady = bytes.steady && samples.total >= LEAST_SAMPLES && bytes.per_second <= 4 * all;
+        if (!steady && !only_gains(&go->live, kind, frees))
             continue;
         total += bytes.per_second;
         struct why_suspect *suspect = why_answer_add_suspect(go->context.answer, bytes.per_second);
         if (!suspect)
             continue;
         /* Where many are freed too, the rise may be chance, or garbage that is not yet collected. */
-        const struct tally_kind *freed = tally_kind_of(&go->freed, kind->key, NULL, NULL);
-        suspect->confirmed = freed && tally_count_rise(&go->freed, freed).total <= samples.total / 4;
+        suspect->confirmed = steady && frees <= samples.total / 4;
         suspect->block_bytes = kind->fixed_bytes;
         name_stack(go, kind, suspect);
     }
@@ -148,8 +156,11 @@ static struct runtime_growth conclude(void *state, struct slope memory)
     size_t renewals = 0;
     for (size_t i = 1; i < go->live.census_count; i++)
         renewals += go->allocations[i] != go->allocations[i - 1];
-    if (growth > 0 || !memory.steady || (renewals >= 3 && memory.total >= wanted_bytes))
+    if (growth > 0 || (renewals >= 3 && memory.total >= wanted_bytes))
         return (struct runtime_growth){growth, RUNTIME_SEES_ALL};
+
+    if (!memory.steady)
+        return (struct runtime_growth){0, RUNTIME_SEES_PART};
 
     /* Go collects at least every two minutes. */
     double seconds = fmax(wanted_bytes / memory.per_second, renewals < 3 ? 480 : 0);
