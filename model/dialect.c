@@ -65,7 +65,8 @@ struct tm_slice dialect_without_port(struct tm_slice instance)
 struct tm_slice dialect_host(struct tm_slice labels)
 {
     struct tm_slice node = labels_get(labels, TM_SLICE(DIALECT_NODE));
-    return node.len ? node : dialect_without_port(labels_get(labels, TM_SLICE(DIALECT_INSTANCE)));
+    struct tm_slice address = dialect_without_port(labels_get(labels, TM_SLICE(DIALECT_INSTANCE)));
+    return node.len ? node : address.len ? address : labels_get(labels, TM_SLICE(LABEL_HOST));
 }
 
 struct tm_slice dialect_workload_of_owner(struct tm_slice kind, struct tm_slice name)

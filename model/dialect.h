@@ -7,7 +7,8 @@
  *     namedprocess_namegroup_memory_bytes{groupname="nginx",instance="web1:9256",job="procs",memtype="resident"}
  *
  * into the resident memory of {host="web1",program="nginx"}. In every other exporter's series, the host is the label
- * `node`, or else `instance` without its port, and a pod's workload is that of its owner. */
+ * `node`, or else `instance` without its port, or else the `host` of the reporter that relayed it. A pod's workload is
+ * that of its owner. */
 #pragma once
 
 #include "model/quantity.h"
@@ -16,6 +17,7 @@
 
 #define DIALECT_NODE "node"
 #define DIALECT_INSTANCE "instance"
+#define DIALECT_JOB "job"
 
 /* Rows of one dialect for the same quantity are added up. Series of one row that give the same labels count once, as
  * when a target is scraped twice. */

@@ -53,12 +53,13 @@ static size_t series_share(const struct reporter_config *config, size_t percent)
     return config->max_series * percent / 100;
 }
 
-static bool add_probe(struct sampler *sampler, const struct probe_kind *kind, const char *target)
+static bool add_probe(struct sampler *sampler, const struct probe_kind *kind, const char *target, bool has_siblings)
 {
     const struct reporter_config *config = sampler->config;
     const struct probe_run run = {
         .target = target,
         .limits = {config->probe_timeout_ms, config->probe_max_bytes, series_share(config, 50)},
+        .has_siblings = has_siblings,
         .cookie_file = config->erlang_cookie_file,
     };
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
@@ -98,7 +99,7 @@ static enum tm_status set_up(struct sampler *sampler, struct tm_error *err)
     for (size_t row = 0; row < TM_COUNT(probe_flags); row++) {
         const struct flag_list *targets = (const void *)((const char *)config + probe_flags[row].targets_offset);
         for (size_t i = 0; i < targets->count; i++) {
-            if (!add_probe(sampler, probe_flags[row].kind, targets->items[i]))
+            if (!add_probe(sampler, probe_flags[row].kind, targets->items[i], targets->count > 1))
                 return tm_fail_memory(err);
         }
     }

@@ -47,12 +47,17 @@ static struct readings *read_own(struct fleet *fleet, const struct question *que
     return regroup(reader, grouping_finish(&all, keep), *question);
 }
 
-/* Each host that has a reporter, at the times asked. */
+/* Each host that has a reporter, at the times asked. Other exporters' cgroups are containers, so a reporter takes their
+ * place only if it knows containers by name: the first release does not, nor one that cannot read the names. */
 static struct readings *read_reporting(struct fleet *fleet, struct question question)
 {
+    static const struct matcher named = {.name = {LABEL_CONTAINER, sizeof LABEL_CONTAINER - 1}, .op = MATCH_NOT_EQUAL};
+    bool of_containers = question.subject == SUBJECT_CGROUP;
     bool asks_hosts = question.any_of.label && strcmp(question.any_of.label, LABEL_HOST) == 0;
-    question = (struct question){SUBJECT_HOST,
-                                 QUANTITY_TOTAL,
+    question = (struct question){of_containers ? SUBJECT_CGROUP : SUBJECT_HOST,
+                                 of_containers ? QUANTITY_UNRECLAIMABLE : QUANTITY_TOTAL,
+                                 .or_stand_in = of_containers,
+                                 .match = {&named, of_containers ? 1 : 0},
                                  .labels = reader_filter(&fleet->reader, question.labels, LABELS_ONLY, LABEL_HOST),
                                  .any_of = asks_hosts ? question.any_of : (struct any_of){0},
                                  .over = question.window_ms > TM_LOOKBACK_MS ? OVER_LAST : OVER_LATEST,
@@ -157,10 +162,10 @@ static const char *foreign_expression(struct reader *reader, const struct questi
         const struct dialect_series *row = sources->rows[i];
         struct selectors selectors = wording_selectors(reader, question, sources->dialect, row);
         const char *term = wording_over(reader, question, selectors.items[0]);
-        if (selectors.count > 1)
-            term = reader_text(reader, "(%s or %s)", term, wording_over(reader, question, selectors.items[1]));
+        for (size_t k = 1; k < selectors.count; k++)
+            term = reader_text(reader, "(%s or %s)", term, wording_over(reader, question, selectors.items[k]));
         if (row->comes_in_parts)
-            term = reader_text(reader, "sum by (" DIALECT_INSTANCE ") (%s)", term);
+            term = reader_text(reader, "sum by (" DIALECT_INSTANCE "," LABEL_HOST ") (%s)", term);
         if (row->is_counted)
             term = reader_text(reader, "%s ^ 0", term);
         /* A client library's rows are those of different runtimes, of which a process has one. */

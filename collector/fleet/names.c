@@ -37,14 +37,15 @@ static void add_from_row(const struct name_search *search, struct question quest
 {
     bool is_their_host = dialect->labels && !dialect->runs_elsewhere && strcmp(label, LABEL_HOST) == 0;
     const char *name = dialect->labels ? dialect_their_label(dialect, tm_slice_of(label)) : label;
-    /* Asking for any host at all gives one selector for each of the two labels that can name it. */
+    /* Asking for any host at all gives one selector for each of the labels that can name it. */
+    static const char *const host_labels[] = {DIALECT_NODE, DIALECT_INSTANCE, LABEL_HOST};
     const struct matcher any_host = {.name = TM_SLICE(LABEL_HOST), .value = TM_SLICE(".+"), .op = MATCH_REGEX};
     if (is_their_host && !labels_get(question.labels, TM_SLICE(LABEL_HOST)).len)
         question.match = (struct selector){&any_host, 1};
     struct selectors selectors = wording_selectors(search->reader, &question, dialect, row);
     for (size_t i = 0; i < selectors.count; i++) {
         if (is_their_host)
-            add_values(search, i ? DIALECT_INSTANCE : DIALECT_NODE, selectors.items[i], i > 0);
+            add_values(search, host_labels[i], selectors.items[i], strcmp(host_labels[i], DIALECT_INSTANCE) == 0);
         else if (name)
             add_values(search, name, selectors.items[i], false);
     }

@@ -107,7 +107,10 @@ struct selectors wording_selectors(struct reader *reader, const struct question 
     const char *by_node = selector_text(reader, dialect, series, &theirs);
     theirs.items[theirs.count - 1] = (struct matcher){.name = TM_SLICE(DIALECT_NODE)};
     add(&theirs, with_suffix(reader, *host, DIALECT_INSTANCE, ":[0-9]+"));
-    return (struct selectors){{by_node, selector_text(reader, dialect, series, &theirs)}, 2};
+    const char *by_address = selector_text(reader, dialect, series, &theirs);
+    theirs.items[theirs.count - 1] = (struct matcher){.name = TM_SLICE(DIALECT_INSTANCE)};
+    add(&theirs, *host);
+    return (struct selectors){{by_node, by_address, selector_text(reader, dialect, series, &theirs)}, 3};
 }
 
 const char *wording_over(struct reader *reader, const struct question *question, const char *selector)

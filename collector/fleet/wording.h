@@ -5,9 +5,9 @@
 #include "collector/history/reader.h"
 #include "model/dialect.h"
 
-/* Another exporter names a host by one of two labels, which takes a selector each. */
+/* Another exporter names a host by one of three labels, which takes a selector each: `node`, `instance`, `host`. */
 struct selectors {
-    const char *items[2];
+    const char *items[3];
     size_t count; /* 0: none of the dialect's series can match */
 };
 

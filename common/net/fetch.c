@@ -290,6 +290,12 @@ static const char *host_of(const char *authority)
     return password_end ? password_end + 1 : authority;
 }
 
+struct tm_slice tm_fetch_address(const char *url)
+{
+    const char *host = host_of(authority_of(url));
+    return (struct tm_slice){host, strcspn(host, "/?#")};
+}
+
 bool tm_fetch_has_credentials(const char *url)
 {
     return host_of(authority_of(url)) != authority_of(url);

@@ -46,8 +46,8 @@ static const struct dialect_series micrometer[] = {
 };
 
 static const struct dialect_label labels[] = {
-    {LABEL_PROGRAM, "job"}, {LABEL_TARGET, DIALECT_INSTANCE}, {LABEL_NAMESPACE, "namespace"},
-    {LABEL_POD, "pod"},     {LABEL_CONTAINER, "container"},   {0},
+    {LABEL_PROGRAM, DIALECT_JOB}, {LABEL_TARGET, DIALECT_INSTANCE}, {LABEL_NAMESPACE, "namespace"},
+    {LABEL_POD, "pod"},           {LABEL_CONTAINER, "container"},   {0},
 };
 
 const struct dialect dialect_client_library = {.name = "client-library",

@@ -17,6 +17,7 @@ struct probe_limits {
 struct probe_run {
     const char *target;
     struct probe_limits limits;
+    bool has_siblings;       /* there are other targets of its kind */
     const char *cookie_file; /* may be NULL */
     const atomic_bool *cancel;
     void *state; /* the kind's own, zeroed at first and kept between runs */

@@ -1,12 +1,14 @@
 #include "reporter/probes/relay.h"
 
 #include "common/prom/series.h"
+#include "model/dialect.h"
 
 /* Our own labels must still fit, or the collector would refuse the whole batch. */
 enum { SPARE_LABELS = 32, MAX_LABEL_BYTES = SERIES_MAX_BYTES / 2 };
 
 struct relay {
     struct samples *samples;
+    struct tm_slice address;
     bool adding; /* the first reading only checks */
     struct tm_buffer name;
     struct tm_buffer text;
@@ -51,6 +53,12 @@ static enum tm_status take_sample(struct relay *relay, const struct promtext_lin
 
     if (!relay->adding)
         return check_renaming(labels, count, relay->samples, err);
+    static const char *const of_address[] = {DIALECT_INSTANCE, DIALECT_JOB};
+    for (size_t i = 0; relay->address.len && i < TM_COUNT(of_address); i++) {
+        struct tm_slice name = tm_slice_of(of_address[i]);
+        if (!has_label(labels, count, "", name) && !labels_get(samples_common_labels(relay->samples), name).len)
+            labels[count++] = (struct label){name, relay->address};
+    }
     samples_label(relay->samples, labels + 1, count - 1);
     samples_add_named(relay->samples, labels[0].value, line->value);
     return TM_OK;
@@ -89,8 +97,14 @@ static enum tm_status take_lines(struct relay *relay, struct promtext_reader rea
 enum tm_status relay_text(struct tm_slice text, struct tm_slice content_type, struct samples *samples,
                           struct tm_error *err)
 {
+    return relay_page(text, content_type, TM_SLICE(""), samples, err);
+}
+
+enum tm_status relay_page(struct tm_slice text, struct tm_slice content_type, struct tm_slice address,
+                          struct samples *samples, struct tm_error *err)
+{
     struct promtext_reader reader = promtext_reader_of(text, promtext_format_of(content_type, text));
-    struct relay relay = {.samples = samples};
+    struct relay relay = {.samples = samples, .address = address};
     enum tm_status status = take_lines(&relay, reader, err);
     relay.adding = true;
     if (status == TM_OK)

@@ -7,3 +7,6 @@
  * content_type may be empty. */
 enum tm_status relay_text(struct tm_slice text, struct tm_slice content_type, struct samples *samples,
                           struct tm_error *err);
+/* The same for one page of several. Its series get `address` as their job and instance, unless they have those. */
+enum tm_status relay_page(struct tm_slice text, struct tm_slice content_type, struct tm_slice address,
+                          struct samples *samples, struct tm_error *err);
