@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/scope.h"
+#include "model/labels.h"
 
 #include <stdlib.h>
 
@@ -63,9 +64,29 @@ static int by_trouble(const void *left, const void *right)
     return tm_slice_compare(answer_slice(json_object_get(a, "host")), answer_slice(json_object_get(b, "host")));
 }
 
+static void add_top_grower(struct listing *listing, const json_t *host)
+{
+    const json_t *program = json_object_get(host, "top_grower"), *container = json_object_get(host, "top_container");
+    if (!container || answer_number(program, "change_bytes") >= answer_number(container, "change_bytes")) {
+        listing_change(listing, answer_number(program, "change_bytes"));
+        listing_cell(listing, answer_text(program, "program"));
+        return;
+    }
+    static const char *const parts[] = {LABEL_NAMESPACE, LABEL_WORKLOAD, LABEL_CONTAINER};
+    struct tm_buffer name = {0};
+    for (size_t i = 0; i < TM_COUNT(parts); i++) {
+        struct tm_slice part = answer_slice(json_object_get(json_object_get(container, "labels"), parts[i]));
+        tm_buffer_add_text(&name, name.len && part.len ? "/" : "");
+        tm_buffer_add_slice(&name, part);
+    }
+    listing_change(listing, answer_number(container, "change_bytes"));
+    listing_cell(listing, tm_buffer_text(&name));
+    listing->failed |= name.failed;
+    tm_buffer_free(&name);
+}
+
 static void add_host(struct listing *listing, const json_t *host)
 {
-    const json_t *grower = json_object_get(host, "top_grower");
     bool is_duplicate = json_is_true(json_object_get(host, "duplicate"));
     char used[16] = "";
     if (used_share(host) >= 0 && used_share(host) <= 1)
@@ -79,8 +100,7 @@ static void add_host(struct listing *listing, const json_t *host)
     listing_cell(listing, used);
     listing_count(listing, answer_number(host, "findings"));
     listing_coloured_cell(listing, answer_severity_colour(host), answer_text(host, "severity"));
-    listing_change(listing, answer_number(grower, "change_bytes"));
-    listing_cell(listing, answer_text(grower, "program"));
+    add_top_grower(listing, host);
 }
 
 static enum tm_status print_hosts(const json_t *hosts, enum host_order order, struct tm_error *err)

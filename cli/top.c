@@ -14,15 +14,17 @@
 enum { HISTORY_POINTS = 20, MAX_DRAWN_ROWS = 100 };
 
 /* In the order of --by's choices. */
+enum { VIEW_PROGRAM, VIEW_PID, VIEW_CGROUP, VIEW_WORKLOAD };
 static const struct top_view {
     const char *name, *plural;
     enum subject subject;
-    const char *labels[4]; /* that tell its rows apart, the most telling first; NULL ends them */
+    const char *labels[6]; /* that tell its rows apart, the most telling first; NULL ends them */
+    size_t usual_labels;   /* the rest are shown only if a row lacks the first, as other exporters' rows do */
 } views[] = {
-    {"program", "programs", SUBJECT_PROGRAM, {LABEL_PROGRAM}},
-    {"pid", "processes", SUBJECT_PROCESS, {LABEL_PID, LABEL_PROGRAM, LABEL_HOST}},
-    {"cgroup", "cgroups", SUBJECT_CGROUP, {LABEL_CGROUP, LABEL_HOST}},
-    {"workload", "workloads", SUBJECT_CGROUP, {LABEL_WORKLOAD, LABEL_NAMESPACE}},
+    {"program", "programs", SUBJECT_PROGRAM, {LABEL_PROGRAM}, 1},
+    {"pid", "processes", SUBJECT_PROCESS, {LABEL_PID, LABEL_PROGRAM, LABEL_HOST, LABEL_TARGET}, 3},
+    {"cgroup", "cgroups", SUBJECT_CGROUP, {LABEL_CGROUP, LABEL_HOST, LABEL_NAMESPACE, LABEL_POD, LABEL_CONTAINER}, 2},
+    {"workload", "workloads", SUBJECT_CGROUP, {LABEL_WORKLOAD, LABEL_NAMESPACE}, 2},
 };
 
 static const char *const sort_names[] = {"memory", "growth", "peak"};
@@ -35,7 +37,7 @@ struct top_config {
     uint64_t limit;
     int view;
     enum { SORT_MEMORY, SORT_GROWTH, SORT_PEAK } sort;
-    bool watch;
+    bool has_view, watch;
 };
 
 static const struct flag top_flags[] = {
@@ -52,6 +54,7 @@ static const struct flag top_flags[] = {
     {.name = "by",
      .type = FLAG_CHOICE,
      .offset = offsetof(struct top_config, view),
+     .given_offset = offsetof(struct top_config, has_view),
      .fallback = "program",
      .choices = "program|pid|cgroup|workload",
      .help = "What each row is."},
@@ -125,8 +128,24 @@ static enum tm_status fetch_rows(struct client *client, struct top_list *list, s
     client_time_parameter(client, "window", config->since_ms);
     client_parameter(client, "sort", sort_names[config->sort]);
     client_parameter(client, "limit", limit);
-    TM_TRY(client_get(client, of_programs ? "programs" : "top", &list->rows, err));
-    return json_array_size(list->rows) ? TM_OK : scope_check_names(client, config->scope, err);
+    return client_get(client, of_programs ? "programs" : "top", &list->rows, err);
+}
+
+/* A cluster that only cAdvisor describes has no programs. JSON keeps to the shape that was asked for. */
+static enum tm_status find_rows(struct client *client, struct top_list *list, struct tm_error *err)
+{
+    static const int next_best[] = {VIEW_WORKLOAD, VIEW_CGROUP};
+    const struct top_config *config = list->config;
+    bool may_choose = !config->has_view && !config->scope.program && !config->client.json;
+    TM_TRY(fetch_rows(client, list, err));
+    for (size_t i = 0; may_choose && i < TM_COUNT(next_best) && json_array_size(list->rows) == 0; i++) {
+        list->view = &views[next_best[i]];
+        TM_TRY(fetch_rows(client, list, err));
+    }
+    if (json_array_size(list->rows))
+        return TM_OK;
+    list->view = &views[config->view];
+    return scope_check_names(client, config->scope, err);
 }
 
 /* Selects the scope, and the values that the rows have for their first label. */
@@ -212,10 +231,29 @@ static bool shows_figure(const struct top_list *list, size_t figure)
     return !figures[figure].of_programs_only || list->view->subject == SUBJECT_PROGRAM;
 }
 
+/* Ends them with NULL. */
+static void choose_labels(const struct top_list *list, const char **shown)
+{
+    const struct top_view *view = list->view;
+    for (size_t at = 0; view->labels[at]; at++) {
+        bool is_needed = false;
+        for (size_t i = 0; i < json_array_size(list->rows) && !is_needed; i++) {
+            const json_t *row = json_array_get(list->rows, i);
+            is_needed = label_of_row(row, view->labels[at]).len &&
+                        (at < view->usual_labels || !label_of_row(row, view->labels[0]).len);
+        }
+        if (is_needed)
+            *shown++ = view->labels[at];
+    }
+    *shown = NULL;
+}
+
 static enum tm_status print_rows(const struct top_list *list, struct tm_error *err)
 {
     struct listing listing = {0};
-    for (const char *const *label = list->view->labels; *label; label++) {
+    const char *shown[TM_COUNT(views[0].labels)];
+    choose_labels(list, shown);
+    for (const char *const *label = shown; *label; label++) {
         char title[16] = "";
         for (size_t i = 0; (*label)[i] && i + 1 < sizeof title; i++)
             title[i] = (char)toupper((unsigned char)(*label)[i]);
@@ -228,7 +266,7 @@ static enum tm_status print_rows(const struct top_list *list, struct tm_error *e
 
     for (size_t number = 0; number < json_array_size(list->rows); number++) {
         const json_t *row = json_array_get(list->rows, number);
-        for (const char *const *label = list->view->labels; *label; label++)
+        for (const char *const *label = shown; *label; label++)
             listing_coloured_cell(&listing, answer_number(row, "findings") > 0 ? COLOUR_YELLOW : COLOUR_NONE,
                                   label_of_row(row, *label).ptr);
         for (size_t i = 0; i < TM_COUNT(figures); i++)
@@ -243,7 +281,7 @@ static enum tm_status show_once(struct client *client, const struct top_config *
 {
     struct top_list list = {.config = config, .view = &views[config->view]};
     TM_TRY(when_parse(config->at, &list.end_ms, err));
-    TM_TRY(fetch_rows(client, &list, err));
+    TM_TRY(find_rows(client, &list, err));
     if (config->client.json)
         return answer_print(list.rows, err);
     if (json_array_size(list.rows))

@@ -17,9 +17,10 @@ struct question ranking_question(const struct ranking *ranking, enum quantity qu
 
 struct question ranking_growth_question(const struct ranking *ranking)
 {
-    bool is_cgroup = ranking->scope.subject == SUBJECT_CGROUP;
-    struct question question =
-        ranking_question(ranking, is_cgroup ? QUANTITY_UNRECLAIMABLE : QUANTITY_ANONYMOUS, COMBINE_NONE);
+    enum quantity quantity = ranking->scope.subject == SUBJECT_CGROUP ? QUANTITY_UNRECLAIMABLE
+                             : ranking->follows_proportional          ? QUANTITY_PROPORTIONAL_ANONYMOUS
+                                                                      : QUANTITY_ANONYMOUS;
+    struct question question = ranking_question(ranking, quantity, COMBINE_NONE);
     question.or_stand_in = true;
     return question;
 }
@@ -168,6 +169,67 @@ void ranking_find_peaks(struct ranking *ranking)
     struct readings *peaks = peaks_of_range(ranking->fleet, ranking_growth_question(ranking), ranking->start_ms);
     for (struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->count; row++)
         row->peak_bytes = fmax(readings_value(peaks, row->labels), fmax(row->start_bytes, row->end_bytes));
+    reader_release(reader, keep);
+}
+
+/* The most of a program's quantity within the range. */
+static struct question most_of(const struct ranking *ranking, enum quantity quantity)
+{
+    struct question question = ranking_question(ranking, quantity, COMBINE_MAX);
+    question.subject = SUBJECT_PROGRAM;
+    question.over = OVER_MAX;
+    question.window_ms = ranking->fleet->reader.now_ms - ranking->start_ms + TM_LOOKBACK_MS;
+    return question;
+}
+
+static struct any_of programs_that_forked(struct reader *reader, const struct readings *forks)
+{
+    struct tm_slice *names = reader_alloc(reader, forks->count, sizeof *names);
+    size_t count = 0;
+    for (size_t i = 0; names && i < forks->count; i++)
+        if (points_last(forks->series[i].points) > 0)
+            names[count++] = labels_get(forks->series[i].labels, TM_SLICE(LABEL_PROGRAM));
+    return (struct any_of){LABEL_PROGRAM, names, count};
+}
+
+/* Proportional memory is read less often, and may be missing at one end. So it only ever makes a change smaller, and no
+ * peak falls below that of the largest process. */
+static void take_proportional(struct ranking_row *row, const struct ranking_row *once, double largest_bytes)
+{
+    if (fabs(once->end_bytes - once->start_bytes) < fabs(row->end_bytes - row->start_bytes)) {
+        row->start_bytes = once->start_bytes;
+        row->end_bytes = once->end_bytes;
+    }
+    if (once->peak_bytes < row->peak_bytes)
+        row->peak_bytes = fmax(once->peak_bytes, largest_bytes);
+}
+
+void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
+{
+    struct reader *reader = &ranking->fleet->reader;
+    const struct readings *keep = reader->newest;
+    if (ranking->scope.subject == SUBJECT_CGROUP)
+        return;
+    struct question question = most_of(ranking, QUANTITY_FORKED_PROCESSES);
+    question.by = LABEL_PROGRAM;
+    struct readings *forks = fleet_ask(ranking->fleet, question), *largest = &reader->empty;
+    struct ranking once = {ranking->fleet, ranking->scope, ranking->by, ranking->start_ms,
+                           .follows_proportional = true};
+    struct any_of forking = programs_that_forked(reader, forks);
+    if (!once.scope.any_of.label)
+        once.scope.any_of = forking;
+    if (forking.count)
+        ranking_read_changes(&once);
+    if (forking.count && with_peaks && once.scope.subject == SUBJECT_PROGRAM) {
+        ranking_find_peaks(&once);
+        largest = fleet_ask(once.fleet, most_of(&once, QUANTITY_LARGEST_ANONYMOUS));
+    }
+    for (const struct ranking_row *mended = once.rows; mended < once.rows + once.count; mended++) {
+        struct ranking_row *row = ranking_find(ranking, mended->labels);
+        if (row && readings_value(forks, reader_filter(reader, row->labels, LABELS_ONLY, LABEL_PROGRAM)) > 0)
+            take_proportional(row, mended, readings_value(largest, row->labels));
+    }
+    ranking_free(&once);
     reader_release(reader, keep);
 }
 

@@ -22,6 +22,8 @@ struct ranking {
     const char *by;        /* the names of a row's labels */
     int64_t start_ms;
 
+    bool follows_proportional; /* for ranking_discount_forks() */
+
     struct ranking_row *rows;
     size_t count;
     struct tm_map keys;
@@ -34,6 +36,9 @@ enum ranking_order { RANK_BY_SIZE, RANK_BY_GROWTH, RANK_BY_PEAK, RANK_BY_SWING }
 void ranking_read_sizes(struct ranking *ranking);
 void ranking_read_changes(struct ranking *ranking);
 void ranking_find_peaks(struct ranking *ranking);
+/* Anonymous memory counts a page again in each fork that shares it. This mends the changes and peaks that have been
+ * read, for programs that forked within the range and whose proportional memory is known. */
+void ranking_discount_forks(struct ranking *ranking, bool with_peaks);
 
 /* The row that a series with these labels counts in, or NULL. */
 struct ranking_row *ranking_find(struct ranking *ranking, struct tm_slice labels);

@@ -94,6 +94,7 @@ size_t *api_list_rank(const struct api_list *list, struct ranking *ranking, size
     ranking_read_changes(ranking);
     if (list->order == RANK_BY_PEAK)
         ranking_find_peaks(ranking);
+    ranking_discount_forks(ranking, list->order == RANK_BY_PEAK);
     size_t *positions = ranking_sort(ranking, list->order), passed = 0;
     *count = 0;
     for (size_t i = 0; positions && i < ranking->count && (!list->limit || *count < list->limit); i++)

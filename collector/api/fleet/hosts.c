@@ -5,6 +5,7 @@
 #include "collector/api/server/routes.h"
 #include "collector/findings/findings.h"
 #include "collector/findings/retired.h"
+#include "collector/fleet/names.h"
 #include "collector/fleet/roster.h"
 #include "collector/fleet/twins.h"
 #include "collector/store/store.h"
@@ -28,7 +29,7 @@ static const struct {
 };
 
 struct host_row {
-    const struct ranking_row *top_grower;
+    const struct ranking_row *top_grower, *top_container;
     int64_t findings;
     enum severity severity;
     int64_t last_mixed_ms; /* INT64_MAX while a finding says that two report under its name */
@@ -36,7 +37,7 @@ struct host_row {
 
 struct host_list {
     struct fleet *fleet;
-    struct ranking growers;
+    struct ranking growers, containers;
     struct roster roster;
     struct host_row *rows; /* beside the roster */
     struct readings *gauges[TM_COUNT(gauges)];
@@ -51,6 +52,30 @@ static struct host_row *row_of(const struct host_list *list, struct tm_slice lab
 static double rise_of(const struct ranking_row *change)
 {
     return change ? change->end_bytes - change->start_bytes : 0;
+}
+
+/* Without a reporter, a cluster's applications are known only as containers. */
+static void find_top_containers(struct host_list *list, struct question hosts, int64_t window_ms)
+{
+    static const struct matcher named = {.name = {LABEL_CONTAINER, sizeof LABEL_CONTAINER - 1}, .op = MATCH_NOT_EQUAL};
+    size_t without_reporter = 0;
+    for (size_t i = 0; i < list->roster.count; i++)
+        without_reporter += !(list->roster.hosts[i].dialects & DIALECTS_OWN);
+    if (without_reporter == 0)
+        return;
+    struct ranking *containers = &list->containers;
+    *containers = (struct ranking){
+        .fleet = list->fleet,
+        .scope = {SUBJECT_CGROUP, .labels = hosts.labels, .match = {&named, 1}, .any_of = hosts.any_of},
+        .by = LABEL_HOST "," LABEL_NAMESPACE "," LABEL_WORKLOAD "," LABEL_CONTAINER,
+        .start_ms = list->fleet->reader.now_ms - window_ms};
+    ranking_read_changes(containers);
+    for (const struct ranking_row *found = containers->rows; found < containers->rows + containers->count; found++) {
+        struct host_row *row = row_of(list, found->labels);
+        if (row && !(list->roster.hosts[row - list->rows].dialects & DIALECTS_OWN) &&
+            rise_of(found) > rise_of(row->top_container))
+            row->top_container = found;
+    }
 }
 
 static void fill_rows(struct host_list *list, struct question hosts, int64_t window_ms, struct finding_list findings)
@@ -76,11 +101,13 @@ static void fill_rows(struct host_list *list, struct question hosts, int64_t win
                                 .by = LABEL_HOST "," LABEL_PROGRAM "," LABEL_USER,
                                 .start_ms = list->fleet->reader.now_ms - window_ms};
     ranking_read_changes(growers);
+    ranking_discount_forks(growers, false);
     for (const struct ranking_row *program = growers->rows; program < growers->rows + growers->count; program++) {
         struct host_row *row = row_of(list, program->labels);
         if (row && rise_of(program) > rise_of(row->top_grower))
             row->top_grower = program;
     }
+    find_top_containers(list, hosts, window_ms);
     for (size_t i = 0; i < findings.count; i++) {
         struct host_row *row = row_of(list, findings.items[i].labels);
         if (row) {
@@ -111,6 +138,13 @@ static void write_host(const struct host_list *list, size_t index, bool is_retir
         tm_json_string(tm_json_key(json, "program"), labels_get(row->top_grower->labels, TM_SLICE(LABEL_PROGRAM)));
         tm_json_string(tm_json_key(json, "user"), labels_get(row->top_grower->labels, TM_SLICE(LABEL_USER)));
         tm_json_put_number(json, "change_bytes", rise_of(row->top_grower));
+        tm_json_close(json, '}');
+    }
+    if (row->top_container) {
+        tm_json_open(tm_json_key(json, "top_container"), '{');
+        tm_json_labels(tm_json_key(json, "labels"),
+                       reader_filter(reader, row->top_container->labels, LABELS_WITHOUT, LABEL_HOST));
+        tm_json_put_number(json, "change_bytes", rise_of(row->top_container));
         tm_json_close(json, '}');
     }
     tm_json_open(tm_json_key(json, "sources"), '[');
@@ -206,6 +240,7 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
     }
     tm_json_close(&json, ']');
     ranking_free(&list.growers);
+    ranking_free(&list.containers);
     return api_fleet_close(call, &fleet, err);
 }
 
