@@ -39,7 +39,8 @@ def until(verdict, pid, *arguments):
         answer = examine(pid, *arguments, duration=duration)
         for suspect in answer["suspects"]:
             assert suspect["confidence"] == "likely" or "busy" not in json.dumps(suspect).lower()
-        if answer["verdict"] == verdict and (answer["suspects"] or verdict == "no_growth"):
+        named = re.search("leak|Forgotten|Stale|stripped", json.dumps(answer["suspects"]))
+        if answer["verdict"] == verdict and (named or verdict == "no_growth"):
             break
     return answer
 

@@ -116,7 +116,7 @@ static void grant_class(struct blame *blame, enum fate fate, size_t size_class)
     double room = blame->unexplained[size_class], demand = 0, most_demand = 0, rivals = 0, weights = 0;
     struct claim *end = blame->claims + blame->claim_count;
     for (const struct claim *claim = blame->claims; claim < end; claim++) {
-        rivals += fate == FATE_STAYS && claim->fate == FATE_SEEMS_TO_STAY ? claim->by_class[size_class] : 0;
+        rivals += fate == FATE_STAYS && claim->fate == FATE_SEEMS_TO_STAY ? weight_of(claim, size_class, room) : 0;
         if (claim->fate != fate)
             continue;
         demand += claim->by_class[size_class];
@@ -125,14 +125,14 @@ static void grant_class(struct blame *blame, enum fate fate, size_t size_class)
     }
     /* Once all who allocate a size are heard, it must be one of them, however little of it was seen. */
     double granted = most_demand >= NEARLY_ALL * room || (fate == FATE_ENDS && demand > 0) ? room : demand;
-    /* What was rounded up is first for those whose blocks seem to stay too. */
-    granted -= fmin(fmin(rivals, fmax(granted - demand, 0)), (1 - NEARLY_ALL) * room);
+    /* That too few of a rival's blocks were witnessed does not clear it. */
+    granted = fmin(granted, room - fmin(rivals, (1 - NEARLY_ALL) * room));
     for (struct claim *claim = blame->claims; claim < end; claim++) {
         if (claim->fate != fate)
             continue;
         claim->claimed += claim->by_class[size_class];
         claim->granted += weights > 0 ? granted * weight_of(claim, size_class, room) / weights : 0;
-        claim->excess += fmin(claim->by_class[size_class], fmax(demand - room, 0));
+        claim->excess += fmin(claim->by_class[size_class], fmax(demand + rivals - room, 0));
     }
     blame->unexplained[size_class] = room - granted;
 }
