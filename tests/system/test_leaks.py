@@ -88,6 +88,16 @@ def killed():
     return made
 
 
+def rolled_out():
+    """Only containers are seen. One pod was killed twice, and so was the pod that replaced it."""
+    run = 2.2 * HOUR
+    return [one for pod, ago in [("old", SPAN // 2), ("new", 0)] for one in series(
+        {"host": "rolled", "namespace": "shop", "workload": "pay", "container": "app", "pod": pod},
+        span=SPAN // 2 - MINUTE, step=MINUTE, ago=ago, cgroup_memory_max_bytes=GIB,
+        cgroup_memory_anonymous_bytes=lambda t: 100 * MIB + 900 * MIB * (t % run) / run,
+        cgroup_oom_kills_total=lambda t: t // run)]
+
+
 def jvm(name, heap, anonymous):
     return [*host(name), *process(name, runtime="jvm", process_heap_bytes=heap,
                                   process_anonymous_bytes=anonymous,
@@ -104,7 +114,8 @@ def deployed(name, old_size):
 def growing():
     files, slab, shared = ramp(100, 700), ramp(GIB, 5 * GIB), ramp(0, 3 * GIB)
     return [
-        *nested(), *crowd(), *killed(), *jvm("heap", ramp(GIB, 3 * GIB), 4.2 * GIB),
+        *nested(), *crowd(), *killed(), *rolled_out(),
+        *jvm("heap", ramp(GIB, 3 * GIB), 4.2 * GIB),
         *jvm("lazy", ramp(0.1 * GIB, 2.5 * GIB), 4.2 * GIB),
         *jvm("jni", GIB, ramp(6 * GIB, 10 * GIB)),
         *host("memfd", host_memory_shmem_bytes=shared),
@@ -225,6 +236,12 @@ def test_a_workload_that_is_killed_again_and_again_is_one_finding(found):
     assert sorted(evidence["pods"]) == [f"cart-{number}" for number in range(5)]
     assert [run["killed"] for run in evidence["runs"]] == [True] * 4
     assert evidence["bytes_per_second"] == pytest.approx(900 * MIB / (2.5 * HOUR), rel=0.1)
+
+
+def test_kills_are_counted_across_a_rollout(found):
+    [finding] = found["rolled"]
+    assert finding["evidence"]["kills"] == 4
+    assert sorted(finding["evidence"]["pods"]) == ["new", "old"]
 
 
 def test_healthy_growth_opens_nothing(found):

@@ -172,7 +172,7 @@ static int order_by_key_and_urgency(const void *a, const void *b)
     if (order == 0)
         order = (int)y->growth.severity - (int)x->growth.severity;
     if (order == 0)
-        order = (y->growth.shape == GROWTH_EVERY_RUN) - (x->growth.shape == GROWTH_EVERY_RUN);
+        order = (int)y->growth.runs - (int)x->growth.runs;
     if (order == 0)
         order = (time_left(x) > time_left(y)) - (time_left(x) < time_left(y));
     return order ? order : tm_slice_compare(x->subject->labels, y->subject->labels);
