@@ -104,6 +104,8 @@ static enum tm_status ask(struct client *client, const struct flags *flags, stru
         terminal_line(stderr, "Going through %s of history, which can take minutes. Ctrl-C stops it.",
                       tm_human_duration(config->since_ms).text);
     TM_TRY(client_get(client, "backtest", &notifications, err));
+    if (json_array_size(notifications) == 0)
+        TM_TRY(scope_check_names(client, config->scope, err));
     return config->client.json ? answer_print(notifications, err)
                                : print_notifications(notifications, config->since_ms, err);
 }

@@ -114,6 +114,7 @@ def test_findings_are_narrowed_by_severity_and_age_and_can_fail_a_job(fleet):
     (["mute", "--host", "web3"], "it knows web1, web2, db1"),
     (["top", "--host", "web3"], "web1"),
     (["hosts", "--host", "web3"], "web1"),
+    (["backtest", "--since", "1m", "--host", "web3"], "web1"),
     (["findings", "--program", "leeky"], "it knows leaky"),
 ])
 def test_an_unknown_name_is_an_error_that_names_the_choices(fleet, arguments, choice):
