@@ -10,8 +10,9 @@
 enum { SIGNATURE_BYTES = 1 << 20 };
 
 static const struct format *const formats[] = {
-    &massif_format,       &mprof_format,  &psrecord_format, &pidstat_format,  &sar_format,   &top_format,   &ps_format,
-    &docker_stats_format, &jvm_gc_format, &go_gc_format,    &labelled_format, &dated_format, &table_format,
+    &massif_format, &mprof_format,    &psrecord_format, &pidstat_format,      &sar_format,
+    &top_format,    &ps_format,       &free_format,     &docker_stats_format, &jvm_gc_format,
+    &go_gc_format,  &labelled_format, &dated_format,    &table_format,
 };
 
 /* Flags that speak of a table's columns make a table of any file that has no such column of its own. */

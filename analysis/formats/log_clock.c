@@ -66,12 +66,46 @@ static bool take_moment(struct tm_slice *rest, struct moment *out)
     return tm_slice_take(rest, taken).len > 0;
 }
 
+static bool is_zone(struct tm_slice word)
+{
+    size_t capitals = 0;
+    while (capitals < word.len && isupper((unsigned char)word.ptr[capitals]))
+        capitals++;
+    return word.len >= 3 && word.len <= 5 && (capitals == word.len || is_one_of(word.ptr[0], "+-"));
+}
+
+/* A whole line of `date` in another language, such as "Mo 21. Sep 14:13:20 CEST 2026": a day, a year, and a time with
+ * its zone behind it. The month's name is unknown, so only the time of day is taken. */
+static bool is_foreign_date(struct tm_slice line, struct moment *out)
+{
+    int words = 0, days = 0, years = 0, clocks = 0;
+    for (struct tm_slice word; (word = tm_slice_take_word(&line)).len;) {
+        uint64_t number;
+        if (++words > MAX_TIME_WORDS)
+            return false;
+        if (word.len == sizeof "00:00:00" - 1 && word.ptr[2] == ':' && word.ptr[5] == ':') {
+            if (!moment_parse(word, out) || !is_zone(tm_slice_take_word(&line)))
+                return false;
+            clocks++;
+        } else if (tm_slice_take_u64(&word, &number)) {
+            if (number > 31 && (number < 2000 || number > 2099))
+                return false;
+            *(number > 31 ? &years : &days) += 1;
+        }
+    }
+    return clocks == 1 && years == 1 && days >= 1;
+}
+
 bool log_take_time(struct tm_slice *line, struct moment *out)
 {
     struct tm_slice rest = *line;
     skip_any(&rest, DECORATION);
-    if (!take_moment(&rest, out) || !out->has_clock)
-        return false;
+    struct tm_slice whole = rest;
+    if (!take_moment(&rest, out) || !out->has_clock) {
+        if (!is_foreign_date(whole, out))
+            return false;
+        tm_slice_take(&rest, rest.len);
+    }
     skip_any(&rest, DECORATION);
     *line = rest;
     return true;

@@ -40,7 +40,7 @@ struct log_reader {
 };
 
 extern const struct format mprof_format, psrecord_format, pidstat_format, sar_format, top_format, ps_format,
-    docker_stats_format, jvm_gc_format, go_gc_format, labelled_format, dated_format;
+    free_format, docker_stats_format, jvm_gc_format, go_gc_format, labelled_format, dated_format;
 
 enum tm_status log_read(const struct format *format, struct tm_slice text, const struct format_options *options,
                         struct recording_set *out, struct tm_error *err);

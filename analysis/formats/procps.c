@@ -1,4 +1,4 @@
-/* The output of `top -b`, and of `ps` in a loop. Both count KiB.
+/* The output of `top -b`, and of `ps` or `free` in a loop. The first two count KiB.
  *
  *     top - 06:00:00 up 3 days, ...                     Sun Mar  9 06:00:00 UTC 2025
  *       PID USER  PR  NI    VIRT    RES ... COMMAND       PID   RSS    VSZ COMMAND
@@ -133,3 +133,38 @@ const struct format ps_format = {.name = "ps",
                                  .column = "RSS",
                                  .measure = "resident memory (RSS)",
                                  .unit_bytes = 1024};
+
+static bool is_free_header(struct tm_slice line)
+{
+    return log_has_word(line, "total") && log_has_word(line, "used") && log_has_word(line, "free") &&
+           log_has_word(line, "available");
+}
+
+static bool recognises_free(struct tm_slice head, const struct format_options *options)
+{
+    (void)options;
+    return log_has_line(head, is_free_header);
+}
+
+/* Only `free -h` states its unit. */
+static enum tm_status read_free_line(struct log_reader *log, struct tm_slice line, struct tm_error *err)
+{
+    double bytes;
+    log_pass_time(log, &line);
+    if (is_free_header(line))
+        log_set_header(log, line);
+    if (!tm_slice_is(tm_slice_take_word(&line), "Mem:") || !log_split_cells(log, line))
+        return TM_OK;
+    if (log->options->value_column)
+        return log_add_row(log, err);
+    enum tm_status status = log_parse_size(log, TM_SLICE(""), log_row_cell(&log->row, "used"), &bytes, err);
+    if (status != TM_OK)
+        return status == TM_NOT_FOUND ? TM_OK : status;
+    return log_add_size(log, TM_SLICE(""), TM_SLICE(""), bytes, err);
+}
+
+const struct format free_format = {.name = "free",
+                                   .recognises = recognises_free,
+                                   .read_line = read_free_line,
+                                   .column = "used",
+                                   .measure = "the host's used memory"};

@@ -204,3 +204,17 @@ def test_a_chart_needs_no_other_file_and_keeps_names_as_text(tmp_path):
     page = (tmp_path / "a.html").read_text()
     assert (tmp_path / "a.svg").read_text() in page and not re.search("<script|href|src=", page)
     assert ".svg or .html" in run("tidemark", "analyze", "--chart", "a.png", "-").stderr
+
+
+@pytest.mark.parametrize("date", ["Mo 21. Sep {} CEST 2026", "lun. 21 déc. 2026 {} CET",
+                                  "2026年 9月 21日 月曜日 {} JST", "seg 21 set 2026 {} -03"])
+def test_the_year_of_a_date_in_another_language_is_no_size(date):
+    log = lines(lambda i: date.format(f"14:{i:02}:00") + f"\n {50_000 + 600 * i}")
+    assert analyze("--unit", "KiB", "-", input=log)["bytes_per_second"] == pytest.approx(10 * KIB)
+
+
+@pytest.mark.parametrize("used, flags", [("{}", ["--unit", "MiB"]), ("{}Mi", [])])
+def test_free_is_judged_by_what_is_used_and_not_by_its_total(used, flags):
+    log = lines(lambda i: f"2026-03-09 14:{i:02}:00\n  total used free shared buff/cache available\n"
+                          f"Mem: 8000 {used.format(100 + 30 * i)} 100 0 5000 7000\nSwap: 0 0 0")
+    assert analyze(*flags, "-", input=log)["bytes_per_second"] == pytest.approx(MIB / 2)
