@@ -19,7 +19,7 @@ static const char style[] =
     ".samples{fill:none;stroke:#1f62b4;stroke-width:1.5;stroke-linejoin:round}"
     ".trend{stroke:#c62828;stroke-width:2;stroke-dasharray:7 5}</style>\n";
 
-struct chart {
+struct svg_chart {
     FILE *out;
     const struct assessment *assessment;
     const struct recording *recording;
@@ -53,7 +53,7 @@ static void write_text(FILE *out, struct tm_slice *text, size_t most)
     }
 }
 
-static void write_title(const struct chart *chart)
+static void write_title(const struct svg_chart *chart)
 {
     const struct assessment *assessment = chart->assessment;
     bool leaks = assessment->trend.verdict == TREND_LEAK;
@@ -72,17 +72,17 @@ static double tick_for(double peak, bool binary)
     return ceil(least / unit / decade) * decade * unit;
 }
 
-static double x_of(const struct chart *chart, int64_t time)
+static double x_of(const struct svg_chart *chart, int64_t time)
 {
     return LEFT + ((double)time - chart->start) / chart->span * (RIGHT - LEFT);
 }
 
-static double y_of(const struct chart *chart, double value)
+static double y_of(const struct svg_chart *chart, double value)
 {
     return BOTTOM - fmin(fmax(value / (TICKS * chart->tick), 0), 1) * (BOTTOM - TOP);
 }
 
-static void draw_unjudged(const struct chart *chart, size_t first, size_t last)
+static void draw_unjudged(const struct svg_chart *chart, size_t first, size_t last)
 {
     double left = x_of(chart, chart->recording->times[first]), right = x_of(chart, chart->recording->times[last]);
     if (first < last)
@@ -90,7 +90,7 @@ static void draw_unjudged(const struct chart *chart, size_t first, size_t last)
                 right - left, BOTTOM - TOP);
 }
 
-static void draw_axes(const struct chart *chart)
+static void draw_axes(const struct svg_chart *chart)
 {
     const struct recording *recording = chart->recording;
     for (int i = 0; i <= TICKS; i++) {
@@ -112,7 +112,7 @@ static void draw_axes(const struct chart *chart)
 }
 
 /* Each column of pixels keeps its lowest and its highest sample, so the file is small and no spike is lost. */
-static void draw_samples(const struct chart *chart)
+static void draw_samples(const struct svg_chart *chart)
 {
     const struct recording *recording = chart->recording;
     fputs("<polyline class='samples' points='", chart->out);
@@ -130,7 +130,7 @@ static void draw_samples(const struct chart *chart)
     fputs("'/>\n", chart->out);
 }
 
-static void draw_trend(const struct chart *chart)
+static void draw_trend(const struct svg_chart *chart)
 {
     const struct trend *trend = &chart->assessment->trend;
     if (trend->shape != TREND_TOO_SHORT)
@@ -158,7 +158,7 @@ static int draw_report(FILE *out, struct tm_slice report)
     return row;
 }
 
-static void draw(const struct chart *chart, struct tm_slice report)
+static void draw(const struct svg_chart *chart, struct tm_slice report)
 {
     int height = TEXT_TOP + LINE_HEIGHT * draw_report(NULL, report);
     fprintf(chart->out, "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d'>\n%s",
@@ -179,12 +179,12 @@ static enum tm_status save(const struct assessment *assessment, struct tm_slice 
                            struct tm_error *err)
 {
     const struct recording *recording = assessment->recording;
-    struct chart chart = {.out = fopen(path, "we"),
-                          .assessment = assessment,
-                          .recording = recording,
-                          .start = (double)recording->times[0],
-                          .span = fmax((double)(recording->times[recording->count - 1] - recording->times[0]), 1),
-                          .tick = tick_for(assessment->peak_bytes, !recording->source.counted)};
+    struct svg_chart chart = {.out = fopen(path, "we"),
+                              .assessment = assessment,
+                              .recording = recording,
+                              .start = (double)recording->times[0],
+                              .span = fmax((double)(recording->times[recording->count - 1] - recording->times[0]), 1),
+                              .tick = tick_for(assessment->peak_bytes, !recording->source.counted)};
     if (!chart.out)
         return tm_fail(err, TM_IO, "cannot write %s: %s", path, strerror(errno));
     if (!has_extension(path, "svg")) {

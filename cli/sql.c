@@ -12,7 +12,7 @@ struct sql_config {
     bool json;
 };
 
-struct question {
+struct sql_request {
     const char *text;
     bool json;
     struct store *store;
@@ -114,7 +114,7 @@ static enum tm_status prepare_one(sqlite3 *sql, const char *text, sqlite3_stmt *
 
 static enum tm_status answer(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    struct question *question = context;
+    struct sql_request *question = context;
     TM_TRY(samples_table_register(sql, question->store, err));
     sqlite3_stmt *stmt = NULL;
     enum tm_status status = prepare_one(sql, question->text, &stmt, err);
@@ -126,7 +126,7 @@ static enum tm_status answer(sqlite3 *sql, void *context, struct tm_error *err)
 static int run_sql(const struct flags *flags)
 {
     const struct sql_config *config = flags->config;
-    struct question question = {.text = flags->arguments[1], .json = config->json};
+    struct sql_request question = {.text = flags->arguments[1], .json = config->json};
     struct tm_error err;
     struct db *db = NULL;
     enum tm_status status = db_open(&(struct db_options){.path = flags->arguments[0], .read_only = true}, &db, &err);

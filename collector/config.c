@@ -155,8 +155,8 @@ static const struct flag flags[] = {
 static const struct flag_section sections[] = {
     {.kind = "detect",
      .help = "Tunes findings for the series that its `match` selects. Later sections win.",
-     .keys = findings_rule_keys,
-     .item_size = sizeof(struct findings_rule),
+     .keys = detect_section_keys,
+     .item_size = sizeof(struct detect_section),
      .offset = FIELD(detect_rules)},
     {0},
 };

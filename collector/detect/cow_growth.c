@@ -1,7 +1,7 @@
 /* Forked copies whose memory stops being shared. Each write to a shared page copies it, so the copies' summed PSS
  * rises while their own sizes stay as they were. Only its anonymous part counts: PSS as a whole also rises as a
  * database warms its shared buffers. */
-#include "collector/detect/runtimes.h"
+#include "collector/detect/runtime_advice.h"
 
 #define LEAST_GAIN_BYTES (8 * MIB)
 /* Of one copy's size. */

@@ -60,24 +60,24 @@ static void bridge_upgrades(struct pass *pass)
 }
 
 /* The finding that says that the series behind these labels are mixed, or NULL. */
-static const struct finding *find_twins(struct finding_list twins, struct tm_slice labels)
+static const struct finding *find_duplicate(struct finding_list duplicates, struct tm_slice labels)
 {
-    for (size_t i = 0; i < twins.count; i++)
-        if (labels_include(labels, twins.items[i].labels))
-            return &twins.items[i];
+    for (size_t i = 0; i < duplicates.count; i++)
+        if (labels_include(labels, duplicates.items[i].labels))
+            return &duplicates.items[i];
     return NULL;
 }
 
 /* Drops what was seen in mixed series, from position `first` on. What was known there before stays as it was. */
-static void distrust(struct pass *pass, size_t first, struct finding_list twins)
+static void drop_mixed(struct pass *pass, size_t first, struct finding_list duplicates)
 {
     size_t kept = first;
     for (size_t i = first; i < pass->seen_count; i++)
-        if (!find_twins(twins, pass->seen[i].labels))
+        if (!find_duplicate(duplicates, pass->seen[i].labels))
             pass->seen[kept++] = pass->seen[i];
     pass->seen_count = kept;
     for (const struct finding *open = pass->open.items; open < pass->open.items + pass->open.count; open++) {
-        const struct finding *mixed = find_twins(twins, open->labels);
+        const struct finding *mixed = find_duplicate(duplicates, open->labels);
         if (mixed && open->opened_ms < mixed->since_ms && pass->kind != FINDING_OOM_KILL)
             pass_keep(pass, open);
     }
@@ -106,8 +106,9 @@ static size_t run_detector(struct pass *pass, const struct detection *detection,
     reader_release(reader, NULL);
     bridge_upgrades(pass);
     if (pass->kind > FINDING_DUPLICATE_HOST) {
-        distrust(pass, before, copy_of_kind(reader, detection->open, FINDING_DUPLICATE_HOST));
-        distrust(pass, before, copy_of_kind(reader, (struct finding_list){pass->seen, before}, FINDING_DUPLICATE_HOST));
+        drop_mixed(pass, before, copy_of_kind(reader, detection->open, FINDING_DUPLICATE_HOST));
+        drop_mixed(pass, before,
+                   copy_of_kind(reader, (struct finding_list){pass->seen, before}, FINDING_DUPLICATE_HOST));
     }
 
     struct finding_list seen = {0};

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "collector/detect/pass.h"
-#include "collector/fleet/twins.h"
+#include "collector/fleet/name_clash.h"
 
 /* Samples from a machine whose clock is behind are mixed into the past. That they still come shows only from one pass
  * to the next, as the end of the mixed stretch moves on. */
@@ -26,41 +26,41 @@ static void forget(void *memory)
     free(mixings);
 }
 
-static struct mixing follow(const struct pass *pass, const struct twins *twins)
+static struct mixing follow(const struct pass *pass, const struct name_clash *clash)
 {
     const struct mixings *before = *pass->memory;
-    size_t at = before ? tm_map_find(&before->hosts, twins->labels) : TM_MAP_NONE;
+    size_t at = before ? tm_map_find(&before->hosts, clash->labels) : TM_MAP_NONE;
     if (at == TM_MAP_NONE)
-        return (struct mixing){twins->last_ms, pass_find_open(pass, twins->labels) ? pass->now_ms : 0};
-    return twins->last_ms > before->items[at].last_ms ? (struct mixing){twins->last_ms, pass->now_ms}
+        return (struct mixing){clash->last_ms, pass_find_open(pass, clash->labels) ? pass->now_ms : 0};
+    return clash->last_ms > before->items[at].last_ms ? (struct mixing){clash->last_ms, pass->now_ms}
                                                       : before->items[at];
 }
 
-static void report(struct pass *pass, const struct twins *twins)
+static void report(struct pass *pass, const struct name_clash *clash)
 {
     struct reader *reader = pass->reader;
-    tm_json_put_time(&pass->evidence, "last_mixed_time", twins->last_ms);
+    tm_json_put_time(&pass->evidence, "last_mixed_time", clash->last_ms);
     pass_report(
         pass,
         (struct finding){
-            .labels = twins->labels,
+            .labels = clash->labels,
             .severity = SEVERITY_WARNING,
-            .since_ms = twins->first_ms,
+            .since_ms = clash->first_ms,
             .summary = reader_text(reader, "%s report as %s, so their figures are mixed.",
-                                   twins->is_one_machine ? "Two reporters on one machine" : "Two machines",
-                                   reader_label(reader, twins->labels, LABEL_HOST)),
+                                   clash->is_one_machine ? "Two reporters on one machine" : "Two machines",
+                                   reader_label(reader, clash->labels, LABEL_HOST)),
             .outlook = "No other trouble can be found on that host meanwhile.",
-            .advice = twins->is_one_machine
+            .advice = clash->is_one_machine
                           ? "Stop one of the reporters there. One may be a service, and the other a container or a "
                             "test that was left running."
                           : "Give each machine its own name, with its host name or its reporter's --host. Look for "
                             "a cloned machine or a copied config."},
-        pass_chart(pass, (struct question){SUBJECT_HOST, QUANTITY_AVAILABLE, .labels = twins->labels}));
+        pass_chart(pass, (struct question){SUBJECT_HOST, QUANTITY_AVAILABLE, .labels = clash->labels}));
 }
 
 static void detect(struct pass *pass)
 {
-    struct twins_list all = twins_read(pass->fleet, TM_SLICE(""), TM_MAX(24 * pass->after_ms, PASS_SPARSE_MS));
+    struct name_clashes all = name_clashes_read(pass->fleet, TM_SLICE(""), TM_MAX(24 * pass->after_ms, PASS_SPARSE_MS));
     struct mixings *now = calloc(1, sizeof *now);
     bool whole = now && (now->items = calloc(all.count + 1, sizeof *now->items));
     for (size_t i = 0; whole && i < all.count; i++) {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "collector/detect/oom_scene.h"
-#include "collector/detect/runtimes.h"
+#include "collector/detect/runtime_advice.h"
 #include "collector/fleet/kills.h"
 
 struct kills {

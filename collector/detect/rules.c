@@ -23,7 +23,7 @@ static enum tm_status parse_kinds(const char *text, unsigned *out, struct tm_err
     return TM_OK;
 }
 
-static enum tm_status parse_rule(const struct findings_rule *section, struct tm_arena *arena, struct detect_rule *out,
+static enum tm_status parse_rule(const struct detect_section *section, struct tm_arena *arena, struct detect_rule *out,
                                  struct tm_error *err)
 {
     *out = (struct detect_rule){.min_growth_bytes = -1, .warmup_ms = -1, .off = section->off};
@@ -39,7 +39,7 @@ static enum tm_status parse_rule(const struct findings_rule *section, struct tm_
     return parse_kinds(section->kind, &out->kinds, err);
 }
 
-static enum tm_status check(struct findings_rule section, struct tm_error *err)
+static enum tm_status check(struct detect_section section, struct tm_error *err)
 {
     struct tm_arena arena = {0};
     struct detect_rule rule;
@@ -50,60 +50,60 @@ static enum tm_status check(struct findings_rule section, struct tm_error *err)
 
 static enum tm_status check_match(const char *value, struct tm_error *err)
 {
-    return check((struct findings_rule){.match = value}, err);
+    return check((struct detect_section){.match = value}, err);
 }
 
 static enum tm_status check_kind(const char *value, struct tm_error *err)
 {
-    return check((struct findings_rule){.kind = value}, err);
+    return check((struct detect_section){.kind = value}, err);
 }
 
 static enum tm_status check_min_growth(const char *value, struct tm_error *err)
 {
-    return check((struct findings_rule){.min_growth = value}, err);
+    return check((struct detect_section){.min_growth = value}, err);
 }
 
 static enum tm_status check_warmup(const char *value, struct tm_error *err)
 {
-    return check((struct findings_rule){.warmup = value}, err);
+    return check((struct detect_section){.warmup = value}, err);
 }
 
 /* Sizes and durations stay text here, so that 0 differs from unset. */
-const struct flag findings_rule_keys[] = {
+const struct flag detect_section_keys[] = {
     {.name = "match",
      .type = FLAG_TEXT,
-     .offset = offsetof(struct findings_rule, match),
+     .offset = offsetof(struct detect_section, match),
      .value_name = "SELECTOR",
      .check = check_match,
      .help = "The labels that this section is for, such as {program=\"java\"}. Without it, all."},
     {.name = "kind",
      .type = FLAG_TEXT,
-     .offset = offsetof(struct findings_rule, kind),
+     .offset = offsetof(struct detect_section, kind),
      .value_name = "KINDS",
      .check = check_kind,
      .help = "The kinds of finding that it is for, separated by commas. Without it, all."},
     {.name = "min-growth",
      .type = FLAG_TEXT,
-     .offset = offsetof(struct findings_rule, min_growth),
+     .offset = offsetof(struct detect_section, min_growth),
      .value_name = "SIZE",
      .check = check_min_growth,
      .help = "The least growth that makes a leak, cow_growth or version_regression."},
     {.name = "warmup",
      .type = FLAG_TEXT,
-     .offset = offsetof(struct findings_rule, warmup),
+     .offset = offsetof(struct detect_section, warmup),
      .value_name = "DURATION",
      .check = check_warmup,
      .help = "How long a leak stays at severity info, and a new version is left to settle."},
     {.name = "off",
      .type = FLAG_SWITCH,
-     .offset = offsetof(struct findings_rule, off),
+     .offset = offsetof(struct detect_section, off),
      .help = "Open no such findings."},
     {0},
 };
 
 enum tm_status detect_rules_parse(struct flag_items sections, struct detect_rules *out, struct tm_error *err)
 {
-    const struct findings_rule *section = sections.items;
+    const struct detect_section *section = sections.items;
     *out = (struct detect_rules){0};
     if (sections.count && !(out->items = TM_NEW(&out->arena, struct detect_rule, sections.count)))
         return tm_fail_memory(err);

@@ -5,7 +5,7 @@
 #include "common/flags/flags.h"
 
 /* One section as written. NULL leaves a setting alone. */
-struct findings_rule {
+struct detect_section {
     const char *name;
     const char *match;
     const char *kind;
@@ -14,7 +14,7 @@ struct findings_rule {
     bool off;
 };
 
-extern const struct flag findings_rule_keys[];
+extern const struct flag detect_section_keys[];
 
 /* Parsed. A zeroed struct has none. */
 struct detect_rules {

@@ -2,7 +2,7 @@
  * failed, and the error path loops. */
 #include <stdlib.h>
 
-#include "collector/detect/runtimes.h"
+#include "collector/detect/runtime_advice.h"
 #include "collector/detect/suspects.h"
 
 /* A large request fails well short of the limit. */

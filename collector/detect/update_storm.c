@@ -9,7 +9,7 @@
 
 enum { COARSE_STEPS = 96, MOST_BINS = 256, TYPES_LISTED = 10 };
 
-static const struct stream {
+static const struct update_stream {
     enum subject subject;
     const char *unit;
     double least_excess;  /* a second */
@@ -25,7 +25,7 @@ struct bin {
 };
 
 struct storm {
-    const struct stream *stream;
+    const struct update_stream *stream;
     struct tm_slice labels;
     struct readings *fine;      /* a counter for each type */
     struct bin bins[MOST_BINS]; /* newest first */
@@ -224,7 +224,7 @@ static void report(struct pass *pass, const struct storm *storm)
 }
 
 /* The last two samples stand in where they lie too far apart for the window. */
-static struct readings *read_rates(struct pass *pass, const struct stream *stream, int64_t age_ms)
+static struct readings *read_rates(struct pass *pass, const struct update_stream *stream, int64_t age_ms)
 {
     const struct readings *keep = pass->reader->newest;
     struct grouping rates = {.reader = pass->reader};
@@ -239,7 +239,7 @@ static struct readings *read_rates(struct pass *pass, const struct stream *strea
 }
 
 /* Only what is well above its rate at some earlier time is worth reading in full. */
-static void watch(struct pass *pass, const struct stream *stream)
+static void watch(struct pass *pass, const struct update_stream *stream)
 {
     struct reader *reader = pass->reader;
     const struct readings *now = read_rates(pass, stream, 0);

@@ -1,7 +1,7 @@
 /* A running version that needs clearly more memory a process than the one before it did. */
 #include "collector/detect/pass.h"
 #include "collector/fleet/compare.h"
-#include "collector/fleet/names.h"
+#include "collector/fleet/label_index.h"
 
 #define LEAST_GROWTH_BYTES (MIB / 4)
 #define LEAST_GROWTH_SHARE 0.15
@@ -108,11 +108,11 @@ static const struct version *predecessor(const struct pass *pass, struct version
 
 static bool has_had_two_versions(struct pass *pass, struct tm_slice program, int64_t start_ms)
 {
-    struct names versions = {0};
-    names_read(pass->fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = program}, LABEL_VERSION,
-               start_ms, DIALECTS_ALL, &versions);
+    struct label_index versions = {0};
+    label_index_read(pass->fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = program},
+                     LABEL_VERSION, start_ms, DIALECTS_ALL, &versions);
     bool has_two = versions.values.count > 1;
-    names_free(&versions);
+    label_index_free(&versions);
     return has_two;
 }
 

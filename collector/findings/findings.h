@@ -36,7 +36,7 @@ struct findings_options {
     const char *name;        /* the collector's */
     const char *public_url;  /* where people reach the dashboard, with any prefix; NULL leaves links out */
     const char *group_by;    /* --alert-group-by; may be NULL */
-    struct flag_items rules; /* of struct findings_rule */
+    struct flag_items rules; /* of struct detect_section */
 };
 
 /* Copies the options. The db and the history must outlive *out. */

@@ -136,8 +136,8 @@ static enum tm_status settle(struct findings *findings, int64_t now_ms, const st
 }
 
 /* A retired host that reports again is watched again. */
-static enum tm_status welcome_back(struct findings *findings, int64_t now_ms, struct tm_arena *arena,
-                                   struct tm_error *err)
+static enum tm_status end_retirements(struct findings *findings, int64_t now_ms, struct tm_arena *arena,
+                                      struct tm_error *err)
 {
     struct retired_hosts retired;
     TM_TRY(retired_load(findings->db, arena, &retired, err));
@@ -178,13 +178,13 @@ static enum tm_status run_pass(struct findings *findings, const struct detect_ru
     TM_TRY(prepare(findings, rules, now_ms, arena, &detection, err));
     detection.memory = &findings->memory;
     detection.times.previous_ms = findings->previous_ms;
-    enum tm_status welcomed = welcome_back(findings, now_ms, arena, err);
+    enum tm_status unretired = end_retirements(findings, now_ms, arena, err);
     enum tm_status detected = detect_all(&detection, &sightings, err);
     enum tm_status settled = settle(findings, now_ms, &sightings, &later);
     sightings_free(&sightings);
     TM_TRY(detected);
     findings->previous_ms = now_ms;
-    TM_TRY(welcomed);
+    TM_TRY(unretired);
     return settled == TM_OK ? records_end_pass(findings->db, findings_guarded_ms(findings), err)
                             : tm_fail(err, settled, "%s", later.message);
 }

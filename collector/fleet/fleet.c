@@ -4,8 +4,8 @@
 
 #include "collector/fleet/foreign.h"
 #include "collector/fleet/pods.h"
+#include "collector/fleet/query_text.h"
 #include "collector/fleet/regroup.h"
-#include "collector/fleet/wording.h"
 
 enum tm_status fleet_close(struct fleet *fleet, struct tm_error *err)
 {
@@ -15,22 +15,23 @@ enum tm_status fleet_close(struct fleet *fleet, struct tm_error *err)
 }
 
 /* Our own labels need no translation, so the engine does all the work. */
-static const char *own_expression(struct reader *reader, const struct question *question, const struct sources *own)
+static const char *own_expression(struct reader *reader, const struct question *question,
+                                  const struct dialect_rows *own)
 {
     const char *expression = "";
     for (size_t i = 0; i < own->count; i++) {
-        const char *selector = wording_selectors(reader, question, own->dialect, own->rows[i]).items[0];
+        const char *selector = query_text_selectors(reader, question, own->dialect, own->rows[i]).items[0];
         expression =
-            reader_text(reader, "%s%s%s", expression, i ? " or " : "", wording_over(reader, question, selector));
+            reader_text(reader, "%s%s%s", expression, i ? " or " : "", query_text_over(reader, question, selector));
     }
-    return wording_combine(reader, question, expression);
+    return query_text_combine(reader, question, expression);
 }
 
 /* But raw samples can be neither joined nor combined in PromQL. */
-static struct readings *read_own(struct fleet *fleet, const struct question *question, const struct sources *own)
+static struct readings *read_own(struct fleet *fleet, const struct question *question, const struct dialect_rows *own)
 {
     struct reader *reader = &fleet->reader;
-    struct history_request request = sources_request(fleet, question);
+    struct history_request request = dialect_rows_request(fleet, question);
     if (own->count == 0)
         return &reader->empty;
     if (question->over != OVER_SAMPLES)
@@ -38,8 +39,8 @@ static struct readings *read_own(struct fleet *fleet, const struct question *que
     const struct readings *keep = reader->newest;
     struct grouping all = {.reader = reader};
     for (size_t i = 0; i < own->count; i++) {
-        const char *selector = wording_selectors(reader, question, own->dialect, own->rows[i]).items[0];
-        struct readings *samples = reader_query(reader, wording_over(reader, question, selector), request);
+        const char *selector = query_text_selectors(reader, question, own->dialect, own->rows[i]).items[0];
+        struct readings *samples = reader_query(reader, query_text_over(reader, question, selector), request);
         if (own->count == 1)
             return regroup(reader, samples, *question);
         grouping_add_all(&all, samples, MERGE_FIRST);
@@ -68,7 +69,7 @@ static struct readings *read_reporting(struct fleet *fleet, struct question ques
                                  .step_ms = question.step_ms,
                                  .steps = question.steps,
                                  .ends_at_time = question.ends_at_time};
-    struct sources own = sources_find(fleet, &question, &dialect_tidemark);
+    struct dialect_rows own = dialect_rows_find(fleet, &question, &dialect_tidemark);
     return read_own(fleet, &question, &own);
 }
 
@@ -97,8 +98,8 @@ static struct readings *read_others(struct fleet *fleet, const struct question *
     struct grouping all = {.reader = reader};
     struct readings *reporting = NULL;
     for (const struct dialect *const *dialect = dialects + 1; *dialect; dialect++) {
-        struct sources sources = sources_find(fleet, question, *dialect);
-        const struct readings *theirs = sources.count ? foreign_read(fleet, question, &sources) : &reader->empty;
+        struct dialect_rows given = dialect_rows_find(fleet, question, *dialect);
+        const struct readings *theirs = given.count ? foreign_read(fleet, question, &given) : &reader->empty;
         if (theirs->count && !reporting)
             reporting = dialect_knows(&dialect_tidemark, question->subject, question->quantity)
                             ? read_reporting(fleet, *question)
@@ -113,14 +114,14 @@ struct readings *fleet_ask(struct fleet *fleet, struct question question)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
-    struct sources own = sources_find(fleet, &question, &dialect_tidemark);
+    struct dialect_rows own = dialect_rows_find(fleet, &question, &dialect_tidemark);
     struct grouping all = {.reader = reader, .is_raw = question.over == OVER_SAMPLES};
     struct any_of rest = question.any_of;
     if (rest.label && rest.count == 0)
         return &reader->empty;
     do {
         question.any_of = rest;
-        question.any_of.count = wording_values_that_fit(rest);
+        question.any_of.count = query_text_values_that_fit(rest);
         rest.count -= question.any_of.count;
         rest.values = rest.count ? rest.values + question.any_of.count : NULL;
         struct readings *ours = read_own(fleet, &question, &own), *others = read_others(fleet, &question);
@@ -155,37 +156,36 @@ struct tm_points fleet_samples(struct fleet *fleet, enum subject subject, enum q
 
 /* It keeps the exporter's own labels, so it is combined only if into one series. */
 static const char *foreign_expression(struct reader *reader, const struct question *question,
-                                      const struct sources *sources)
+                                      const struct dialect_rows *given)
 {
     const char *sum = "";
-    for (size_t i = 0; i < sources->count && sources->rows[i]->quantity == sources->rows[0]->quantity; i++) {
-        const struct dialect_series *row = sources->rows[i];
-        struct selectors selectors = wording_selectors(reader, question, sources->dialect, row);
-        const char *term = wording_over(reader, question, selectors.items[0]);
+    for (size_t i = 0; i < given->count && given->rows[i]->quantity == given->rows[0]->quantity; i++) {
+        const struct dialect_series *row = given->rows[i];
+        struct selectors selectors = query_text_selectors(reader, question, given->dialect, row);
+        const char *term = query_text_over(reader, question, selectors.items[0]);
         for (size_t k = 1; k < selectors.count; k++)
-            term = reader_text(reader, "(%s or %s)", term, wording_over(reader, question, selectors.items[k]));
+            term = reader_text(reader, "(%s or %s)", term, query_text_over(reader, question, selectors.items[k]));
         if (row->comes_in_parts)
             term = reader_text(reader, "sum by (" DIALECT_INSTANCE "," LABEL_HOST ") (%s)", term);
         if (row->is_counted)
             term = reader_text(reader, "%s ^ 0", term);
         /* A client library's rows are those of different runtimes, of which a process has one. */
-        const char *joint = row->is_subtracted ? " - " : sources->dialect->adds_up_to_programs ? " or " : " + ";
+        const char *joint = row->is_subtracted ? " - " : given->dialect->adds_up_to_programs ? " or " : " + ";
         sum = reader_text(reader, "%s%s%s", sum, i ? joint : "", term);
     }
-    return question->by || question->without ? sum : wording_combine(reader, question, sum);
+    return question->by || question->without ? sum : query_text_combine(reader, question, sum);
 }
 
 const char *fleet_expression(struct fleet *fleet, struct question question)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
-    struct sources own = sources_find(fleet, &question, &dialect_tidemark);
+    struct dialect_rows own = dialect_rows_find(fleet, &question, &dialect_tidemark);
     const char *expression = NULL;
     for (const struct dialect *const *dialect = dialects + 1; *dialect && !expression; dialect++) {
-        struct sources sources = sources_find(fleet, &question, *dialect);
-        if (sources.count && foreign_read(fleet, &question, &sources)->count &&
-            !read_own(fleet, &question, &own)->count)
-            expression = foreign_expression(reader, &question, &sources);
+        struct dialect_rows given = dialect_rows_find(fleet, &question, *dialect);
+        if (given.count && foreign_read(fleet, &question, &given)->count && !read_own(fleet, &question, &own)->count)
+            expression = foreign_expression(reader, &question, &given);
         reader_release(reader, keep);
     }
     return expression ? expression : own.count ? own_expression(reader, &question, &own) : "";

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "collector/fleet/pods.h"
+#include "collector/fleet/query_text.h"
 #include "collector/fleet/regroup.h"
-#include "collector/fleet/wording.h"
 
 /* Exporters spell "no limit" as the largest number of some width. */
 #define UNLIMITED 0x1p62
@@ -80,10 +80,10 @@ static struct readings *read_row(struct fleet *fleet, struct question question, 
     struct tm_buffer labels = {0};
     if (row->is_subtracted && (question.over == OVER_MIN || question.over == OVER_MAX))
         question.over = question.over == OVER_MIN ? OVER_MAX : OVER_MIN;
-    struct selectors selectors = wording_selectors(reader, &question, dialect, row);
+    struct selectors selectors = query_text_selectors(reader, &question, dialect, row);
     for (size_t k = 0; k < selectors.count; k++) {
-        const struct readings *theirs = reader_query(reader, wording_over(reader, &question, selectors.items[k]),
-                                                     sources_request(fleet, &question));
+        const struct readings *theirs = reader_query(reader, query_text_over(reader, &question, selectors.items[k]),
+                                                     dialect_rows_request(fleet, &question));
         for (size_t i = 0; i < theirs->count; i++) {
             tm_buffer_clear(&labels);
             translate(fleet, dialect, row, theirs->series[i].labels, &labels);
@@ -97,19 +97,19 @@ static struct readings *read_row(struct fleet *fleet, struct question question, 
     return grouping_finish(&subjects, keep);
 }
 
-struct readings *foreign_read(struct fleet *fleet, const struct question *question, const struct sources *sources)
+struct readings *foreign_read(struct fleet *fleet, const struct question *question, const struct dialect_rows *given)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
     struct grouping all = {.reader = reader}, sum = {.reader = reader, .is_raw = question->over == OVER_SAMPLES};
     bool is_time = question->over == OVER_SAMPLE_TIME;
-    for (size_t i = 0; i < sources->count; i++) {
-        const struct dialect_series *row = sources->rows[i];
-        grouping_add_all(&sum, read_row(fleet, *question, sources->dialect, row),
+    for (size_t i = 0; i < given->count; i++) {
+        const struct dialect_series *row = given->rows[i];
+        grouping_add_all(&sum, read_row(fleet, *question, given->dialect, row),
                          is_time              ? MERGE_MAX
                          : row->is_subtracted ? MERGE_SUBTRACT
                                               : MERGE_SUM);
-        if (i + 1 < sources->count && sources->rows[i + 1]->quantity == row->quantity)
+        if (i + 1 < given->count && given->rows[i + 1]->quantity == row->quantity)
             continue;
         struct question upwards = {.over = question->over, .without = LABELS_OF_ONE_RUN};
         if (row->subject != question->subject)

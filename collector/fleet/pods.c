@@ -1,6 +1,6 @@
 #include "collector/fleet/pods.h"
 
-#include "collector/fleet/sources.h"
+#include "collector/fleet/dialect_rows.h"
 #include "common/text/units.h"
 #include "model/workload.h"
 
@@ -29,11 +29,11 @@ static struct tm_slice look_up(struct fleet *fleet, struct pod_directory *direct
                                struct tm_slice (*value_of)(struct tm_slice labels), struct tm_slice labels)
 {
     struct reader *reader = &fleet->reader;
-    if (!directory->is_read && sources_have(fleet, metric, reader->now_ms - REMEMBERED_MS)) {
+    if (!directory->is_read && dialect_rows_exist(fleet, metric, reader->now_ms - REMEMBERED_MS)) {
         const struct readings *keep = reader->newest;
         const char *query =
             reader_text(reader, "last_over_time(%s{" LABEL_POD "!=\"\"}[%lldms])", metric, (long long)REMEMBERED_MS);
-        const struct readings *pods = reader_query(reader, query, sources_request(fleet, &(struct question){0}));
+        const struct readings *pods = reader_query(reader, query, dialect_rows_request(fleet, &(struct question){0}));
         directory->values = reader_alloc(reader, pods->count, sizeof *directory->values);
         for (size_t i = 0; directory->values && i < pods->count; i++) {
             size_t at = tm_map_add(&directory->keys, key_of(reader, pods->series[i].labels));

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "collector/fleet/names.h"
+#include "collector/fleet/label_index.h"
 #include "collector/fleet/timeline.h"
 #include "common/text/units.h"
 
@@ -28,7 +28,7 @@ static const struct {
     {SUBJECT_DAEMON, QUANTITY_UPDATES},
 };
 
-struct search {
+struct roster_search {
     struct fleet *fleet;
     struct roster_request request;
     struct tm_slice labels; /* of the one host, or none */
@@ -51,14 +51,14 @@ static struct roster_host *host_of(struct roster roster, const struct history_se
     return roster_find(roster, labels_get(series->labels, TM_SLICE(LABEL_HOST)));
 }
 
-static struct question sign_of(const struct search *search, size_t index)
+static struct question sign_of(const struct roster_search *search, size_t index)
 {
     return (struct question){signs[index].subject, signs[index].quantity, .labels = search->labels};
 }
 
 /* A selector for a host's programs may take in more series than an engine allows. So hosts without a heartbeat are
  * sought only if the bare list of the label's values has a name that is left over. */
-static bool has_unexplained_name(const struct search *search, const struct names *names)
+static bool has_unexplained_name(const struct roster_search *search, const struct label_index *names)
 {
     size_t count;
     const struct tm_slice *all =
@@ -69,16 +69,16 @@ static bool has_unexplained_name(const struct search *search, const struct names
     return false;
 }
 
-static void list_names(struct search *search)
+static void list_names(struct roster_search *search)
 {
     struct roster_request request = search->request;
     struct reader *reader = &search->fleet->reader;
-    struct names names = {0};
+    struct label_index names = {0};
     unsigned asked = DIALECTS_ALL;
     for (size_t i = 0; i < (request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs)); i++) {
         if (i == HEARTBEATS && !request.only.len && !has_unexplained_name(search, &names))
             asked &= ~DIALECTS_OWN;
-        names_read(search->fleet, sign_of(search, i), LABEL_HOST, request.start_ms, asked, &names);
+        label_index_read(search->fleet, sign_of(search, i), LABEL_HOST, request.start_ms, asked, &names);
     }
     struct roster *roster = &search->roster;
     roster->hosts = reader_alloc(reader, names.values.count, sizeof *roster->hosts);
@@ -88,10 +88,10 @@ static void list_names(struct search *search)
                 (struct roster_host){.name = reader_copy(reader, names.values.keys[i]), .dialects = names.dialects[i]};
     if (roster->count)
         qsort(roster->hosts, roster->count, sizeof *roster->hosts, tm_slice_order);
-    names_free(&names);
+    label_index_free(&names);
 }
 
-static size_t list_unseen(const struct search *search)
+static size_t list_unseen(const struct roster_search *search)
 {
     size_t count = 0;
     for (size_t i = 0; i < search->roster.count; i++)
@@ -100,7 +100,7 @@ static size_t list_unseen(const struct search *search)
     return count;
 }
 
-static void find_live(const struct search *search, size_t sign)
+static void find_live(const struct roster_search *search, size_t sign)
 {
     struct question question = sign_of(search, sign);
     question.over = OVER_SAMPLE_TIME;
@@ -116,7 +116,7 @@ static void find_live(const struct search *search, size_t sign)
     }
 }
 
-static void find_ended(const struct search *search, size_t sign)
+static void find_ended(const struct roster_search *search, size_t sign)
 {
     size_t count = list_unseen(search);
     struct timeline timeline = {sign_of(search, sign), LABEL_HOST, search->request.start_ms};
@@ -129,7 +129,7 @@ static void find_ended(const struct search *search, size_t sign)
 }
 
 /* Among the signs from `first` up to `end`, a live one costs far less to find than one that has ended. */
-static void find_last_seen(struct search *search, size_t first, size_t end)
+static void find_last_seen(struct roster_search *search, size_t first, size_t end)
 {
     for (size_t sign = first; sign < end && list_unseen(search); sign++)
         find_live(search, sign);
@@ -149,7 +149,7 @@ static double usual_spacing_ms(struct tm_points points)
 }
 
 /* Asks about the hosts that were seen since start_ms and whose interval is still unknown. */
-static void find_intervals(const struct search *search, struct question question, int64_t start_ms)
+static void find_intervals(const struct roster_search *search, struct question question, int64_t start_ms)
 {
     struct roster roster = search->roster;
     struct tm_slice *names = reader_alloc(&search->fleet->reader, roster.count, sizeof *names);
@@ -170,7 +170,7 @@ static void find_intervals(const struct search *search, struct question question
     }
 }
 
-static void find_all_intervals(const struct search *search)
+static void find_all_intervals(const struct roster_search *search)
 {
     int64_t now_ms = search->fleet->reader.now_ms, start_ms = TM_MAX(search->request.start_ms, 0);
     struct question stated = {SUBJECT_REPORTER, QUANTITY_INTERVAL, .window_ms = now_ms - start_ms};
@@ -184,7 +184,7 @@ static void find_all_intervals(const struct search *search)
 }
 
 /* An index may list a name whose samples lie outside the time asked for, so a page is filled in rounds. */
-static struct roster read_pages(struct search *search)
+static struct roster read_pages(struct roster_search *search)
 {
     struct roster all = search->roster, kept = {.hosts = all.hosts};
     size_t limit = search->request.limit ? search->request.limit : all.count;
@@ -204,7 +204,8 @@ struct roster roster_read(struct fleet *fleet, struct roster_request request)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
-    struct search search = {fleet, request, .labels = reader_set_label(reader, TM_SLICE(""), LABEL_HOST, request.only)};
+    struct roster_search search = {fleet, request,
+                                   .labels = reader_set_label(reader, TM_SLICE(""), LABEL_HOST, request.only)};
     list_names(&search);
     search.appearances = reader_alloc(reader, search.roster.count, sizeof *search.appearances);
     if (!search.appearances || search.roster.count == 0)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "collector/fleet/names.h"
+#include "collector/fleet/label_index.h"
 #include "collector/fleet/timeline.h"
 
 enum { TOGETHER_MS = 1000 };
@@ -36,10 +36,10 @@ struct versions versions_read(struct fleet *fleet, struct tm_slice labels, int64
     static const enum quantity signs[] = {QUANTITY_PROCESSES, QUANTITY_ANONYMOUS, QUANTITY_PRIVATE, QUANTITY_RESIDENT};
     struct reader *reader = &fleet->reader;
     struct timeline timeline = {.label = LABEL_VERSION, .start_ms = start_ms};
-    struct names names = {0};
+    struct label_index names = {0};
     for (size_t i = 0; i < TM_COUNT(signs) && names.values.count == 0; i++) {
         timeline.question = (struct question){SUBJECT_PROGRAM, signs[i], .labels = labels};
-        names_read(fleet, timeline.question, LABEL_VERSION, start_ms, DIALECTS_ALL, &names);
+        label_index_read(fleet, timeline.question, LABEL_VERSION, start_ms, DIALECTS_ALL, &names);
     }
     size_t count = names.values.count;
     struct versions versions = {reader_alloc(reader, count, sizeof *versions.items), 0};
@@ -47,7 +47,7 @@ struct versions versions_read(struct fleet *fleet, struct tm_slice labels, int64
                       *last = reader_alloc(reader, count, sizeof *last);
     for (size_t i = 0; first && last && i < count; i++)
         first[i].name = last[i].name = reader_copy(reader, names.values.keys[i]);
-    names_free(&names);
+    label_index_free(&names);
     if (!versions.items || !first || !last)
         return versions;
 

@@ -20,7 +20,7 @@ struct fold {
     struct fold_table table;
 };
 
-struct aggregate {
+struct folded_series {
     struct tm_slice labels;
     double value;
 };
@@ -119,21 +119,21 @@ static void resume_counters(struct fold *fold, struct store *store, int64_t now_
 }
 
 /* The labels last until the table is compacted. */
-static size_t take_aggregates(struct fold_table *table, int64_t now_ms, struct aggregate *out)
+static size_t take_aggregates(struct fold_table *table, int64_t now_ms, struct folded_series *out)
 {
     size_t count = 0;
     fold_table_aggregate(table, now_ms);
     for (size_t i = 0; i < table->group_labels.count; i++) {
         struct fold_group *group = &table->groups[i];
         if (group->has_value || group->is_stored)
-            out[count++] = (struct aggregate){table->group_labels.keys[i],
-                                              group->has_value ? group->value : tm_from_bits(TM_STALE_BITS)};
+            out[count++] = (struct folded_series){table->group_labels.keys[i],
+                                                  group->has_value ? group->value : tm_from_bits(TM_STALE_BITS)};
         group->is_stored = group->has_value;
     }
     return count;
 }
 
-static enum tm_status commit(struct store *store, const struct aggregate *aggregates, size_t count, int64_t now_ms,
+static enum tm_status commit(struct store *store, const struct folded_series *aggregates, size_t count, int64_t now_ms,
                              struct tm_error *err)
 {
     struct store_batch *batch = store_batch_new(store);
@@ -152,7 +152,7 @@ enum tm_status fold_store(struct fold *fold, struct store *store, int64_t now_ms
 {
     pthread_mutex_lock(&fold->lock);
     resume_counters(fold, store, now_ms);
-    struct aggregate *aggregates = calloc(fold->table.group_labels.count + 1, sizeof *aggregates);
+    struct folded_series *aggregates = calloc(fold->table.group_labels.count + 1, sizeof *aggregates);
     size_t count = aggregates ? take_aggregates(&fold->table, now_ms, aggregates) : 0;
     pthread_mutex_unlock(&fold->lock);
 

@@ -41,7 +41,7 @@ enum tm_status eval_aggregate(struct stage *stage); /* with `variant` */
 enum tm_status eval_count_values(struct stage *stage);
 
 /* topk.c, with `variant` */
-enum ranking { LOWEST_FIRST, HIGHEST_FIRST };
+enum sort_direction { LOWEST_FIRST, HIGHEST_FIRST };
 enum tm_status eval_top(struct stage *stage);
 enum tm_status eval_sort(struct stage *stage);
 

@@ -72,14 +72,14 @@ static enum tm_status parse_choice(const char *choices, struct tm_slice text, in
     return tm_fail(err, TM_INVALID, "\"%.*s\" is not one of %s", TM_SLICE_ARG(text), choices);
 }
 
-union quantity {
+union flag_amount {
     uint64_t whole;
     int64_t duration_ms;
     double number;
 };
 
 /* *size is for comparing with the row's bounds. */
-static enum tm_status parse_quantity(enum flag_type type, struct tm_slice text, union quantity *out, double *size,
+static enum tm_status parse_quantity(enum flag_type type, struct tm_slice text, union flag_amount *out, double *size,
                                      struct tm_error *err)
 {
     struct tm_slice rest = text;
@@ -107,8 +107,8 @@ static enum tm_status parse_quantity(enum flag_type type, struct tm_slice text, 
 
 static enum tm_status set_quantity(const struct flag *flag, void *field, struct tm_slice text, struct tm_error *err)
 {
-    union quantity value = {0};
-    union quantity unused = {0};
+    union flag_amount value = {0};
+    union flag_amount unused = {0};
     double size = 0;
     double least = -INFINITY;
     double most = INFINITY;

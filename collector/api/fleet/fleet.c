@@ -31,7 +31,7 @@ struct tm_slice api_labels(const struct api_call *call, struct reader *reader, c
     return labels;
 }
 
-enum tm_status fleet_open_findings(struct api_call *call, struct finding_list *out, struct tm_error *err)
+enum tm_status api_heard_findings(struct api_call *call, struct finding_list *out, struct tm_error *err)
 {
     return findings_list(call->api->findings, FINDINGS_HEARD, call->arena, out, err);
 }

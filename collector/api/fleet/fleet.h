@@ -14,7 +14,7 @@ struct tm_slice api_labels(const struct api_call *call, struct reader *reader, c
 /* The parameters that choose programs. */
 #define API_PROGRAM_SCOPE LABEL_HOST "," LABEL_PROGRAM "," LABEL_USER "," LABELS_OF_A_PLACE
 /* Those that are open and not muted, in the call's arena. */
-enum tm_status fleet_open_findings(struct api_call *call, struct finding_list *out, struct tm_error *err);
+enum tm_status api_heard_findings(struct api_call *call, struct finding_list *out, struct tm_error *err);
 /* The parameter `window`: how far back growth is measured. */
 enum tm_status api_window(const struct api_call *call, int64_t *out_ms, struct tm_error *err);
 

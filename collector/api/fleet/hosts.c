@@ -5,9 +5,9 @@
 #include "collector/api/server/routes.h"
 #include "collector/findings/findings.h"
 #include "collector/findings/retired.h"
-#include "collector/fleet/names.h"
+#include "collector/fleet/label_index.h"
+#include "collector/fleet/name_clash.h"
 #include "collector/fleet/roster.h"
-#include "collector/fleet/twins.h"
 #include "collector/store/store.h"
 #include "common/text/json_fields.h"
 #include "model/dialect.h"
@@ -87,11 +87,11 @@ static void fill_rows(struct host_list *list, struct question hosts, int64_t win
         hosts.quantity = gauges[i].quantity;
         list->gauges[i] = fleet_ask(list->fleet, hosts);
     }
-    struct twins_list twins = twins_read(list->fleet, hosts.labels, 3 * (int64_t)TM_LOOKBACK_MS);
-    for (size_t i = 0; i < twins.count; i++) {
-        struct host_row *row = row_of(list, twins.items[i].labels);
+    struct name_clashes clashes = name_clashes_read(list->fleet, hosts.labels, 3 * (int64_t)TM_LOOKBACK_MS);
+    for (size_t i = 0; i < clashes.count; i++) {
+        struct host_row *row = row_of(list, clashes.items[i].labels);
         if (row)
-            row->last_mixed_ms = twins.items[i].last_ms;
+            row->last_mixed_ms = clashes.items[i].last_ms;
     }
 
     /* A program's versions count together, so that an upgrade is only the difference. */
@@ -215,7 +215,7 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
     TM_TRY(parse_request(call, &request, &limit, err));
     TM_TRY(api_switch(call, "retired", &with_retired, err));
     TM_TRY(api_window(call, &window_ms, err));
-    TM_TRY(fleet_open_findings(call, &findings, err));
+    TM_TRY(api_heard_findings(call, &findings, err));
     TM_TRY(retired_load(call->api->db, call->arena, &retired, err));
     request.limit = limit ? TM_MIN(limit, UINT32_MAX) + retired.count : 0;
 

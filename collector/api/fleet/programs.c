@@ -65,7 +65,7 @@ static enum tm_status list_programs(struct api_call *call, struct tm_error *err)
     struct ranking *ranking = &list.ranking;
     TM_TRY(api_list_parse(call, &request, err));
     TM_TRY(parse_by(call, &ranking->by, err));
-    TM_TRY(fleet_open_findings(call, &findings, err));
+    TM_TRY(api_heard_findings(call, &findings, err));
 
     struct fleet fleet = api_fleet(call);
     ranking->fleet = &fleet;

@@ -138,7 +138,7 @@ static enum tm_status list_workloads(struct api_call *call, struct tm_error *err
     struct api_list request;
     struct finding_list findings;
     TM_TRY(api_list_parse(call, &request, err));
-    TM_TRY(fleet_open_findings(call, &findings, err));
+    TM_TRY(api_heard_findings(call, &findings, err));
     struct fleet fleet = api_fleet(call);
     struct tm_slice scope = api_labels(call, &fleet.reader, CGROUP_SCOPE);
     struct workload_list containers = {.ranking = {&fleet,

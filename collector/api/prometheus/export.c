@@ -9,7 +9,7 @@
 
 enum { PART_BYTES = 128 * 1024 };
 
-enum column { COLUMN_TIMES, COLUMN_VALUES, COLUMN_ROWS };
+enum export_column { COLUMN_TIMES, COLUMN_VALUES, COLUMN_ROWS };
 
 /* A long series takes several parts, so the place within it is kept too. */
 struct exporting {
@@ -21,7 +21,7 @@ struct exporting {
     struct tm_points points;
     size_t first; /* the first that is no marker */
     size_t next;  /* points.count between series */
-    enum column column;
+    enum export_column column;
     struct tm_buffer row_start; /* the name and labels of a CSV row */
     struct tm_buffer text;
 };

@@ -14,7 +14,7 @@ enum {
 
 static_assert(SLAB_PAGE_BYTES % sizeof(struct track) == 0, "head_track counts on tracks that leave no gap in a page");
 
-enum fate { STORED, COALESCED, DISPLACED_TWO, DUPLICATE, LATE };
+enum append_result { STORED, COALESCED, DISPLACED_TWO, DUPLICATE, LATE };
 
 struct head *head_new(int64_t number)
 {
@@ -72,7 +72,7 @@ static struct track_extra *extra_of(struct head *head, struct track *track)
     return slab_at(&head->pieces, track->extra);
 }
 
-static enum fate join_window(struct head *head, struct track *track, struct tm_sample sample)
+static enum append_result join_window(struct head *head, struct track *track, struct tm_sample sample)
 {
     if (sample.time_ms == track->newest.time_ms)
         return DUPLICATE;
@@ -126,7 +126,8 @@ static void set_future_aside(struct head *head, struct track *track, int64_t tim
     track->has_newest = false;
 }
 
-static enum fate add_in_order(struct head *head, struct track *track, struct tm_sample sample, int64_t interval_ms)
+static enum append_result add_in_order(struct head *head, struct track *track, struct tm_sample sample,
+                                       int64_t interval_ms)
 {
     if (track->has_newest) {
         int64_t newest_ms = track->newest.time_ms;
@@ -171,8 +172,8 @@ static bool has_time(const struct sample_list *known, int64_t time_ms)
 }
 
 /* Staleness markers and samples from the future wait among the late ones, so one in order can repeat their time. */
-static enum fate add_sample(struct head *head, struct track *track, struct tm_sample sample, int64_t interval_ms,
-                            struct sample_list *known)
+static enum append_result add_sample(struct head *head, struct track *track, struct tm_sample sample,
+                                     int64_t interval_ms, struct sample_list *known)
 {
     /* A marker must not displace or be displaced, so it stays out of the window. */
     if (interval_ms > 1 && tm_is_stale(sample.value))
@@ -225,7 +226,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         struct track *track = head_track(head, samples[i].series);
         if (track->newest.time_ms > sample.time_ms && track->has_newest && is_overtaken(track, sample, now_ms))
             set_future_aside(head, track, sample.time_ms);
-        enum fate fate = add_sample(head, track, sample, interval_ms, &known);
+        enum append_result fate = add_sample(head, track, sample, interval_ms, &known);
         if (fate == LATE)
             samples[fates[LATE]] = samples[i];
         fates[fate]++;

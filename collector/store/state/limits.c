@@ -21,7 +21,7 @@ struct limit_request {
     int64_t in_use; /* how much of it the file takes up */
 };
 
-static enum tm_status load_one(struct limit *limit, struct limit_names names, struct limit_request request,
+static enum tm_status load_one(struct store_limit *limit, struct limit_names names, struct limit_request request,
                                int64_t *grace_left_ms, sqlite3 *sql, struct tm_error *err)
 {
     int64_t remembered = NOT_REMEMBERED;
@@ -53,7 +53,8 @@ enum tm_status limits_load(struct limits *limits, const struct store_options *op
     return TM_OK;
 }
 
-static enum tm_status save_one(const struct limit *limit, struct limit_names names, sqlite3 *sql, struct tm_error *err)
+static enum tm_status save_one(const struct store_limit *limit, struct limit_names names, sqlite3 *sql,
+                               struct tm_error *err)
 {
     TM_TRY(setting_put(sql, names.wanted, limit->wanted, err));
     return setting_put(sql, names.enforced, limit->enforced, err);

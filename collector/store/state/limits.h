@@ -9,14 +9,14 @@
 #include "collector/store/state/options.h"
 
 /* 0 is no limit. */
-struct limit {
+struct store_limit {
     int64_t wanted;
     _Atomic int64_t enforced;
 };
 
 struct limits {
-    struct limit retention_ms;
-    struct limit max_bytes;
+    struct store_limit retention_ms;
+    struct store_limit max_bytes;
     _Atomic int64_t grace_left_ms; /* 0 when both are enforced as wanted */
 };
 

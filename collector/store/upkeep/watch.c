@@ -121,8 +121,8 @@ enum tm_status watch_grace(struct upkeep *upkeep, struct tm_error *err)
     upkeep->logged_grace = true;
     /* Not "unlimited", as it may be that the file did not remember. */
     const struct tm_text larger = {"larger"};
-    const struct limit *time = &limits->retention_ms;
-    const struct limit *size = &limits->max_bytes;
+    const struct store_limit *time = &limits->retention_ms;
+    const struct store_limit *size = &limits->max_bytes;
     char older[80];
     snprintf(older, sizeof older, "the samples from before %s",
              tm_format_time(TM_MAX(shown_from_ms, 0) / 1000 * 1000).text);

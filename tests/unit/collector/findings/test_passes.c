@@ -138,7 +138,7 @@ static void a_kill_between_two_distant_passes_is_found(void **state)
 static void the_thread_detects_while_rules_change_and_hosts_retire(void **state)
 {
     struct world *world = *state;
-    struct findings_rule rule = {.name = "quiet", .match = "{host=\"other\"}", .off = true};
+    struct detect_section rule = {.name = "quiet", .match = "{host=\"other\"}", .off = true};
     given_sample(world, "tidemark_reporter_interval_seconds", 10);
     world->options.detect_interval_ms = 1;
     restart_after(world, TM_HOURS(1));

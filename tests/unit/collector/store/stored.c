@@ -109,27 +109,27 @@ int64_t stored_file_bytes(const struct stored *stored)
     return status.st_size;
 }
 
-struct question {
+struct stored_question {
     const char *text;
     int64_t answer;
 };
 
 static enum tm_status ask(sqlite3 *sql, void *context, struct tm_error *err)
 {
-    struct question *question = context;
+    struct stored_question *question = context;
     return db_integer(sql, question->text, &question->answer, err);
 }
 
 int64_t stored_integer(struct stored *stored, const char *query)
 {
-    struct question question = {query, 0};
+    struct stored_question question = {query, 0};
     assert_ok(db_read(stored->db, ask, &question, &err));
     return question.answer;
 }
 
 void stored_execute(struct stored *stored, const char *statement)
 {
-    assert_ok(db_write(stored->db, ask, &(struct question){statement, 0}, &err));
+    assert_ok(db_write(stored->db, ask, &(struct stored_question){statement, 0}, &err));
 }
 
 struct tm_slice stored_labels(struct stored *stored, size_t n)

@@ -1,4 +1,4 @@
-#include "collector/detect/runtimes.h"
+#include "collector/detect/runtime_advice.h"
 
 static const struct {
     const char *runtime;

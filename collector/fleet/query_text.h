@@ -1,4 +1,4 @@
-/* wording.h: a question as PromQL, for one series of one dialect. All of it lives in the reader's arena. */
+/* query_text.h: a question as PromQL, for one series of one dialect. All of it lives in the reader's arena. */
 #pragma once
 
 #include "collector/fleet/question.h"
@@ -12,12 +12,12 @@ struct selectors {
 };
 
 /* Exact for Tidemark's own series. For others they may take in more, so test what comes back. */
-struct selectors wording_selectors(struct reader *reader, const struct question *question,
-                                   const struct dialect *dialect, const struct dialect_series *series);
+struct selectors query_text_selectors(struct reader *reader, const struct question *question,
+                                      const struct dialect *dialect, const struct dialect_series *series);
 /* Applies the question's `over` to a selector. */
-const char *wording_over(struct reader *reader, const struct question *question, const char *selector);
+const char *query_text_over(struct reader *reader, const struct question *question, const char *selector);
 /* Applies its `rivals` and `combine` to an expression. */
-const char *wording_combine(struct reader *reader, const struct question *question, const char *expression);
+const char *query_text_combine(struct reader *reader, const struct question *question, const char *expression);
 
 /* How many of the first values fit into one query, within what engines take by default. At least one. */
-size_t wording_values_that_fit(struct any_of any_of);
+size_t query_text_values_that_fit(struct any_of any_of);

@@ -1,11 +1,11 @@
-#include "collector/fleet/names.h"
+#include "collector/fleet/label_index.h"
 
 #include <stdlib.h>
 
-#include "collector/fleet/sources.h"
-#include "collector/fleet/wording.h"
+#include "collector/fleet/dialect_rows.h"
+#include "collector/fleet/query_text.h"
 
-void names_add(struct reader *reader, struct names *names, struct tm_slice value, unsigned dialect_bits)
+static void add_value(struct reader *reader, struct label_index *names, struct tm_slice value, unsigned dialect_bits)
 {
     size_t count = names->values.count;
     if (!reader_check_memory(reader, TM_RESERVE(names->dialects, names->capacity, count + 1)))
@@ -20,7 +20,7 @@ struct name_search {
     struct reader *reader;
     int64_t start_ms;
     unsigned dialect_bit;
-    struct names *names;
+    struct label_index *names;
 };
 
 static void add_values(const struct name_search *search, const char *label, const char *selector, bool is_address)
@@ -28,7 +28,7 @@ static void add_values(const struct name_search *search, const char *label, cons
     size_t count;
     const struct tm_slice *values = reader_label_values(search->reader, label, selector, search->start_ms, &count);
     for (size_t i = 0; i < count; i++)
-        names_add(search->reader, search->names, is_address ? dialect_without_port(values[i]) : values[i],
+        add_value(search->reader, search->names, is_address ? dialect_without_port(values[i]) : values[i],
                   search->dialect_bit);
 }
 
@@ -42,7 +42,7 @@ static void add_from_row(const struct name_search *search, struct question quest
     const struct matcher any_host = {.name = TM_SLICE(LABEL_HOST), .value = TM_SLICE(".+"), .op = MATCH_REGEX};
     if (is_their_host && !labels_get(question.labels, TM_SLICE(LABEL_HOST)).len)
         question.match = (struct selector){&any_host, 1};
-    struct selectors selectors = wording_selectors(search->reader, &question, dialect, row);
+    struct selectors selectors = query_text_selectors(search->reader, &question, dialect, row);
     for (size_t i = 0; i < selectors.count; i++) {
         if (is_their_host)
             add_values(search, host_labels[i], selectors.items[i], strcmp(host_labels[i], DIALECT_INSTANCE) == 0);
@@ -51,23 +51,23 @@ static void add_from_row(const struct name_search *search, struct question quest
     }
 }
 
-void names_read(struct fleet *fleet, struct question question, const char *label, int64_t start_ms, unsigned asked,
-                struct names *names)
+void label_index_read(struct fleet *fleet, struct question question, const char *label, int64_t start_ms,
+                      unsigned asked, struct label_index *names)
 {
     question.window_ms = fleet->reader.now_ms - TM_MAX(start_ms, 0);
     question.any_of = (struct any_of){0};
     for (size_t d = 0; dialects[d]; d++) {
         struct name_search search = {&fleet->reader, start_ms, 1U << d, names};
-        struct sources sources =
-            asked & search.dialect_bit ? sources_find(fleet, &question, dialects[d]) : (struct sources){0};
-        for (size_t i = 0; i < sources.count; i++)
-            add_from_row(&search, question, label, dialects[d], sources.rows[i]);
+        struct dialect_rows given =
+            asked & search.dialect_bit ? dialect_rows_find(fleet, &question, dialects[d]) : (struct dialect_rows){0};
+        for (size_t i = 0; i < given.count; i++)
+            add_from_row(&search, question, label, dialects[d], given.rows[i]);
     }
 }
 
-void names_free(struct names *names)
+void label_index_free(struct label_index *names)
 {
     tm_map_free(&names->values);
     free(names->dialects);
-    *names = (struct names){0};
+    *names = (struct label_index){0};
 }

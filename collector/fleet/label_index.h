@@ -1,10 +1,10 @@
-/* names.h: the values that a label has had, from history's index alone. */
+/* label_index.h: the values that a label has had, from history's index alone. */
 #pragma once
 
 #include "collector/fleet/fleet.h"
 
 /* A zeroed struct is an empty one. */
-struct names {
+struct label_index {
     struct tm_map values;
     unsigned *dialects; /* for each value, a bit for each of dialects[] that has it */
     size_t capacity;
@@ -15,7 +15,6 @@ struct names {
 
 /* Adds those of the question's series since start_ms, in the dialects that `asked` has a bit for. An index is coarse,
  * so a few may have no sample in that time. The question's `any_of` is not used. */
-void names_read(struct fleet *fleet, struct question question, const char *label, int64_t start_ms, unsigned asked,
-                struct names *names);
-void names_add(struct reader *reader, struct names *names, struct tm_slice value, unsigned dialect_bits);
-void names_free(struct names *names);
+void label_index_read(struct fleet *fleet, struct question question, const char *label, int64_t start_ms,
+                      unsigned asked, struct label_index *names);
+void label_index_free(struct label_index *names);

@@ -1,11 +1,11 @@
-#include "collector/fleet/wording.h"
+#include "collector/fleet/query_text.h"
 
 #include <inttypes.h>
 
 /* VictoriaMetrics takes 16 KiB, and an expression may hold its selector three times. */
 enum { MOST_BYTES_OF_VALUES = 4096 };
 
-size_t wording_values_that_fit(struct any_of any_of)
+size_t query_text_values_that_fit(struct any_of any_of)
 {
     size_t count = 0;
     for (size_t bytes = 0; count < any_of.count; count++) {
@@ -78,8 +78,8 @@ static struct matcher with_suffix(struct reader *reader, struct matcher matcher,
         .name = tm_slice_of(name), .value = reader_take(reader, &reader->scratch), .op = MATCH_REGEX};
 }
 
-struct selectors wording_selectors(struct reader *reader, const struct question *question,
-                                   const struct dialect *dialect, const struct dialect_series *series)
+struct selectors query_text_selectors(struct reader *reader, const struct question *question,
+                                      const struct dialect *dialect, const struct dialect_series *series)
 {
     struct matcher_list ours, theirs = {.count = 0};
     list_matchers(reader, question, &ours);
@@ -113,7 +113,7 @@ struct selectors wording_selectors(struct reader *reader, const struct question 
     return (struct selectors){{by_node, by_address, selector_text(reader, dialect, series, &theirs)}, 3};
 }
 
-const char *wording_over(struct reader *reader, const struct question *question, const char *selector)
+const char *query_text_over(struct reader *reader, const struct question *question, const char *selector)
 {
     static const char *const functions[] = {
         [OVER_LAST] = "last_over_time", [OVER_MIN] = "min_over_time", [OVER_MAX] = "max_over_time",
@@ -129,7 +129,7 @@ const char *wording_over(struct reader *reader, const struct question *question,
     return question->over == OVER_SAMPLES ? window : reader_text(reader, "%s(%s)", functions[question->over], window);
 }
 
-const char *wording_combine(struct reader *reader, const struct question *question, const char *expression)
+const char *query_text_combine(struct reader *reader, const struct question *question, const char *expression)
 {
     static const char *const operators[] = {"", "sum", "max", "min", "count"};
     if (question->rivals)

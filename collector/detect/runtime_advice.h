@@ -1,4 +1,4 @@
-/* runtimes.h: the advice that depends on what a program runs on. */
+/* runtime_advice.h: the advice that depends on what a program runs on. */
 #pragma once
 
 #include "collector/detect/pass.h"

@@ -1,11 +1,11 @@
-#include "collector/fleet/sources.h"
+#include "collector/fleet/dialect_rows.h"
 
 #include "common/text/units.h"
 
 /* The names are listed for this much longer than asked, so that the next questions can use the same list. */
 #define NAMES_MARGIN_MS TM_DAYS(35)
 
-bool sources_have(struct fleet *fleet, const char *metric, int64_t start_ms)
+bool dialect_rows_exist(struct fleet *fleet, const char *metric, int64_t start_ms)
 {
     struct reader *reader = &fleet->reader;
     if (!fleet->knows_metrics || start_ms < fleet->metrics_since_ms) {
@@ -20,7 +20,7 @@ bool sources_have(struct fleet *fleet, const char *metric, int64_t start_ms)
     return tm_map_find(&fleet->metrics, tm_slice_of(metric)) != TM_MAP_NONE;
 }
 
-struct history_request sources_request(const struct fleet *fleet, const struct question *question)
+struct history_request dialect_rows_request(const struct fleet *fleet, const struct question *question)
 {
     int64_t end_ms = question->time_ms ? TM_MIN(question->time_ms, fleet->reader.now_ms) : fleet->reader.now_ms;
     if (!question->steps)
@@ -30,15 +30,16 @@ struct history_request sources_request(const struct fleet *fleet, const struct q
         .start_ms = end_ms - (question->steps - 1) * question->step_ms, .end_ms = end_ms, .step_ms = question->step_ms};
 }
 
-struct sources sources_find(struct fleet *fleet, const struct question *question, const struct dialect *dialect)
+struct dialect_rows dialect_rows_find(struct fleet *fleet, const struct question *question,
+                                      const struct dialect *dialect)
 {
-    struct sources found = {.dialect = dialect};
-    int64_t start_ms = sources_request(fleet, question).start_ms - question->window_ms - TM_LOOKBACK_MS;
+    struct dialect_rows found = {.dialect = dialect};
+    int64_t start_ms = dialect_rows_request(fleet, question).start_ms - question->window_ms - TM_LOOKBACK_MS;
     for (enum quantity quantity = question->quantity; quantity; quantity = quantity_rows[quantity].stand_in) {
         size_t before = found.count;
         for (const struct dialect_series *row = dialect->series; row->quantity; row++)
             if (dialect_gives(dialect, row, question->subject, quantity) && found.count < TM_COUNT(found.rows) &&
-                sources_have(fleet, dialect_metric(row), start_ms))
+                dialect_rows_exist(fleet, dialect_metric(row), start_ms))
                 found.rows[found.count++] = row;
         if (!question->or_stand_in || (found.count > before && !quantity_rows[quantity].may_be_hidden))
             break;
