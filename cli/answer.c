@@ -25,7 +25,7 @@ double answer_number(const json_t *object, const char *key)
 struct tm_text answer_time(const json_t *object, const char *key)
 {
     double seconds = answer_number(object, key);
-    return fabs(seconds) < 1e15 ? tm_format_time((int64_t)seconds * TM_SECOND_MS) : (struct tm_text){""};
+    return fabs(seconds) < 1e15 ? tm_format_time(TM_SECONDS(seconds)) : (struct tm_text){""};
 }
 
 enum colour answer_severity_colour(const json_t *object)

@@ -184,7 +184,7 @@ static void write_fact(struct tm_slice key, const json_t *value, struct tm_buffe
     else if (tm_slice_contains(key, "seconds"))
         tm_buffer_add_text(out, answer_duration(number).text);
     else if (tm_slice_ends_with(key, "_time") && fabs(number) < 1e15)
-        tm_buffer_add_text(out, tm_format_time((int64_t)number * TM_SECOND_MS).text);
+        tm_buffer_add_text(out, tm_format_time(TM_SECONDS(number)).text);
     else if (tm_slice_ends_with(key, "share"))
         tm_buffer_printf(out, "%.3g%%", 100 * number);
     else

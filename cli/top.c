@@ -155,10 +155,7 @@ static void write_selector(const struct top_list *list, struct tm_buffer *out)
     for (size_t i = 0; i < TM_MIN(json_array_size(list->rows), (size_t)MAX_DRAWN_ROWS); i++) {
         struct tm_slice name = label_of_row(json_array_get(list->rows, i), list->view->labels[0]);
         tm_buffer_add_text(&names, i ? "|" : "");
-        for (size_t at = 0; at < name.len; at++) {
-            tm_buffer_add_text(&names, ispunct((unsigned char)name.ptr[at]) ? "\\" : "");
-            tm_buffer_add_char(&names, name.ptr[at]);
-        }
+        selector_write_alternatives(&names, &name, 1);
     }
     struct scope scope = list->config->scope;
     struct matcher matchers[3] = {{tm_slice_of(list->view->labels[0]), tm_buffer_slice(&names), MATCH_REGEX, NULL}};

@@ -3,7 +3,6 @@
 #include "analysis/formats/characters.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 struct tm_slice column_name_take_word(struct tm_slice *rest)
 {
@@ -21,7 +20,7 @@ bool column_name_has(struct tm_slice name, const char *words)
 {
     for (struct tm_slice word; (word = column_name_take_word(&name)).len;)
         for (struct tm_slice rest = tm_slice_of(words), known; (known = tm_slice_take_word(&rest)).len;)
-            if (known.len == word.len && strncasecmp(known.ptr, word.ptr, word.len) == 0)
+            if (tm_slice_equal_ignoring_case(known, word))
                 return true;
     return false;
 }
@@ -39,12 +38,8 @@ double column_name_unit(struct tm_slice name, double (*unit_of)(struct tm_slice 
     return unit;
 }
 
-static bool is_same_word(struct tm_slice a, struct tm_slice b)
-{
-    return a.len == b.len && (a.len == 0 || strncasecmp(a.ptr, b.ptr, a.len) == 0);
-}
-
 bool column_name_is(struct tm_slice name, struct tm_slice wanted)
 {
-    return is_same_word(name, wanted) || is_same_word(tm_slice_trim(tm_slice_take_until(&name, '(')), wanted);
+    return tm_slice_equal_ignoring_case(name, wanted) ||
+           tm_slice_equal_ignoring_case(tm_slice_trim(tm_slice_take_until(&name, '(')), wanted);
 }

@@ -113,7 +113,7 @@ bool log_take_time(struct tm_slice *line, struct moment *out)
 
 static bool is_stamp(struct moment moment)
 {
-    return moment.has_clock && !moment.short_clock && (moment.has_date || moment.clock_ms < TM_DAY_MS);
+    return moment.has_clock && !moment.short_clock && (moment.has_date || moment.clock_ms < TM_DAYS(1));
 }
 
 /* Past a line's first word, a number of the size of Unix time is one only after a name such as "ts". */
@@ -196,15 +196,15 @@ void log_clock_set(struct log_clock *clock, struct moment moment)
         return;
     bool started = clock->axis != AXIS_STEPS;
     if (moment.has_date) {
-        if (started && moment.floating && time_ms + clock->years_ms < clock->now_ms - 300 * TM_DAY_MS)
-            clock->years_ms += 366 * TM_DAY_MS;
+        if (started && moment.floating && time_ms + clock->years_ms < clock->now_ms - TM_DAYS(300))
+            clock->years_ms += TM_DAYS(366);
         clock->day_ms = time_ms - moment.clock_ms + clock->years_ms;
         bool certain = !moment.floating && !(moment.order_open && clock->order_unknown);
         clock->axis = certain && clock->axis != AXIS_ELAPSED_MS ? AXIS_UNIX_MS : AXIS_ELAPSED_MS;
     } else if (!started) {
         clock->axis = AXIS_ELAPSED_MS;
-    } else if (clock->day_ms + moment.clock_ms < clock->now_ms - TM_DAY_MS / 2) {
-        clock->day_ms += TM_DAY_MS;
+    } else if (clock->day_ms + moment.clock_ms < clock->now_ms - TM_DAYS(1) / 2) {
+        clock->day_ms += TM_DAYS(1);
     }
     clock->now_ms = clock->day_ms + moment.clock_ms;
 }

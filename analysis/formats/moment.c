@@ -42,7 +42,7 @@ static bool take_clock(struct tm_slice *rest, int hours, struct moment *out)
             fraction_ms += weight * (tm_slice_take(rest, 1).ptr[0] - '0');
     }
     out->has_clock = true;
-    out->clock_ms = hours * TM_HOUR_MS + minutes * TM_MINUTE_MS + seconds * TM_SECOND_MS +
+    out->clock_ms = TM_HOURS(hours) + TM_MINUTES(minutes) + TM_SECONDS(seconds) +
                     (int64_t)fraction_ms * (out->short_clock ? 60 : 1);
     return true;
 }
@@ -59,7 +59,7 @@ static bool take_offset(struct tm_slice *rest, struct moment *out)
     } else if (tm_slice_take_prefix(rest, ":") && !take_int(rest, 2, &minutes)) {
         return false;
     }
-    out->clock_ms -= sign * (hours * TM_HOUR_MS + minutes * TM_MINUTE_MS);
+    out->clock_ms -= sign * (TM_HOURS(hours) + TM_MINUTES(minutes));
     return hours < 24 && minutes < 60;
 }
 
@@ -89,7 +89,7 @@ static bool take_word(struct tm_slice *rest, struct date_parts *parts, struct mo
     bool afternoon = tm_slice_is_ignoring_case(word, "pm");
     if (afternoon || tm_slice_is_ignoring_case(word, "am")) {
         out->short_clock = false;
-        out->clock_ms = out->clock_ms % (12 * TM_HOUR_MS) + (afternoon ? 12 * TM_HOUR_MS : 0);
+        out->clock_ms = out->clock_ms % TM_HOURS(12) + (afternoon ? TM_HOURS(12) : 0);
         return true;
     }
     if (tm_slice_is_ignoring_case(word, "Z") || tm_slice_is(word, "UTC") || tm_slice_is(word, "GMT"))

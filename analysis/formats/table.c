@@ -43,8 +43,8 @@ static bool read_moment(struct table_reader *reader, size_t row, double *time)
     *time = (double)(ms + clock.clock_ms) * (moment.short_clock ? reader->spelling.clock_scale : 1);
     if (moment.has_date)
         return true;
-    if (reader->count && llround(*time) + reader->days_ms < reader->samples[reader->count - 1].time - TM_DAY_MS / 2)
-        reader->days_ms += TM_DAY_MS;
+    if (reader->count && llround(*time) + reader->days_ms < reader->samples[reader->count - 1].time - TM_DAYS(1) / 2)
+        reader->days_ms += TM_DAYS(1);
     *time += (double)reader->days_ms;
     return true;
 }

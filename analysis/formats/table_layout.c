@@ -3,7 +3,6 @@
 #include "analysis/formats/column_name.h"
 
 #include <math.h>
-#include <strings.h>
 
 enum { SAMPLED_ROWS = 200 };
 
@@ -134,11 +133,6 @@ static enum tm_status find_header(const struct grid *grid, size_t needed, struct
     return TM_OK;
 }
 
-static bool is_named(struct tm_slice name, struct tm_slice wanted)
-{
-    return name.len == wanted.len && strncasecmp(name.ptr, wanted.ptr, name.len) == 0;
-}
-
 /* Ends the message with a list of the columns. */
 static enum tm_status fail_listing(const struct layout *layout, const char *problem, struct tm_error *err)
 {
@@ -159,7 +153,7 @@ enum tm_status layout_find_column(const struct layout *layout, struct tm_slice w
     for (int with_unit = 1; with_unit >= 0; with_unit--) {
         for (*out = 0; *out < layout->width; ++*out) {
             struct tm_slice name = layout->columns[*out].name;
-            if (is_named(with_unit ? name : tm_slice_trim(tm_slice_take_until(&name, '(')), wanted))
+            if (tm_slice_equal_ignoring_case(with_unit ? name : tm_slice_trim(tm_slice_take_until(&name, '(')), wanted))
                 return TM_OK;
         }
     }

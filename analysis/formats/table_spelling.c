@@ -10,7 +10,7 @@
 /* The years 2000 to 2100 as serial dates, and the day that they count from. */
 #define FIRST_SERIAL 36526
 #define LAST_SERIAL 73050
-#define SERIAL_EPOCH_MS (-25569.0 * TM_DAY_MS)
+#define SERIAL_EPOCH_MS (-(double)TM_DAYS(25569))
 
 struct laid_out_grid {
     const struct grid *grid;
@@ -75,9 +75,9 @@ static enum tm_status settle_short_clock(struct laid_out_grid table, size_t row,
 {
     double unit_ms = amount_time_unit(tm_slice_of(table.options->time_unit));
     struct tm_slice name = table.layout->columns[table.layout->time].name;
-    if (unit_ms == TM_SECOND_MS || (unit_ms == 0 && column_name_has(name, "ss etime")))
+    if (unit_ms == TM_SECONDS(1) || (unit_ms == 0 && column_name_has(name, "ss etime")))
         out->clock_scale = 1.0 / 60;
-    else if (unit_ms != TM_MINUTE_MS && !column_name_has(name, "hh"))
+    else if (unit_ms != TM_MINUTES(1) && !column_name_has(name, "hh"))
         return tm_fail(err, TM_INVALID, "line %u: \"%.*s\" may end in minutes or seconds: give --time-unit min or s",
                        table.grid->rows[row].line, TM_SLICE_ARG(grid_cell(table.grid, row, table.layout->time)));
     return TM_OK;
@@ -169,7 +169,7 @@ static enum tm_status read_numeric_times(struct laid_out_grid table, struct tabl
     struct time_range range = range_of_times(table, out->time_mark);
     bool may_be_serial = unstated && range.least >= FIRST_SERIAL && range.most < LAST_SERIAL;
     if (tm_slice_is(flag, FORMAT_SERIAL_DATES) || (may_be_serial && column_name_has(name, "date datetime"))) {
-        out->time_unit_ms = TM_DAY_MS;
+        out->time_unit_ms = TM_DAYS(1);
         out->epoch_ms = SERIAL_EPOCH_MS;
     } else if (may_be_serial && range.fractions) {
         return tm_fail(err, TM_INVALID,

@@ -9,8 +9,7 @@ void suspects_add(struct pass *pass, struct suspects *suspects, struct suspect *
     item->labels = reader_copy(pass->reader, item->labels);
     item->key = pass_finding_labels(pass, item->labels);
     tm_buffer_add(&suspects->items, item, suspects->item_size);
-    if (suspects->items.failed)
-        reader_check(pass->reader, TM_NO_MEMORY, NULL);
+    reader_check_memory(pass->reader, !suspects->items.failed);
 }
 
 static int order_worst_first(const void *a, const void *b)

@@ -4,7 +4,6 @@
 #include "collector/findings/findings_state.h"
 #include "collector/findings/pace.h"
 #include "collector/findings/records.h"
-#include "collector/fleet/fleet.h"
 #include "common/base/log.h"
 #include "common/net/fetch.h"
 
@@ -23,14 +22,7 @@ static int64_t allowed_percent(struct findings *findings, int64_t work_ms)
 {
     if (work_ms * 100 <= PACE_LEAST_PERCENT * findings->interval_ms)
         return PACE_LEAST_PERCENT;
-    struct fleet fleet = {.reader = {.history = findings->history,
-                                     .now_ms = findings_now_ms(findings),
-                                     .deadline_ms = tm_monotonic_ms(NULL) + TM_MINUTES(1),
-                                     .cancel = &findings->stopping}};
-    double hosts = readings_first_value(
-        fleet_ask(&fleet, (struct question){SUBJECT_HOST, QUANTITY_TOTAL, .combine = COMBINE_COUNT}));
-    fleet_close(&fleet, NULL);
-    return pace_percent(hosts > 0 ? (int64_t)hosts : 0);
+    return pace_percent((int64_t)findings_count_hosts(findings, findings_now_ms(findings)));
 }
 
 static void *detect_for_ever(void *context)

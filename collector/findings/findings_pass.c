@@ -24,7 +24,7 @@ static struct fleet fleet_at(struct findings *findings, int64_t now_ms)
                                      .cancel = &findings->stopping}};
 }
 
-static double count_hosts(struct findings *findings, int64_t time_ms)
+double findings_count_hosts(struct findings *findings, int64_t time_ms)
 {
     struct fleet fleet = fleet_at(findings, time_ms);
     struct question hosts = {SUBJECT_HOST, QUANTITY_TOTAL, .combine = COMBINE_COUNT};
@@ -38,8 +38,8 @@ static double count_hosts(struct findings *findings, int64_t time_ms)
 static void choose_clock(struct findings *findings)
 {
     int64_t wall_ms = tm_wall_ms(findings->clock), guarded_ms = findings_guarded_ms(findings);
-    double at_wall = llabs(wall_ms - guarded_ms) > TM_LOOKBACK_MS ? count_hosts(findings, wall_ms) : 0;
-    findings->hosts_follow_wall_clock = at_wall > 0 && at_wall >= count_hosts(findings, guarded_ms);
+    double at_wall = llabs(wall_ms - guarded_ms) > TM_LOOKBACK_MS ? findings_count_hosts(findings, wall_ms) : 0;
+    findings->hosts_follow_wall_clock = at_wall > 0 && at_wall >= findings_count_hosts(findings, guarded_ms);
 }
 
 struct shared_rules *findings_hold_rules(struct findings *findings)

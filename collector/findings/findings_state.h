@@ -54,3 +54,5 @@ struct shared_rules *findings_hold_rules(struct findings *findings);
 void findings_release_rules(struct shared_rules *shared); /* Accepts NULL. */
 /* For a finding that was changed in place. The caller holds change_lock. */
 enum tm_status findings_save(struct findings *findings, struct tm_error *err);
+/* Those that reported at that time; 0 if history cannot say. */
+double findings_count_hosts(struct findings *findings, int64_t time_ms);

@@ -2,11 +2,6 @@
 
 #include <ctype.h>
 
-static bool same_ignoring_case(struct tm_slice a, struct tm_slice b)
-{
-    return a.len == b.len && strncasecmp(a.ptr, b.ptr, a.len) == 0;
-}
-
 /* "https://name:8433/path" gives "name:8433". */
 static struct tm_slice authority_of(struct tm_slice url)
 {
@@ -40,8 +35,8 @@ static bool is_own_origin(const struct http_site *site, const struct http_reques
     if (http_header(request, "X-Requested-With").len)
         return true;
     struct tm_slice authority = authority_of(origin);
-    return authority.len && (same_ignoring_case(authority, http_header(request, "Host")) ||
-                             same_ignoring_case(authority, authority_of(tm_slice_of(site->public_url))));
+    return authority.len && (tm_slice_equal_ignoring_case(authority, http_header(request, "Host")) ||
+                             tm_slice_equal_ignoring_case(authority, authority_of(tm_slice_of(site->public_url))));
 }
 
 enum tm_status http_check_origin(const struct http_site *site, const struct http_request *request, struct tm_error *err)
@@ -66,10 +61,10 @@ static bool is_own_name(const struct http_site *site, struct tm_slice name)
         return true;
     for (size_t i = 0; i < site->hosts.count; i++) {
         struct tm_slice allowed = name_of(tm_slice_of(site->hosts.items[i]));
-        if (same_ignoring_case(name, allowed) || tm_slice_is(allowed, "*"))
+        if (tm_slice_equal_ignoring_case(name, allowed) || tm_slice_is(allowed, "*"))
             return true;
     }
-    return same_ignoring_case(name, name_of(authority_of(tm_slice_of(site->public_url))));
+    return tm_slice_equal_ignoring_case(name, name_of(authority_of(tm_slice_of(site->public_url))));
 }
 
 enum tm_status http_check_host(const struct http_site *site, const struct http_request *request, struct tm_error *err)

@@ -19,9 +19,14 @@ int tm_slice_order(const void *a, const void *b)
     return tm_slice_compare(*(const struct tm_slice *)a, *(const struct tm_slice *)b);
 }
 
+bool tm_slice_equal_ignoring_case(struct tm_slice a, struct tm_slice b)
+{
+    return a.len == b.len && (a.len == 0 || strncasecmp(a.ptr, b.ptr, a.len) == 0);
+}
+
 bool tm_slice_is_ignoring_case(struct tm_slice slice, const char *text)
 {
-    return slice.len == strlen(text) && (slice.len == 0 || strncasecmp(slice.ptr, text, slice.len) == 0);
+    return tm_slice_equal_ignoring_case(slice, tm_slice_of(text));
 }
 
 bool tm_slice_starts_with(struct tm_slice slice, const char *prefix)

@@ -55,6 +55,7 @@ static inline struct tm_slice tm_slice_take(struct tm_slice *rest, size_t count)
 
 /* tm_slice_compare for qsort and bsearch. */
 int tm_slice_order(const void *a, const void *b);
+bool tm_slice_equal_ignoring_case(struct tm_slice a, struct tm_slice b);
 bool tm_slice_is_ignoring_case(struct tm_slice slice, const char *text);
 bool tm_slice_starts_with(struct tm_slice slice, const char *prefix);
 bool tm_slice_ends_with(struct tm_slice slice, const char *suffix);

@@ -64,7 +64,7 @@ static enum tm_status parse_choice(const char *choices, struct tm_slice text, in
     struct tm_slice rest = tm_slice_of(choices);
     for (int index = 0; rest.len; index++) {
         struct tm_slice choice = tm_slice_take_until(&rest, '|');
-        if (choice.len == text.len && strncasecmp(choice.ptr, text.ptr, text.len) == 0) {
+        if (tm_slice_equal_ignoring_case(choice, text)) {
             *out = index;
             return TM_OK;
         }

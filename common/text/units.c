@@ -16,8 +16,8 @@
 static const struct {
     const char *name;
     int64_t ms;
-} duration_units[] = {{"y", 365 * TM_DAY_MS}, {"w", 7 * TM_DAY_MS}, {"d", TM_DAY_MS}, {"h", TM_HOUR_MS},
-                      {"m", TM_MINUTE_MS},    {"s", TM_SECOND_MS},  {"ms", 1}};
+} duration_units[] = {{"y", TM_DAYS(365)},  {"w", TM_DAYS(7)},    {"d", TM_DAYS(1)}, {"h", TM_HOURS(1)},
+                      {"m", TM_MINUTES(1)}, {"s", TM_SECONDS(1)}, {"ms", 1}};
 
 /* An unsigned number and the letters after it. */
 static bool take_quantity(struct tm_slice *rest, double *amount, struct tm_slice *unit)
@@ -97,7 +97,7 @@ enum tm_status tm_parse_size(struct tm_slice text, uint64_t *out_bytes, struct t
 bool tm_date_to_ms(int year, int month, int day, int64_t *out_ms)
 {
     struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *out_ms = (int64_t)timegm(&date) * TM_SECOND_MS;
+    *out_ms = TM_SECONDS(timegm(&date));
     return date.tm_mon == month - 1 && date.tm_mday == day; /* timegm carries an overflow into the next field */
 }
 
@@ -117,7 +117,7 @@ static bool take_time_of_day(struct tm_slice *rest, int64_t *out_ms)
     if (!take_field(rest, 2, 23, &hour) || !tm_slice_take_prefix(rest, ":") || !take_field(rest, 2, 59, &minute) ||
         (tm_slice_take_prefix(rest, ":") && !take_field(rest, 2, 60, &second)))
         return false;
-    *out_ms = hour * TM_HOUR_MS + minute * TM_MINUTE_MS + second * TM_SECOND_MS;
+    *out_ms = TM_HOURS(hour) + TM_MINUTES(minute) + TM_SECONDS(second);
     if (!tm_slice_take_prefix(rest, ".") && !tm_slice_take_prefix(rest, ","))
         return true;
     int64_t weight = 100;
@@ -142,7 +142,7 @@ static bool parse_zone(struct tm_slice text, int64_t *offset_ms)
         return false;
     if ((tm_slice_take_prefix(&text, ":") || text.len) && !take_field(&text, 2, 59, &minutes))
         return false;
-    *offset_ms = (west ? -1 : 1) * (hours * TM_HOUR_MS + minutes * TM_MINUTE_MS);
+    *offset_ms = (west ? -1 : 1) * (TM_HOURS(hours) + TM_MINUTES(minutes));
     return text.len == 0;
 }
 
@@ -167,7 +167,7 @@ enum tm_status tm_parse_time(struct tm_slice text, int64_t *out_ms, struct tm_er
     double seconds;
     text = tm_slice_trim(text);
     if (tm_parse_double(text, &seconds) && fabs(seconds) * 1000 < MAX_MS)
-        *out_ms = (int64_t)seconds * TM_SECOND_MS + llround((seconds - trunc(seconds)) * 1000);
+        *out_ms = TM_SECONDS(seconds) + llround((seconds - trunc(seconds)) * 1000);
     else if (!parse_rfc3339(text, out_ms))
         return tm_fail(err, TM_INVALID, "\"%.*s\" is not a time in Unix seconds or such as 2025-03-09T14:30:00Z",
                        QUOTED(text));
@@ -220,14 +220,14 @@ struct tm_text tm_human_duration(int64_t duration_ms)
     struct tm_text out;
     const char *sign = duration_ms < 0 ? "-" : "";
     int64_t ms = duration_ms < 0 ? -TM_MAX(duration_ms, -INT64_MAX) : duration_ms;
-    if (ms < TM_MINUTE_MS) {
-        bool brief = ms > 0 && ms < TM_SECOND_MS;
+    if (ms < TM_MINUTES(1)) {
+        bool brief = ms > 0 && ms < TM_SECONDS(1);
         (void)snprintf(out.text, sizeof out.text, "%s%.*g%s", sign, brief ? 3 : 2, (double)ms / (brief ? 1 : 1000),
                        brief ? "ms" : "s");
         return out;
     }
     size_t unit = 0;
-    while (duration_units[unit].ms > TM_MIN(ms, TM_DAY_MS))
+    while (duration_units[unit].ms > TM_MIN(ms, TM_DAYS(1)))
         unit++;
     int64_t major = ms / duration_units[unit].ms, minor = ms % duration_units[unit].ms / duration_units[unit + 1].ms;
     int length = snprintf(out.text, sizeof out.text, "%s%" PRId64 "%s", sign, major, duration_units[unit].name);

@@ -2,13 +2,9 @@
  * A parser's message quotes the text and says what was expected; the caller adds where the text came from. */
 #pragma once
 
+#include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/base/slice.h"
-
-#define TM_SECOND_MS INT64_C(1000)
-#define TM_MINUTE_MS (60 * TM_SECOND_MS)
-#define TM_HOUR_MS (60 * TM_MINUTE_MS)
-#define TM_DAY_MS (24 * TM_HOUR_MS)
 
 /* "250ms", "10s", "1.5h", "1h30m", "30d", "2w", "1y", or a bare "0". Never negative. Other bare numbers are refused. */
 enum tm_status tm_parse_duration(struct tm_slice text, int64_t *out_ms, struct tm_error *err);

@@ -13,11 +13,11 @@ enum { RELATED_LISTED = 200 };
 
 static enum tm_status load_state(struct api_call *call, struct finding_list *out, struct tm_error *err)
 {
-    struct tm_slice state = api_text(call, "state").len ? api_text(call, "state") : TM_SLICE("open");
+    static const char *const states[] = {"open", "resolved", "muted", "all", NULL};
+    size_t choice = 0;
+    TM_TRY(api_choice(call, "state", states, &choice, err));
+    struct tm_slice state = tm_slice_of(states[choice]);
     bool all = tm_slice_is(state, "all");
-    if (!label_names_include("open,resolved,muted,all", state))
-        return tm_fail(err, TM_INVALID, "state: expected open, resolved, muted or all, not \"%.*s\"",
-                       TM_SLICE_ARG(state));
     int64_t start_ms = INT64_MIN;
     TM_TRY(api_past_time(call, "start", &start_ms, err));
     struct finding_list loaded;

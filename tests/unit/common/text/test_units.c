@@ -75,12 +75,10 @@ static void people_get_about_three_digits(void **state)
                                            "11m 5s",
                                            "400d",
                                            "1969-12-31T23:59:59.999Z"};
-    const struct tm_text texts[] = {tm_human_bytes(1000),      tm_human_bytes(1048575),
-                                    tm_human_bytes(-59000),    tm_human_byte_rate(59000),
-                                    tm_human_byte_rate(20),    tm_human_count(12345),
-                                    tm_human_duration(250),    tm_human_duration(1500),
-                                    tm_human_duration(665000), tm_human_duration(400 * TM_DAY_MS),
-                                    tm_format_time(-1)};
+    const struct tm_text texts[] = {
+        tm_human_bytes(1000),      tm_human_bytes(1048575),         tm_human_bytes(-59000), tm_human_byte_rate(59000),
+        tm_human_byte_rate(20),    tm_human_count(12345),           tm_human_duration(250), tm_human_duration(1500),
+        tm_human_duration(665000), tm_human_duration(TM_DAYS(400)), tm_format_time(-1)};
     for (size_t i = 0; i < TM_COUNT(texts); i++)
         assert_string_equal(texts[i].text, expected[i]);
 }
