@@ -7,6 +7,7 @@
 #include "collector/detect/finding.h"
 #include "why/answer/answer.h"
 
+#include "model/labels.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -78,7 +79,7 @@ static void write_labels(const json_t *labels, bool with_host, struct tm_buffer 
     json_t *value;
     json_object_foreach((json_t *)labels, name, value)
     {
-        if (with_host || strcmp(name, "host") != 0)
+        if (with_host || strcmp(name, LABEL_HOST) != 0)
             tm_buffer_printf(out, "%s%s=%.*s", out->len ? " " : "", name, TM_SLICE_ARG(answer_slice(value)));
     }
 }
@@ -102,7 +103,8 @@ static void add_finding(struct listing *listing, const json_t *finding, bool wit
     if (answer_number(finding, "host_count") > 1)
         tm_buffer_printf(&text, "%.0f hosts", answer_number(finding, "host_count"));
     else
-        tm_buffer_add_slice(&text, answer_slice(hosts ? json_array_get(hosts, 0) : json_object_get(labels, "host")));
+        tm_buffer_add_slice(&text,
+                            answer_slice(hosts ? json_array_get(hosts, 0) : json_object_get(labels, LABEL_HOST)));
     add_buffer(listing, &text);
     listing_cell(listing, answer_time(finding, "since").text);
     listing_cell(listing,

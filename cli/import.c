@@ -10,6 +10,7 @@
 #include "model/series.h"
 #include "reporter/samples.h"
 
+#include "model/labels.h"
 #include <inttypes.h>
 
 #define SOURCE "tidemark-import"
@@ -104,9 +105,9 @@ static enum tm_status pack_labels(struct import *import, const char *host, struc
 {
     const struct import_config *config = import->config;
     struct series_draft draft = {.count = 0};
-    struct label usual[] = {label_of("host", tm_slice_of(config->host ? config->host : host)),
-                            label_of("program", config->program ? tm_slice_of(config->program) : program),
-                            label_of("pid", tm_slice_of(pid))};
+    struct label usual[] = {label_of(LABEL_HOST, tm_slice_of(config->host ? config->host : host)),
+                            label_of(LABEL_PROGRAM, config->program ? tm_slice_of(config->program) : program),
+                            label_of(LABEL_PID, tm_slice_of(pid))};
     for (size_t i = 0; i < config->labels.count; i++) {
         struct tm_slice value = tm_slice_of(config->labels.items[i]), name = tm_slice_take_until(&value, '=');
         for (size_t j = 0; j < TM_COUNT(usual); j++)

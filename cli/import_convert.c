@@ -7,6 +7,7 @@
 #include "reporter/probes/classad.h"
 #include "reporter/sources/htcondor.h"
 
+#include "model/labels.h"
 #include <ctype.h>
 #include <math.h>
 
@@ -62,7 +63,7 @@ void convert_maps(const struct maps *maps, struct tm_slice labels, int64_t time_
     for (size_t i = 0; i < maps->names.count; i++) {
         if (maps->sizes[i].bytes[measure] > 0) {
             write_series(out, metric_rows[METRIC_MAPPING_PRIVATE].name, labels,
-                         label_of("mapping", maps->names.keys[i]));
+                         label_of(LABEL_MAPPING, maps->names.keys[i]));
             promtext_write_value(out, maps->sizes[i].bytes[measure], time_ms);
         }
     }
@@ -94,8 +95,8 @@ static void write_recent_counts(struct tm_slice ad, struct samples *samples, str
             if (!tm_slice_take_prefix(&attribute.name, "RecentUpdatesTotal_") ||
                 !tm_parse_double(attribute.value, &count))
                 continue;
-            SAMPLES_LABEL(samples, label_of("daemon", TM_SLICE("condor_collector")), label_of("pool", pool),
-                          label_of("type", attribute.name));
+            SAMPLES_LABEL(samples, label_of(LABEL_DAEMON, TM_SLICE("condor_collector")), label_of("pool", pool),
+                          label_of(LABEL_TYPE, attribute.name));
             samples_add(samples, METRIC_UPDATES, round(count * step / RECENT_STEPS));
         }
         samples_write(samples, end_ms - (int64_t)(seconds * 1000) * (RECENT_STEPS - step) / RECENT_STEPS, out);

@@ -27,7 +27,7 @@ enum tm_status scope_check_kind(const char *kind, struct tm_error *err)
 static enum tm_status write_selector(struct scope scope, const char *kind, struct tm_arena *arena,
                                      struct tm_buffer *out, struct tm_error *err)
 {
-    const char *const equalities[][2] = {{"kind", kind}, {"host", scope.host}, {"program", scope.program}};
+    const char *const equalities[][2] = {{"kind", kind}, {LABEL_HOST, scope.host}, {LABEL_PROGRAM, scope.program}};
     struct selector given = {0};
     enum tm_status status = scope.match ? selector_parse(tm_slice_of(scope.match), arena, &given, err) : TM_OK;
     if (status != TM_OK)

@@ -34,8 +34,8 @@ static enum tm_status check_label(const char *text, struct tm_error *err)
 {
     /* Giving one of these to every series would change the meaning of ours. */
     static const char *const taken[] = {
-        LABEL_HOST, LABEL_USER, LABEL_PROGRAM, LABEL_VERSION, LABEL_PID, LABEL_CGROUP, LABEL_MAPPING, "node",
-        "process",  "kind",     "daemon",      "type",        "pool",    "probe",      "target",      "reason"};
+        LABEL_HOST,    LABEL_USER, LABEL_PROGRAM, LABEL_VERSION, LABEL_PID, LABEL_CGROUP, LABEL_MAPPING, LABEL_NODE,
+        LABEL_PROCESS, LABEL_KIND, LABEL_DAEMON,  LABEL_TYPE,    "pool",    "probe",      LABEL_TARGET,  "reason"};
     struct tm_slice name = split_label(text).name;
     if (!strchr(text, '=') || !name.len || name.len > MAX_VALUE_BYTES ||
         promtext_plain_name_length(name, false) != name.len)

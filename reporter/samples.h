@@ -1,6 +1,6 @@
 /* samples.h: one set of samples, gathered in any order and written as Prometheus text, metric by metric.
  *
- *     SAMPLES_LABEL(samples, label_of("cgroup", path));
+ *     SAMPLES_LABEL(samples, label_of(LABEL_CGROUP, path));
  *     samples_add(samples, METRIC_CGROUP_USAGE, usage);      both get that label
  *     samples_add(samples, METRIC_CGROUP_LIMIT, limit);
  *

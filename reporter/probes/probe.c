@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/text/units.h"
+#include "model/labels.h"
 #include "reporter/naming/name.h"
 
 enum {
@@ -223,7 +224,7 @@ void probe_report_health(struct probe *probe, struct samples *samples)
     pthread_mutex_lock(&probe->mutex);
     notice_if_stuck(probe);
     SAMPLES_LABEL(samples, label_of("probe", tm_slice_of(probe->kind->name)),
-                  label_of("target", tm_slice_of(probe->target.text)));
+                  label_of(LABEL_TARGET, tm_slice_of(probe->target.text)));
     samples_add_known(samples, METRIC_REPORTER_PROBE_FAILURES, probe->failures);
     if (probe->has_result) {
         samples_add(samples, METRIC_REPORTER_PROBE_UP, probe->up);

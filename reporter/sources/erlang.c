@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/map.h"
 #include "common/text/secret.h"
+#include "model/labels.h"
 #include "reporter/naming/name.h"
 #include "reporter/probes/command.h"
 
@@ -80,7 +81,7 @@ static void add_process(struct tm_slice record, struct label node, const struct 
         after->count == ERLANG_LARGEST_PROCESSES)
         return;
     struct erlang_work work = after->processes[after->count++] = follow_work(before, name.text, reductions);
-    SAMPLES_LABEL(samples, node, label_of("process", tm_slice_of(name.text)));
+    SAMPLES_LABEL(samples, node, label_of(LABEL_PROCESS, tm_slice_of(name.text)));
     samples_add_known(samples, METRIC_ERLANG_PROCESS_MEMORY, bytes);
     samples_add_known(samples, METRIC_ERLANG_PROCESS_REDUCTIONS, work.reported);
     samples_add_known(samples, METRIC_ERLANG_PROCESS_MESSAGES, messages);
@@ -90,7 +91,7 @@ static void add_memory(struct tm_slice record, struct label node, struct samples
 {
     struct name kind = name_of(tm_slice_take_word(&record));
     uint64_t bytes = 0;
-    SAMPLES_LABEL(samples, node, label_of("kind", tm_slice_of(kind.text)));
+    SAMPLES_LABEL(samples, node, label_of(LABEL_KIND, tm_slice_of(kind.text)));
     if (take_number(&record, &bytes))
         samples_add_known(samples, METRIC_ERLANG_MEMORY, bytes);
 }
@@ -108,9 +109,9 @@ enum tm_status erlang_read_answer(struct tm_slice answer, struct erlang_history 
     struct tm_slice record = tm_slice_take_until(&rest, ';');
     struct name node_name = take_hex_name(&record);
     struct name pid = name_of(tm_slice_take_word(&record));
-    struct label node = label_of("node", tm_slice_of(node_name.text));
+    struct label node = label_of(LABEL_NODE, tm_slice_of(node_name.text));
     uint64_t count = 0;
-    SAMPLES_LABEL(samples, node, label_of("pid", tm_slice_of(pid.text)));
+    SAMPLES_LABEL(samples, node, label_of(LABEL_PID, tm_slice_of(pid.text)));
     samples_add(samples, METRIC_ERLANG_INFO, 1);
     SAMPLES_LABEL(samples, node);
     if (take_number(&record, &count))

@@ -1,6 +1,7 @@
 #include "reporter/sources/host.h"
 
 #include "common/proc/fields.h"
+#include "model/labels.h"
 
 enum { NOTICEABLE_BYTES = 16 << 20 };
 
@@ -138,7 +139,7 @@ static void add_pressure(struct tm_slice text, struct samples *samples)
 {
     for (struct tm_slice line; tm_slice_take_line(&text, &line);) {
         struct tm_slice kind = tm_slice_take_word(&line);
-        SAMPLES_LABEL(samples, label_of("kind", kind));
+        SAMPLES_LABEL(samples, label_of(LABEL_KIND, kind));
         for (struct tm_slice word; (word = tm_slice_take_word(&line)).len;) {
             uint64_t microseconds = 0;
             if (tm_slice_take_prefix(&word, "total=") && tm_slice_take_u64(&word, &microseconds))

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/text/number.h"
+#include "model/labels.h"
 #include "reporter/probes/classad.h"
 #include "reporter/probes/command.h"
 
@@ -41,11 +42,11 @@ void htcondor_add_collector_ad(struct samples *samples, struct tm_slice pool_nam
         if (!tm_parse_double(attribute.value, &value))
             continue;
         if (tm_slice_take_prefix(&attribute.name, "UpdatesTotal_")) {
-            SAMPLES_LABEL(samples, label_of("daemon", TM_SLICE("condor_collector")), pool,
-                          label_of("type", attribute.name));
+            SAMPLES_LABEL(samples, label_of(LABEL_DAEMON, TM_SLICE("condor_collector")), pool,
+                          label_of(LABEL_TYPE, attribute.name));
             samples_add(samples, METRIC_UPDATES, value);
         } else if (tm_slice_take_prefix(&attribute.name, "UpdatesLost_")) {
-            SAMPLES_LABEL(samples, pool, label_of("type", attribute.name));
+            SAMPLES_LABEL(samples, pool, label_of(LABEL_TYPE, attribute.name));
             samples_add(samples, METRIC_HTCONDOR_UPDATES_LOST, value);
         }
     }
@@ -114,7 +115,7 @@ static enum tm_status probe_pool(const struct probe_run *run, struct tm_buffer *
         state->has_slots = true;
     }
     for (size_t kind = 0; state->has_slots && kind < TM_COUNT(slot_kinds); kind++) {
-        SAMPLES_LABEL(samples, label_of("pool", pool), label_of("kind", tm_slice_of(slot_kinds[kind])));
+        SAMPLES_LABEL(samples, label_of("pool", pool), label_of(LABEL_KIND, tm_slice_of(slot_kinds[kind])));
         samples_add_known(samples, METRIC_HTCONDOR_SLOTS, state->slots[kind]);
     }
     return TM_OK;

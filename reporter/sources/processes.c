@@ -164,8 +164,8 @@ static void report_process(const struct processes *processes, const struct proce
         label_of(LABEL_POD, tm_slice_of(inspection->pod)),
         label_of(LABEL_PID, tm_slice_of(pid)),
         label_of(LABEL_CGROUP, tm_slice_of(inspection->cgroup)),
-        label_of("pids_cgroup", tm_slice_of(inspection->pids_cgroup)),
-        label_of("runtime", tm_slice_of(runtime_name(process->runtime))),
+        label_of(LABEL_PIDS_CGROUP, tm_slice_of(inspection->pids_cgroup)),
+        label_of(LABEL_RUNTIME, tm_slice_of(runtime_name(process->runtime))),
     };
 
     program_label(process->program, labels, OWN, samples);
@@ -187,7 +187,7 @@ static void report_process(const struct processes *processes, const struct proce
     for (enum descriptor_type type = 0; type < DESCRIPTOR_TYPE_COUNT; type++) {
         if (inspection->surveyed_descriptors < HOLDINGS_MANY_DESCRIPTORS || !inspection->survey.by_type[type])
             continue;
-        labels[OWN] = label_of("type", tm_slice_of(descriptor_type_name(type)));
+        labels[OWN] = label_of(LABEL_TYPE, tm_slice_of(descriptor_type_name(type)));
         program_label(process->program, labels, OWN + 1, samples);
         samples_add_known(samples, METRIC_PROCESS_DESCRIPTORS_BY_TYPE, inspection->survey.by_type[type]);
     }

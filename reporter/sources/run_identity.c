@@ -4,6 +4,7 @@
 
 #include "common/base/files.h"
 #include "common/base/map.h"
+#include "model/labels.h"
 
 static void write_hash(uint64_t hash, char text[static 9])
 {
@@ -29,6 +30,6 @@ struct run_identity run_identity_read(struct proc_root *root, int host_root, boo
 void run_identity_sample(const struct run_identity *identity, struct samples *samples)
 {
     SAMPLES_LABEL(samples, label_of("machine", tm_slice_of(identity->machine)),
-                  label_of("boot", tm_slice_of(identity->boot)), label_of("run", tm_slice_of(identity->run)));
+                  label_of(LABEL_BOOT, tm_slice_of(identity->boot)), label_of("run", tm_slice_of(identity->run)));
     samples_add(samples, METRIC_REPORTER_RUN_INFO, 1);
 }

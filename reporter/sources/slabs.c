@@ -4,6 +4,7 @@
 
 #include "common/base/files.h"
 #include "common/proc/fields.h"
+#include "model/labels.h"
 
 struct slab_ranking {
     struct largest_slabs *slabs;
@@ -41,7 +42,7 @@ void slabs_read(const struct proc_root *root, struct largest_slabs *out)
 void slabs_sample(const struct largest_slabs *slabs, struct samples *samples)
 {
     for (size_t i = 0; i < slabs->count; i++) {
-        SAMPLES_LABEL(samples, label_of("cache", tm_slice_of(slabs->items[i].name)));
+        SAMPLES_LABEL(samples, label_of(LABEL_CACHE, tm_slice_of(slabs->items[i].name)));
         samples_add_known(samples, METRIC_HOST_SLAB_CACHE, slabs->items[i].bytes);
     }
 }

@@ -11,6 +11,7 @@
 
 #include "common/base/files.h"
 #include "common/proc/fields.h"
+#include "model/labels.h"
 
 enum { MAX_MOUNTS = 64 };
 
@@ -104,7 +105,7 @@ void tmpfs_sample(const struct proc_root *root, struct tmpfs_mounts *mounts, str
             continue;
         }
         mounts->items[kept++] = mount;
-        SAMPLES_LABEL(samples, label_of("mount", tm_slice_of(mount.path + mount.name_start)));
+        SAMPLES_LABEL(samples, label_of(LABEL_MOUNT, tm_slice_of(mount.path + mount.name_start)));
         samples_add_known(samples, METRIC_HOST_TMPFS_USED, used_bytes(&space));
         samples_add_known(samples, METRIC_HOST_TMPFS_SIZE, space.f_blocks * (uint64_t)space.f_bsize);
     }

@@ -176,7 +176,7 @@ static void find_hosts(struct api_call *call, struct fleet *fleet, struct tm_sli
     }
     for (size_t i = 0; i < running->count; i++)
         if (points_last(running->series[i].points) > 0)
-            cause->hosts[cause->host_count++] = labels_get(running->series[i].labels, TM_SLICE("host"));
+            cause->hosts[cause->host_count++] = labels_get(running->series[i].labels, TM_SLICE(LABEL_HOST));
     qsort(cause->hosts, cause->host_count, sizeof *cause->hosts, tm_slice_order);
 }
 
@@ -224,7 +224,7 @@ static enum tm_status show_finding(struct api_call *call, struct tm_error *err)
     write_history(events, count, tm_json_key(&json, "history"));
     write_related(cause.members, tm_json_key(&json, "related"));
     struct fleet fleet = api_fleet(call);
-    if (cause.host_count == 0 && labels_get(finding.labels, TM_SLICE("program")).len)
+    if (cause.host_count == 0 && labels_get(finding.labels, TM_SLICE(LABEL_PROGRAM)).len)
         find_hosts(call, &fleet, finding.labels, &cause);
     group_write_hosts(&cause, RELATED_LISTED, &json);
     api_fleet_close(call, &fleet, NULL);
