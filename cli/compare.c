@@ -104,6 +104,8 @@ static const char *measure_in_words(struct tm_slice measure)
         return "dirty memory: pages that were written, shared or not";
     if (tm_slice_is(measure, "writable_private"))
         return "writable private mappings (pmap's writeable/private), touched or not";
+    if (tm_slice_is(measure, "resident"))
+        return "resident memory (RSS), with the pages that copies share";
     return "anonymous memory (RssAnon and swap)";
 }
 

@@ -6,22 +6,26 @@
 #include "common/prom/matchers.h"
 #include "model/subject.h"
 
-static enum tm_status check_kind(struct tm_slice kind, struct tm_error *err)
+/* Any letter case will do here, but the collector matches a kind as it spells it. */
+static enum tm_status respell_kind(struct tm_slice *kind, struct tm_error *err)
 {
     enum finding_kind known;
-    if (finding_kind_parse(kind, &known))
+    if (finding_kind_parse(*kind, &known)) {
+        *kind = tm_slice_of(finding_kind_name(known));
         return TM_OK;
+    }
     struct tm_buffer kinds = {0};
     for (size_t i = 0; i < FINDING_KINDS; i++)
         tm_buffer_printf(&kinds, "%s%s", i ? " " : "", detectors[i]->name);
-    tm_error_set(err, "\"%.*s\" is none of %s", (int)TM_MIN(kind.len, 20), kind.ptr, tm_buffer_text(&kinds));
+    tm_error_set(err, "\"%.*s\" is none of %s", (int)TM_MIN(kind->len, 20), kind->ptr, tm_buffer_text(&kinds));
     tm_buffer_free(&kinds);
     return TM_INVALID;
 }
 
 enum tm_status scope_check_kind(const char *kind, struct tm_error *err)
 {
-    return check_kind(tm_slice_of(kind), err);
+    struct tm_slice name = tm_slice_of(kind);
+    return respell_kind(&name, err);
 }
 
 static enum tm_status write_selector(struct scope scope, const char *kind, struct tm_arena *arena,
@@ -37,15 +41,15 @@ static enum tm_status write_selector(struct scope scope, const char *kind, struc
         return tm_fail_memory(err);
 
     size_t count = 0;
-    for (; count < given.count; count++) {
-        struct matcher matcher = matchers[count] = given.matchers[count];
-        if (matcher.op == MATCH_EQUAL && tm_slice_is(matcher.name, "kind"))
-            TM_TRY(check_kind(matcher.value, err));
-    }
+    for (; count < given.count; count++)
+        matchers[count] = given.matchers[count];
     for (size_t i = 0; i < TM_COUNT(equalities); i++)
         if (equalities[i][1])
             matchers[count++] =
                 (struct matcher){tm_slice_of(equalities[i][0]), tm_slice_of(equalities[i][1]), MATCH_EQUAL, NULL};
+    for (size_t i = 0; i < count; i++)
+        if (matchers[i].op == MATCH_EQUAL && tm_slice_is(matchers[i].name, "kind"))
+            TM_TRY(respell_kind(&matchers[i].value, err));
     if (scope.severities)
         matchers[count++] = (struct matcher){TM_SLICE("severity"), tm_slice_of(scope.severities), MATCH_REGEX, NULL};
     if (count)
