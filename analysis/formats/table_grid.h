@@ -1,4 +1,4 @@
-/* grid.h: text cut into rows and cells, at whichever separator it uses. Empty rows are left out. */
+/* table_grid.h: text cut into rows and cells, at whichever separator it uses. Empty rows are left out. */
 #pragma once
 
 #include "common/base/buffer.h"

@@ -1,4 +1,4 @@
-/* layout.h: where in a grid the header, the data, the times and the sizes are. */
+/* table_layout.h: where in a grid the header, the data, the times and the sizes are. */
 #pragma once
 
 #include "analysis/formats/format.h"

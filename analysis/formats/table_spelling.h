@@ -1,4 +1,4 @@
-/* spelling.h: how a table writes its numbers and dates, which only its cells together can tell. */
+/* table_spelling.h: how a table writes its numbers and dates, which only its cells together can tell. */
 #pragma once
 
 #include "analysis/formats/table_layout.h"

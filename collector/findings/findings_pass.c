@@ -1,6 +1,5 @@
 /* What changes the ledger of a running collector: a pass, and a host's retirement. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "collector/findings/findings_state.h"
 #include "collector/findings/records.h"
@@ -210,20 +209,13 @@ enum tm_status findings_detect_trouble(struct findings *findings, void (*look)(s
     return status;
 }
 
-static int64_t thread_cpu_us(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (int64_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
-}
-
 enum tm_status findings_detect(struct findings *findings, struct tm_error *err)
 {
     struct tm_arena arena = {0};
     struct tm_error failure = {""};
     pthread_mutex_lock(&findings->pass_lock);
     choose_clock(findings);
-    int64_t now_ms = findings_now_ms(findings), start_ns = tm_monotonic_ns(), start_cpu_us = thread_cpu_us();
+    int64_t now_ms = findings_now_ms(findings), start_ns = tm_monotonic_ns(), start_cpu_ns = tm_thread_cpu_ns();
     pthread_mutex_lock(&findings->lock);
     findings->running_since_ms = tm_monotonic_ms(findings->clock);
     pthread_mutex_unlock(&findings->lock);
@@ -232,7 +224,7 @@ enum tm_status findings_detect(struct findings *findings, struct tm_error *err)
     enum tm_status status = run_pass(findings, &shared->rules, now_ms, &arena, &failure);
     findings_release_rules(shared);
     tm_arena_free(&arena);
-    findings->cpu_us += thread_cpu_us() - start_cpu_us;
+    findings->cpu_us += (tm_thread_cpu_ns() - start_cpu_ns) / 1000;
     findings->last_pass_us = (tm_monotonic_ns() - start_ns) / 1000;
     findings->failures += status != TM_OK;
 

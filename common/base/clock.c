@@ -28,6 +28,11 @@ int64_t tm_monotonic_ns(void)
     return read_ns(CLOCK_MONOTONIC);
 }
 
+int64_t tm_thread_cpu_ns(void)
+{
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void tm_clock_advance(struct tm_clock *clock, int64_t by_ms)
 {
     clock->monotonic_ms += by_ms;

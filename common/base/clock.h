@@ -22,6 +22,8 @@ int64_t tm_monotonic_ms(const struct tm_clock *clock);
 void tm_clock_advance(struct tm_clock *clock, int64_t by_ms);
 /* Always the system's: for budgets and timings. */
 int64_t tm_monotonic_ns(void);
+/* The CPU time of the calling thread. */
+int64_t tm_thread_cpu_ns(void);
 
 /* Waits on the monotonic clock. False when the time ran out. */
 bool tm_cond_wait_ns(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t timeout_ns);

@@ -1,5 +1,6 @@
 #include "why/native/perf_ring.h"
 
+#include "common/base/clock.h"
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
@@ -179,13 +180,6 @@ void perf_ring_drain(struct perf_ring *ring, void (*visit)(void *context, const 
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
 }
 
-static double thread_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static void count_sample(void *context, const struct perf_sample *sample)
 {
     (void)sample;
@@ -209,10 +203,10 @@ double perf_ring_hit_seconds(uint32_t stack_bytes)
     double least = INFINITY;
     if (event >= 0 && perf_ring_start_event(event, TRIALS * TRIAL_HITS)) {
         for (int trial = 0; trial < TRIALS; trial++) {
-            double start = thread_seconds();
+            int64_t start_ns = tm_thread_cpu_ns();
             for (int hit = 0; hit < TRIAL_HITS; hit++)
                 call();
-            least = fmin(least, (thread_seconds() - start) / TRIAL_HITS);
+            least = fmin(least, (double)(tm_thread_cpu_ns() - start_ns) / 1e9 / TRIAL_HITS);
             perf_ring_drain(&ring, count_sample, &samples);
         }
     }

@@ -70,7 +70,7 @@ static void list_threads(struct thread_roster *roster, const struct live_process
     closedir(folder);
 }
 
-void roster_open_rings(struct thread_roster *roster)
+void thread_roster_open_rings(struct thread_roster *roster)
 {
     roster->watched_count = 0;
     roster->watched_cores = roster->all_cores = 0;
@@ -96,7 +96,7 @@ void roster_open_rings(struct thread_roster *roster)
     }
 }
 
-void roster_update(struct thread_roster *roster, struct live_process *process)
+void thread_roster_update(struct thread_roster *roster, struct live_process *process)
 {
     int64_t now_ns = tm_monotonic_ns(),
             elapsed_ns = roster->updated_ns ? now_ns - roster->updated_ns : FIRST_INTERVAL_NS;
@@ -123,15 +123,15 @@ void roster_update(struct thread_roster *roster, struct live_process *process)
     roster->watched_count = 0;
 }
 
-void roster_close_rings(struct thread_roster *roster)
+void thread_roster_close_rings(struct thread_roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++)
         perf_ring_close(&roster->threads[i].ring);
     roster->watched_count = 0;
 }
 
-void roster_free(struct thread_roster *roster)
+void thread_roster_free(struct thread_roster *roster)
 {
-    roster_close_rings(roster);
+    thread_roster_close_rings(roster);
     free(roster->threads);
 }

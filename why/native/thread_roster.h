@@ -25,9 +25,9 @@ struct thread_roster {
 };
 
 /* Takes in new threads, and measures all. With hundreds of threads, it skips turns. */
-void roster_update(struct thread_roster *roster, struct live_process *process);
+void thread_roster_update(struct thread_roster *roster, struct live_process *process);
 /* Gives rings to the busiest. */
-void roster_open_rings(struct thread_roster *roster);
+void thread_roster_open_rings(struct thread_roster *roster);
 /* A thread with a ring is slower to switch, even with nothing armed. */
-void roster_close_rings(struct thread_roster *roster);
-void roster_free(struct thread_roster *roster);
+void thread_roster_close_rings(struct thread_roster *roster);
+void thread_roster_free(struct thread_roster *roster);

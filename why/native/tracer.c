@@ -46,10 +46,10 @@ bool tracer_init(struct tracer *tracer, struct live_process *process, struct mod
     tracer->has_breakpoints = measured > 0;
     tracer->hit_seconds = fmax(measured, LEAST_HIT_SECONDS);
     plan_open_accounts(tracer);
-    roster_update(&tracer->roster, process);
-    roster_open_rings(&tracer->roster);
+    thread_roster_update(&tracer->roster, process);
+    thread_roster_open_rings(&tracer->roster);
     bool allowed = tracer->roster.watched_count > 0;
-    roster_close_rings(&tracer->roster);
+    thread_roster_close_rings(&tracer->roster);
     /* The first round must know how often the threads switch. */
     nanosleep(&(struct timespec){.tv_nsec = FIRST_LOOK_NS}, NULL);
     return allowed;
@@ -57,7 +57,7 @@ bool tracer_init(struct tracer *tracer, struct live_process *process, struct mod
 
 void tracer_free(struct tracer *tracer)
 {
-    roster_free(&tracer->roster);
+    thread_roster_free(&tracer->roster);
     sites_free(&tracer->sites);
     fates_free(&tracer->blocks);
     fates_free(&tracer->pages);
@@ -259,15 +259,15 @@ void tracer_step(struct tracer *tracer, const struct class_growth *growth, bool 
     struct plan plan;
     struct harvest harvest = {.tracer = tracer, .plan = &plan};
     size_t known_blocks = tracer->blocks.block_count;
-    roster_update(&tracer->roster, tracer->process);
+    thread_roster_update(&tracer->roster, tracer->process);
     plan_make(tracer, growth, early, &plan);
     if (plan.round.event_count)
-        roster_open_rings(&tracer->roster);
+        thread_roster_open_rings(&tracer->roster);
     else
-        roster_close_rings(&tracer->roster);
+        thread_roster_close_rings(&tracer->roster);
     round_run(&plan.round, &tracer->roster, take_hit, &harvest);
     if (!plan.keeps_rings)
-        roster_close_rings(&tracer->roster);
+        thread_roster_close_rings(&tracer->roster);
     plan_settle(tracer, &plan);
 
     enter_events(tracer, &harvest);

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/proc/pid.h"
 #include "why/runtime/hotspot.h"
 
 enum { LISTENER_POLLS = 200, POLL_NS = 50 * 1000 * 1000, REPLY_SECONDS = 120, MOST_REPLY_BYTES = 32 << 20 };
@@ -20,13 +21,9 @@ enum { LISTENER_POLLS = 200, POLL_NS = 50 * 1000 * 1000, REPLY_SECONDS = 120, MO
 #define COLLECTION_REQUEST TM_SLICE("1\0jcmd\0GC.run\0\0\0")
 
 /* The number by which the process knows itself. */
-static uint64_t own_pid(struct live_process *process)
+static int32_t own_pid(struct live_process *process)
 {
-    uint64_t pid = (uint64_t)process->pid;
-    struct tm_slice rest = live_status_field(process, "NSpid");
-    for (struct tm_slice word; (word = tm_slice_take_word(&rest)).len;)
-        tm_slice_take_u64(&word, &pid);
-    return pid;
+    return proc_parse_own_pid(live_read_file(process, "status"), process->pid);
 }
 
 static bool is_socket(int folder, const char *name)
@@ -45,7 +42,7 @@ static enum tm_status start_listener(struct live_process *process, int folder, c
         return tm_fail(err, TM_UNSUPPORTED, "the JVM does not handle SIGQUIT, which would end it");
 
     char trigger[48];
-    snprintf(trigger, sizeof trigger, ".attach_pid%" PRIu64, own_pid(process));
+    snprintf(trigger, sizeof trigger, ".attach_pid%" PRId32, own_pid(process));
     int file = openat(folder, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0 && errno != EEXIST)
         return tm_fail(err, TM_IO, "cannot write in the JVM's /tmp: %s", strerror(errno));
@@ -84,7 +81,7 @@ static enum tm_status ask_in(struct live_process *process, int folder, struct tm
                              struct tm_error *err)
 {
     char name[48];
-    snprintf(name, sizeof name, ".java_pid%" PRIu64, own_pid(process));
+    snprintf(name, sizeof name, ".java_pid%" PRId32, own_pid(process));
     if (!is_socket(folder, name))
         TM_TRY(start_listener(process, folder, name, err));
 
