@@ -39,7 +39,8 @@ struct phrase assessment_rate(const struct recording *recording, double rate)
     return phrase;
 }
 
-struct phrase assessment_process(const struct recording *recording)
+/* "ledgerd, pid 4120"; empty if the recording does not say. */
+static struct phrase assessment_process(const struct recording *recording)
 {
     struct phrase phrase;
     bool both = recording->program[0] && recording->pid[0];

@@ -26,5 +26,3 @@ struct phrase {
 struct tm_text assessment_amount(const struct recording *recording, double value);
 struct phrase assessment_rate(const struct recording *recording, double rate);
 struct phrase assessment_span(const struct recording *recording, int64_t span);
-/* "ledgerd, pid 4120"; empty if the recording does not say. */
-struct phrase assessment_process(const struct recording *recording);

@@ -10,7 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-double job_report_peak(const struct job_report *report)
+/* The higher of what was sampled and what the kernel saw in one process. */
+static double job_report_peak(const struct job_report *report)
 {
     return fmax(report->record->peak_bytes, report->job->largest_resident_bytes);
 }

@@ -16,8 +16,6 @@ struct job_report {
     bool outlived_process;            /* the command ran on after the process of --pid had ended */
 };
 
-/* The higher of what was sampled and what the kernel saw in one process. */
-double job_report_peak(const struct job_report *report);
 bool job_report_is_over_peak(const struct job_report *report);
 
 enum tm_status job_report_print(const struct job_report *report, FILE *out, struct tm_error *err);

@@ -164,13 +164,6 @@ static void collect_heap(struct job_watch *watch, int64_t age_ms, int32_t jvm)
     watch->record.just_collected = collected;
 }
 
-static int64_t thread_cpu_ms(void)
-{
-    struct timespec used = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * 1000 + used.tv_nsec / 1000000;
-}
-
 /* Sampling takes at most a twentieth of a core, or a quarter until there is enough to judge. A job of weeks takes about
  * 100,000 samples. */
 static void record(struct job_watch *watch)
@@ -183,7 +176,7 @@ static void record(struct job_watch *watch)
         !config->passive && (config->exact || (!config->pid && (config->fail_on_leak || config->strict)));
     watch->next_collection_ms = LEAST_COLLECTION_GAP_MS;
     while (!watch->job.ended) {
-        int64_t age_ms = tm_monotonic_ms(NULL) - start_ms, cpu_ms = thread_cpu_ms();
+        int64_t age_ms = tm_monotonic_ms(NULL) - start_ms, cpu_ns = tm_thread_cpu_ns();
         struct tree_sample sample;
         watch->is_alive = process_tree_sample(&watch->tree, &sample);
         if (watch->is_alive)
@@ -194,7 +187,7 @@ static void record(struct job_watch *watch)
             steer_site_finder(watch, age_ms, &sample);
         if (may_collect)
             collect_heap(watch, age_ms, sample.fullest_jvm);
-        int64_t cost_ms = thread_cpu_ms() - cpu_ms;
+        int64_t cost_ms = (tm_thread_cpu_ns() - cpu_ns) / 1000000;
         int64_t rest_ms = cost_ms * (watch->record.recordings[TREE_ANONYMOUS].count < AMPLE_SAMPLES ? 4 : 20);
         int64_t pause_ms = TM_MAX(TM_MAX(config->interval_ms, rest_ms), age_ms / 10000);
         job_wait(&watch->job, start_ms + TM_MIN(age_ms + pause_ms, last_age_ms));

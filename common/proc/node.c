@@ -8,7 +8,7 @@
 
 enum { MAX_LIST_BYTES = 1 << 20 };
 
-uint64_t node_default_heap_limit(uint64_t memory_bytes)
+static uint64_t node_default_heap_limit(uint64_t memory_bytes)
 {
     /* V8's Heap::HeapSizeFromPhysicalMemory, for 64 bits. */
     if (memory_bytes == PROC_ABSENT)

@@ -12,7 +12,6 @@ uint64_t node_read_heap_limit(struct proc_root *root, int32_t pid, uint64_t memo
  * texts that end in NULs. No I/O. PROC_ABSENT when they give none. */
 uint64_t node_parse_command_line(struct tm_slice cmdline, uint64_t memory_bytes);
 uint64_t node_parse_environment(struct tm_slice environment, uint64_t memory_bytes);
-uint64_t node_default_heap_limit(uint64_t memory_bytes);
 
 /* The pages of V8's heap, garbage and young generation included, but no Buffer or other native memory. It walks the
  * process's page tables. PROC_ABSENT for an older Node, whose heap looks like any other memory. */

@@ -1,9 +1,8 @@
 #include "reporter/processes/budget.h"
 
-#include <math.h>
-#include <time.h>
-
+#include "common/base/clock.h"
 #include "common/base/slice.h"
+#include <math.h>
 
 enum {
     FIRST_PASS_MS = 2000, /* enough for 20,000 small processes */
@@ -14,9 +13,7 @@ enum {
 
 static double thread_cpu_ms(void)
 {
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+    return (double)tm_thread_cpu_ns() / 1e6;
 }
 
 struct budget budget_of(double share)

@@ -1,9 +1,9 @@
 #include "collector/store/read/repeats.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "collector/store/read/series_merge.h"
+#include "common/base/clock.h"
 
 /* Searches that nobody asked for get a fiftieth of a core, and may save that up for ten seconds. */
 enum { TIME_SHARE = 50, MAX_SHARED_LABELS = 16 };
@@ -91,13 +91,6 @@ static size_t drop_all(struct store *store, struct head *head, struct row_sample
     return kept;
 }
 
-static int64_t thread_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
-}
-
 static bool may_be_sealed(struct store *store, struct head *head, const struct row_sample *sample)
 {
     return sample->sample.time_ms <= store->closed_until_ms && !head_is_continued_by(head, sample);
@@ -111,12 +104,12 @@ size_t repeats_drop(struct store *store, struct head *head, struct row_sample *s
     bool is_suspect[] = {may_be_sealed(store, head, &ends[0]), count > 1 && may_be_sealed(store, head, &ends[1])};
     if ((!is_suspect[0] && !is_suspect[1]) || store->repeat_search_ns > tm_monotonic_ns())
         return count;
-    int64_t began_ns = thread_cpu_ns();
+    int64_t began_ns = tm_thread_cpu_ns();
     if ((is_suspect[0] && !drop_all(store, head, &ends[0], 1)) ||
         (is_suspect[1] && !drop_all(store, head, &ends[1], 1)))
         count = drop_all(store, head, samples, count);
     /* The time by which all searches so far are paid for. */
     int64_t paid_ns = TM_MAX((int64_t)store->repeat_search_ns, tm_monotonic_ns() - SAVED_NS);
-    store->repeat_search_ns = paid_ns + TIME_SHARE * (thread_cpu_ns() - began_ns);
+    store->repeat_search_ns = paid_ns + TIME_SHARE * (tm_thread_cpu_ns() - began_ns);
     return count;
 }
