@@ -9,8 +9,8 @@ struct scrape {
     struct tm_fetch *fetch;
 };
 
-/* Pages have series in common, such as process_open_fds, so each is named by its HOST:PORT. Loopback is this host, and
- * a lone page on it needs no name. */
+/* Pages have series in common, such as those of a client library, so each is named by its HOST:PORT. Loopback is this
+ * host, and a lone page on it needs no name. */
 static void write_address(const struct probe_run *run, const struct samples *samples, struct tm_buffer *out)
 {
     struct tm_slice address = tm_fetch_address(run->target), host = address;

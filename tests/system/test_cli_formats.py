@@ -215,6 +215,6 @@ def test_the_year_of_a_date_in_another_language_is_no_size(date):
 
 @pytest.mark.parametrize("used, flags", [("{}", ["--unit", "MiB"]), ("{}Mi", [])])
 def test_free_is_judged_by_what_is_used_and_not_by_its_total(used, flags):
-    log = lines(lambda i: f"2026-03-09 14:{i:02}:00\n  total used free shared buff/cache available\n"
+    log = lines(lambda i: f"2026-03-09 14:{i:02}:00\n total used free shared cache available\n"
                           f"Mem: 8000 {used.format(100 + 30 * i)} 100 0 5000 7000\nSwap: 0 0 0")
     assert analyze(*flags, "-", input=log)["bytes_per_second"] == pytest.approx(MIB / 2)
