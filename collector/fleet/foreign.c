@@ -80,10 +80,10 @@ static struct readings *read_row(struct fleet *fleet, struct question question, 
     struct tm_buffer labels = {0};
     if (row->is_subtracted && (question.over == OVER_MIN || question.over == OVER_MAX))
         question.over = question.over == OVER_MIN ? OVER_MAX : OVER_MIN;
-    struct selectors selectors = query_text_selectors(reader, &question, dialect, row);
-    for (size_t k = 0; k < selectors.count; k++) {
-        const struct readings *theirs = reader_query(reader, query_text_over(reader, &question, selectors.items[k]),
-                                                     dialect_rows_request(fleet, &question));
+    struct selectors queries =
+        query_text_queries(reader, &question, query_text_selectors(reader, &question, dialect, row));
+    for (size_t k = 0; k < queries.count; k++) {
+        const struct readings *theirs = reader_query(reader, queries.items[k], dialect_rows_request(fleet, &question));
         for (size_t i = 0; i < theirs->count; i++) {
             tm_buffer_clear(&labels);
             translate(fleet, dialect, row, theirs->series[i].labels, &labels);

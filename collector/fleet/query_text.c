@@ -129,6 +129,20 @@ const char *query_text_over(struct reader *reader, const struct question *questi
     return question->over == OVER_SAMPLES ? window : reader_text(reader, "%s(%s)", functions[question->over], window);
 }
 
+struct selectors query_text_queries(struct reader *reader, const struct question *question, struct selectors selectors)
+{
+    struct selectors queries = {0};
+    for (size_t i = 0; i < selectors.count; i++) {
+        const char *query = query_text_over(reader, question, selectors.items[i]);
+        const char **last = queries.count ? &queries.items[queries.count - 1] : NULL;
+        if (last && question->over != OVER_SAMPLES && strlen(*last) + strlen(query) < (size_t)3 * MOST_BYTES_OF_VALUES)
+            *last = reader_text(reader, "%s or %s", *last, query);
+        else
+            queries.items[queries.count++] = query;
+    }
+    return queries;
+}
+
 const char *query_text_combine(struct reader *reader, const struct question *question, const char *expression)
 {
     static const char *const operators[] = {"", "sum", "max", "min", "count"};

@@ -16,6 +16,8 @@ struct selectors query_text_selectors(struct reader *reader, const struct questi
                                       const struct dialect *dialect, const struct dialect_series *series);
 /* Applies the question's `over` to a selector. */
 const char *query_text_over(struct reader *reader, const struct question *question, const char *selector);
+/* The same for each selector, joined into one query where PromQL and an engine's limit on length allow. */
+struct selectors query_text_queries(struct reader *reader, const struct question *question, struct selectors selectors);
 /* Applies its `rivals` and `combine` to an expression. */
 const char *query_text_combine(struct reader *reader, const struct question *question, const char *expression);
 
