@@ -46,39 +46,62 @@ static double stretch_factor(struct coverage coverage, double change, double fir
     return (sampled + before + after) / sampled;
 }
 
-/* The usual case, told without a division: the change stretches to both edges. */
-static inline bool fills_window(struct coverage coverage, double change, double first_value)
+/* For a window with at least two samples. */
+static inline struct coverage coverage_of(const struct windows *windows, size_t step)
 {
-    double sampled = (double)coverage.sampled;
-    return (double)TM_MAX(coverage.before, coverage.after) * (double)coverage.intervals < sampled * 1.09 &&
-           (double)coverage.before * change <= sampled * first_value;
+    const int64_t *times_ms = windows->points.times_ms;
+    size_t first = windows->each[step].from;
+    size_t last = windows->each[step].to - 1;
+    int64_t end_ms = grid_time(windows->ends, windows->first_step + step);
+    size_t intervals = windows->places ? windows->places[last] - windows->places[first] : last - first;
+    return (struct coverage){times_ms[first] - (end_ms - windows->width_ms), times_ms[last] - times_ms[first],
+                             end_ms - times_ms[last], (int64_t)intervals};
+}
+
+/* The usual case, in which a change stretches to both edges, as far as the times alone can tell. */
+struct full_stretch {
+    double before;
+    double sampled; /* NaN if an edge may be too far */
+    double factor;
+};
+
+static void plan_stretches(const struct windows *windows, double per_seconds, struct full_stretch *out)
+{
+    double whole = (double)windows->width_ms / per_seconds;
+    for (size_t i = 0; i < windows->count; i++) {
+        if (windows->each[i].to - windows->each[i].from < 2)
+            continue;
+        struct coverage coverage = coverage_of(windows, i);
+        double sampled = (double)coverage.sampled;
+        bool is_near = (double)TM_MAX(coverage.before, coverage.after) * (double)coverage.intervals < sampled * 1.09;
+        out[i] = (struct full_stretch){(double)coverage.before, is_near ? sampled : NAN, whole / sampled};
+    }
 }
 
 static enum tm_status change_in_windows(const struct windows *windows, bool is_counter, double per_seconds, double *out)
 {
     static const struct summarizer lost_counts = {fold_lost_counts, merge_totals, finish_total, true};
-    const int64_t *times_ms = windows->points.times_ms;
-    const double *values = windows->points.values;
+    struct full_stretch *full = scratch_reserve(windows->stage, windows->timing, windows->count, sizeof *full);
+    if (!full)
+        return windows->stage->query->failure;
+    if (!windows->repeats_times)
+        plan_stretches(windows, per_seconds, full);
     bool has_resets = is_counter && ever_falls(windows->points);
     if (has_resets)
         TM_TRY(summarize_windows(windows, &lost_counts, out));
 
-    double whole = (double)windows->width_ms / per_seconds;
-    int64_t end_ms = grid_time(windows->ends, windows->first_step);
-    for (size_t i = 0; i < windows->count; i++, end_ms += windows->ends.step_ms) {
-        size_t first = windows->each[i].from;
-        size_t last = windows->each[i].to - 1;
-        if (windows->each[i].to - first < 2) {
+    const double *values = windows->points.values;
+    const struct window *each = windows->each;
+    for (size_t i = 0, count = windows->count; i < count; i++) {
+        if (each[i].to - each[i].from < 2) {
             out[i] = no_value();
             continue;
         }
-        size_t intervals = windows->places ? windows->places[last] - windows->places[first] : last - first;
-        double change = values[last] - values[first] + (has_resets ? out[i] : 0);
-        struct coverage coverage = {times_ms[first] - (end_ms - windows->width_ms), times_ms[last] - times_ms[first],
-                                    end_ms - times_ms[last], (int64_t)intervals};
-        out[i] = change * (fills_window(coverage, change, values[first])
-                               ? whole / (double)coverage.sampled
-                               : stretch_factor(coverage, change, values[first], is_counter) / per_seconds);
+        double first = values[each[i].from];
+        double change = values[each[i].to - 1] - first + (has_resets ? out[i] : 0);
+        out[i] = change * (full[i].before * change <= full[i].sampled * first
+                               ? full[i].factor
+                               : stretch_factor(coverage_of(windows, i), change, first, is_counter) / per_seconds);
     }
     return TM_OK;
 }

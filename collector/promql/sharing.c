@@ -203,7 +203,9 @@ static enum tm_status lead(struct scan_sharing *sharing, struct stage *stage, st
 
 bool sharing_is_due(const struct stage *stage, struct scan_progress *progress)
 {
-    if (progress->samples < progress->samples_at_last_look + SAMPLES_PER_BATCH / 2)
+    /* A look costs as much as thousands of samples, so a machine that stays busy is asked ever less often. */
+    size_t pause = TM_MAX(progress->samples_at_last_look / 2, (size_t)SAMPLES_PER_BATCH / 2);
+    if (progress->samples < progress->samples_at_last_look + pause)
         return false;
     progress->samples_at_last_look = progress->samples;
     struct pool *pool = stage->query->request->helpers;

@@ -106,9 +106,12 @@ void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count
 void *stage_row(struct stage *stage, struct tm_slice key, size_t row_size)
 {
     size_t known = stage->row_keys.count;
-    size_t number = tm_map_add(&stage->row_keys, key);
+    /* Series come in label order, so those of a group often follow each other. */
+    bool is_same = known && tm_slice_equal(stage->row_keys.keys[stage->last_row], key);
+    size_t number = is_same ? stage->last_row : tm_map_add(&stage->row_keys, key);
     if (number == TM_MAP_NONE)
         return out_of_memory(stage);
+    stage->last_row = number;
     if (number < known)
         return stage->rows + number * row_size;
     if (!charge(stage, key.len + KEY_OVERHEAD))

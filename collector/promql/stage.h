@@ -94,6 +94,7 @@ struct stage {
     struct tm_map row_keys; /* stage_row()'s, numbered in order of arrival */
     char *rows;
     size_t row_capacity;
+    size_t last_row;
     size_t held_bytes;
     struct allocation *allocations;
 };

@@ -4,6 +4,9 @@
 #include "collector/promql/inputs.h"
 #include "collector/promql/operations.h"
 
+/* Outside these, finding the windows is cheaper than finding that they are the same as before. */
+enum { LEAST_STEPS_REUSED = 4, MOST_SAMPLES_A_STEP_REUSED = 16 };
+
 struct edge {
     size_t at;
     size_t stride;
@@ -47,7 +50,38 @@ struct windowing {
     struct windows windows;
     struct window *each;
     enum tm_status (*apply)(const struct windows *windows, double *out);
+
+    /* The series before: its times, and then its places if it had any. */
+    struct scratch known;
+    size_t known_count;
+    bool knows_places;
 };
+
+/* Neighbours in label order mostly came in the same pushes, and so have the same times. */
+static bool repeats_times(const struct windowing *windowing, struct tm_points points, const size_t *places)
+{
+    const int64_t *times_ms = windowing->known.memory;
+    return points.count && points.count == windowing->known_count && (places != NULL) == windowing->knows_places &&
+           memcmp(times_ms, points.times_ms, points.count * sizeof *times_ms) == 0 &&
+           (!places || memcmp(times_ms + points.count, places, points.count * sizeof *places) == 0);
+}
+
+static enum tm_status remember_times(struct windowing *windowing, struct tm_points points, const size_t *places)
+{
+    struct stage *stage = windowing->windows.stage;
+    windowing->known_count = 0;
+    if (stage->grid.count < LEAST_STEPS_REUSED || points.count > windowing->windows.count * MOST_SAMPLES_A_STEP_REUSED)
+        return TM_OK;
+    int64_t *times_ms = scratch_reserve(stage, &windowing->known, points.count, sizeof *times_ms + sizeof *places);
+    if (!times_ms)
+        return stage->query->failure;
+    memcpy(times_ms, points.times_ms, points.count * sizeof *times_ms);
+    if (places)
+        memcpy(times_ms + points.count, places, points.count * sizeof *places);
+    windowing->known_count = points.count;
+    windowing->knows_places = places != NULL;
+    return TM_OK;
+}
 
 static enum tm_status take_windows(void *context, struct tm_slice labels, struct tm_points points, const size_t *places)
 {
@@ -56,7 +90,11 @@ static enum tm_status take_windows(void *context, struct tm_slice labels, struct
     struct stage *stage = windows->stage;
     windows->points = points;
     windows->places = places;
-    find_windows(windows, windowing->each);
+    windows->repeats_times = repeats_times(windowing, points, places);
+    if (!windows->repeats_times) {
+        find_windows(windows, windowing->each);
+        TM_TRY(remember_times(windowing, points, places));
+    }
     TM_TRY(windowing->apply(windows, stage->values));
     return stage_emit(stage, (struct series){labels, stage->values, windows->first_step, windows->count});
 }
@@ -73,6 +111,7 @@ static enum tm_status apply_to_windows(struct stage *stage, const void *context)
     const struct window_call *call = context;
     const struct node *range = call->range;
     struct scratch scratch = {0};
+    struct scratch timing = {0};
     struct window *each = STAGE_NEW(stage, struct window, stage->grid.count);
     if (!each)
         return stage->query->failure;
@@ -81,8 +120,9 @@ static enum tm_status apply_to_windows(struct stage *stage, const void *context)
                               .ends = window_ends(stage->query, range, stage->grid),
                               .width_ms = window_width(stage->query, range),
                               .parameter = call->parameter,
-                              .scratch = &scratch};
-    struct windowing windowing = {windows, each, call->apply};
+                              .scratch = &scratch,
+                              .timing = &timing};
+    struct windowing windowing = {.windows = windows, .each = each, .apply = call->apply};
     return read_range(stage, range, (struct range_sink){take_windows, &windowing, {apply_to_windows, call}});
 }
 

@@ -20,6 +20,8 @@ struct windows {
     int64_t width_ms;
     const double *parameter; /* the scalar argument at each step of the stage, if there is one */
     struct scratch *scratch;
+    bool repeats_times;     /* the times and places, and so the windows, are those of the series before */
+    struct scratch *timing; /* for what a function works out from those alone */
 };
 
 /* Each of the following writes one value, or no_value(), for each window. */
