@@ -273,15 +273,12 @@ TM_CLONED bool chunk_pick_rising(const struct chunk *chunk, const size_t *indexe
     if (chunk->lowest == chunk->highest)
         return chunk_decode(chunk, 0, count, out);
     int64_t numbers[CHUNK_MAX_VALUES];
-    size_t decoded = indexes[count - 1] + 1;
     numbers[0] = chunk->first;
-    if (!deltas_decode(chunk->deltas, numbers, decoded))
+    if (!deltas_decode_rising(chunk->deltas, numbers, indexes[count - 1] + 1))
         return false;
-    uint64_t signs = 0;
-    for (size_t i = 1; i < decoded; i++)
-        signs |= (uint64_t)numbers[i] - (uint64_t)numbers[i - 1];
     double unit = (double)chunk->unit;
+    double divisor = powers_of_ten[chunk->scale];
     for (size_t i = 0; i < count; i++)
-        out[i] = small_to_double(numbers[indexes[i]]) * unit / powers_of_ten[chunk->scale];
-    return !(signs >> 63);
+        out[i] = small_to_double(numbers[indexes[i]]) * unit / divisor;
+    return true;
 }

@@ -196,31 +196,49 @@ static inline bool word_take(uint64_t *word, unsigned k, uint64_t *code)
     return true;
 }
 
-/* These two write `count` differences, and return the reader's position.
+/* What decoding a list has found out. */
+struct decoded {
+    size_t position; /* the reader's */
+    uint64_t signs;  /* its top bit is set if a difference may be negative */
+};
+
+/* These two fill in the `count` numbers after numbers[0].
  *
- * Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
- * keeps the load out of it, and a fixed number of them keeps the branch predictable. */
-TM_CLONED static size_t decode_dense(struct bit_reader reader, struct rice_plan plan, uint64_t *out, size_t count)
+ * Each code's place depends on the one before, so the time goes into that chain, and adding up beside it is nearly
+ * free. Taking several codes from one load keeps the load out of it, and a fixed number of them keeps the branch
+ * predictable. */
+TM_CLONED static struct decoded decode_dense(struct bit_reader reader, struct rice_plan plan, uint64_t *numbers,
+                                             size_t count)
 {
     size_t group = BITS_AT_ONCE / (plan.k + USUAL_EXTRA_BITS);
-    for (uint64_t *at = out, *end = out + count; at < end;) {
+    uint64_t sum = numbers[0];
+    uint64_t signs = 0;
+    for (uint64_t *at = numbers + 1, *end = at + count; at < end;) {
         uint64_t word = word_at(&reader);
         uint64_t *start = at;
-        for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop && word_take(&word, plan.k, at);)
-            at++;
+        uint64_t *stop = at + TM_MIN(group, (size_t)(end - at));
+        for (uint64_t code = 0; at < stop && word_take(&word, plan.k, &code);) {
+            uint64_t difference = difference_of(code, plan);
+            signs |= difference;
+            *at++ = sum += difference;
+        }
         reader.position += word_used(word);
-        if (at == start)
-            *at++ = rice_take(&reader, plan.k);
+        if (at == start) {
+            uint64_t difference = difference_of(rice_take(&reader, plan.k), plan);
+            signs |= difference;
+            *at++ = sum += difference;
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        out[i] = difference_of(out[i], plan);
-    return reader.position;
+    return (struct decoded){reader.position, signs};
 }
 
-TM_CLONED static size_t decode_sparse(struct bit_reader reader, struct rice_plan plan, uint64_t *out, size_t count)
+TM_CLONED static struct decoded decode_sparse(struct bit_reader reader, struct rice_plan plan, uint64_t *numbers,
+                                              size_t count)
 {
+    uint64_t *differences = numbers + 1;
     for (size_t i = 0; i < count; i++)
-        out[i] = plan.centre;
+        differences[i] = plan.centre;
+    uint64_t signs = plan.centre;
     unsigned gap_k = (unsigned)bits_take(&reader, RICE_LENGTH_BITS);
     for (size_t i = 0; i < count;) {
         uint64_t word = word_at(&reader);
@@ -230,7 +248,7 @@ TM_CLONED static size_t decode_sparse(struct bit_reader reader, struct rice_plan
         for (uint64_t rest = word; word_take(&rest, gap_k, &gap) && gap < count - i && word_take(&rest, plan.k, &code);
              word = rest) {
             i += gap;
-            out[i++] = difference_of(code + 1, plan);
+            signs |= differences[i++] = difference_of(code + 1, plan);
         }
         reader.position += word_used(word);
         if (i > start)
@@ -238,31 +256,48 @@ TM_CLONED static size_t decode_sparse(struct bit_reader reader, struct rice_plan
         if ((gap = rice_take(&reader, gap_k)) >= count - i)
             break;
         i += gap;
-        out[i++] = difference_of(rice_take(&reader, plan.k) + 1, plan);
+        signs |= differences[i++] = difference_of(rice_take(&reader, plan.k) + 1, plan);
     }
-    return reader.position;
+    uint64_t sum = numbers[0];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        differences[i] = sum += differences[i];
+    return (struct decoded){reader.position, signs};
 }
 
-bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
+/* With `must_rise`, also false if a number is or may be less than the one before. */
+static bool decode(struct tm_slice encoded, int64_t *numbers, size_t count, bool must_rise)
 {
     if (count < 2)
         return true;
     uint64_t centre = 0;
     struct tm_slice header = tm_slice_take(&encoded, 1);
     unsigned flags = header.len ? (unsigned char)header.ptr[0] : 0;
-    if ((flags & K_MASK) == LONG_TAIL_MARK)
-        return long_tail_decode(flags, encoded, numbers, count);
+    if ((flags & K_MASK) == LONG_TAIL_MARK) {
+        if (!long_tail_decode(flags, encoded, numbers, count))
+            return false;
+        uint64_t signs = 0;
+        for (size_t i = 1; must_rise && i < count; i++)
+            signs |= difference_at(numbers, i);
+        return !(signs >> 63);
+    }
     if (!tm_slice_take_varint(&encoded, &centre))
         return false;
     struct rice_plan plan = {
         .centre = (uint64_t)tm_unzigzag(centre), .rising = flags & FLAG_RISING, .k = flags & K_MASK};
     struct bit_reader reader = {.bytes = encoded};
-    uint64_t *sums = (uint64_t *)numbers;
-    reader.position = flags & FLAG_SPARSE ? decode_sparse(reader, plan, sums + 1, count - 1)
-                                          : decode_dense(reader, plan, sums + 1, count - 1);
-    uint64_t sum = sums[0];
-#pragma GCC unroll 8
-    for (size_t i = 1; i < count; i++)
-        sums[i] = sum += sums[i];
-    return !bits_overrun(&reader);
+    struct decoded decoded = flags & FLAG_SPARSE ? decode_sparse(reader, plan, (uint64_t *)numbers, count - 1)
+                                                 : decode_dense(reader, plan, (uint64_t *)numbers, count - 1);
+    reader.position = decoded.position;
+    return !bits_overrun(&reader) && !(must_rise && decoded.signs >> 63);
+}
+
+bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
+{
+    return decode(encoded, numbers, count, false);
+}
+
+bool deltas_decode_rising(struct tm_slice encoded, int64_t *numbers, size_t count)
+{
+    return decode(encoded, numbers, count, true);
 }

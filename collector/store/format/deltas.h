@@ -18,3 +18,5 @@
 void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out);
 /* Given numbers[0], fills in the rest. `count` may be less than what was encoded. False when damaged. */
 bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count);
+/* The same, but also false if a number is or may be less than the one before. */
+bool deltas_decode_rising(struct tm_slice encoded, int64_t *numbers, size_t count);

@@ -18,6 +18,11 @@ static struct outcome round_trip(const int64_t *numbers, size_t count)
     assert_true(deltas_decode(tm_buffer_slice(&bytes), back, count));
     assert_memory_equal(back, numbers, count * sizeof *back);
 
+    bool falls = false;
+    for (size_t i = 1; i < count; i++)
+        falls |= (int64_t)((uint64_t)numbers[i] - (uint64_t)numbers[i - 1]) < 0;
+    assert_int_equal(deltas_decode_rising(tm_buffer_slice(&bytes), back, count), !falls);
+
     struct outcome outcome = {(bytes.data[0] & LONG_TAIL_MARK) == LONG_TAIL_MARK,
                               8.0 * (double)bytes.len / (double)count};
     if (outcome.has_long_tail)
