@@ -6,7 +6,9 @@
 
 enum {
     LEAST_SLOTS = 16,
-    SWEEP_PAUSE_MS = 1000, /* so that a source at its limit does not cost a sweep for each sample */
+    SLOTS_A_CACHE_LINE = 4,
+    MOST_SLOTS_PREFETCHED = 8192, /* more would not stay in the cache */
+    SWEEP_PAUSE_MS = 1000,        /* so that a source at its limit does not cost a sweep for each sample */
 };
 
 /* Open addressing with linear probing. A hash of 0 marks a free slot. */
@@ -137,6 +139,15 @@ static enum live_verdict admit_unknown(struct live_set *set, uint64_t hash, stru
     set->count++;
     set->oldest_ms = TM_MIN(set->oldest_ms, sample.time_ms);
     return LIVE_JOINED;
+}
+
+void live_set_expect(struct live_set *set, size_t samples)
+{
+    pthread_mutex_lock(&set->lock);
+    if (set->slot_count <= MOST_SLOTS_PREFETCHED && set->slot_count / SLOTS_A_CACHE_LINE <= 2 * samples)
+        for (size_t i = 0; i < set->slot_count; i += SLOTS_A_CACHE_LINE)
+            __builtin_prefetch(&set->slots[i], 1);
+    pthread_mutex_unlock(&set->lock);
 }
 
 enum live_verdict live_set_admit(struct live_set *set, uint64_t hash, struct tm_sample sample, int64_t now_ms)

@@ -18,6 +18,8 @@ enum live_verdict {
 struct live_set *live_set_new(size_t limit);
 void live_set_free(struct live_set *set); /* Accepts NULL. */
 
+/* Brings the set into the cache in one sweep, if that is cheaper than a miss for each of about this many samples. */
+void live_set_expect(struct live_set *set, size_t samples);
 enum live_verdict live_set_admit(struct live_set *set, uint64_t hash, struct tm_sample sample, int64_t now_ms);
 /* Takes back a LIVE_JOINED, for a push that failed. */
 void live_set_remove(struct live_set *set, uint64_t hash);

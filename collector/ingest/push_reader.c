@@ -12,6 +12,8 @@
 /* HELP, TYPE and UNIT for as many names as are kept. */
 enum { MAX_METADATA_ENTRIES = 3 * METADATA_MAX_NAMES };
 
+enum { USUAL_BYTES_A_SAMPLE = 128 };
+
 /* The series that the next samples belong to. */
 struct push_target {
     struct tm_slice spelling;
@@ -129,6 +131,15 @@ static enum tm_status add_line(struct push *push, const struct promtext_line *li
         TM_TRY(find_target(push, line->series, &target, err));
         return add_sample(push, &target, sample, err);
     }
+    /* The usual HELP and then TYPE of one name make one entry, and so one look-up. */
+    struct tm_buffer *entries = &push->scratch->metadata;
+    struct metadata_entry *last =
+        entries->len ? (struct metadata_entry *)(void *)(entries->data + entries->len) - 1 : NULL;
+    if (line->kind == PROMTEXT_TYPE && last && last->type == PROMTEXT_UNKNOWN &&
+        tm_slice_equal(last->name, line->name)) {
+        last->type = line->type;
+        return TM_OK;
+    }
     struct metadata_entry entry = {.name = line->name};
     if (line->kind == PROMTEXT_TYPE)
         entry.type = line->type;
@@ -237,6 +248,8 @@ enum tm_status push_read(struct push *push, enum ingest_format format, struct tm
     struct push_scratch *scratch = push->scratch;
     bool is_text = format == INGEST_TEXT || format == INGEST_OPENMETRICS;
     push->is_text = is_text;
+    if (push->live)
+        live_set_expect(push->live, body.len / USUAL_BYTES_A_SAMPLE);
     push->spelling_key =
         (is_text ? 1 : 2) | (push->host_scope.len ? (unsigned)tm_hash(push->host_scope, 0) << 3 | 4 : 0);
     enum tm_status status =

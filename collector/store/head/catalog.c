@@ -9,7 +9,7 @@
 #include "collector/store/head/catalog_records.h"
 #include "common/base/map.h"
 
-enum { FIRST_SLOT_COUNT = 256, FORMAT_PACKED = 0xFFFF };
+enum { FIRST_SLOT_COUNT = 256, FORMAT_PACKED = 0xFFFF, SPELLINGS_AHEAD_BYTES = 256 };
 
 struct reference_slot {
     uint32_t hash;
@@ -220,8 +220,13 @@ struct store_series *catalog_find(struct catalog *catalog, struct store_series *
 {
     /* Senders repeat their order, so the guess mostly saves the lock and a cache miss in the table. */
     uint32_t guess = previous ? atomic_load_explicit(&previous->successor, memory_order_acquire) : 0;
-    if (guess)
-        __builtin_prefetch(slab_at(&catalog->spelling_slab, guess));
+    if (guess) {
+        const char *guessed = slab_at(&catalog->spelling_slab, guess);
+        __builtin_prefetch(guessed);
+        /* Those that will follow it mostly arrived just after it. */
+        if (guess % (1U << SLAB_PAGE_BITS) * SLAB_UNIT + SPELLINGS_AHEAD_BYTES < SLAB_PAGE_BYTES)
+            __builtin_prefetch(guessed + SPELLINGS_AHEAD_BYTES);
+    }
     XXH128_hash_t hash = hash_spelling(catalog, format, spelling);
     if (guess && is_spelling(catalog, guess, &hash))
         return slab_at(&catalog->spelling_slab, guess);

@@ -163,10 +163,13 @@ enum tm_status catalog_select(struct catalog *catalog, const struct filter *filt
         is_in_order ? chain.length : list_chain(catalog, chain, selection->considered, selection->entries + start);
     selection->considered = chain.series_count;
 
-    filter_verdict *verdicts = calloc(chain.pair_count + 1, sizeof *verdicts);
-    enum tm_status status =
-        verdicts ? keep_matches(catalog, filter, head, start, verdicts, selection, err) : tm_fail_memory(err);
-    free(verdicts);
+    enum tm_status status = TM_OK;
+    bool is_answered_by_chain = chain.pair && filter->selector.count == 1 && !filter_has_purges(filter, head);
+    if (!is_answered_by_chain) {
+        filter_verdict *verdicts = calloc(chain.pair_count + 1, sizeof *verdicts);
+        status = verdicts ? keep_matches(catalog, filter, head, start, verdicts, selection, err) : tm_fail_memory(err);
+        free(verdicts);
+    }
     if (is_first && !is_in_order)
         qsort_r(selection->entries, selection->count, sizeof(catalog_entry), catalog_order, catalog);
     if (is_first)

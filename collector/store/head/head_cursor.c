@@ -48,6 +48,17 @@ static bool own_extra(struct head_cursor *self, struct capture *capture)
     return extra != NULL;
 }
 
+/* In two stages, since a series' record names its track. */
+static void prefetch_captures(const struct head *head, const catalog_entry *entries, size_t count)
+{
+    if (count <= 2 * CATALOG_PREFETCH_DISTANCE)
+        return;
+    catalog_prefetch(head->catalog, entries[2 * CATALOG_PREFETCH_DISTANCE]);
+    size_t number = catalog_number(head->catalog, entries[CATALOG_PREFETCH_DISTANCE]);
+    if (number < head->size.series)
+        __builtin_prefetch(head_track(head, number));
+}
+
 enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
@@ -59,6 +70,7 @@ enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
     if (!(self->captures = TM_NEW(&self->arena, struct capture, selection->count)))
         return tm_fail_memory(err);
     for (size_t i = 0; i < selection->count; i++) {
+        prefetch_captures(head, selection->entries + i, selection->count - i);
         self->captures[i] = capture_of(head, selection->entries[i]);
         if (!own_extra(self, &self->captures[i]))
             return tm_fail_memory(err);
@@ -78,7 +90,9 @@ static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
         *present =
             self->captures ? self->captures[self->next] : capture_of(self->head, self->selection.entries[self->next]);
         self->next++;
-        if (self->captures && self->next + CATALOG_PREFETCH_DISTANCE < count)
+        if (!self->captures)
+            prefetch_captures(self->head, self->selection.entries + self->next, count - self->next);
+        else if (self->next + CATALOG_PREFETCH_DISTANCE < count)
             catalog_prefetch(self->head->catalog, self->captures[self->next + CATALOG_PREFETCH_DISTANCE].entry);
         cursor->span =
             (struct store_range){present->oldest_ms, present->has_newest ? present->newest.time_ms : INT64_MIN};
