@@ -58,6 +58,8 @@ struct catalog *catalog_new(void)
     pthread_mutex_init(&catalog->lock, NULL);
     pthread_mutex_init(&catalog->order_lock, NULL);
     catalog->seed = tm_random_seed();
+    for (size_t i = 0; i < TM_COUNT(catalog->secret); i++)
+        catalog->secret[i] = tm_random_seed();
     if (table_make_room(&catalog->pairs) && table_make_room(&catalog->series) && table_make_room(&catalog->spellings))
         return catalog;
     catalog_free(catalog);
@@ -191,9 +193,15 @@ bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *numb
     return entry != 0;
 }
 
-static XXH128_hash_t hash_spelling(const struct catalog *catalog, unsigned format, struct tm_slice spelling)
+/* Enough to check one guess. A search among all spellings needs the high half as well. */
+static inline uint64_t low_hash(const struct catalog *catalog, unsigned format, struct tm_slice spelling)
 {
-    return XXH3_128bits_withSeed(spelling.ptr, spelling.len, catalog->seed + format);
+    return XXH3_64bits_withSecret(spelling.ptr, spelling.len, catalog->secret, sizeof catalog->secret) + format;
+}
+
+static uint64_t high_hash(const struct catalog *catalog, unsigned format, struct tm_slice spelling)
+{
+    return tm_hash(spelling, catalog->seed + format);
 }
 
 static bool is_spelling(const struct catalog *catalog, uint32_t reference, const void *key)
@@ -220,17 +228,18 @@ struct store_series *catalog_find(struct catalog *catalog, struct store_series *
 {
     /* Senders repeat their order, so the guess mostly saves the lock and a cache miss in the table. */
     uint32_t guess = previous ? atomic_load_explicit(&previous->successor, memory_order_acquire) : 0;
-    if (guess) {
-        const char *guessed = slab_at(&catalog->spelling_slab, guess);
+    struct store_series *guessed = guess ? slab_at(&catalog->spelling_slab, guess) : NULL;
+    if (guessed) {
         __builtin_prefetch(guessed);
         /* Those that will follow it mostly arrived just after it. */
         if (guess % (1U << SLAB_PAGE_BITS) * SLAB_UNIT + SPELLINGS_AHEAD_BYTES < SLAB_PAGE_BYTES)
-            __builtin_prefetch(guessed + SPELLINGS_AHEAD_BYTES);
+            __builtin_prefetch((const char *)guessed + SPELLINGS_AHEAD_BYTES);
     }
-    XXH128_hash_t hash = hash_spelling(catalog, format, spelling);
-    if (guess && is_spelling(catalog, guess, &hash))
-        return slab_at(&catalog->spelling_slab, guess);
+    uint64_t low = low_hash(catalog, format, spelling);
+    if (guessed && guessed->hash_low == low)
+        return guessed;
 
+    XXH128_hash_t hash = {low, high_hash(catalog, format, spelling)};
     pthread_mutex_lock(&catalog->lock);
     uint32_t reference = spelling_slot(catalog, &hash)->reference;
     pthread_mutex_unlock(&catalog->lock);
@@ -258,8 +267,11 @@ static uint32_t intern_spelling(struct catalog *catalog, XXH128_hash_t hash, str
 struct store_series *catalog_intern(struct catalog *catalog, struct store_series *previous, unsigned format,
                                     struct tm_slice spelling, struct tm_slice labels)
 {
-    XXH128_hash_t hash =
-        spelling.len ? hash_spelling(catalog, format, spelling) : hash_spelling(catalog, FORMAT_PACKED, labels);
+    if (!spelling.len) {
+        format = FORMAT_PACKED;
+        spelling = labels;
+    }
+    XXH128_hash_t hash = {low_hash(catalog, format, spelling), high_hash(catalog, format, spelling)};
     pthread_mutex_lock(&catalog->lock);
     uint32_t reference = intern_spelling(catalog, hash, labels);
     pthread_mutex_unlock(&catalog->lock);

@@ -22,14 +22,13 @@ static void append_bytes(struct stream *stream, struct slab *slab, const char *b
 {
     size_t used = stream->content.length % PIECE_DATA_BYTES;
     struct piece *piece = stream->last_piece ? slab_at(slab, stream->last_piece) : NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!piece || used == 0 || used == PIECE_DATA_BYTES) {
-            stream->last_piece = slab_alloc(slab, sizeof *piece);
-            *(piece ? &piece->next : &stream->content.first_piece) = stream->last_piece;
-            piece = slab_at(slab, stream->last_piece);
-            used = 0;
-        }
-        piece->data[used++] = bytes[i];
+    size_t here = used ? TM_MIN(count, PIECE_DATA_BYTES - used) : 0;
+    if (piece)
+        memcpy(piece->data + used, bytes, here);
+    if (here < count) {
+        stream->last_piece = slab_alloc(slab, sizeof *piece);
+        *(piece ? &piece->next : &stream->content.first_piece) = stream->last_piece;
+        memcpy(slab_at(slab, stream->last_piece), bytes + here, count - here);
     }
     stream->content.length += (uint32_t)count;
 }
@@ -39,7 +38,8 @@ void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sa
     uint64_t gap_ms = (uint64_t)sample.time_ms - (uint64_t)stream->last.time_ms;
     uint64_t wobble = tm_zigzag((int64_t)(gap_ms - (uint64_t)stream->gap_ms));
     size_t used = stream->content.length % PIECE_DATA_BYTES;
-    bool fits = used > 0 && used <= PIECE_DATA_BYTES - RECORD_MAX_BYTES;
+    bool is_one_byte = wobble < WOBBLE_ESCAPE && tm_bits_of(sample.value) == tm_bits_of(stream->last.value);
+    bool fits = used > 0 && (is_one_byte || used <= PIECE_DATA_BYTES - RECORD_MAX_BYTES);
     char spilling[RECORD_MAX_BYTES];
     char *record = fits ? (char *)slab_at(slab, stream->last_piece) + used : spilling;
     char *end = wobble < WOBBLE_ESCAPE ? record + 1 : tm_varint_put(record + 1, wobble);
