@@ -5,13 +5,16 @@ enum { EXCERPT_BYTES = 32 };
 
 size_t promtext_plain_name_length(struct tm_slice text, bool of_metric)
 {
+    /* A bit for each byte, since a branch between letters and underscores would be guessed wrong in every name. */
+    const uint64_t digits = UINT64_C(0x3FF) << '0';
+    const uint64_t letters = UINT64_C(0x3FFFFFF) << ('A' - 64) | UINT64_C(0x3FFFFFF) << ('a' - 64);
+    const uint64_t allowed[4] = {digits | (uint64_t)of_metric << ':', letters | UINT64_C(1) << ('_' - 64)};
+    const unsigned char *bytes = (const unsigned char *)text.ptr;
+    if (text.len && bytes[0] >= '0' && bytes[0] <= '9')
+        return 0;
     size_t length = 0;
-    for (; length < text.len; length++) {
-        char c = text.ptr[length];
-        bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (c == ':' && of_metric);
-        if (!letter && !(length && c >= '0' && c <= '9'))
-            break;
-    }
+    while (length < text.len && allowed[bytes[length] / 64] >> bytes[length] % 64 & 1)
+        length++;
     return length;
 }
 
