@@ -188,10 +188,11 @@ static inline unsigned word_used(uint64_t word)
 static inline bool word_take(uint64_t *word, unsigned k, uint64_t *code)
 {
     uint64_t zeros = (uint64_t)__builtin_ctzll(*word);
-    uint64_t rest = *word >> 1 >> k >> zeros; /* the first shifts need not wait for the count */
+    uint64_t from_one = *word >> zeros;
+    uint64_t rest = from_one >> (k + 1);
     if (zeros >= RICE_ESCAPE || !rest)
         return false;
-    *code = zeros << k | low_bits(*word >> 1 >> zeros, k);
+    *code = zeros << k | low_bits(from_one >> 1, k);
     *word = rest;
     return true;
 }
@@ -202,42 +203,34 @@ struct decoded {
     uint64_t signs;  /* its top bit is set if a difference may be negative */
 };
 
-/* These two fill in the `count` numbers after numbers[0].
+/* These two write `count` differences.
  *
- * Each code's place depends on the one before, so the time goes into that chain, and adding up beside it is nearly
- * free. Taking several codes from one load keeps the load out of it, and a fixed number of them keeps the branch
- * predictable. */
-TM_CLONED static struct decoded decode_dense(struct bit_reader reader, struct rice_plan plan, uint64_t *numbers,
+ * Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
+ * keeps the load out of it, and a fixed number of them keeps the branch predictable. */
+TM_CLONED static struct decoded decode_dense(struct bit_reader reader, struct rice_plan plan, uint64_t *out,
                                              size_t count)
 {
     size_t group = BITS_AT_ONCE / (plan.k + USUAL_EXTRA_BITS);
-    uint64_t sum = numbers[0];
-    uint64_t signs = 0;
-    for (uint64_t *at = numbers + 1, *end = at + count; at < end;) {
+    for (uint64_t *at = out, *end = at + count; at < end;) {
         uint64_t word = word_at(&reader);
         uint64_t *start = at;
-        uint64_t *stop = at + TM_MIN(group, (size_t)(end - at));
-        for (uint64_t code = 0; at < stop && word_take(&word, plan.k, &code);) {
-            uint64_t difference = difference_of(code, plan);
-            signs |= difference;
-            *at++ = sum += difference;
-        }
+        for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop && word_take(&word, plan.k, at);)
+            at++;
         reader.position += word_used(word);
-        if (at == start) {
-            uint64_t difference = difference_of(rice_take(&reader, plan.k), plan);
-            signs |= difference;
-            *at++ = sum += difference;
-        }
+        if (at == start)
+            *at++ = rice_take(&reader, plan.k);
     }
+    uint64_t signs = 0;
+    for (size_t i = 0; i < count; i++)
+        signs |= out[i] = difference_of(out[i], plan);
     return (struct decoded){reader.position, signs};
 }
 
-TM_CLONED static struct decoded decode_sparse(struct bit_reader reader, struct rice_plan plan, uint64_t *numbers,
+TM_CLONED static struct decoded decode_sparse(struct bit_reader reader, struct rice_plan plan, uint64_t *out,
                                               size_t count)
 {
-    uint64_t *differences = numbers + 1;
     for (size_t i = 0; i < count; i++)
-        differences[i] = plan.centre;
+        out[i] = plan.centre;
     uint64_t signs = plan.centre;
     unsigned gap_k = (unsigned)bits_take(&reader, RICE_LENGTH_BITS);
     for (size_t i = 0; i < count;) {
@@ -248,7 +241,7 @@ TM_CLONED static struct decoded decode_sparse(struct bit_reader reader, struct r
         for (uint64_t rest = word; word_take(&rest, gap_k, &gap) && gap < count - i && word_take(&rest, plan.k, &code);
              word = rest) {
             i += gap;
-            signs |= differences[i++] = difference_of(code + 1, plan);
+            signs |= out[i++] = difference_of(code + 1, plan);
         }
         reader.position += word_used(word);
         if (i > start)
@@ -256,12 +249,8 @@ TM_CLONED static struct decoded decode_sparse(struct bit_reader reader, struct r
         if ((gap = rice_take(&reader, gap_k)) >= count - i)
             break;
         i += gap;
-        signs |= differences[i++] = difference_of(rice_take(&reader, plan.k) + 1, plan);
+        signs |= out[i++] = difference_of(rice_take(&reader, plan.k) + 1, plan);
     }
-    uint64_t sum = numbers[0];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; i++)
-        differences[i] = sum += differences[i];
     return (struct decoded){reader.position, signs};
 }
 
@@ -286,8 +275,13 @@ static bool decode(struct tm_slice encoded, int64_t *numbers, size_t count, bool
     struct rice_plan plan = {
         .centre = (uint64_t)tm_unzigzag(centre), .rising = flags & FLAG_RISING, .k = flags & K_MASK};
     struct bit_reader reader = {.bytes = encoded};
-    struct decoded decoded = flags & FLAG_SPARSE ? decode_sparse(reader, plan, (uint64_t *)numbers, count - 1)
-                                                 : decode_dense(reader, plan, (uint64_t *)numbers, count - 1);
+    uint64_t *sums = (uint64_t *)numbers;
+    struct decoded decoded = flags & FLAG_SPARSE ? decode_sparse(reader, plan, sums + 1, count - 1)
+                                                 : decode_dense(reader, plan, sums + 1, count - 1);
+    uint64_t sum = sums[0];
+#pragma GCC unroll 8
+    for (size_t i = 1; i < count; i++)
+        sums[i] = sum += sums[i];
     reader.position = decoded.position;
     return !bits_overrun(&reader) && !(must_rise && decoded.signs >> 63);
 }
