@@ -9,18 +9,37 @@ bool kills_are_of_cgroup(struct tm_slice labels)
     return labels_get(labels, TM_SLICE(LABEL_CGROUP)).len || labels_get(labels, TM_SLICE(LABEL_CONTAINER)).len;
 }
 
+/* kube-state-metrics gives a pod no host once it has long ended. Its own memory still says where it ran. */
+static bool ran_on(struct fleet *fleet, struct tm_slice container, struct tm_slice host, int64_t span_ms)
+{
+    struct tm_slice its_host = labels_get(container, TM_SLICE(LABEL_HOST));
+    if (!host.len || its_host.len)
+        return !host.len || tm_slice_equal(its_host, host);
+    const struct readings *keep = fleet->reader.newest;
+    struct question question = {SUBJECT_CGROUP, QUANTITY_UNRECLAIMABLE,
+                                .labels = reader_set_label(&fleet->reader, container, LABEL_HOST, host),
+                                .over = OVER_LAST, .window_ms = span_ms};
+    bool did = fleet_ask(fleet, question)->count > 0;
+    reader_release(&fleet->reader, keep);
+    return did;
+}
+
 /* The samples of the counters that did not stand still. Their least and greatest are found without reading them. */
 static struct readings *read_moved(struct fleet *fleet, struct question question)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
     struct grouping moved = {.reader = reader};
+    struct tm_slice host = labels_get(question.labels, TM_SLICE(LABEL_HOST));
+    if (question.quantity == QUANTITY_STARTS)
+        question.labels = reader_filter(reader, question.labels, LABELS_WITHOUT, LABEL_HOST);
     question.over = OVER_MAX;
     const struct readings *most = fleet_ask(fleet, question);
     question.over = OVER_MIN;
     struct readings *least = most->count ? fleet_ask(fleet, question) : &reader->empty;
     for (const struct history_series *series = most->series; series < most->series + most->count; series++) {
-        if (!(points_last(series->points) > readings_value(least, series->labels)))
+        if (!(points_last(series->points) > readings_value(least, series->labels)) ||
+            !ran_on(fleet, series->labels, host, question.window_ms))
             continue;
         const struct readings *before = reader->newest;
         struct tm_points samples =
@@ -32,10 +51,14 @@ static struct readings *read_moved(struct fleet *fleet, struct question question
 }
 
 /* cAdvisor often loses a container before it has told of the kill. Kubernetes counts the restart, and says why. */
-static void add_restarts(struct fleet *fleet, struct history_series restarts, int64_t span_ms, struct grouping *all)
+static void add_restarts(struct fleet *fleet, struct history_series restarts, struct tm_slice scope, int64_t span_ms,
+                         struct grouping *all)
 {
     struct reader *reader = &fleet->reader;
-    struct tm_slice host = reader_filter(reader, restarts.labels, LABELS_ONLY, LABEL_HOST);
+    struct tm_slice labels = restarts.labels, asked_host = labels_get(scope, TM_SLICE(LABEL_HOST));
+    if (asked_host.len)
+        labels = reader_set_label(reader, labels, LABEL_HOST, asked_host);
+    struct tm_slice host = reader_filter(reader, labels, LABELS_ONLY, LABEL_HOST);
     if (host.len && !isnan(fleet_value(fleet, SUBJECT_REPORTER, QUANTITY_INTERVAL, host)))
         return;
     struct tm_points by_oom = fleet_samples(fleet, SUBJECT_CGROUP, QUANTITY_ENDED_BY_OOM, restarts.labels, span_ms);
@@ -48,8 +71,7 @@ static void add_restarts(struct fleet *fleet, struct history_series restarts, in
         kills[i] = kills[i - 1] + (was_killed ? points_rise(starts, i) : 0);
     }
     if (kills && kills[starts.count - 1] > 0)
-        grouping_add(all, (struct history_series){restarts.labels, {starts.times_ms, kills, starts.count}},
-                     MERGE_FIRST);
+        grouping_add(all, (struct history_series){labels, {starts.times_ms, kills, starts.count}}, MERGE_FIRST);
 }
 
 struct readings *kills_read(struct fleet *fleet, struct tm_slice labels, int64_t span_ms)
@@ -60,7 +82,7 @@ struct readings *kills_read(struct fleet *fleet, struct tm_slice labels, int64_t
     struct question question = {SUBJECT_CGROUP, QUANTITY_STARTS, .labels = labels, .window_ms = span_ms};
     const struct readings *restarts = read_moved(fleet, question);
     for (size_t i = 0; i < restarts->count; i++)
-        add_restarts(fleet, restarts->series[i], span_ms, &all);
+        add_restarts(fleet, restarts->series[i], labels, span_ms, &all);
     question.quantity = QUANTITY_OOM_KILLS;
     const struct readings *cgroups = read_moved(fleet, question);
     for (size_t i = 0; i < cgroups->count; i++)

@@ -86,3 +86,18 @@ def test_forking_is_no_growth_and_no_peak(collector):
     assert [(row["program"], row["change_bytes"], row["peak_bytes"])
             for row in collector.api("programs", sort="peak")] == [
         ("real", 60 * MIB, 160 * MIB), ("forks", 5 * MIB, 105 * MIB)]
+
+
+def test_kills_of_a_pod_that_has_long_ended_count_on_its_host(collector):
+    def pod(name, node, kills):
+        place = {"namespace": "pay", "pod": name, "container": "app"}
+        series = [theirs("container_memory_rss", 90 * MIB, node=node, **place),
+                  theirs("kube_pod_container_status_restarts_total", lambda t: min(t // 600, kills),
+                         **place),
+                  theirs("kube_pod_container_status_last_terminated_reason", 1, reason="OOMKilled",
+                         **place)]
+        return [(labels, samples[:60] if kills else samples) for labels, samples in series]
+
+    collector.write(pod("ledger-0", "k1", 3) + pod("ledger-1", "k2", 2) + pod("ledger-2", "k1", 0))
+    assert [row["oom_kills"] for row in collector.api("workloads", host="k1", window="3h")] == [3]
+    assert [row["oom_kills"] for row in collector.api("workloads", window="3h")] == [5]
