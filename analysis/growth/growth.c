@@ -191,7 +191,8 @@ static enum growth_severity severity_of(const struct subject *subject, const str
     return (isfinite(left) ? is_in_reach : is_proven) ? GROWTH_WARNING : GROWTH_INFO;
 }
 
-/* What has slowed since it started will not go on at its mean rate, but at that of its later half. */
+/* What has slowed since it started will not go on at its mean rate, but at that of its later half.
+ * Neither will a heap, whose first growth was partly garbage. */
 static void take_latest_rate(const struct subject *subject, struct growth *growth)
 {
     double latest = 1000 * growth_line_fit(&subject->floor, (double)(growth->onset_ms + growth->end_ms) / 2).per_ms;
@@ -212,7 +213,7 @@ static struct growth judge_rise(const struct subject *subject, const struct grow
     /* Old blocks are too long to show that a short rise has happened before, but their peaks do. */
     if (!past.outgrew_peaks && lasted_ms < LONG_RISE * subject->unit_ms && growth.shape != GROWTH_EVERY_RUN)
         return (struct growth){0};
-    if (isfinite(fade_ms) && past.settled_ms < lasted_ms / 2)
+    if ((isfinite(fade_ms) || subject->context->uncollected > 0) && past.settled_ms < lasted_ms / 2)
         take_latest_rate(subject, &growth);
     growth.severity = severity_of(subject, &growth, fade_ms);
     return growth;
