@@ -248,6 +248,17 @@ def test_healthy_growth_opens_nothing(found):
     assert [name for name in found if name.startswith("ok-")] == []
 
 
+def test_a_pod_that_the_kubelet_and_its_own_library_describe_is_one_finding(world):
+    collector = world.collector(detect_interval="100ms")
+    pod = {"namespace": "shop", "pod": "cart-0", "container": "app"}
+    _, samples = history("", {}, ramp(GIB, 3 * GIB), SPAN)
+    backfill(collector, [
+        ({"__name__": "container_memory_rss", "node": "k1", **pod}, samples),
+        ({"__name__": "process_resident_memory_bytes", "job": "cart", "instance": "10.4.0.9:80",
+          **pod}, samples)])
+    assert [row["labels"].get("program") for row in after_passes(collector)] == ["cart"]
+
+
 def test_history_that_is_imported_under_a_known_program_is_read(world):
     collector = world.collector(detect_interval="100ms", min_interval=0)
     collector.write(program("late", span=0, program_anonymous_bytes=3 * GIB))

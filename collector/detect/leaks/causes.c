@@ -39,9 +39,12 @@ static bool program_may_lie_in(struct pass *pass, const struct tracked *program,
 /* A client library in a pod goes by the pod's address, and not by its host. */
 static bool is_nearby(const struct tracked *outer, const struct tracked *inner)
 {
-    struct tm_slice pod = labels_get(outer->labels, TM_SLICE(LABEL_POD));
-    return inner->host == outer->host ||
-           (pod.len && tm_slice_equal(pod, labels_get(inner->labels, TM_SLICE(LABEL_POD))));
+    if (inner->host == outer->host)
+        return true;
+    const char *name = labels_get(outer->labels, TM_SLICE(LABEL_POD)).len ? LABEL_POD : LABEL_WORKLOAD;
+    struct tm_slice value = labels_get(outer->labels, tm_slice_of(name));
+    return value.len && labels_get(inner->labels, TM_SLICE(LABEL_TARGET)).len &&
+           tm_slice_equal(value, labels_get(inner->labels, tm_slice_of(name)));
 }
 
 /* What one subject adds to the growth of a cgroup. */

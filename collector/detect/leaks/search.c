@@ -77,7 +77,7 @@ static bool start_context(struct pass *pass, const struct measure *measure, cons
     if (open && !subject->built_ms)
         pass_keep(pass, open);
     return subject->built_ms && !tuning.off &&
-           !tm_slice_is(labels_get(subject->key, TM_SLICE(LABEL_PROGRAM)), "[other]");
+           !tm_slice_is(labels_get(subject->key, TM_SLICE(LABEL_PROGRAM)), PROGRAM_OTHER);
 }
 
 /* Whether what was last found out still gives a verdict that is no news. It is then the leak's. */
