@@ -154,6 +154,14 @@ static bool is_contested(const struct series_merge *merge, size_t place)
     return false;
 }
 
+/* Whether a source's last sample is the last of every window, so that the sources before it have nothing to add. */
+static bool supersedes_earlier(const struct series_merge *merge, const struct store_hint *hint,
+                               const struct cursor *cursor)
+{
+    return hint && hint->kind == STORE_HINT_LAST &&
+           cursor->span.to_ms <= TM_MIN(hint->first_end_ms, merge->reading.range.to_ms);
+}
+
 enum tm_status series_merge_points(struct series_merge *merge, const struct store_hint *hint, struct tm_points *points,
                                    struct tm_error *err)
 {
@@ -164,7 +172,10 @@ enum tm_status series_merge_points(struct series_merge *merge, const struct stor
     if (!in_order && hint && hint->kind == STORE_HINT_ENDS)
         hint = NULL;
     sample_list_clear(&merge->samples);
-    for (size_t i = 0; i < merge->present_count; i++) {
+    size_t first = in_order && merge->present_count ? merge->present_count - 1 : 0;
+    while (first > 0 && !supersedes_earlier(merge, hint, merge->present[first]))
+        first--;
+    for (size_t i = first; i < merge->present_count; i++) {
         struct cursor *cursor = merge->present[i];
         TM_TRY(cursor->read(cursor, in_order || !is_contested(merge, i) ? hint : NULL, &merge->samples, err));
     }
