@@ -155,10 +155,39 @@ static void the_ends_of_windows_give_the_increase_that_all_samples_give(void **s
     tm_buffer_free(&wanted);
 }
 
+/* Neighbours with the same times share their windows. These also have as many samples at other times, and start at 0.
+ */
+static void a_series_has_the_same_rate_among_others_as_alone(void **state)
+{
+    static const char *const values[] = {"100+3*40",   "0+7*40",           "50+1*20 0+2*20",   "_ 9+1*40",
+                                         "_ 900+5*40", "1+1*20 _ 30+1*20", "4+2*21 _ 60+1*19", "4+9*21 _ 600+1*19"};
+    struct query_world *world = *state;
+    struct promql_request range = {.end_ms = INT64_C(45) * INTERVAL_MS, .step_ms = 3 * INTERVAL_MS / 2};
+    struct tm_buffer alone = {0};
+    struct tm_buffer together = {0};
+    for (size_t n = 0; n < TM_COUNT(values); n++) {
+        char text[64];
+        snprintf(text, sizeof text, "x{n=\"%zu\"}", n);
+        query_world_load(world, tm_slice_of(text), tm_slice_of(values[n]), INTERVAL_MS);
+        snprintf(text, sizeof text, "rate(x{n=\"%zu\"}[45s])", n);
+        struct tm_buffer line = {0};
+        assert_int_equal(query_world_ask(world, tm_slice_of(text), range, &line, NULL), TM_OK);
+        assert_true(line.len > 100);
+        tm_buffer_add_slice(&alone, tm_buffer_slice(&line));
+        tm_buffer_free(&line);
+    }
+    assert_int_equal(query_world_ask(world, TM_SLICE("rate(x[45s])"), range, &together, NULL), TM_OK);
+    assert_string_equal(tm_buffer_text(&together), tm_buffer_text(&alone));
+    tm_buffer_free(&alone);
+    tm_buffer_free(&together);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_range_query_agrees_with_its_instants, query_world_setup,
+                                        query_world_teardown),
+        cmocka_unit_test_setup_teardown(a_series_has_the_same_rate_among_others_as_alone, query_world_setup,
                                         query_world_teardown),
         cmocka_unit_test_setup_teardown(the_ends_of_windows_give_the_increase_that_all_samples_give, query_world_setup,
                                         query_world_teardown),
