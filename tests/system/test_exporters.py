@@ -180,6 +180,20 @@ def test_findings_name_what_people_know(world):
     assert tight["evidence"]["pods"] == ["tight-0"]
 
 
+def test_a_pod_that_the_kubelet_and_its_own_library_describe_has_one_leak(world):
+    def size(seconds):
+        return 200 * MIB + seconds * 30_000
+
+    collector = world.collector(detect_interval="100ms")
+    pod = "ledger-59d7c4b6f8-h2n8v"
+    backfill(collector, [
+        *container(pod, size, GIB),
+        theirs("process_resident_memory_bytes", size, job="ledger", instance="10.2.0.5:8080",
+               namespace="shop", pod=pod, container="app")])
+    [leak] = after_passes(collector, 2)
+    assert (leak["labels"]["program"], leak["evidence"]["limit"]) == ("ledger", "cgroup")
+
+
 def test_many_long_names_stay_within_an_engines_limit_on_a_query(world):
     engine = world.victoria_metrics()
     names = [f"ip-10-{i}-0-1.eu-central-1.compute.internal.prod.example-company.com"

@@ -171,7 +171,8 @@ def test_pages_are_cached_compressed_and_confined(wide):
     assert "unsafe" not in page.headers["Content-Security-Policy"]
     assert gzip.decompress(wide.get("/", GZIP).body) == page.body
     assert wide.get("/", {"If-None-Match": page.headers["ETag"]}).status == 304
-    script = wide.get("/vendor/uPlot.iife.min.js", {"If-None-Match": page.headers["ETag"]}).expect(200)
+    script = wide.get("/vendor/uPlot.iife.min.js",
+                      {"If-None-Match": page.headers["ETag"]}).expect(200)
     assert script.headers["Content-Type"].startswith("text/javascript")
 
 

@@ -36,15 +36,20 @@ static bool program_may_lie_in(struct pass *pass, const struct tracked *program,
     return members->count == 0;
 }
 
-/* A client library in a pod goes by the pod's address, and not by its host. */
+static bool shares(const struct tracked *a, const struct tracked *b, const char *label)
+{
+    struct tm_slice value = labels_get(a->labels, tm_slice_of(label));
+    return value.len && tm_slice_equal(value, labels_get(b->labels, tm_slice_of(label)));
+}
+
+/* A client library in a pod goes by the pod's address, and not by its host. So it counts wherever its workload runs. */
 static bool is_nearby(const struct tracked *outer, const struct tracked *inner)
 {
     if (inner->host == outer->host)
         return true;
-    const char *name = labels_get(outer->labels, TM_SLICE(LABEL_POD)).len ? LABEL_POD : LABEL_WORKLOAD;
-    struct tm_slice value = labels_get(outer->labels, tm_slice_of(name));
-    return value.len && labels_get(inner->labels, TM_SLICE(LABEL_TARGET)).len &&
-           tm_slice_equal(value, labels_get(inner->labels, tm_slice_of(name)));
+    if (!shares(outer, inner, LABEL_NAMESPACE) || !labels_get(inner->labels, TM_SLICE(LABEL_TARGET)).len)
+        return false;
+    return shares(outer, inner, labels_get(outer->labels, TM_SLICE(LABEL_POD)).len ? LABEL_POD : LABEL_WORKLOAD);
 }
 
 /* What one subject adds to the growth of a cgroup. */

@@ -53,6 +53,8 @@ static char *put_sample(char *start, const struct row_sample *before, const stru
 void row_put_push(const struct row_sample *samples, size_t count, struct tm_buffer *out)
 {
     tm_buffer_add_varint(out, count);
+    if (count == 0)
+        return;
     tm_buffer_reserve(out, count * 4 + SAMPLE_MAX_BYTES);
     struct row_sample before = {0};
     for (const struct row_sample *next = samples, *end = samples + count; next < end;) {
