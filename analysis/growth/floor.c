@@ -1,8 +1,8 @@
 #include "analysis/growth/floor.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "analysis/points.h"
 #include "common/base/slice.h"
 
 void growth_floor_init(struct growth_floor *floor, const struct growth_block *blocks, size_t count)
@@ -68,18 +68,9 @@ double growth_floor_largest_jump(const struct growth_floor *floor, size_t first,
     return largest;
 }
 
-static int order_values(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static double median_of(double *values, size_t count)
 {
-    if (count == 0)
-        return 0;
-    qsort(values, count, sizeof *values, order_values);
-    return values[count / 2];
+    return count ? quantile_of(values, count, 0.5) : 0;
 }
 
 double growth_floor_scatter(const struct growth_floor *floor, size_t first, size_t last)

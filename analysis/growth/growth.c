@@ -27,7 +27,7 @@
 /* A new high passes the old one by this many of the old swings. */
 #define BEYOND_SWINGS 2.0
 
-struct subject {
+struct judged_series {
     struct growth_block blocks[GROWTH_BLOCKS];
     struct growth_floor floor;
     struct growth_runs runs;
@@ -42,12 +42,12 @@ struct past {
     double settled_ms;  /* for how long the subject had stood where the rise began */
 };
 
-static const struct growth_block *run_start_of(const struct subject *subject, const struct growth_rise *rise)
+static const struct growth_block *run_start_of(const struct judged_series *subject, const struct growth_rise *rise)
 {
     return &subject->blocks[rise->first >= subject->runs.latest ? subject->runs.latest : 0];
 }
 
-static struct past past_of(const struct subject *subject, const struct growth_rise *rise)
+static struct past past_of(const struct judged_series *subject, const struct growth_rise *rise)
 {
     /* Earlier runs show what is normal, unless they leaked too. */
     const struct growth_block *blocks = subject->blocks;
@@ -68,14 +68,14 @@ static struct past past_of(const struct subject *subject, const struct growth_ri
 
 /* The curve's fade_ms, or infinity if it does not slow. Steps and bursts bend a floor by chance, so more is asked of a
  * rough one, once there has been time for several. */
-static double fade_of_curve(const struct subject *subject, struct growth_curve curve, double lasted_ms)
+static double fade_of_curve(const struct judged_series *subject, struct growth_curve curve, double lasted_ms)
 {
     bool slows = curve.is_smooth || lasted_ms < LONG_RISE * subject->unit_ms ? curve.slows : curve.levels;
     return slows ? curve.fade_ms : INFINITY;
 }
 
 /* A short stretch of a warm-up looks straight, so growth that followed no level time is judged with what led to it. */
-static double fade_of_rise(const struct subject *subject, const struct growth_rise *rise, struct past past)
+static double fade_of_rise(const struct judged_series *subject, const struct growth_rise *rise, struct past past)
 {
     const struct growth_floor *floor = &subject->floor;
     double lasted_ms = floor->end_ms - rise->line.onset_ms, fade_ms = fade_of_curve(subject, rise->curve, lasted_ms);
@@ -86,7 +86,7 @@ static double fade_of_rise(const struct subject *subject, const struct growth_ri
 }
 
 /* Whether growth that followed no level time has outlasted a warm-up. */
-static bool outlasts_warmup(const struct subject *subject, const struct growth_rise *rise)
+static bool outlasts_warmup(const struct judged_series *subject, const struct growth_rise *rise)
 {
     const struct growth_floor *floor = &subject->floor;
     const struct growth_block *start = run_start_of(subject, rise);
@@ -98,7 +98,7 @@ static bool outlasts_warmup(const struct subject *subject, const struct growth_r
     return (is_plain ? lasted_ms : age_ms) >= warmup_ms && lasted_ms > age_ms * 0.6;
 }
 
-static enum growth_shape shape_of(const struct subject *subject, const struct growth_rise *rise, struct past past,
+static enum growth_shape shape_of(const struct judged_series *subject, const struct growth_rise *rise, struct past past,
                                   bool slows)
 {
     double lasted_ms = subject->floor.end_ms - rise->line.onset_ms, lasted = lasted_ms / subject->unit_ms;
@@ -121,7 +121,7 @@ static enum growth_shape shape_of(const struct subject *subject, const struct gr
 }
 
 /* It is the peaks that meet the limit. One that all but met it does not leave the floor no room at all. */
-static double room_above_peaks(const struct subject *subject, double value, double onset_ms)
+static double room_above_peaks(const struct judged_series *subject, double value, double onset_ms)
 {
     const struct growth_floor *floor = &subject->floor;
     const struct growth_block *last = &subject->blocks[floor->count - 1];
@@ -131,7 +131,7 @@ static double room_above_peaks(const struct subject *subject, double value, doub
     return fmax(fmax(room - excess, room / 10), 0);
 }
 
-static struct growth describe(const struct subject *subject, struct growth_line line, enum growth_shape shape)
+static struct growth describe(const struct judged_series *subject, struct growth_line line, enum growth_shape shape)
 {
     double lasted_ms = subject->floor.end_ms - line.onset_ms;
     double value = fmin(line.onset_value + line.per_ms * lasted_ms, subject->blocks[subject->floor.count - 1].high);
@@ -165,7 +165,8 @@ static double reach_of(enum growth_shape shape, double lasted, double fade, doub
     return fmin((is_believed ? REACH_PROVEN : REACH_UNPROVEN) * lasted, fmax(REACH_SLOWING * lasted, fade / 2));
 }
 
-static enum growth_severity severity_of(const struct subject *subject, const struct growth *growth, double fade_ms)
+static enum growth_severity severity_of(const struct judged_series *subject, const struct growth *growth,
+                                        double fade_ms)
 {
     const struct growth_context *context = subject->context;
     bool repeats = growth->shape == GROWTH_EVERY_RUN;
@@ -193,7 +194,7 @@ static enum growth_severity severity_of(const struct subject *subject, const str
 
 /* What has slowed since it started will not go on at its mean rate, but at that of its later half.
  * Neither will a heap, whose first growth was partly garbage. */
-static void take_latest_rate(const struct subject *subject, struct growth *growth)
+static void take_latest_rate(const struct judged_series *subject, struct growth *growth)
 {
     double latest = 1000 * growth_line_fit(&subject->floor, (double)(growth->onset_ms + growth->end_ms) / 2).per_ms;
     double share = fmax(fmin(latest / growth->per_second, 1), 0.5);
@@ -202,7 +203,7 @@ static void take_latest_rate(const struct subject *subject, struct growth *growt
     growth->seconds_to_limit /= share;
 }
 
-static struct growth judge_rise(const struct subject *subject, const struct growth_rise *rise)
+static struct growth judge_rise(const struct judged_series *subject, const struct growth_rise *rise)
 {
     struct past past = past_of(subject, rise);
     if (!past.is_new_high)
@@ -220,7 +221,7 @@ static struct growth judge_rise(const struct subject *subject, const struct grow
 }
 
 /* Of the most severe rises, the longest that is surely no warm-up, or else the longest. */
-static struct growth judge_rises(const struct subject *subject)
+static struct growth judge_rises(const struct judged_series *subject)
 {
     const struct growth_floor *floor = &subject->floor;
     struct growth worst = {0};
@@ -240,7 +241,7 @@ static struct growth judge_rises(const struct subject *subject)
 }
 
 /* A run too young to show anything is taken to be like those before it, until it has had time to differ. */
-static struct growth judge_young_run(const struct subject *subject)
+static struct growth judge_young_run(const struct judged_series *subject)
 {
     const struct growth_floor *floor = &subject->floor;
     const struct growth_runs *runs = &subject->runs;
@@ -259,7 +260,7 @@ static struct growth judge_young_run(const struct subject *subject)
 
 /* What has been told stays until half of it is given back, or it has stood still for as long as it had grown. If it
  * swings, it may be in the falling half of a day, and so gets a day. */
-static struct growth judge_told(const struct subject *subject)
+static struct growth judge_told(const struct judged_series *subject)
 {
     const struct growth_floor *floor = &subject->floor;
     double told_ms = (double)subject->context->told_onset_ms, day_ms = DAY * subject->unit_ms;
@@ -282,7 +283,7 @@ static struct growth judge_told(const struct subject *subject)
 }
 
 /* A severity is kept until the limit is well past where it would be given. Restarts do not lower it. */
-static enum growth_severity severity_kept(const struct subject *subject, const struct growth *growth)
+static enum growth_severity severity_kept(const struct judged_series *subject, const struct growth *growth)
 {
     double left = growth->seconds_to_limit * 1000 / subject->unit_ms;
     enum growth_severity most = growth->shape == GROWTH_EVERY_RUN || left < URGENT_LEFT ? GROWTH_CRITICAL
@@ -293,7 +294,7 @@ static enum growth_severity severity_kept(const struct subject *subject, const s
 
 struct growth growth_judge(const struct growth_summary *summary, const struct growth_context *context)
 {
-    struct subject subject;
+    struct judged_series subject;
     if (!growth_floor_load(summary, subject.blocks, &subject.floor))
         return (struct growth){0};
     subject.unit_ms = (double)summary->unit_ms;

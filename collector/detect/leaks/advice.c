@@ -1,42 +1,13 @@
 #include "collector/detect/leaks/advice.h"
-
-static const struct runtime_advice {
-    const char *runtime;
-    const char *heap;    /* also for anonymous memory, unless there is `outside` */
-    const char *outside; /* for anonymous memory, when the heap is known not to be the cause */
-    const char *threads;
-} runtimes[] = {
-    {"jvm", "Compare two runs of jcmd PID GC.class_histogram, or open a heap dump. A higher -Xmx only delays the end.",
-     "The heap does not account for it. Start the JVM with -XX:NativeMemoryTracking=summary, and look at direct "
-     "buffers and JNI libraries with jcmd PID VM.native_memory.",
-     "jcmd PID Thread.print shows their names and stacks. Look for an executor that is never shut down."},
-    {"node", .heap = "Start Node with --heapsnapshot-signal=SIGUSR2, and compare two snapshots in Chrome's DevTools. "
-                     "Buffers lie outside the heap, but the objects that hold them show."},
-    {"python", .heap = "Compare two tracemalloc snapshots, or run it under memray, which also sees C extensions.",
-     .threads = "py-spy dump --pid PID shows their names and stacks."},
-    {"go", .heap = "Compare two profiles from /debug/pprof/heap with go tool pprof -diff_base.",
-     .threads = "Go starts a thread for each goroutine that blocks in a system call. /debug/pprof/goroutine?debug=1 "
-                "shows where."},
-    {"ruby", .heap = "Compare two dumps from ObjectSpace.dump_all. If the objects are level, try MALLOC_ARENA_MAX=2."},
-    {"php", .heap = "Look for static caches in long-lived workers. pm.max_requests limits a worker's life."},
-    {"perl", .heap = "Look for circular references, with Devel::Cycle or Devel::MAT."},
-    {"erlang", .heap = "erlang:memory() tells whether processes, binaries or ETS tables grow."},
-    {"dotnet", .heap = "Compare two dumps from dotnet-gcdump collect -p PID."},
-    {"native", .heap = "Where it can be run again, heaptrack or valgrind --tool=massif --time-unit=ms records every "
-                       "allocation, and tidemark analyze reads massif's file."},
-};
+#include "collector/detect/runtime_advice.h"
 
 static const char *advice_of_runtime(const struct leak *leak, bool heap_is_known)
 {
     enum quantity quantity = leak->measure->quantity;
-    for (const struct runtime_advice *row = runtimes; row < runtimes + TM_COUNT(runtimes); row++) {
-        if (strcmp(row->runtime, leak->runtime) != 0)
-            continue;
-        if (quantity == QUANTITY_ANONYMOUS)
-            return row->outside && heap_is_known ? row->outside : row->heap;
-        return quantity == QUANTITY_HEAP ? row->heap : quantity == QUANTITY_THREADS ? row->threads : NULL;
-    }
-    return NULL;
+    struct runtime_advice advice = runtime_advice_of(tm_slice_of(leak->runtime));
+    if (quantity == QUANTITY_ANONYMOUS)
+        return advice.on_native_memory && heap_is_known ? advice.on_native_memory : advice.on_heap;
+    return quantity == QUANTITY_HEAP ? advice.on_heap : quantity == QUANTITY_THREADS ? advice.on_threads : NULL;
 }
 
 static const char *advice_of_mapping(struct reader *reader, const char *mapping)

@@ -20,7 +20,7 @@ struct leak_memory {
     struct tracker trackers[MEASURES_MAX][OWNERS];
 };
 
-struct search {
+struct leak_search {
     struct pass *pass;
     struct leak *leaks;
     size_t count, capacity;
@@ -47,7 +47,7 @@ static size_t find_program(struct pass *pass, struct usual_levels *levels, const
 }
 
 /* For the leaks from `first` on, which are all of the tracker. The caller frees both members. */
-static struct usual_levels find_usual_levels(struct search *search, size_t first, const struct tracker *tracker)
+static struct usual_levels find_usual_levels(struct leak_search *search, size_t first, const struct tracker *tracker)
 {
     struct usual_levels levels = {0};
     for (size_t i = first; i < search->count; i++)
@@ -81,7 +81,7 @@ static bool start_context(struct pass *pass, const struct measure *measure, cons
 }
 
 /* Whether what was last found out still gives a verdict that is no news. It is then the leak's. */
-static bool is_as_it_was(struct search *search, struct leak *leak, struct growth_context context)
+static bool is_as_it_was(struct leak_search *search, struct leak *leak, struct growth_context context)
 {
     const struct tracked *subject = leak->subject;
     if (search->examined < ALWAYS_EXAMINED || context.told > GROWTH_INFO ||
@@ -96,7 +96,7 @@ static bool is_as_it_was(struct search *search, struct leak *leak, struct growth
     return true;
 }
 
-static bool is_confirmed(struct search *search, struct leak *leak, double usual)
+static bool is_confirmed(struct leak_search *search, struct leak *leak, double usual)
 {
     struct pass *pass = search->pass;
     struct growth_context context;
@@ -114,7 +114,7 @@ static bool is_confirmed(struct search *search, struct leak *leak, double usual)
     return leak->growth.severity != GROWTH_NONE && !leak_has_other_cause(pass, leak);
 }
 
-static void search_owners(struct search *search, const struct measure *measure, struct tracker *trackers,
+static void search_owners(struct leak_search *search, const struct measure *measure, struct tracker *trackers,
                           enum owner owner)
 {
     struct pass *pass = search->pass;
@@ -145,7 +145,7 @@ static void search_owners(struct search *search, const struct measure *measure, 
 }
 
 /* Every summary is brought up to date first, since one owner is judged by looking at the others. */
-static void search_measure(struct search *search, const struct measure *measure, struct tracker *trackers)
+static void search_measure(struct leak_search *search, const struct measure *measure, struct tracker *trackers)
 {
     double least_value = measure_is_bytes(measure) ? 0 : measure->least;
     for (enum owner owner = 0; owner < OWNERS; owner++)
@@ -183,7 +183,7 @@ static void detect(struct pass *pass)
     if (!*pass->memory)
         *pass->memory = calloc(1, sizeof(struct leak_memory));
     struct leak_memory *memory = *pass->memory;
-    struct search search = {.pass = pass, .allowance = tracker_allowance_for(pass)};
+    struct leak_search search = {.pass = pass, .allowance = tracker_allowance_for(pass)};
     if (!memory) {
         reader_check_memory(pass->reader, false);
         return;
