@@ -7,20 +7,20 @@
 /* Outside these, finding the windows is cheaper than finding that they are the same as before. */
 enum { LEAST_STEPS_REUSED = 4, MOST_SAMPLES_A_STEP_REUSED = 16 };
 
-struct edge {
+struct window_edge {
     size_t at;
     size_t stride;
 };
 
 /* Samples come at a steady pace, so an edge mostly moves as far as it did the last time. */
-static inline size_t move_edge(struct edge *edge, struct tm_points points, int64_t time_ms)
+static inline size_t move_edge(struct window_edge *edge, struct tm_points points, int64_t time_ms)
 {
     size_t at = TM_MIN(edge->at + edge->stride, points.count);
     while (at < points.count && points.times_ms[at] <= time_ms)
         at++;
     while (at > edge->at && points.times_ms[at - 1] > time_ms)
         at--;
-    *edge = (struct edge){at, at - edge->at};
+    *edge = (struct window_edge){at, at - edge->at};
     return at;
 }
 
@@ -40,8 +40,8 @@ static void find_windows(struct windows *windows, struct window *each)
     windows->count = end > first ? end - first : 0;
 
     int64_t end_ms = grid_time(ends, first);
-    struct edge from = {tm_times_through(points.times_ms, points.count, end_ms - width_ms), 0};
-    struct edge to = {tm_times_through(points.times_ms, points.count, end_ms), 0};
+    struct window_edge from = {tm_times_through(points.times_ms, points.count, end_ms - width_ms), 0};
+    struct window_edge to = {tm_times_through(points.times_ms, points.count, end_ms), 0};
     for (size_t i = 0, count = windows->count; i < count; i++, end_ms += ends.step_ms)
         each[i] = (struct window){move_edge(&from, points, end_ms - width_ms), move_edge(&to, points, end_ms)};
 }
