@@ -10,7 +10,7 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 
-enum { NICENESS = 10, TURN_NS = 250000, TURNS_BETWEEN_RESTS = 24, REST_US = 1000 };
+enum { NICENESS = 10, TURN_NS = 250000, TURNS_BETWEEN_RESTS = 24, REST_US = 1000, HELPED_TURNS_UNRESTED = 80 };
 
 /* The first version of the kernel's struct sched_attr, which glibc 2.36 does not declare. */
 struct scheduling {
@@ -22,12 +22,12 @@ struct scheduling {
 };
 
 static _Thread_local struct {
-    const atomic_bool *is_crowded; /* NULL on other threads */
+    const _Atomic enum tm_crowding *crowding; /* NULL on other threads */
     int64_t end_ns;
     unsigned count;
 } turn; /* NOLINT(cppcoreguidelines-avoid-non-const-global-variables): it describes the thread itself. */
 
-void tm_background_thread(const atomic_bool *is_crowded)
+void tm_background_thread(const _Atomic enum tm_crowding *crowding)
 {
     /* A yield gives up the rest of the thread's slice, so a longer one would starve it on a busy machine. */
     struct scheduling scheduling = {.size = sizeof scheduling,
@@ -35,7 +35,7 @@ void tm_background_thread(const atomic_bool *is_crowded)
                                     .nice = getpriority(PRIO_PROCESS, 0) + NICENESS,
                                     .slice_ns = TURN_NS};
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
-    turn.is_crowded = is_crowded;
+    turn.crowding = crowding;
 }
 
 void tm_background_job(void)
@@ -46,9 +46,12 @@ void tm_background_job(void)
 
 void tm_give_way(void)
 {
-    if (!turn.is_crowded || tm_monotonic_ns() < turn.end_ns)
+    if (!turn.crowding || tm_monotonic_ns() < turn.end_ns)
         return;
-    if (++turn.count % TURNS_BETWEEN_RESTS == 0 && *turn.is_crowded)
+    enum tm_crowding crowding = *turn.crowding;
+    bool must_rest =
+        crowding == TM_CROWDED || (crowding == TM_CROWDED_BY_HELPERS && turn.count >= HELPED_TURNS_UNRESTED);
+    if (++turn.count % TURNS_BETWEEN_RESTS == 0 && must_rest)
         usleep(REST_US);
     else
         sched_yield();

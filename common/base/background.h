@@ -11,8 +11,11 @@
 
 #include "common/base/slice.h"
 
-/* Makes the calling thread one of them for good. It borrows the flag, which says whether they have every core. */
-void tm_background_thread(const atomic_bool *is_crowded);
+/* Whether such threads have every core. One job that has taken idle cores gives them back soon, and so rests later. */
+enum tm_crowding { TM_UNCROWDED, TM_CROWDED_BY_HELPERS, TM_CROWDED };
+
+/* Makes the calling thread one of them for good. It borrows `crowding`. */
+void tm_background_thread(const _Atomic enum tm_crowding *crowding);
 /* Begins a full turn, so that short work is never interrupted. */
 void tm_background_job(void);
 /* Long work calls this often, and not under a lock. It does nothing on other threads. */

@@ -27,14 +27,16 @@ struct pool {
     size_t queue_limit;
     size_t background_cores;
     size_t (*idle_cores)(void);
-    atomic_bool is_crowded;
+    _Atomic enum tm_crowding crowding;
     bool closing;
     struct worker workers[];
 };
 
 static void note_crowding(struct pool *pool)
 {
-    pool->is_crowded = pool->load.running + pool->borrowed >= pool->background_cores;
+    pool->crowding = pool->load.running >= pool->background_cores                    ? TM_CROWDED
+                     : pool->load.running + pool->borrowed >= pool->background_cores ? TM_CROWDED_BY_HELPERS
+                                                                                     : TM_UNCROWDED;
 }
 
 static void *work(void *context)
@@ -42,7 +44,7 @@ static void *work(void *context)
     struct worker *worker = context;
     struct pool *pool = worker->pool;
     if (pool->background_cores)
-        tm_background_thread(&pool->is_crowded);
+        tm_background_thread(&pool->crowding);
     pthread_mutex_lock(&pool->lock);
     while (pool->first || !pool->closing) {
         struct pool_job *job = pool->first;
