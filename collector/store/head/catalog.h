@@ -18,7 +18,7 @@ struct catalog;
 
 /* One spelling of a series. */
 struct store_series {
-    uint64_t hash_low; /* 96 secret bits stand for the spelling, which is not kept; these 64 check a guess */
+    uint64_t hash_low; /* 96 seeded bits stand for the spelling, which is not kept; these 64 check a guess */
     uint32_t hash_high;
     _Atomic uint32_t successor; /* the spelling that came next last time */
     uint64_t labels_hash;
