@@ -19,7 +19,9 @@ find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 tidemark_library(common common USES PkgConfig::base ${UNISTRING_LIBRARY} Threads::Threads m)
 tidemark_library(model model USES tm_common)
-tidemark_library(reporter reporter USES tm_model)
+# Each shared library costs private pages in every running reporter, so it has its own copy of this small one.
+find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
+tidemark_library(reporter reporter USES ${JANSSON_LIBRARY} tm_model)
 tidemark_program(tidemark-reporter reporter)
 # For GnuTLS to find: see reporter/main.c.
 target_link_options(tidemark-reporter PRIVATE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)

@@ -34,6 +34,7 @@ static struct tm_slice look_up(struct fleet *fleet, struct pod_directory *direct
         const char *query =
             reader_text(reader, "last_over_time(%s{" LABEL_POD "!=\"\"}[%lldms])", metric, (long long)REMEMBERED_MS);
         const struct readings *pods = reader_query(reader, query, dialect_rows_request(fleet, &(struct question){0}));
+        tm_map_free(&directory->keys);
         directory->values = reader_alloc(reader, pods->count, sizeof *directory->values);
         for (size_t i = 0; directory->values && i < pods->count; i++) {
             size_t at = tm_map_add(&directory->keys, key_of(reader, pods->series[i].labels));

@@ -1,6 +1,7 @@
 #include "reporter/cgroups/records.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -8,7 +9,6 @@
 
 #include "common/base/files.h"
 #include "common/proc/smaps.h"
-#include "reporter/cgroups/json_scan.h"
 
 enum { MAX_RECORD_BYTES = 4 << 20, MIN_ID_BYTES = 12 };
 
@@ -38,13 +38,13 @@ static void set_tag(struct container_names *names, struct tm_slice image)
         set_name(&names->tag, tag);
 }
 
-static struct tm_slice string_at(struct tm_slice object, const char *key)
+static struct tm_slice string_at(const json_t *object, const char *key)
 {
-    return json_scan_string(json_scan_member(object, key));
+    return tm_slice_of(json_string_value(json_object_get(object, key)));
 }
 
-/* FOLDER/ID/FILE, or empty. */
-static struct tm_slice read_record(struct record_search *search, const char *folder, const char *id, const char *file)
+/* FOLDER/ID/FILE, or NULL. The caller releases it. */
+static json_t *read_record(struct record_search *search, const char *folder, const char *id, const char *file)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s/%s", folder, id, file);
@@ -52,7 +52,8 @@ static struct tm_slice read_record(struct record_search *search, const char *fol
     struct stat status;
     bool ok = fstatat(search->host_root, path, &status, 0) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
               file_read(search->host_root, path, MAX_RECORD_BYTES, &search->text);
-    return ok ? tm_buffer_slice(&search->text) : TM_SLICE("");
+    /* A limit such as 2^64 - 1 is too large for an integer. */
+    return ok ? json_loadb(search->text.data, search->text.len, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
 }
 
 /* POD_NAMESPACE_CONTAINER-ID.log. The kubelet cuts the id short where the name would not fit. */
@@ -101,34 +102,34 @@ static bool search_folder(struct record_search *search, const char *path,
 
 static void read_docker(struct record_search *search, const char *folder)
 {
-    struct tm_slice record = read_record(search, folder, search->wanted->container_id, "config.v2.json");
-    struct tm_slice config = json_scan_member(record, "Config");
+    json_t *record = read_record(search, folder, search->wanted->container_id, "config.v2.json");
+    const json_t *config = json_object_get(record, "Config");
     set_tag(search->names, string_at(config, "Image"));
-    if (search->wanted->pod_uid[0])
-        return;
-    /* The name of a task of a swarm is new at each start. */
-    set_name(&search->names->container, string_at(json_scan_member(config, "Labels"), "com.docker.swarm.service.name"));
-    set_name(&search->names->container, proc_path_basename(string_at(record, "Name")));
+    if (!search->wanted->pod_uid[0]) {
+        /* The name of a task of a swarm is new at each start. */
+        set_name(&search->names->container,
+                 string_at(json_object_get(config, "Labels"), "com.docker.swarm.service.name"));
+        set_name(&search->names->container, proc_path_basename(string_at(record, "Name")));
+    }
+    json_decref(record);
 }
 
 /* A list of {"id": ..., "names": [...], "metadata": "JSON again, as a string"}. */
 static void read_podman(struct record_search *search, const char *folder, const char *store, const char *file)
 {
-    struct tm_slice list = read_record(search, folder, store, file);
-    for (struct tm_slice record; json_scan_element(&list, &record);) {
+    json_t *list = read_record(search, folder, store, file);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *record = json_array_get(list, i);
         if (!tm_slice_is(string_at(record, "id"), search->wanted->container_id))
             continue;
-        struct tm_slice names = json_scan_member(record, "names");
-        struct tm_slice name;
-        if (json_scan_element(&names, &name))
-            set_name(&search->names->container, json_scan_string(name));
-        for (struct tm_slice rest = string_at(record, "metadata"); rest.len;) {
-            if (tm_slice_is(tm_slice_take_until(&rest, '"'), "image-name\\")) {
-                tm_slice_take_until(&rest, '"');
-                set_tag(search->names, tm_slice_take_until(&rest, '\\'));
-            }
-        }
+        set_name(&search->names->container,
+                 tm_slice_of(json_string_value(json_array_get(json_object_get(record, "names"), 0))));
+        struct tm_slice text = string_at(record, "metadata");
+        json_t *metadata = json_loadb(text.ptr, text.len, 0, NULL);
+        set_tag(search->names, string_at(metadata, "image-name"));
+        json_decref(metadata);
     }
+    json_decref(list);
 }
 
 /* The folders in which the engines keep their data: the system's, or a user's own. */
@@ -173,12 +174,13 @@ static void read_bundles(struct record_search *search)
         {"run/containers/storage/overlay-containers", "userdata/config.json"},
     };
     for (size_t i = 0; i < TM_COUNT(bundles); i++) {
-        struct tm_slice record = read_record(search, bundles[i].folder, search->wanted->container_id, bundles[i].file);
-        struct tm_slice annotations = json_scan_member(record, "annotations");
+        json_t *record = read_record(search, bundles[i].folder, search->wanted->container_id, bundles[i].file);
+        const json_t *annotations = json_object_get(record, "annotations");
         set_tag(search->names, string_at(annotations, "io.kubernetes.cri.image-name"));
         set_tag(search->names, string_at(annotations, "io.kubernetes.cri-o.ImageName"));
         set_name(&search->names->container, string_at(annotations, "io.kubernetes.cri.container-name"));
         set_name(&search->names->container, string_at(annotations, "nerdctl/name"));
+        json_decref(record);
     }
 }
 

@@ -7,7 +7,6 @@
 #include "common/proc/pid.h"
 #include "common/proc/smaps.h"
 #include "model/workload.h"
-#include "reporter/cgroups/json_scan.h"
 #include "reporter/cgroups/path_names.h"
 #include "reporter/naming/name.h"
 #include "reporter/naming/naming.h"
@@ -32,8 +31,6 @@ static void check_containers(struct tm_slice text)
     path_names_parse(text, &names);
     check_name(tm_slice_of(names.unit.text));
     check_name(workload_of_pod(text));
-    for (struct tm_slice element; json_scan_element(&text, &element);)
-        check_name(json_scan_string(json_scan_member(element, "id")));
 }
 
 static void check_naming(struct tm_slice exe, struct tm_slice comm, struct tm_slice cmdline)
