@@ -65,16 +65,20 @@ async function pagesOf(url) {
   const {
     data: [leak],
   } = await (await fetch(`${url}api/v1/findings?match[]={kind="leak"}`)).json();
-  if (!leak) throw new Error("the demo's leak was not found");
+  if (!leak) throw new Error("no leak was found");
+  const { data: programs } = await (await fetch(`${url}api/v1/programs`)).json();
+  const [widest] = programs.sort((a, b) => b.hosts - a.hosts);
+  const { data: workloads } = await (await fetch(`${url}api/v1/workloads`)).json();
+  const [service] = workloads.filter(({ labels }) => labels.unit).sort((a, b) => b.hosts - a.hosts);
   return {
     Findings: "#/",
     Finding: `#/findings/${leak.id}`,
     Hosts: "#/hosts",
-    Host: "#/hosts/db-01",
+    Host: `#/hosts/${encodeURIComponent(leak.labels.host)}`,
     Workloads: "#/workloads",
-    Workload: "#/workloads/unit/storefront.service",
+    Workload: `#/workloads/unit/${encodeURIComponent(service.labels.unit)}`,
     Programs: "#/programs",
-    Program: "#/programs/storefront.js",
+    Program: `#/programs/${encodeURIComponent(widest.program)}`,
     Compare: "#/compare?program=condor_shadow",
     Updates: "#/updates",
     Explore: "#/explore?query=tidemark_host_memory_available_bytes",

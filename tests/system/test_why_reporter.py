@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from harness import program, require, run, wait_for
-from harness.backfill import DAY, MIB, history
+from harness.backfill import DAY, MIB, backfill, history
 from why_subjects import build_subject, needs_reading, start
 
 pytestmark = needs_reading
@@ -87,8 +87,11 @@ def test_it_examines_once_and_keeps_the_answer_until_it_is_taken(world, asker, s
 def test_a_real_collector_asks_and_shows_the_answer_with_the_finding(world, subject):
     collector = world.collector(detect_interval="100ms")
     labels = {"host": "test-host", "user": "svc", "program": "why-me", "pid": subject.pid}
-    collector.write([history("process_anonymous_bytes", labels, lambda t: 100 * MIB + 1e4 * t, DAY,
-                             300, 1)])
+    # Only a leak that notifies is examined, so it needs a limit nearer than this machine's memory.
+    backfill(collector, [
+        history("process_anonymous_bytes", labels, lambda t: 100 * MIB + 1e4 * t, DAY, 300, 1),
+        history("process_virtual_bytes", labels, lambda t: 200 * MIB + 1e4 * t, DAY, 300, 1),
+        history("process_address_limit_bytes", labels, 1500 * MIB, DAY, 300, 1)])
     world.reporter(collector, why=True, why_for="2s")
 
     (finding,) = wait_for(lambda: [found for found in collector.api("findings")
