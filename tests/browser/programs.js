@@ -12,6 +12,8 @@ import { fileURLToPath } from "node:url";
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const PROGRAMS = resolve(process.env.TIDEMARK_BIN ?? join(ROOT, "build/bin"));
 
+export const program = (name) => join(PROGRAMS, name);
+
 export const MIB = 1024 ** 2;
 export const GIB = 1024 ** 3;
 
