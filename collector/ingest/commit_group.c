@@ -7,6 +7,7 @@
 enum {
     GATHER_MS = 50,
     LEAST_QUIET_MS = 40 * GATHER_MS, /* so the wait takes little of the sender's time */
+    PAUSE_MS = 200 * GATHER_MS,      /* after a wait that nobody joined */
     MOST_SAMPLES = 20000,            /* a larger push is worth a commit of its own */
 };
 
@@ -17,6 +18,7 @@ struct commit_group {
     struct commit_member *first;
     struct commit_member **last_link;
     int64_t last_arrival_ms; /* of a push that could wait */
+    int64_t paused_until_ms;
     bool closing;
 };
 
@@ -37,6 +39,9 @@ static void *gather(void *context)
         if (!group->closing)
             tm_cond_wait_ms(&group->changed, &group->lock, GATHER_MS);
         struct commit_member *members = group->first;
+        /* One sender that speaks for many sources in turn sends nothing while it waits, and would wait each time. */
+        if (!members->next)
+            group->paused_until_ms = tm_monotonic_ms(NULL) + PAUSE_MS;
         group->first = NULL;
         group->last_link = &group->first;
         pthread_mutex_unlock(&group->lock);
@@ -92,7 +97,7 @@ static bool join(struct commit_group *group, struct commit_member *member)
 {
     int64_t now_ms = tm_monotonic_ms(NULL);
     pthread_mutex_lock(&group->lock);
-    bool has_company = now_ms - group->last_arrival_ms < GATHER_MS;
+    bool has_company = now_ms - group->last_arrival_ms < GATHER_MS && now_ms >= group->paused_until_ms;
     group->last_arrival_ms = now_ms;
     if (has_company) {
         if (!group->first)

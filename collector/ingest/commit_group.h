@@ -2,7 +2,8 @@
  *
  * A commit costs more than all else that a reporter's push needs, and 5,000 hosts send one every 2 ms: too far apart to
  * meet at the disk by chance. But a sender that pushes seldom is in no hurry for its answer. So while such pushes keep
- * coming, they wait here for up to 50 ms, and go to the store together. One that comes alone does not wait.
+ * coming, they wait here for up to 50 ms, and go to the store together. One that comes alone does not wait,
+ * and after a wait that no other push joined, none does for ten seconds.
  * Threads: any. */
 #pragma once
 
