@@ -55,6 +55,7 @@ static const char *const counter_names[COUNTER_COUNT] = {
 struct counter_values {
     uint64_t of[COUNTER_COUNT];
     bool fixed_generations; /* each has a part of -Xmx; otherwise either may grow to all of it */
+    bool collecting;
     bool takes_requests;
 };
 
@@ -70,6 +71,8 @@ static void read_entry(struct tm_slice entry, const struct entry_header *header,
         return;
     name = tm_slice_take_until(&name, '\0');
 
+    if (tm_slice_is(name, "cause"))
+        values->collecting = !tm_slice_starts_with(value, "No GC");
     /* The policies with a collector for each generation: Copy:MSC, ParScav:MSC, ParNew:CMS. */
     if (tm_slice_is(name, "policy.name"))
         values->fixed_generations = tm_slice_contains(tm_slice_take_until(&value, '\0'), ":");
@@ -117,6 +120,7 @@ bool jvm_parse_heap(struct tm_slice file, struct jvm_heap *out)
         .used_bytes = of[OLD_USED] + of[SURVIVOR_0_USED] + of[SURVIVOR_1_USED] + (overflows ? of[EDEN_USED] : 0),
         .committed_bytes = (of[OLD_CAPACITY] + of[YOUNG_CAPACITY]) & whole_kib,
         .limit_bytes = (of[OLD_MAX] + (values.fixed_generations ? of[YOUNG_MAX] : 0)) & whole_kib,
+        .collecting = values.collecting,
         .takes_requests = values.takes_requests,
     };
     return true;

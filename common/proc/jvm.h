@@ -16,6 +16,7 @@ struct jvm_heap {
     uint64_t used_bytes;
     uint64_t committed_bytes;
     uint64_t limit_bytes; /* -Xmx, given or not */
+    bool collecting;      /* then `used_bytes` may be from before the collection, with all its garbage */
     bool takes_requests;  /* as from jcmd; false under -XX:+DisableAttachMechanism */
 };
 

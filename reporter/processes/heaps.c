@@ -6,7 +6,8 @@
 #include "reporter/processes/membership.h"
 
 enum {
-    STARTING_PASSES = 6, /* a JVM writes its counters a moment after it starts */
+    STARTING_PASSES = 6,       /* a JVM writes its counters a moment after it starts */
+    MAX_PASSES_COLLECTING = 6, /* a JVM that is short of heap never stops */
     MIN_PASSES_BETWEEN_WALKS = 6,
     NODE_YOUNG_BYTES = 256 << 20, /* at most */
 };
@@ -20,7 +21,10 @@ static void update_jvm(struct process_table *table, struct process *process, boo
     struct jvm_heap read;
     if (!heap->has_counters || !jvm_read_heap(table->root, process->memory_pid, &heap->counters, &read))
         read = (struct jvm_heap){.used_bytes = PROC_ABSENT, .committed_bytes = PROC_ABSENT, .limit_bytes = PROC_ABSENT};
-    heap->used_bytes = read.used_bytes;
+    /* ZGC counts its garbage from the start of a collection to its end, so the earlier figure stands meanwhile. */
+    heap->passes_collecting = read.collecting ? (uint8_t)TM_MIN(heap->passes_collecting + 1, MAX_PASSES_COLLECTING) : 0;
+    if (!read.collecting || heap->passes_collecting == MAX_PASSES_COLLECTING)
+        heap->used_bytes = read.used_bytes;
     heap->committed_bytes = read.committed_bytes;
     heap->limit_bytes = read.limit_bytes;
 }

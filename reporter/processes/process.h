@@ -25,6 +25,7 @@ struct managed_heap {
     uint64_t limit_bytes;
     struct jvm_counters counters;
     bool has_counters;
+    uint8_t passes_collecting;
     uint64_t read_at_bytes; /* Node's anonymous memory when its heap was last read */
     uint32_t read_pass;
 };

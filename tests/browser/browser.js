@@ -144,7 +144,11 @@ export function cutOff(page) {
     );
 }
 
+/** A panel is dimmed while it reloads, so this judges the page once it is at rest. */
 export async function assertAccessible(page) {
+  const reloading = page.locator('.panel[aria-busy="true"] > .panel-body:visible');
+  await eventually(async () => assert.equal(await reloading.count(), 0));
+  await page.evaluate(() => Promise.allSettled(document.getAnimations().map(({ finished }) => finished)));
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"], preload: false }));
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");

@@ -196,6 +196,7 @@ test("the answer of why is shown as a stack", async (t) => {
     region(page, "Where it comes from"),
     /pid 7 · \+141 KiB\/s 97% Confirmed Subscription in blocks of 720 B subscribe<T> bus\.cc:41 libmpi\.so\.40\+0x112d$/,
   );
+  await loaded(page);
   await assertAccessible(page);
   await screenshot(page, "why");
   await page.unrouteAll({ behavior: "ignoreErrors" });

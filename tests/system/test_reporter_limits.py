@@ -47,6 +47,19 @@ def test_a_jvms_heap_is_what_collection_leaves(world, classes, collector):
     assert samples.value("process_info", pid=jvm.pid, runtime="jvm", program="Garbage") == 1
 
 
+def test_a_heap_is_not_read_in_the_middle_of_a_collection(world, classes):
+    jvm = start(world, require("java"), "-XX:+UseSerialGC", "-Xmx192m", "-cp", classes,
+                "Garbage", "1")
+    (counters,) = Path("/tmp").glob(f"hsperfdata_*/{jvm.pid}")
+    with counters.open("r+b") as file:
+        content = file.read()
+        file.seek(content.index(b"No GC", content.index(b"sun.gc.cause")))
+        file.write(b"Warmup")
+    samples = once()
+    assert samples.value("process_heap_limit_bytes", pid=jvm.pid) == 192 * MIB
+    assert not samples.find("process_heap_bytes", pid=jvm.pid)
+
+
 def test_a_jvm_with_its_own_pids_and_tmp_is_read_too(world, classes):
     start(world, *in_namespaces("--pid", "--kill-child", "--mount-proc"), "sh", "-c",
           f"mount -t tmpfs none /tmp && exec java -Xmx88m -cp {classes} Garbage 20")
