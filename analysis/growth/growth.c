@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/growth/rise.h"
+#include "analysis/growth/troughs.h"
 #include "common/base/slice.h"
 
 /* Lengths, in units of --detect-after. The times are for its default. */
@@ -120,12 +120,15 @@ static enum growth_shape shape_of(const struct judged_series *subject, const str
     return outlasts_warmup(subject, rise) ? GROWTH_LASTING : GROWTH_MAY_BE_WARMUP;
 }
 
-/* It is the peaks that meet the limit. One that all but met it does not leave the floor no room at all. */
+/* It is the peaks that meet the limit. One that all but met it does not leave the floor no room at all.
+ * A heap's peaks are garbage, which is collected sooner as the room shrinks. */
 static double room_above_peaks(const struct judged_series *subject, double value, double onset_ms)
 {
     const struct growth_floor *floor = &subject->floor;
     const struct growth_block *last = &subject->blocks[floor->count - 1];
     double room = subject->context->room + fmax(last->high - value, 0), excess = 0;
+    if (subject->context->uncollected > 0)
+        return fmax(room, 0);
     for (size_t i = growth_floor_block_at(floor, onset_ms) + 1; i + 1 < floor->count; i++)
         excess = fmax(excess, subject->blocks[i].high - fmax(subject->blocks[i].low, floor->held[i + 1]));
     return fmax(fmax(room - excess, room / 10), 0);
@@ -203,6 +206,24 @@ static void take_latest_rate(const struct judged_series *subject, struct growth 
     growth->seconds_to_limit /= share;
 }
 
+/* False, with no change, unless it is a heap whose troughs rise at a fair part of its pace. */
+static bool take_rate_of_troughs(const struct judged_series *subject, struct growth *growth)
+{
+    const struct growth_floor *floor = &subject->floor;
+    struct growth_line line;
+    if (!(subject->context->uncollected > 0) ||
+        !growth_troughs_fit(floor, subject->runs.latest, (double)growth->onset_ms, &line) ||
+        1000 * line.per_ms < growth->per_second / 4)
+        return false;
+    double latest = subject->blocks[floor->count - 1].high;
+    double live = fmin(line.onset_value + line.per_ms * (floor->end_ms - line.onset_ms), latest);
+    growth->per_second = 1000 * line.per_ms;
+    growth->per_second_low = fmin(growth->per_second_low, growth->per_second);
+    growth->per_second_high = fmax(growth->per_second_high, growth->per_second);
+    growth->seconds_to_limit = fmax(subject->context->room + latest - live, 0) / growth->per_second;
+    return true;
+}
+
 static struct growth judge_rise(const struct judged_series *subject, const struct growth_rise *rise)
 {
     struct past past = past_of(subject, rise);
@@ -214,7 +235,8 @@ static struct growth judge_rise(const struct judged_series *subject, const struc
     /* Old blocks are too long to show that a short rise has happened before, but their peaks do. */
     if (!past.outgrew_peaks && lasted_ms < LONG_RISE * subject->unit_ms && growth.shape != GROWTH_EVERY_RUN)
         return (struct growth){0};
-    if ((isfinite(fade_ms) || subject->context->uncollected > 0) && past.settled_ms < lasted_ms / 2)
+    bool has_slowed = (isfinite(fade_ms) || subject->context->uncollected > 0) && past.settled_ms < lasted_ms / 2;
+    if (!take_rate_of_troughs(subject, &growth) && has_slowed)
         take_latest_rate(subject, &growth);
     growth.severity = severity_of(subject, &growth, fade_ms);
     return growth;
@@ -275,11 +297,18 @@ static struct growth judge_told(const struct judged_series *subject)
            gain = level - growth_floor_at(floor, onset_ms);
     bool may_be_daily = lasted_ms > LONG_RISE * subject->unit_ms && swings.largest_fall > gain / 16;
     double late_gain = level - growth_floor_at(floor, floor->end_ms - fmax(lasted_ms / 2, may_be_daily ? day_ms : 0));
+    /* One collection takes back a whole tooth, which is no standstill. */
+    struct growth_line troughs;
+    if (subject->context->uncollected > 0 && growth_troughs_fit(floor, subject->runs.latest, onset_ms, &troughs) &&
+        troughs.onset_ms > floor->end_ms - lasted_ms / 4)
+        late_gain = fmax(late_gain, troughs.per_ms * lasted_ms / 2);
     if (gain < fmax(subject->context->least / 2, level / 100) || swings.highest - level > gain ||
         late_gain <= gain / 16)
         return (struct growth){0};
-    return describe(subject, growth_line_fit(floor, onset_ms),
-                    subject->context->told > GROWTH_INFO ? GROWTH_LASTING : GROWTH_MAY_BE_WARMUP);
+    struct growth growth = describe(subject, growth_line_fit(floor, onset_ms),
+                                    subject->context->told > GROWTH_INFO ? GROWTH_LASTING : GROWTH_MAY_BE_WARMUP);
+    take_rate_of_troughs(subject, &growth);
+    return growth;
 }
 
 /* A severity is kept until the limit is well past where it would be given. Restarts do not lower it. */

@@ -27,7 +27,8 @@ static double rate_to_the_end(const struct growth_block *blocks, size_t count, d
         return 0;
     struct growth_floor floor;
     growth_floor_init(&floor, blocks, count);
-    double from_ms = fmax((double)blocks[1].start_ms, (3 * (double)blocks[0].start_ms + floor.end_ms) / 4);
+    /* The run may have begun as late as the end of its first block. */
+    double from_ms = (3 * (double)blocks[1].start_ms + floor.end_ms) / 4;
     double to_ms = (double)blocks[count - 1].start_ms, top = floor.held[count - 1];
     double gain = top - growth_floor_at(&floor, from_ms), late = top - growth_floor_at(&floor, (from_ms + to_ms) / 2);
     size_t first = growth_floor_block_at(&floor, from_ms);

@@ -84,13 +84,12 @@ static void consider_unseen_heap(struct pass *pass, struct leak *leak)
 }
 
 /* A JVM leaves old garbage alone until the old generation is full, which is two thirds of the heap under the Serial and
- * Parallel collectors. V8 is lazy too while it has room. Its pages include two young spaces, which its limit does not.
- */
-static void allow_for_garbage(struct leak *leak, struct growth_context *context)
+ * Parallel collectors. V8 is lazy too while it has room, and gives up once a young space would no longer fit. */
+static void allow_for_garbage(const struct leak *leak, struct growth_context *context)
 {
     context->uncollected = leak->room.size * (strcmp(leak->runtime, "jvm") == 0 ? 0.7 : 0.5);
     if (strcmp(leak->runtime, "node") == 0)
-        leak->room.left += 2 * 16 * MIB;
+        context->room -= 16 * MIB;
 }
 
 /* A new version or pod is a new series, with no past of its own. This is the highest floor that those before it kept to
@@ -137,8 +136,7 @@ void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *c
         consider_unseen_heap(pass, leak);
     find_part(pass, leak);
     leak->runtime = find_runtime(pass, leak);
-    if (leak->room.limit == &limits[LIMIT_HEAP])
-        allow_for_garbage(leak, context);
+
     context->usual = fmax(context->usual, level_of_predecessors(pass, leak));
     context->restarts = find_restarts(pass, leak);
     if (leak->growth.shape == GROWTH_EVERY_RUN && context->restarts != GROWTH_RESTARTS_NONE &&
@@ -146,6 +144,8 @@ void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *c
         find_kills(pass, leak);
     context->was_killed = leak->kills > 0;
     context->room = leak->room.left;
+    if (leak->room.limit == &limits[LIMIT_HEAP])
+        allow_for_garbage(leak, context);
 
     leak->growth = growth_judge(&leak->subject->summary, context);
     reader_release(pass->reader, keep);

@@ -83,6 +83,8 @@ static double daily(double hour) { return 0.4 + 0.05 * day(hour - 6); }
 static double on_weekdays(double hour) { return 0.4 + 0.15 * fmax(day(hour), 0) * (fmod(hour, 168) > 48); }
 static double one_step(double hour) { return hour < 100 ? 0.3 : 0.6; }
 static double warming_in_every_run(double hour) { return 0.6 - 0.5 * exp(-fmod(hour, 12)); }
+static double warming_and_leaking(double hour) { hour = fmod(hour, 0.8); return 0.7 - 0.3 * exp(-20 * hour) + 0.25 * hour; }
+static double under_long_teeth(double hour) { return 0.05 + 0.01 * hour + 0.012 * fmod(hour, 13); }
 /* clang-format on */
 
 static void a_limit_twenty_minutes_away_is_critical_after_five(void **state)
@@ -170,6 +172,37 @@ static void every_length_scales_from_the_unit(void **state)
                        0.1 * slow.first.seconds_to_limit);
 }
 
+static void leaking_runs_are_found_however_they_fall_into_blocks(void **state)
+{
+    (void)state;
+    for (int64_t start_ms = START_MS; start_ms < START_MS + TM_HOURS(1); start_ms += TM_SECONDS(97)) {
+        struct growth_summary summary;
+        growth_summary_init(&summary, TM_MINUTES(30), start_ms + TM_MINUTES(260));
+        for (int seconds = 0; seconds <= 260 * 60; seconds += 10) {
+            double value = warming_and_leaking(seconds / 3600.0);
+            growth_summary_add(&summary, start_ms + TM_SECONDS(seconds), value, value);
+        }
+        struct growth growth = growth_judge(&summary, &(struct growth_context){.least = 0.001, .room = INFINITY});
+        assert_int_equal(growth.shape, GROWTH_EVERY_RUN);
+        assert_int_equal(growth.severity, GROWTH_WARNING);
+    }
+}
+
+static void a_heap_runs_out_when_its_troughs_meet_the_limit(void **state)
+{
+    (void)state;
+    const struct {
+        shape *size;
+        double end;
+    } heaps[] = {{under_teeth, 80}, {under_long_teeth, 95}};
+    for (size_t i = 0; i < sizeof heaps / sizeof *heaps; i++) {
+        struct story story =
+            play_with(heaps[i].size, 70, (struct growth_context){.restarts = GROWTH_RESTARTS_NONE, .uncollected = 0.5});
+        assert_int_equal(story.notifications, 1);
+        assert_float_equal(story.first.seconds_to_limit / 3600 / (heaps[i].end - story.first_hour), 1, 0.1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +214,8 @@ int main(void)
         cmocka_unit_test(a_leak_that_has_stopped_ends),
         cmocka_unit_test(what_is_usual_elsewhere_or_within_the_warmup_does_not_notify),
         cmocka_unit_test(every_length_scales_from_the_unit),
+        cmocka_unit_test(leaking_runs_are_found_however_they_fall_into_blocks),
+        cmocka_unit_test(a_heap_runs_out_when_its_troughs_meet_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
