@@ -25,13 +25,22 @@ else()
         VERBATIM)
 endif()
 
-# Defines tm_embedded_FOLDER from the files in FOLDER, and from any further entries given as PATH=FILE.
+# A browser takes longer over 80 small files than over drawing a page, so they are served as one script and one sheet.
+find_program(ESBUILD esbuild REQUIRED)
+set(web_dir ${PROJECT_SOURCE_DIR}/web)
+set(bundle_dir ${PROJECT_BINARY_DIR}/web)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS ${web_dir}/*.js ${web_dir}/*.css)
+add_custom_command(
+    OUTPUT ${bundle_dir}/app.js ${bundle_dir}/app.css
+    COMMAND ${ESBUILD} app.js app.css --bundle --minify --format=esm --log-level=warning --outdir=${bundle_dir}
+    WORKING_DIRECTORY ${web_dir}
+    DEPENDS ${web_sources}
+    COMMENT "Bundling web/"
+    VERBATIM)
+
+# Defines tm_embedded_FOLDER from entries given as PATH=FILE.
 function(tidemark_embed folder)
-    set(root ${PROJECT_SOURCE_DIR}/${folder})
-    file(GLOB_RECURSE entries CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*)
-    list(FILTER entries EXCLUDE REGEX "(^|/)\\.|~$|\\.md$|\\.d\\.ts$")
-    list(TRANSFORM entries REPLACE "^(.+)$" "\\1=${root}/\\1")
-    list(APPEND entries ${ARGN})
+    set(entries ${ARGN})
     list(TRANSFORM entries REPLACE "^[^=]+=(.+)$" "\\1" OUTPUT_VARIABLE files)
 
     set(script ${PROJECT_SOURCE_DIR}/cmake/WriteEmbedded.cmake)
@@ -45,6 +54,10 @@ function(tidemark_embed folder)
     add_library(tm_embedded_${folder} STATIC ${output})
 endfunction()
 
-tidemark_embed(schema)
-tidemark_embed(web vendor/uPlot.iife.min.js=${uplot_dir}/uPlot.iife.min.js
-               vendor/uPlot.min.css=${uplot_dir}/uPlot.min.css)
+set(schema_dir ${PROJECT_SOURCE_DIR}/schema)
+file(GLOB schema_entries CONFIGURE_DEPENDS RELATIVE ${schema_dir} ${schema_dir}/*.sql ${schema_dir}/*.json)
+list(TRANSFORM schema_entries REPLACE "^(.+)$" "\\1=${schema_dir}/\\1")
+tidemark_embed(schema ${schema_entries})
+tidemark_embed(web app.css=${bundle_dir}/app.css app.js=${bundle_dir}/app.js
+               icon.svg=${web_dir}/icon.svg index.html=${web_dir}/index.html
+               vendor/uPlot.iife.min.js=${uplot_dir}/uPlot.iife.min.js vendor/uPlot.min.css=${uplot_dir}/uPlot.min.css)

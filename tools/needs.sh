@@ -9,6 +9,7 @@ needs_build() {
 gcc command cc
 libc6-dev header stdio.h
 cmake command cmake
+esbuild command esbuild
 ninja-build command ninja
 pkgconf command pkg-config
 libcurl4-openssl-dev library libcurl
@@ -86,7 +87,6 @@ needs_bench() {
 collectd-core command collectd
 default-jdk-headless command javac
 golang-go command go
-default-jdk-headless command javac
 iproute2 command ip
 libjetty9-java package libjetty9-java
 libopenmpi-dev command mpicc
@@ -96,7 +96,6 @@ nginx command nginx
 postgresql command pgbench
 redis-server command redis-server
 python3-flask python flask
-redis-server command redis-server
 END
 }
 

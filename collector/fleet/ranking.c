@@ -3,8 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "collector/fleet/label_index.h"
 #include "collector/fleet/peaks.h"
 #include "collector/fleet/timeline.h"
+
+enum { MOST_HOSTS_NAMED = 200, FIRST_REPORTS_SPAN_MS = 30 * 1000 };
 
 struct question ranking_question(const struct ranking *ranking, enum quantity quantity, enum combine combine)
 {
@@ -36,7 +39,9 @@ static struct ranking_row *look_up(struct ranking *ranking, struct tm_slice labe
             at = tm_map_add(&ranking->keys, tm_buffer_slice(key));
         reader_check_memory(reader, at != TM_MAP_NONE);
         if (at != TM_MAP_NONE)
-            ranking->rows[ranking->count++] = (struct ranking_row){ranking->keys.keys[at], false, NAN, NAN, NAN, NAN};
+            ranking->rows[ranking->count++] =
+                (struct ranking_row){ranking->keys.keys[at], .size_bytes = NAN, .processes = NAN,
+                                     .start_bytes = NAN,     .end_bytes = NAN,  .peak_bytes = NAN};
     }
     tm_buffer_clear(key);
     return at == TM_MAP_NONE ? NULL : &ranking->rows[at];
@@ -65,24 +70,31 @@ void ranking_read_sizes(struct ranking *ranking)
     const struct readings *counted =
         fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_PROCESSES, COMBINE_SUM));
     struct ranking_row *row;
-    for (size_t i = 0; i < counted->count && (row = look_up(ranking, counted->series[i].labels, true)); i++)
+    for (size_t i = 0; i < counted->count && (row = look_up(ranking, counted->series[i].labels, true)); i++) {
         row->is_running = true;
+        row->processes = points_last(counted->series[i].points);
+    }
     for (size_t i = 0; i < sizes->count && (row = look_up(ranking, sizes->series[i].labels, true)); i++) {
         row->is_running = true;
         row->size_bytes = points_last(sizes->series[i].points);
     }
 }
 
-/* Gives each series a row, and adds its size to one end of the range unless `edge` is NULL. */
-static void add_sizes(struct ranking *ranking, const struct readings *sizes, const enum edge *edge)
+/* The series' row, whose ends are then known; NULL without memory. */
+static struct ranking_row *row_with_ends(struct ranking *ranking, struct tm_slice labels)
 {
-    for (const struct history_series *series = sizes->series; series < sizes->series + sizes->count; series++) {
-        struct ranking_row *row = look_up(ranking, series->labels, true);
-        if (row && isnan(row->start_bytes))
-            row->start_bytes = row->end_bytes = 0;
-        if (row && edge)
-            *(*edge == EDGE_FIRST ? &row->start_bytes : &row->end_bytes) += points_last(series->points);
-    }
+    struct ranking_row *row = look_up(ranking, labels, true);
+    if (row && isnan(row->start_bytes))
+        row->start_bytes = row->end_bytes = 0;
+    return row;
+}
+
+static struct ranking_row *add_size(struct ranking *ranking, const struct history_series *series, enum edge edge)
+{
+    struct ranking_row *row = row_with_ends(ranking, series->labels);
+    if (row)
+        *(edge == EDGE_FIRST ? &row->start_bytes : &row->end_bytes) += series->points.values[0];
+    return row;
 }
 
 static void add_hosts(struct reader *reader, struct tm_map *hosts, const struct readings *sizes)
@@ -104,7 +116,8 @@ static size_t find_absent(struct fleet *fleet, struct question anything, const s
     for (size_t i = 0; missing && i < seen->count; i++)
         if (tm_map_find(&present, seen->keys[i]) == TM_MAP_NONE)
             missing[missing_count++] = seen->keys[i];
-    anything.any_of = (struct any_of){LABEL_HOST, missing, missing_count};
+    if (missing_count <= MOST_HOSTS_NAMED)
+        anything.any_of = (struct any_of){LABEL_HOST, missing, missing_count};
     anything.combine = COMBINE_COUNT;
     anything.by = LABEL_HOST;
     add_hosts(reader, &present, fleet_ask(fleet, anything));
@@ -115,26 +128,76 @@ static size_t find_absent(struct fleet *fleet, struct question anything, const s
     return count;
 }
 
+/* Adds the reports of hosts, in order of time, that came close together. A last report needs a query of its own time,
+ * since a series that it lacks may still be live. */
+static void add_reports(struct ranking *ranking, struct question question, struct appearance *hosts, size_t count,
+                        enum edge edge)
+{
+    struct reader *reader = &ranking->fleet->reader;
+    const struct readings *keep = reader->newest;
+    question.time_ms = hosts[count - 1].time_ms;
+    if (edge == EDGE_FIRST) {
+        question.over = OVER_SAMPLES;
+        question.window_ms = question.time_ms - hosts[0].time_ms + 1;
+        question.combine = COMBINE_NONE;
+    }
+    struct tm_slice names[MOST_HOSTS_NAMED];
+    for (size_t i = 0; i < TM_MIN(count, TM_COUNT(names)); i++)
+        names[i] = hosts[i].name;
+    if (count <= MOST_HOSTS_NAMED)
+        question.any_of = (struct any_of){LABEL_HOST, names, count};
+    qsort(hosts, count, sizeof *hosts, tm_slice_order);
+    const struct readings *sizes = fleet_ask(ranking->fleet, question);
+    for (const struct history_series *series = sizes->series; series < sizes->series + sizes->count; series++) {
+        struct tm_slice name = labels_get(series->labels, TM_SLICE(LABEL_HOST));
+        const struct appearance *host = bsearch(&name, hosts, count, sizeof *hosts, tm_slice_order);
+        if (host && series->points.times_ms[0] <= host->time_ms)
+            add_size(ranking, series, edge);
+    }
+    reader_release(reader, keep);
+}
+
 /* For a host that was not reporting at this end of the range, its first or last report stands in. */
 static void add_edge(struct ranking *ranking, struct question question, const struct readings *sizes,
                      const struct tm_map *seen, enum edge edge)
 {
     struct fleet *fleet = ranking->fleet;
-    const struct readings *keep = fleet->reader.newest;
     struct question anything = {question.subject == SUBJECT_PROCESS ? SUBJECT_PROGRAM : question.subject,
                                 question.quantity, .or_stand_in = true, .time_ms = question.time_ms};
     struct appearance *absent = reader_alloc(&fleet->reader, seen->count, sizeof *absent);
     size_t count = absent ? find_absent(fleet, anything, seen, sizes, absent) : 0;
-    add_sizes(ranking, sizes, &edge);
+    for (size_t i = 0; i < sizes->count; i++) {
+        struct ranking_row *row = add_size(ranking, &sizes->series[i], edge);
+        if (row)
+            row->hosts += edge == EDGE_LAST && labels_get(sizes->series[i].labels, TM_SLICE(LABEL_HOST)).len;
+    }
     /* A host still counts as there at the start if its last report came just before. */
     int64_t since_ms = edge == EDGE_LAST ? ranking->start_ms - TM_LOOKBACK_MS : ranking->start_ms;
     timeline_find(fleet, (struct timeline){anything, LABEL_HOST, since_ms}, edge, absent, count);
-    for (size_t i = 0; i < count; i++) {
-        question.any_of = (struct any_of){LABEL_HOST, &absent[i].name, 1};
-        if ((question.time_ms = absent[i].time_ms))
-            add_sizes(ranking, fleet_ask(fleet, question), &edge);
-        reader_release(&fleet->reader, keep);
+    if (count)
+        qsort(absent, count, sizeof *absent, appearance_order_by_time);
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        int64_t until_ms = absent[first].time_ms + (edge == EDGE_FIRST ? FIRST_REPORTS_SPAN_MS : 0);
+        while (next < count && absent[next].time_ms <= until_ms)
+            next++;
+        if (absent[first].time_ms)
+            add_reports(ranking, question, absent + first, next - first, edge);
     }
+}
+
+/* Those that came and went within the range. The index knows them, so the samples in between need not be read. */
+static void add_passing_hosts(struct ranking *ranking, struct question question, struct tm_map *hosts)
+{
+    struct reader *reader = &ranking->fleet->reader;
+    struct label_index index = {0};
+    struct any_of names = question.any_of;
+    if (!names.label || strcmp(names.label, LABEL_HOST) != 0) {
+        label_index_read(ranking->fleet, question, LABEL_HOST, ranking->start_ms, DIALECTS_ALL, &index);
+        names = (struct any_of){LABEL_HOST, index.values.keys, index.values.count};
+    }
+    for (size_t i = 0; i < names.count; i++)
+        reader_check_memory(reader, tm_map_add(hosts, names.values[i]) != TM_MAP_NONE);
+    label_index_free(&index);
 }
 
 void ranking_read_changes(struct ranking *ranking)
@@ -145,19 +208,16 @@ void ranking_read_changes(struct ranking *ranking)
     at_end.combine = COMBINE_SUM;
     if (!label_names_include(at_end.by, TM_SLICE(LABEL_HOST)))
         at_end.by = reader_text(reader, "%s," LABEL_HOST, at_end.by);
-    struct question within = at_end, at_start = at_end;
-    within.over = OVER_LAST;
-    within.window_ms = reader->now_ms - ranking->start_ms;
+    struct question at_start = at_end;
     at_start.time_ms = TM_MAX(ranking->start_ms, 1);
 
-    /* One that ended just before the first sample of the range was still there at its start. */
     struct tm_map seen = {0};
-    const struct readings *first = fleet_ask(ranking->fleet, at_start), *any = fleet_ask(ranking->fleet, within);
+    const struct readings *first = fleet_ask(ranking->fleet, at_start), *last = fleet_ask(ranking->fleet, at_end);
     add_hosts(reader, &seen, first);
-    add_hosts(reader, &seen, any);
-    add_sizes(ranking, any, NULL);
+    add_hosts(reader, &seen, last);
+    add_passing_hosts(ranking, at_end, &seen);
     add_edge(ranking, at_start, first, &seen, EDGE_FIRST);
-    add_edge(ranking, at_end, fleet_ask(ranking->fleet, at_end), &seen, EDGE_LAST);
+    add_edge(ranking, at_end, last, &seen, EDGE_LAST);
     tm_map_free(&seen);
     reader_release(reader, keep);
 }
@@ -167,6 +227,8 @@ void ranking_find_peaks(struct ranking *ranking)
     struct reader *reader = &ranking->fleet->reader;
     const struct readings *keep = reader->newest;
     struct readings *peaks = peaks_of_range(ranking->fleet, ranking_growth_question(ranking), ranking->start_ms);
+    for (size_t i = 0; i < peaks->count; i++)
+        row_with_ends(ranking, peaks->series[i].labels);
     for (struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->count; row++)
         row->peak_bytes = fmax(readings_value(peaks, row->labels), fmax(row->start_bytes, row->end_bytes));
     reader_release(reader, keep);

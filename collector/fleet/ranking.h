@@ -9,6 +9,8 @@ struct ranking_row {
     bool is_running;
     /* Now, in the best measure that adds up: pages that processes share count once. NaN if unknown. */
     double size_bytes;
+    double processes; /* NaN if unknown */
+    size_t hosts;     /* that have it at the end; counted by ranking_read_changes() */
     /* Anonymous memory. What started within the range begins at 0, and what ended ends at 0; but where a host's own
      * history starts or ends, that is no change. */
     double start_bytes, end_bytes;

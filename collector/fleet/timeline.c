@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { STEPS = 256, RAW_SPAN_MS = 2 * 60 * 1000, MOST_NAMES_LISTED = 200 };
+enum { STEPS = 256, RAW_SPAN_MS = 2 * 60 * 1000, MOST_NAMES_LISTED = 200, CROWD_SPREAD_MS = 15 * 1000 };
 
 /* Appearances whose edge is known to lie in (start_ms, end_ms]. */
 struct stretch {
@@ -25,7 +25,7 @@ static void take_edges(const struct readings *seen, const char *label, enum edge
     }
 }
 
-static int order_by_time(const void *a, const void *b)
+int appearance_order_by_time(const void *a, const void *b)
 {
     int64_t x = ((const struct appearance *)a)->time_ms, y = ((const struct appearance *)b)->time_ms;
     return (x > y) - (x < y);
@@ -70,7 +70,7 @@ static void narrow(struct fleet *fleet, struct timeline timeline, enum edge edge
     look(fleet, timeline, edge, stretch, step_ms);
     if (step_ms == 0)
         return;
-    qsort(stretch.appearances, stretch.count, sizeof *stretch.appearances, order_by_time);
+    qsort(stretch.appearances, stretch.count, sizeof *stretch.appearances, appearance_order_by_time);
     for (size_t first = 0, next = 0; first < stretch.count; first = next) {
         int64_t end_ms = stretch.appearances[first].time_ms;
         while (next < stretch.count && stretch.appearances[next].time_ms == end_ms)
@@ -83,11 +83,36 @@ static void narrow(struct fleet *fleet, struct timeline timeline, enum edge edge
     }
 }
 
+/* Hosts that come in a crowd mostly do so as the collector starts. Their heartbeats are few, and tell when that was. So
+ * the time before it is searched first, which is empty, and then that moment. The rest is seldom needed. */
+static void find_first_of_crowd(struct fleet *fleet, struct timeline timeline, struct stretch whole)
+{
+    struct timeline heartbeats = {{.subject = SUBJECT_HOST, .quantity = QUANTITY_TOTAL}, LABEL_HOST, timeline.start_ms};
+    narrow(fleet, heartbeats, EDGE_FIRST, whole);
+    qsort(whole.appearances, whole.count, sizeof *whole.appearances, appearance_order_by_time);
+    int64_t usual_ms = whole.appearances[whole.count / 2].time_ms;
+    const int64_t ends_ms[] = {usual_ms - CROWD_SPREAD_MS, usual_ms + CROWD_SPREAD_MS, whole.end_ms};
+    struct stretch rest = whole;
+    for (size_t i = 0; i < TM_COUNT(ends_ms) && rest.count; i++) {
+        if ((rest.end_ms = TM_MIN(ends_ms[i], whole.end_ms)) <= rest.start_ms)
+            continue;
+        narrow(fleet, timeline, EDGE_FIRST, rest);
+        qsort(rest.appearances, rest.count, sizeof *rest.appearances, appearance_order_by_time);
+        while (rest.count && rest.appearances[rest.count - 1].time_ms)
+            rest.count--;
+        rest.start_ms = rest.end_ms;
+    }
+}
+
 void timeline_find(struct fleet *fleet, struct timeline timeline, enum edge edge, struct appearance *appearances,
                    size_t count)
 {
+    struct stretch whole = {appearances, count, timeline.start_ms, fleet->reader.now_ms};
     if (count == 0)
         return;
-    narrow(fleet, timeline, edge, (struct stretch){appearances, count, timeline.start_ms, fleet->reader.now_ms});
+    if (count > MOST_NAMES_LISTED && edge == EDGE_FIRST && strcmp(timeline.label, LABEL_HOST) == 0)
+        find_first_of_crowd(fleet, timeline, whole);
+    else
+        narrow(fleet, timeline, edge, whole);
     qsort(appearances, count, sizeof *appearances, tm_slice_order);
 }

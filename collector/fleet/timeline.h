@@ -17,6 +17,8 @@ struct timeline {
     int64_t start_ms;         /* only later samples count */
 };
 
+int appearance_order_by_time(const void *a, const void *b);
+
 /* Sets each appearance's time, and leaves them sorted by name. */
 void timeline_find(struct fleet *fleet, struct timeline timeline, enum edge edge, struct appearance *appearances,
                    size_t count);

@@ -31,6 +31,27 @@ static void count_running(struct fleet *fleet, struct versions versions, struct 
     }
 }
 
+/* One query answers for all that still run. */
+static void find_last_seen(struct fleet *fleet, struct timeline timeline, struct appearance *versions, size_t count)
+{
+    struct question live = timeline.question;
+    live.over = OVER_SAMPLE_TIME;
+    live.combine = COMBINE_MAX;
+    live.by = LABEL_VERSION;
+    struct readings *times = fleet_ask(fleet, live);
+    for (size_t i = 0; i < count; i++) {
+        double seconds =
+            readings_value(times, reader_set_label(&fleet->reader, TM_SLICE(""), LABEL_VERSION, versions[i].name));
+        versions[i].time_ms = seconds * 1000 > (double)timeline.start_ms ? llround(seconds * 1000) : 0;
+    }
+    qsort(versions, count, sizeof *versions, appearance_order_by_time);
+    size_t ended = 0;
+    while (ended < count && !versions[ended].time_ms)
+        ended++;
+    timeline_find(fleet, timeline, EDGE_LAST, versions, ended);
+    qsort(versions, count, sizeof *versions, tm_slice_order);
+}
+
 struct versions versions_read(struct fleet *fleet, struct tm_slice labels, int64_t start_ms)
 {
     static const enum quantity signs[] = {QUANTITY_PROCESSES, QUANTITY_ANONYMOUS, QUANTITY_PRIVATE, QUANTITY_RESIDENT};
@@ -52,7 +73,7 @@ struct versions versions_read(struct fleet *fleet, struct tm_slice labels, int64
         return versions;
 
     timeline_find(fleet, timeline, EDGE_FIRST, first, count);
-    timeline_find(fleet, timeline, EDGE_LAST, last, count);
+    find_last_seen(fleet, timeline, last, count);
     for (size_t i = 0; i < count; i++)
         if (first[i].time_ms && last[i].time_ms)
             versions.items[versions.count++] =

@@ -52,7 +52,10 @@ static int by_labels(const void *a, const void *b)
 
 void answer_sort(struct history_result *result)
 {
-    if (result->count > 1)
+    size_t sorted = 1;
+    while (sorted < result->count && by_labels(&result->series[sorted - 1], &result->series[sorted]) < 0)
+        sorted++;
+    if (sorted < result->count)
         qsort(result->series, result->count, sizeof *result->series, by_labels);
 }
 

@@ -107,7 +107,9 @@ static enum tm_status emit_joined(struct stage *stage)
 
 enum tm_status evaluate(struct query *query, const struct node *node, struct step_grid grid, struct sink out)
 {
-    if (!node->may_collide)
+    /* `or` may give the same labels twice, but never for one step. */
+    bool is_or = node->kind == NODE_BINARY && node->binary.op->kind == OPERATOR_OR;
+    if (!node->may_collide || (is_or && out.takes_pieces))
         return eval_node(query, node, grid, out);
 
     /* Series with the same labels are one series if they take turns, and an error if they meet at a step. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "collector/store/read/label_search.h"
 #include "collector/store/read/series_merge.h"
-#include "collector/store/segment/index.h"
 
 struct store_scan {
     struct series_merge merge;
@@ -100,57 +100,6 @@ size_t store_scan_damaged(const struct store_scan *scan)
     return scan->merge.reading.damaged + scan->losses;
 }
 
-static enum tm_status collect_labels(struct series_merge *merge, struct tm_slice name, struct tm_map *found,
-                                     struct tm_error *err)
-{
-    enum tm_status status;
-    for (struct tm_slice labels; (status = series_merge_next(merge, &labels, err)) == TM_OK;) {
-        for (struct label label; labels_next(&labels, &label);) {
-            bool wanted = !name.len || tm_slice_equal(label.name, name);
-            if (wanted && tm_map_add(found, name.len ? label.value : label.name) == TM_MAP_NONE)
-                return tm_fail_memory(err);
-        }
-    }
-    return status == TM_NOT_FOUND ? TM_OK : status;
-}
-
-/* Where every series counts, the index answers for the blocks within the range, and leaves the rest to the scan. */
-static enum tm_status add_segment_labels(struct series_merge *merge, struct segment *segment, struct tm_slice name,
-                                         struct tm_map *found, struct tm_error *err)
-{
-    struct scan_context *reading = &merge->reading;
-    if (reading->filter.selector.count || !segment->page_count ||
-        filter_has_purges(&reading->filter, segment->last_head) || !range_overlaps(reading->range, segment->span))
-        return series_merge_add_segment(merge, segment, NULL, err);
-    bool *within = malloc((size_t)segment->blocks + 1);
-    if (!within)
-        return tm_fail_memory(err);
-    memset(within, true, (size_t)segment->blocks);
-    enum tm_status status = index_narrow_by_time(segment, reading, range_covers, within, err);
-    if (status == TM_OK)
-        status = index_labels(segment, reading, name, within, found, err);
-    if (status == TM_OK || status == TM_CORRUPT)
-        status = series_merge_add_segment(merge, segment, status == TM_OK ? within : NULL, err);
-    free(within);
-    return status;
-}
-
-/* Likewise the catalogs answer for the heads. */
-static enum tm_status add_head_labels(struct series_merge *merge, struct tm_slice name, struct tm_map *found,
-                                      struct tm_error *err)
-{
-    const struct view *view = merge->view;
-    const struct filter *filter = &merge->reading.filter;
-    if (filter->selector.count || (view->head_count && filter_has_purges(filter, view->heads[0]->number))) {
-        TM_TRY(series_merge_add_heads(merge, err));
-        return series_merges_capture(&merge, 1, err);
-    }
-    for (size_t i = 0; i < view->head_count; i++)
-        if (!head_list_labels(view->heads[i], merge->reading.range, name, found))
-            return tm_fail_memory(err);
-    return TM_OK;
-}
-
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
                             struct tm_slice name, struct tm_map *found, size_t *damaged, struct tm_error *err)
 {
@@ -158,12 +107,8 @@ enum tm_status store_labels(struct store *store, struct selector selector, struc
     struct view *view = state_acquire_view(store);
     range = shown_part(store, range);
     enum tm_status status = series_merge_begin(&merge, store, view, selector, range, err);
-    for (size_t i = 0; status == TM_OK && i < view->segment_count; i++)
-        status = add_segment_labels(&merge, view->segments[i], name, found, err);
     if (status == TM_OK)
-        status = add_head_labels(&merge, name, found, err);
-    if (status == TM_OK)
-        status = collect_labels(&merge, name, found, err);
+        status = label_search(&merge, name, found, err);
     *damaged += merge.reading.damaged + count_losses(store, range);
     series_merge_close(&merge);
     view_release(view);

@@ -106,6 +106,13 @@ enum tm_status matcher_test(const struct matcher *matcher, struct tm_slice value
     return TM_OK;
 }
 
+const struct tm_slice *matcher_values(const struct matcher *matcher, size_t *count)
+{
+    bool is_list = matcher->op == MATCH_REGEX && matcher->regex->shape == SHAPE_LIST;
+    *count = is_list ? matcher->regex->literal_count : matcher->op == MATCH_EQUAL;
+    return is_list ? matcher->regex->literals : *count ? &matcher->value : NULL;
+}
+
 static bool take_op(struct scanner *scanner, enum matcher_op *op)
 {
     /* Backwards, so that "=~" is tried before "=". */

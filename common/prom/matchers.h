@@ -27,6 +27,9 @@ enum { SELECTOR_MAX_MATCHERS = 256 };
  * tm_deadline_check once the deadline that it was read with has passed. */
 enum tm_status matcher_test(const struct matcher *matcher, struct tm_slice value, bool *matches, struct tm_error *err);
 
+/* The values that satisfy it, if it lists them all. Otherwise NULL. */
+const struct tm_slice *matcher_values(const struct matcher *matcher, size_t *count);
+
 /* Reads a whole text as one selector: name, name{...} or {...}, in PromQL's syntax. *out lives in the arena, and
  * borrows nothing from the text. TM_INVALID gives the position and what was expected. */
 enum tm_status selector_parse(struct tm_slice text, struct tm_arena *arena, struct selector *out, struct tm_error *err);

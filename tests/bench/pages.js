@@ -113,13 +113,13 @@ async function benchmark(browser, url) {
       kilobytes(resources.filter(isData), size),
     );
     console.log(`| ${name} | ${data} | ${sent} | ${Math.round(linkMs)} | ${Math.round(median.ms)} |`);
-    holds &&= data <= MOST_DATA_KB && linkMs <= MOST_DRAW_MS;
+    holds &&= data <= MOST_DATA_KB && median.ms <= MOST_DRAW_MS;
   }
   const assets = await assetKilobytes(url, resources);
   console.log(`\nAll assets: ${assets} kB gzipped.`);
   holds &&= assets < MOST_ASSETS_KB;
   console.log(
-    `The budget (${MOST_DATA_KB} kB, ${MOST_DRAW_MS} ms from a link, ${MOST_ASSETS_KB} kB) ${holds ? "holds" : "is exceeded"}.`,
+    `The budget (${MOST_DATA_KB} kB, ${MOST_DRAW_MS} ms on a first visit, ${MOST_ASSETS_KB} kB) ${holds ? "holds" : "is exceeded"}.`,
   );
   return holds;
 }

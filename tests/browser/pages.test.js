@@ -271,7 +271,7 @@ test("pages are loading, then empty; stale while the collector is away; in error
   const page = await open(t, browser, "about:blank", { expected: /net::ERR_/ });
   let release;
   const held = new Promise((resolve) => (release = resolve));
-  await page.route("**/api/v1/hosts", (route) => held.then(() => route.continue()));
+  await page.route("**/api/v1/hosts?*", (route) => held.then(() => route.continue()));
   await page.goto(fresh.url);
   await shows(page.locator("main"), /Loading…/);
   release();

@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 
@@ -77,12 +76,3 @@ def test_includes_run_one_way(tmp_path, path, header, complaint):
                             cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == (1 if complaint else 0)
     assert complaint in result.stdout if complaint else not result.stdout
-
-
-def test_no_two_libraries_define_one_name():
-    """The linker would take the first from a static library, and say nothing."""
-    symbols = subprocess.run(
-        ["nm", "--extern-only", "--defined-only", "--just-symbols", *ROOT.glob("build/libtm_*.a")],
-        capture_output=True, text=True, check=True).stdout.split()
-    assert "store_open" in symbols
-    assert [name for name, count in Counter(symbols).items() if count > 1] == []

@@ -195,3 +195,39 @@ def test_every_route_gives_the_same_figures_and_parts_sum_to_totals(fleet, now, 
 ])
 def test_a_bad_question_names_its_cause(fleet, params, cause):
     assert cause in fleet.get("/api/v1/quantity", **params).expect(400).json()["error"]
+
+
+def test_a_crowd_of_new_hosts_changes_from_the_first_report_of_each(fleet, now):
+    def host(name, heartbeat, start):
+        labels = {"host": name}
+        return [series("host_memory_total_bytes", labels, GIB, heartbeat, now, step=10),
+                series("program_anonymous_bytes", labels | {"program": "app"},
+                       lambda time: GIB + time - start, start, now, step=10),
+                series("program_anonymous_bytes", labels | {"program": "later"}, MIB, start + 10,
+                       now, step=10)]
+
+    began = now - 10 * MINUTE
+    times = {f"h{i}": (began + i % 10, began + i % 10) for i in range(250)}
+    times |= {"imported": (began, began - 1000), "late": (began + 300, began + 300),
+              "slow": (began, began + 100)}
+    for name, (heartbeat, start) in times.items():
+        fleet.write(host(name, heartbeat, start))
+    changes = {row["program"]: (row["change_bytes"], row["hosts"]) for row in fleet.api("programs")}
+    assert changes == {"app": (sum((now - start) // 10 * 10 for _, start in times.values()), 253),
+                       "later": (253 * MIB, 253)}
+
+
+def test_a_host_that_came_and_went_within_the_range_counts(fleet, now):
+    fleet.write([series("program_anonymous_bytes", {"host": "brief", "program": "job"},
+                        lambda time: GIB + time - now, now - 40 * MINUTE, now - 20 * MINUTE)])
+    (row,) = fleet.api("changes")
+    assert (row["change_bytes"], row["peak_bytes"]) == (20 * MINUTE, GIB - 20 * MINUTE)
+
+
+def test_a_brief_list_is_the_full_one_with_less_in_each_row(fleet, now):
+    cgroup = {"host": "db1", "cgroup": "/app.service", "unit": "app.service"}
+    fleet.write([*upgraded("db1", 2, {"[heap]": MIB}, {"[heap]": GIB}, now - 10 * MINUTE, now),
+                 series("cgroup_memory_working_set_bytes", cgroup, GIB, now - HOUR, now)])
+    for route in "hosts", "programs", "workloads":
+        (brief,), (full,) = fleet.api(route, brief="true"), fleet.api(route)
+        assert len(brief) < len(full) and brief == {key: full[key] for key in brief}

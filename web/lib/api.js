@@ -176,14 +176,15 @@ const windowOf = ({ start, end, live }) => ({
 /** @type {() => Promise<Model>} */
 export const model = () => read("model", {});
 
-/** @type {(filter: {host?: string, retired?: boolean}, signal?: AbortSignal) => Promise<Host[]>} */
+/** @type {(filter: {host?: string, retired?: boolean, brief?: boolean}, signal?: AbortSignal) => Promise<Host[]>} */
 export const hosts = (filter, signal) => read("hosts", filter, signal);
 
 /** @type {(filter: import("./http.js").Parameters, range: Range, signal: AbortSignal) => Promise<Program[]>} */
 export const programs = (filter, range, signal) => read("programs", { ...filter, ...windowOf(range) }, signal);
 
 /** @type {(filter: Labels, range: Range, signal: AbortSignal) => Promise<Workload[]>} */
-export const workloads = (filter, range, signal) => read("workloads", { ...filter, ...windowOf(range) }, signal);
+export const workloads = (filter, range, signal) =>
+  read("workloads", { ...filter, ...windowOf(range), brief: true }, signal);
 
 /**
  * @param {import("./http.js").Parameters} parameters

@@ -38,7 +38,7 @@ export const MEASURES = {
 
 const DAY = 86400;
 const MOST_FINE_STEPS = 2000;
-const MOST_NARROWING_VALUES = 100;
+const MOST_NARROWING_VALUES = 200;
 
 /**
  * @param {Question} question

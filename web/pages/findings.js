@@ -26,6 +26,7 @@ const FILTERS = { kind: "Kind", severity: "Severity", namespace: "Namespace" };
 const LABEL_TERM = /^([a-zA-Z_]\w*)="?(.*?)"?$/;
 const PAGE_SIZE = 15;
 const LEADERS = 6;
+const MOST_PROGRAMS = 500;
 
 /** @param {import("../lib/api.js").Host[]} fleet */
 function reporting(fleet) {
@@ -73,7 +74,7 @@ function findingsPanel(note, signal) {
       causes({ state, match: filter.match }, run),
       findingsBy("namespace", state, run),
       loadKinds(),
-      hosts({}, run),
+      hosts({ brief: true }, run),
       detection(run),
     ]);
     const rows = matching.filter(filter.keeps);
@@ -119,11 +120,34 @@ function mutesPanel(signal) {
   );
 }
 
+/** @typedef {(sort: "memory" | "growth", range: import("../lib/time.js").Range) => Promise<Program[]>} Ranking */
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {Ranking} Both lists come from one request, unless there are too many programs for that.
+ */
+function sharedRanking(signal) {
+  /** @type {Map<string, Promise<Program[]>>} */
+  const pending = new Map();
+  return async (sort, range) => {
+    const key = String(range.live ? Math.round(range.end - range.start) : [range.start, range.end]);
+    const largest =
+      pending.get(key) ??
+      programs({ limit: MOST_PROGRAMS, brief: true }, range, signal).finally(() => pending.delete(key));
+    pending.set(key, largest);
+    const rows = await largest;
+    if (sort === "memory") return rows;
+    if (rows.length === MOST_PROGRAMS) return programs({ sort, limit: LEADERS, brief: true }, range, signal);
+    return [...rows].sort((a, b) => (b.change_bytes ?? 0) - (a.change_bytes ?? 0));
+  };
+}
+
 /**
  * @param {{title: string, sort: "memory" | "growth", empty: string}} options
+ * @param {Ranking} ranking
  * @param {AbortSignal} signal
  */
-function leadersPanel({ title, sort, empty }, signal) {
+function leadersPanel({ title, sort, empty }, ranking, signal) {
   const amount = (/** @type {Program} */ row) => (sort === "memory" ? row.size_bytes : row.change_bytes) ?? 0;
   const list = el("ol", { class: "leaders" });
   const note = el("span");
@@ -133,7 +157,8 @@ function leadersPanel({ title, sort, empty }, signal) {
     "All programs",
   );
   return panel({ title, note, actions: [all] }, list, signal, async (range, run) => {
-    const rows = (await programs({ sort, limit: LEADERS }, range, run)).filter((row) => amount(row) > 0);
+    const rows = (await ranking(sort, range)).slice(0, LEADERS).filter((row) => amount(row) > 0);
+    run.throwIfAborted();
     fill(note, sort === "growth" ? describeRange(range) : range.live ? "Now" : `At ${moment(range.end)}`);
     fill(
       list,
@@ -161,14 +186,15 @@ function leadersPanel({ title, sort, empty }, signal) {
 export function mount(root, _params, signal) {
   const fleetNote = el("span", {}, "\u00a0");
   const picker = rangePicker(signal);
+  const ranking = sharedRanking(signal);
   root.append(
     pageHeading({ title: "Findings", note: fleetNote, actions: [segmented("State", "state", STATES, signal)] }),
     findingsPanel(fleetNote, signal),
     mutesPanel(signal),
     el("header", { class: "page-heading" }, el("h2", { class: "section" }, "Programs over the fleet"), picker),
     columns(
-      leadersPanel({ title: "Largest programs", sort: "memory", empty: "No program is reported." }, signal),
-      leadersPanel({ title: "Fastest growing", sort: "growth", empty: "No program has grown." }, signal),
+      leadersPanel({ title: "Largest programs", sort: "memory", empty: "No program is reported." }, ranking, signal),
+      leadersPanel({ title: "Fastest growing", sort: "growth", empty: "No program has grown." }, ranking, signal),
     ),
   );
 }

@@ -81,7 +81,7 @@ export function mount(root, _params, signal) {
   root.append(
     pageHeading({ title: "Programs", note, actions: [filterBox("Filter programs", signal), rangePicker(signal)] }),
     panel({}, list.node, signal, async (range, run) => {
-      const rows = await programs({ limit: MOST_PROGRAMS }, range, run);
+      const rows = await programs({ limit: MOST_PROGRAMS, brief: true }, range, run);
       const count =
         rows.length < MOST_PROGRAMS
           ? counted(rows.length, "program")

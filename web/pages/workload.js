@@ -109,7 +109,7 @@ function programsPanel(labels, signal) {
     { title: "Change", numeric: true, value: (row) => row.change_bytes, cell: (row) => changeText(row.change_bytes) },
   ];
   const options = { title: "Programs", optional: true, columns, sortKey: "sort", order: "-memory", pageSize: 8 };
-  return tablePanel(options, signal, (range, run) => programs(labels, range, run));
+  return tablePanel(options, signal, (range, run) => programs({ ...labels, brief: true }, range, run));
 }
 
 /** @type {import("../parts/page.js").Mount} */

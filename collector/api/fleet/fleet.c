@@ -83,6 +83,7 @@ enum tm_status api_list_parse(const struct api_call *call, struct api_list *out,
     TM_TRY(api_past_time(call, "time", &out->time_ms, err));
     TM_TRY(api_count(call, "offset", &out->offset, err));
     TM_TRY(api_count(call, "limit", &out->limit, err));
+    TM_TRY(api_switch(call, "brief", &out->is_brief, err));
     return api_window(call, &out->window_ms, err);
 }
 

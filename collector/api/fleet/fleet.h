@@ -24,11 +24,12 @@ enum tm_status api_past_time(const struct api_call *call, const char *name, int6
 enum tm_status api_choice(const struct api_call *call, const char *name, const char *const *choices, size_t *out,
                           struct tm_error *err);
 
-/* The parameters `time`, `window`, `sort`, `offset` and `limit` of a ranked list. */
+/* The parameters `time`, `window`, `sort`, `offset`, `limit` and `brief` of a ranked list. */
 struct api_list {
     int64_t time_ms, window_ms;
     enum ranking_order order;
     uint64_t offset, limit;
+    bool is_brief;
 };
 
 enum tm_status api_list_parse(const struct api_call *call, struct api_list *out, struct tm_error *err);

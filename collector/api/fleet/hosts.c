@@ -38,6 +38,7 @@ struct host_row {
 struct host_list {
     struct fleet *fleet;
     struct ranking growers, containers;
+    bool is_brief;
     struct roster roster;
     struct host_row *rows; /* beside the roster */
     struct readings *gauges[TM_COUNT(gauges)];
@@ -118,17 +119,12 @@ static void fill_rows(struct host_list *list, struct question hosts, int64_t win
     }
 }
 
-static void write_host(const struct host_list *list, size_t index, bool is_retired, struct tm_json *json)
+static void write_figures(const struct host_list *list, size_t index, struct tm_json *json)
 {
     struct reader *reader = &list->fleet->reader;
     const struct roster_host *host = &list->roster.hosts[index];
     const struct host_row *row = &list->rows[index];
     struct tm_slice labels = reader_set_label(reader, TM_SLICE(""), LABEL_HOST, host->name);
-    bool is_up = reader->now_ms - host->last_seen_ms < roster_patience_ms(host);
-    tm_json_open(json, '{');
-    tm_json_string(tm_json_key(json, "host"), host->name);
-    tm_json_text(tm_json_key(json, "state"), is_retired ? "retired" : is_up ? "up" : "silent");
-    tm_json_put_time(json, "last_seen", host->last_seen_ms);
     if (host->interval_ms)
         tm_json_put_time(json, "interval_seconds", host->interval_ms);
     for (size_t i = 0; i < TM_COUNT(gauges); i++)
@@ -156,6 +152,18 @@ static void write_host(const struct host_list *list, size_t index, bool is_retir
     if (row->findings)
         tm_json_text(tm_json_key(json, "severity"), severity_name(row->severity));
     tm_json_bool(tm_json_key(json, "duplicate"), row->last_mixed_ms > reader->now_ms - 4 * roster_patience_ms(host));
+}
+
+static void write_host(const struct host_list *list, size_t index, bool is_retired, struct tm_json *json)
+{
+    const struct roster_host *host = &list->roster.hosts[index];
+    bool is_up = list->fleet->reader.now_ms - host->last_seen_ms < roster_patience_ms(host);
+    tm_json_open(json, '{');
+    tm_json_string(tm_json_key(json, "host"), host->name);
+    tm_json_text(tm_json_key(json, "state"), is_retired ? "retired" : is_up ? "up" : "silent");
+    tm_json_put_time(json, "last_seen", host->last_seen_ms);
+    if (!list->is_brief)
+        write_figures(list, index, json);
     tm_json_close(json, '}');
 }
 
@@ -208,25 +216,26 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
 {
     int64_t window_ms;
     uint64_t limit = 0;
-    bool with_retired = false;
+    bool with_retired = false, is_brief = false;
     struct roster_request request;
     struct finding_list findings;
     struct retired_hosts retired;
     TM_TRY(parse_request(call, &request, &limit, err));
     TM_TRY(api_switch(call, "retired", &with_retired, err));
+    TM_TRY(api_switch(call, "brief", &is_brief, err));
     TM_TRY(api_window(call, &window_ms, err));
     TM_TRY(api_heard_findings(call, &findings, err));
     TM_TRY(retired_load(call->api->db, call->arena, &retired, err));
     request.limit = limit ? TM_MIN(limit, UINT32_MAX) + retired.count : 0;
 
     struct fleet fleet = api_fleet(call);
-    struct host_list list = {.fleet = &fleet, .roster = roster_read(&fleet, request)};
+    struct host_list list = {.fleet = &fleet, .is_brief = is_brief, .roster = roster_read(&fleet, request)};
     if (list.roster.left_out)
         api_warn(call,
                  reader_text(&fleet.reader, "%zu hosts that no longer report are left out: give start to list them",
                              list.roster.left_out));
     add_long_silent(&list, request, findings);
-    if ((list.rows = reader_alloc(&fleet.reader, list.roster.count, sizeof *list.rows)))
+    if ((list.rows = reader_alloc(&fleet.reader, list.roster.count, sizeof *list.rows)) && !is_brief)
         fill_rows(&list, scope_of(call, &list, limit || list.roster.left_out > list.roster.count), window_ms, findings);
 
     struct tm_json json = {.out = &call->out};

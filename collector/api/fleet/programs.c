@@ -11,15 +11,17 @@ static const struct {
     const char *key;
     enum quantity quantity;
 } sums[] = {
-    {"anonymous_bytes", QUANTITY_ANONYMOUS}, {"processes", QUANTITY_PROCESSES},
-    {"resident_bytes", QUANTITY_RESIDENT},   {"proportional_bytes", QUANTITY_PROPORTIONAL},
-    {"private_bytes", QUANTITY_PRIVATE},     {"swap_bytes", QUANTITY_SWAP},
+    {"anonymous_bytes", QUANTITY_ANONYMOUS},
+    {"resident_bytes", QUANTITY_RESIDENT},
+    {"proportional_bytes", QUANTITY_PROPORTIONAL},
+    {"private_bytes", QUANTITY_PRIVATE},
+    {"swap_bytes", QUANTITY_SWAP},
 };
 
 struct program_list {
     struct ranking ranking;
     struct readings *sums[TM_COUNT(sums)];
-    struct members *hosts, *users, *versions; /* beside the rows */
+    struct members *users, *versions; /* beside the rows */
     int64_t *findings;
 };
 
@@ -32,10 +34,11 @@ static void write_row(const struct program_list *list, size_t position, struct t
     for (struct label label; labels_next(&rest, &label);)
         if (!tm_slice_is(label.name, LABEL_PROGRAM))
             tm_json_string(tm_json_key_slice(json, label.name), label.value);
-    tm_json_int(tm_json_key(json, "hosts"), (int64_t)list->hosts[position].count);
+    tm_json_int(tm_json_key(json, "hosts"), (int64_t)row->hosts);
     members_write(&list->users[position], tm_json_key(json, "users"));
     members_write(&list->versions[position], tm_json_key(json, "versions"));
-    for (size_t i = 0; i < TM_COUNT(sums); i++)
+    tm_json_put_number(json, "processes", row->processes);
+    for (size_t i = 0; i < TM_COUNT(sums) && list->sums[i]; i++)
         tm_json_put_number(json, sums[i].key, readings_value(list->sums[i], row->labels));
     api_list_write_figures(row, json);
     tm_json_int(tm_json_key(json, "findings"), list->findings[position]);
@@ -72,11 +75,9 @@ static enum tm_status list_programs(struct api_call *call, struct tm_error *err)
     ranking->scope = (struct question){SUBJECT_PROGRAM, .labels = api_labels(call, &fleet.reader, API_PROGRAM_SCOPE)};
     size_t count;
     const size_t *positions = api_list_rank(&request, ranking, &count);
-    for (size_t i = 0; i < TM_COUNT(sums); i++)
+    for (size_t i = 0; i < TM_COUNT(sums) && !request.is_brief; i++)
         list.sums[i] = fleet_ask(&fleet, ranking_question(ranking, sums[i].quantity, COMBINE_SUM));
-    const struct readings *live =
-        members_read(ranking, ranking_growth_question(ranking), LABEL_HOST "," LABEL_USER "," LABEL_VERSION);
-    list.hosts = members_count(ranking, live, LABEL_HOST);
+    const struct readings *live = members_read(ranking, ranking_growth_question(ranking), LABEL_USER "," LABEL_VERSION);
     list.users = members_count(ranking, live, LABEL_USER);
     list.versions = members_count(ranking, live, LABEL_VERSION);
     list.findings = api_list_count_findings(ranking, findings);

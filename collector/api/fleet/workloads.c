@@ -27,7 +27,7 @@ struct pressure {
 struct workload_list {
     struct ranking ranking;
     size_t *positions, count, written;
-    struct members *hosts, *pods, *programs; /* beside the rows, as the next two are */
+    struct members *pods, *programs; /* beside the rows, as the next two are */
     struct pressure *pressures;
     int64_t *findings;
     struct readings *anonymous, *working_set;
@@ -96,12 +96,16 @@ static void fill(struct workload_list *list, struct api_list request, struct fin
     struct question cgroups = ranking_growth_question(ranking), programs = cgroups;
     programs.subject = SUBJECT_PROGRAM;
     programs.quantity = QUANTITY_ANONYMOUS;
-    const struct readings *live = members_read(ranking, cgroups, LABEL_HOST "," LABEL_POD);
-    list->hosts = members_count(ranking, live, LABEL_HOST);
-    list->pods = members_count(ranking, live, LABEL_POD);
+    struct reader *reader = &ranking->fleet->reader;
+    bool has_pods = label_names_include(ranking->by, TM_SLICE(LABEL_WORKLOAD));
+    list->pods =
+        members_count(ranking, has_pods ? members_read(ranking, cgroups, LABEL_POD) : &reader->empty, LABEL_POD);
     list->programs = members_count(ranking, members_read(ranking, programs, LABEL_PROGRAM), LABEL_PROGRAM);
-    list->anonymous = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_ANONYMOUS, COMBINE_SUM));
-    list->working_set = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_WORKING_SET, COMBINE_SUM));
+    list->anonymous = list->working_set = &reader->empty;
+    if (!request.is_brief) {
+        list->anonymous = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_ANONYMOUS, COMBINE_SUM));
+        list->working_set = fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_WORKING_SET, COMBINE_SUM));
+    }
     list->findings = api_list_count_findings(ranking, findings);
     add_limits(list, LIMIT_CGROUP);
     add_limits(list, LIMIT_CGROUP_INHERITED);
@@ -114,7 +118,7 @@ static void write_workload(const struct workload_list *list, size_t position, st
     const struct pressure *pressure = &list->pressures[position];
     tm_json_open(json, '{');
     tm_json_labels(tm_json_key(json, "labels"), row->labels);
-    tm_json_int(tm_json_key(json, "hosts"), (int64_t)list->hosts[position].count);
+    tm_json_int(tm_json_key(json, "hosts"), (int64_t)row->hosts);
     tm_json_int(tm_json_key(json, "pods"), (int64_t)list->pods[position].count);
     members_write(&list->programs[position], tm_json_key(json, "programs"));
     api_list_write_figures(row, json);

@@ -63,9 +63,19 @@ struct catalog_selection {
  * in label order. */
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
                               struct catalog_selection *selection, struct tm_error *err);
-/* Adds to `found` the values of the label `name`, or with an empty name all names, among the series that count. */
-bool catalog_list_labels(struct catalog *catalog, struct tm_slice name, bool (*counts)(void *context, uint32_t number),
-                         void *context, struct tm_map *found);
+
+struct catalog_label_search {
+    const struct filter *filter;
+    int64_t head;
+    bool (*counts)(void *context, uint32_t number);
+    void *context;
+    struct tm_slice name;
+    struct tm_map *found;
+};
+
+/* Adds to `found` the values of the label `name`, or with an empty name all names, among the series that pass the
+ * filter and count. */
+enum tm_status catalog_list_labels(struct catalog *catalog, struct catalog_label_search search, struct tm_error *err);
 /* For qsort_r, with the catalog as context: label order, of anything that begins with a catalog_entry. */
 int catalog_order(const void *a, const void *b, void *context);
 catalog_entry catalog_entry_of(struct catalog *catalog, size_t number);

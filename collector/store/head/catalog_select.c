@@ -25,10 +25,12 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
         (struct chain){NULL, catalog->last_series, catalog->series.count, catalog->pairs.count, catalog->series.count};
     for (size_t i = 0; i < filter->selector.count && !packed.failed; i++) {
         const struct matcher *matcher = &filter->selector.matchers[i];
-        if (matcher->op != MATCH_EQUAL || !filter->required[i])
+        size_t listed;
+        const struct tm_slice *values = matcher_values(matcher, &listed);
+        if (listed != 1 || !filter->required[i])
             continue;
         packed.len = 0;
-        labels_add(&packed, (struct label){matcher->name, matcher->value});
+        labels_add(&packed, (struct label){matcher->name, values[0]});
         const struct pair_record *pair = catalog_find_pair(catalog, tm_buffer_slice(&packed));
         if (pair && pair->series_count >= chain->length)
             continue;
@@ -62,6 +64,27 @@ static size_t list_chain(const struct catalog *catalog, struct chain chain, size
     return count;
 }
 
+/* `verdicts` has one for each pair, and remembers them. */
+static inline enum tm_status test_series(const struct catalog *catalog, const struct filter *filter, int64_t head,
+                                         catalog_entry entry, filter_verdict *verdicts, bool *passes,
+                                         struct tm_error *err)
+{
+    const struct series_record *series = catalog_series(catalog, entry);
+    size_t score = 0;
+    *passes = false;
+    for (size_t i = 0; i < series->label_count; i++) {
+        const struct pair_record *pair = catalog_pair(catalog, series->labels[i].pair);
+        filter_verdict *verdict = &verdicts[pair->number];
+        if (*verdict == FILTER_UNKNOWN)
+            TM_TRY(filter_judge(filter, head, pair_record_bytes(pair), verdict, err));
+        if (*verdict == FILTER_REJECTED)
+            return TM_OK;
+        score += *verdict - FILTER_SCORE_ZERO;
+    }
+    *passes = score == filter->required_count;
+    return TM_OK;
+}
+
 /* Of the selection's entries from `start` on, keeps those that pass the filter. */
 static enum tm_status keep_matches(const struct catalog *catalog, const struct filter *filter, int64_t head,
                                    size_t start, filter_verdict *verdicts, struct catalog_selection *selection,
@@ -72,18 +95,9 @@ static enum tm_status keep_matches(const struct catalog *catalog, const struct f
     for (size_t at = start; at < end; at++) {
         if (at + CATALOG_PREFETCH_DISTANCE < end)
             catalog_prefetch(catalog, selection->entries[at + CATALOG_PREFETCH_DISTANCE]);
-        const struct series_record *series = catalog_series(catalog, selection->entries[at]);
-        bool rejected = false;
-        size_t score = 0;
-        for (size_t i = 0; i < series->label_count; i++) {
-            const struct pair_record *pair = catalog_pair(catalog, series->labels[i].pair);
-            filter_verdict *verdict = &verdicts[pair->number];
-            if (*verdict == FILTER_UNKNOWN)
-                TM_TRY(filter_judge(filter, head, pair_record_bytes(pair), verdict, err));
-            rejected |= *verdict == FILTER_REJECTED;
-            score += *verdict - FILTER_SCORE_ZERO;
-        }
-        if (!rejected && score == filter->required_count)
+        bool passes;
+        TM_TRY(test_series(catalog, filter, head, selection->entries[at], verdicts, &passes, err));
+        if (passes)
             selection->entries[selection->count++] = selection->entries[at];
     }
     return TM_OK;
@@ -177,25 +191,87 @@ enum tm_status catalog_select(struct catalog *catalog, const struct filter *filt
     return status;
 }
 
-bool catalog_list_labels(struct catalog *catalog, struct tm_slice name, bool (*counts)(void *context, uint32_t number),
-                         void *context, struct tm_map *found)
+struct listing {
+    struct catalog *catalog;
+    struct catalog_label_search search;
+    struct chain chain;
+    filter_verdict *verdicts;
+    bool *is_settled; /* for each pair: it is found, or not asked for */
+    struct tm_error *err;
+};
+
+static struct tm_slice text_of(const struct listing *listing, const struct pair_record *pair)
 {
+    struct label label = pair_split(pair_record_bytes(pair));
+    struct tm_slice name = listing->search.name;
+    return !name.len ? label.name : tm_slice_equal(label.name, name) ? label.value : TM_SLICE("");
+}
+
+static bool is_sought(const struct listing *listing, const struct pair_record *pair)
+{
+    if (listing->is_settled[pair->number])
+        return false;
+    struct tm_slice text = text_of(listing, pair);
+    listing->is_settled[pair->number] = !text.len || tm_map_find(listing->search.found, text) != TM_MAP_NONE;
+    return !listing->is_settled[pair->number];
+}
+
+static enum tm_status add_if_vouched(const struct listing *listing, const struct pair_record *pair, catalog_entry entry)
+{
+    struct catalog_label_search search = listing->search;
+    uint32_t number = catalog_number(listing->catalog, entry);
+    bool passes = false;
+    if (number < listing->chain.series_count)
+        TM_TRY(
+            test_series(listing->catalog, search.filter, search.head, entry, listing->verdicts, &passes, listing->err));
+    if (!passes || !search.counts(search.context, number))
+        return TM_OK;
+    listing->is_settled[pair->number] = true;
+    return tm_map_add(search.found, text_of(listing, pair)) == TM_MAP_NONE ? tm_fail_memory(listing->err) : TM_OK;
+}
+
+static enum tm_status list_by_series(const struct listing *listing)
+{
+    const struct catalog *catalog = listing->catalog;
+    for (catalog_entry entry = listing->chain.last; entry; entry = earlier_with(catalog, entry, listing->chain.pair)) {
+        const struct series_record *series = catalog_series(catalog, entry);
+        for (size_t i = 0; i < series->label_count; i++)
+            if (is_sought(listing, catalog_pair(catalog, series->labels[i].pair)))
+                TM_TRY(add_if_vouched(listing, catalog_pair(catalog, series->labels[i].pair), entry));
+    }
+    return TM_OK;
+}
+
+/* Where the selector names no pair, each value's own series are tried until one passes. */
+static enum tm_status list_by_pairs(const struct listing *listing)
+{
+    struct catalog *catalog = listing->catalog;
     pthread_mutex_lock(&catalog->lock);
     uint32_t reference = catalog->last_pair;
     pthread_mutex_unlock(&catalog->lock);
     for (const struct pair_record *pair; reference; reference = pair->earlier) {
         pair = catalog_pair(catalog, reference);
-        struct label label = pair_split(pair_record_bytes(pair));
-        struct tm_slice text = name.len ? label.value : label.name;
-        if ((name.len && !tm_slice_equal(label.name, name)) || tm_map_find(found, text) != TM_MAP_NONE)
+        if (pair->number >= listing->chain.pair_count || !is_sought(listing, pair))
             continue;
         pthread_mutex_lock(&catalog->lock);
         catalog_entry entry = pair->last_series;
         pthread_mutex_unlock(&catalog->lock);
-        while (entry && !counts(context, catalog_number(catalog, entry)))
-            entry = earlier_with(catalog, entry, pair);
-        if (entry && tm_map_add(found, text) == TM_MAP_NONE)
-            return false;
+        for (; entry && !listing->is_settled[pair->number]; entry = earlier_with(catalog, entry, pair))
+            TM_TRY(add_if_vouched(listing, pair, entry));
     }
-    return true;
+    return TM_OK;
+}
+
+enum tm_status catalog_list_labels(struct catalog *catalog, struct catalog_label_search search, struct tm_error *err)
+{
+    struct listing listing = {catalog, search, .err = err};
+    TM_TRY(shortest_chain(catalog, search.filter, &listing.chain, err));
+    listing.verdicts = calloc(listing.chain.pair_count + 1, sizeof *listing.verdicts);
+    listing.is_settled = calloc(listing.chain.pair_count + 1, sizeof *listing.is_settled);
+    enum tm_status status = !listing.verdicts || !listing.is_settled            ? tm_fail_memory(err)
+                            : listing.chain.length < listing.chain.series_count ? list_by_series(&listing)
+                                                                                : list_by_pairs(&listing);
+    free(listing.verdicts);
+    free(listing.is_settled);
+    return status;
 }

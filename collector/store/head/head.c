@@ -275,10 +275,12 @@ static bool overlaps_range(void *context, uint32_t number)
     return range_overlaps(span, search->range);
 }
 
-bool head_list_labels(struct head *head, struct store_range range, struct tm_slice name, struct tm_map *found)
+enum tm_status head_list_labels(struct head *head, const struct filter *filter, struct store_range range,
+                                struct tm_slice name, struct tm_map *found, struct tm_error *err)
 {
-    return !range_overlaps(head_size(head).span, range) ||
-           catalog_list_labels(head->catalog, name, overlaps_range, &(struct label_search){head, range}, found);
+    struct catalog_label_search search = {filter, head->number, overlaps_range, &(struct label_search){head, range},
+                                          name,   found};
+    return range_overlaps(head_size(head).span, range) ? catalog_list_labels(head->catalog, search, err) : TM_OK;
 }
 
 size_t head_count_live(struct head *head)

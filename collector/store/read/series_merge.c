@@ -30,18 +30,18 @@ static void add_cursor(struct series_merge *merge, struct cursor *cursor)
     merge->cursors[merge->cursor_count++] = merge->present[merge->present_count++] = cursor;
 }
 
-enum tm_status series_merge_add_segment(struct series_merge *merge, struct segment *segment, const bool *passed_over,
+enum tm_status series_merge_add_segment(struct series_merge *merge, struct segment *segment, const bool *wanted,
                                         struct tm_error *err)
 {
     if (!range_overlaps(segment->span, merge->reading.range))
         return TM_OK;
     struct cursor *cursor = NULL;
-    TM_TRY(segment_cursor_open(segment, &merge->reading, passed_over, &cursor, err));
+    TM_TRY(segment_cursor_open(segment, &merge->reading, wanted, &cursor, err));
     add_cursor(merge, cursor);
     return TM_OK;
 }
 
-enum tm_status series_merge_add_heads(struct series_merge *merge, struct tm_error *err)
+static enum tm_status add_heads(struct series_merge *merge, struct tm_error *err)
 {
     for (size_t i = 0; i < merge->view->head_count; i++) {
         struct cursor *cursor = NULL;
@@ -71,7 +71,7 @@ enum tm_status series_merge_open(struct series_merge *merge, struct store *store
     TM_TRY(series_merge_begin(merge, store, view, selector, range, err));
     for (size_t i = 0; i < view->segment_count; i++)
         TM_TRY(series_merge_add_segment(merge, view->segments[i], NULL, err));
-    return series_merge_add_heads(merge, err);
+    return add_heads(merge, err);
 }
 
 enum tm_status series_merge_fork(struct series_merge *merge, const struct series_merge *from, struct tm_error *err)

@@ -23,11 +23,10 @@ struct series_merge {
  */
 enum tm_status series_merge_begin(struct series_merge *merge, struct store *store, struct view *view,
                                   struct selector selector, struct store_range range, struct tm_error *err);
-/* Oldest first. `passed_over` has a flag for each block, or is NULL. */
-enum tm_status series_merge_add_segment(struct series_merge *merge, struct segment *segment, const bool *passed_over,
+/* Oldest first. `wanted` is as for segment_cursor_open. */
+enum tm_status series_merge_add_segment(struct series_merge *merge, struct segment *segment, const bool *wanted,
                                         struct tm_error *err);
-enum tm_status series_merge_add_heads(struct series_merge *merge, struct tm_error *err);
-/* Those three in one, for the whole view. */
+/* Those two in one, for the whole view with its heads. */
 enum tm_status series_merge_open(struct series_merge *merge, struct store *store, struct view *view,
                                  struct selector selector, struct store_range range, struct tm_error *err);
 /* In place of opening: a copy of a merge that was captured, and is at a series. */

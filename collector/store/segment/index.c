@@ -4,7 +4,10 @@
 
 #include "collector/store/format/pair.h"
 
-enum { PAGE_BYTES = 8 * 1024 };
+enum {
+    PAGE_BYTES = 8 * 1024,
+    MOST_VALUES_LOOKED_UP = 16, /* for more, it is quicker to test every value of the label */
+};
 
 /* Postings are numbered from 1, and each pair's are chained backwards. */
 struct index_posting {
@@ -180,8 +183,15 @@ enum tm_status index_narrow(struct segment *segment, struct scan_context *readin
     struct narrowing narrowing = {matcher, calloc(count + 1, sizeof(bool)), count};
     if (!narrowing.found)
         return tm_fail_memory(err);
-    struct label label = {matcher->name, matcher->op == MATCH_EQUAL ? matcher->value : TM_SLICE("")};
-    enum tm_status status = visit_label(segment, reading, label, mark_blocks, &narrowing, err);
+    size_t listed;
+    const struct tm_slice *values = matcher_values(matcher, &listed);
+    enum tm_status status = TM_OK;
+    if (!values || listed > MOST_VALUES_LOOKED_UP)
+        status = visit_label(segment, reading, (struct label){.name = matcher->name}, mark_blocks, &narrowing, err);
+    else
+        for (size_t i = 0; status == TM_OK && i < listed; i++)
+            status =
+                visit_label(segment, reading, (struct label){matcher->name, values[i]}, mark_blocks, &narrowing, err);
     for (size_t i = 0; status == TM_OK && i < count; i++)
         wanted[i] &= narrowing.found[i];
     free(narrowing.found);
@@ -235,4 +245,40 @@ enum tm_status index_labels(struct segment *segment, struct scan_context *readin
             TM_TRY(visit_page(segment, reading, page, TM_SLICE(""), collect, &collecting, err));
     }
     return TM_OK;
+}
+
+struct novelty {
+    const struct tm_map *known;
+    bool one_each;
+    const bool *wanted;
+    bool *chosen;
+    size_t block_count;
+};
+
+static enum tm_status choose_if_new(void *context, struct label label, struct tm_slice steps, struct tm_error *err)
+{
+    (void)err;
+    const struct novelty *novelty = context;
+    if (tm_map_find(novelty->known, label.value) != TM_MAP_NONE)
+        return TM_OK;
+    for (uint64_t block = UINT64_MAX; take_block(&steps, &block) && block < novelty->block_count;) {
+        novelty->chosen[block] = novelty->wanted[block];
+        if (novelty->one_each && novelty->wanted[block])
+            break;
+    }
+    return TM_OK;
+}
+
+enum tm_status index_narrow_to_new(struct segment *segment, struct scan_context *reading, struct tm_slice name,
+                                   const struct tm_map *known, bool one_each, bool *wanted, struct tm_error *err)
+{
+    size_t count = (size_t)segment->blocks;
+    struct novelty novelty = {known, one_each, wanted, calloc(count + 1, sizeof(bool)), count};
+    if (!novelty.chosen)
+        return tm_fail_memory(err);
+    enum tm_status status = visit_label(segment, reading, (struct label){.name = name}, choose_if_new, &novelty, err);
+    if (status == TM_OK)
+        memcpy(wanted, novelty.chosen, count);
+    free(novelty.chosen);
+    return status;
 }

@@ -40,3 +40,6 @@ enum tm_status index_narrow_by_time(struct segment *segment, struct scan_context
 /* Adds to `found` the label's values in the wanted blocks; with an empty name, all names. */
 enum tm_status index_labels(struct segment *segment, struct scan_context *reading, struct tm_slice name,
                             const bool *wanted, struct tm_map *found, struct tm_error *err);
+/* Leaves wanted only the blocks that have a value of the label that is not known; with `one_each`, one for a value. */
+enum tm_status index_narrow_to_new(struct segment *segment, struct scan_context *reading, struct tm_slice name,
+                                   const struct tm_map *known, bool one_each, bool *wanted, struct tm_error *err);

@@ -130,46 +130,50 @@ static enum tm_status fork_cursor(const struct cursor *cursor, struct scan_conte
     return self->block.series_count ? parse_block(copy) : TM_OK;
 }
 
-static size_t count_wanted(const struct segment_cursor *self)
+static size_t count_wanted(const struct segment *segment, const bool *wanted)
 {
     size_t count = 0;
-    for (int64_t i = 0; i < self->segment->blocks; i++)
-        count += self->wanted[i];
+    for (int64_t i = 0; i < segment->blocks; i++)
+        count += wanted[i];
     return count;
 }
 
-static enum tm_status narrow_by_time(struct segment_cursor *self, struct tm_error *err)
+static enum tm_status narrow_by_time(struct segment *segment, struct scan_context *reading, bool *wanted,
+                                     struct tm_error *err)
 {
-    enum tm_status status = index_narrow_by_time(self->segment, self->reading, range_overlaps, self->wanted, err);
+    if (count_wanted(segment, wanted) <= 1)
+        return TM_OK;
+    enum tm_status status = index_narrow_by_time(segment, reading, range_overlaps, wanted, err);
     return status == TM_CORRUPT ? TM_OK : status;
 }
 
 /* The index only saves work, so a damaged one is done without. What is cheap to look up goes first: a short list of
- * spans, which rules out a segment that only a few series stretch into the range, and then exact values. */
-static enum tm_status choose_blocks(struct segment_cursor *self, const bool *passed_over, struct tm_error *err)
+ * spans, which rules out a segment that only a few series stretch into the range, and then listed values. */
+enum tm_status segment_choose_blocks(struct segment *segment, struct scan_context *reading, bool *wanted,
+                                     struct tm_error *err)
 {
-    const struct filter *filter = &self->reading->filter;
-    for (int64_t i = 0; i < self->segment->blocks; i++)
-        self->wanted[i] = !passed_over || !passed_over[i];
-    bool has_few_spans = self->segment->blocks <= FEW_SPANS;
+    const struct filter *filter = &reading->filter;
+    memset(wanted, true, (size_t)segment->blocks);
+    bool has_few_spans = segment->blocks <= FEW_SPANS;
     /* Reading a last block costs about as much as a lookup, but one that the spans left seldom has the labels. */
     size_t few_enough = has_few_spans ? 0 : 1;
-    if (has_few_spans && count_wanted(self) > 1)
-        TM_TRY(narrow_by_time(self, err));
-    for (int exact = 1; exact >= 0 && self->segment->page_count; exact--) {
-        for (size_t i = 0; i < filter->selector.count; i++) {
+    if (has_few_spans)
+        TM_TRY(narrow_by_time(segment, reading, wanted, err));
+    for (int listed = 1; listed >= 0 && segment->page_count; listed--) {
+        for (size_t i = 0, values; i < filter->selector.count; i++) {
             const struct matcher *matcher = &filter->selector.matchers[i];
-            if (!filter->required[i] || (matcher->op == MATCH_EQUAL) != exact || count_wanted(self) <= few_enough)
+            if (!filter->required[i] || (matcher_values(matcher, &values) != NULL) != listed ||
+                count_wanted(segment, wanted) <= few_enough)
                 continue;
-            enum tm_status status = index_narrow(self->segment, self->reading, matcher, self->wanted, err);
+            enum tm_status status = index_narrow(segment, reading, matcher, wanted, err);
             if (status != TM_OK && status != TM_CORRUPT)
                 return status;
         }
     }
-    return has_few_spans || count_wanted(self) <= 1 ? TM_OK : narrow_by_time(self, err);
+    return has_few_spans ? TM_OK : narrow_by_time(segment, reading, wanted, err);
 }
 
-enum tm_status segment_cursor_open(struct segment *segment, struct scan_context *reading, const bool *passed_over,
+enum tm_status segment_cursor_open(struct segment *segment, struct scan_context *reading, const bool *wanted,
                                    struct cursor **out, struct tm_error *err)
 {
     struct segment_cursor *self = malloc(sizeof *self);
@@ -180,7 +184,11 @@ enum tm_status segment_cursor_open(struct segment *segment, struct scan_context 
         .segment = segment,
         .reading = reading,
         .wanted = malloc((size_t)segment->blocks + 1)};
-    enum tm_status status = self->wanted ? choose_blocks(self, passed_over, err) : tm_fail_memory(err);
+    enum tm_status status = self->wanted ? TM_OK : tm_fail_memory(err);
+    if (status == TM_OK && wanted)
+        memcpy(self->wanted, wanted, (size_t)segment->blocks);
+    else if (status == TM_OK)
+        status = segment_choose_blocks(segment, reading, self->wanted, err);
     if (status != TM_OK) {
         close_cursor(&self->cursor);
         return status;

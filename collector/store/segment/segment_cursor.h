@@ -3,6 +3,9 @@
 
 #include "collector/store/segment/segment.h"
 
-/* `passed_over` has a flag for each block, or is NULL. */
-enum tm_status segment_cursor_open(struct segment *segment, struct scan_context *reading, const bool *passed_over,
+/* Sets a flag for each block: whether the index and the range leave it. */
+enum tm_status segment_choose_blocks(struct segment *segment, struct scan_context *reading, bool *wanted,
+                                     struct tm_error *err);
+/* Reads the wanted blocks, or with NULL those that it chooses. */
+enum tm_status segment_cursor_open(struct segment *segment, struct scan_context *reading, const bool *wanted,
                                    struct cursor **out, struct tm_error *err);
