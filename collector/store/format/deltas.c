@@ -189,7 +189,7 @@ static inline bool word_take(uint64_t *word, unsigned k, uint64_t *code)
 {
     uint64_t zeros = (uint64_t)__builtin_ctzll(*word);
     uint64_t from_one = *word >> zeros;
-    uint64_t rest = from_one >> (k + 1);
+    uint64_t rest = from_one >> 1 >> k; /* in two steps, as damage can make k 63 */
     if (zeros >= RICE_ESCAPE || !rest)
         return false;
     *code = zeros << k | low_bits(from_one >> 1, k);
