@@ -12,7 +12,7 @@
 /* HELP, TYPE and UNIT for as many names as are kept. */
 enum { MAX_METADATA_ENTRIES = 3 * METADATA_MAX_NAMES };
 
-enum { USUAL_BYTES_A_SAMPLE = 128 };
+enum { USUAL_BYTES_A_SAMPLE = 128, MOST_GUESSES = 64 };
 
 /* The series that the next samples belong to. */
 struct push_target {
@@ -180,14 +180,19 @@ static enum tm_status add_series(struct push *push, struct remote_write_item *it
 static enum tm_status add_usual_series(struct push *push, struct remote_write_reader *reader, struct tm_error *err)
 {
     struct push_target target = {0};
-    struct remote_write_guess guess;
-    while (remote_write_guess(reader, &guess) &&
-           (target.series = store_batch_find(push->batch, push->spelling_key, guess.spelling))) {
-        TM_TRY(add_sample(push, &target, guess.sample, err));
-        reader->rest = guess.rest;
-        push->series_read++;
+    struct remote_write_guess guesses[MOST_GUESSES];
+    /* Few at first, so that little is wasted on a push of new series. */
+    for (size_t most = 1;; most = TM_MIN(4 * most, TM_COUNT(guesses))) {
+        size_t count = remote_write_guess(reader, guesses, most), right = 0;
+        while (right < count &&
+               (target.series = store_batch_find(push->batch, push->spelling_key, guesses[right].spelling)))
+            TM_TRY(add_sample(push, &target, guesses[right++].sample, err));
+        if (right)
+            remote_write_skip_past(reader, &guesses[right - 1]);
+        push->series_read += right;
+        if (right < most)
+            return TM_OK;
     }
-    return TM_OK;
 }
 
 static enum tm_status add_items(struct push *push, struct remote_write_reader *reader, struct tm_error *err)
@@ -248,6 +253,7 @@ enum tm_status push_read(struct push *push, enum ingest_format format, struct tm
     struct push_scratch *scratch = push->scratch;
     bool is_text = format == INGEST_TEXT || format == INGEST_OPENMETRICS;
     push->is_text = is_text;
+    store_batch_expect(push->batch, body.len / USUAL_BYTES_A_SAMPLE);
     if (push->live)
         live_set_expect(push->live, body.len / USUAL_BYTES_A_SAMPLE);
     push->spelling_key =

@@ -20,7 +20,7 @@ enum {
     V2_METADATA_UNIT = PROTOBUF_TAG(4, PROTOBUF_VARINT),
 };
 
-enum { USUAL_SAMPLE_BYTES = 16 };
+enum { USUAL_SAMPLE_BYTES = 16, USUAL_FIELD_BYTES = 2 + USUAL_SAMPLE_BYTES, READ_AHEAD_BYTES = 1024 };
 
 struct remote_write_symbol {
     struct tm_slice text;
@@ -260,17 +260,34 @@ static inline bool read_usual_sample(struct tm_slice bytes, struct tm_sample *sa
     return true;
 }
 
-bool remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guess)
+size_t remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guesses, size_t most)
 {
-    struct tm_slice rest = reader->rest;
-    struct tm_slice series;
-    if (reader->version_2 || rest.len == 0 || *tm_slice_take(&rest, 1).ptr != REMOTE_WRITE_SERIES ||
-        !tm_slice_take_sized(&rest, &series) || series.len <= 2 + USUAL_SAMPLE_BYTES)
-        return false;
-    guess->spelling = tm_slice_take(&series, series.len - 2 - USUAL_SAMPLE_BYTES);
-    guess->rest = rest;
-    const char *head = tm_slice_take(&series, 2).ptr;
-    return head[0] == REMOTE_WRITE_SAMPLE && head[1] == USUAL_SAMPLE_BYTES && read_usual_sample(series, &guess->sample);
+    if (reader->version_2 || reader->rest.len == 0)
+        return 0;
+    const unsigned char *at = (const unsigned char *)reader->rest.ptr, *end = at + reader->rest.len;
+    size_t count = 0;
+    for (; count < most && end - at > USUAL_FIELD_BYTES && at[0] == REMOTE_WRITE_SERIES; count++) {
+        __builtin_prefetch(at + TM_MIN(end - at, READ_AHEAD_BYTES));
+        /* A longer series has a length of three bytes. */
+        bool is_long = at[1] >= 0x80;
+        size_t length = is_long ? (at[1] & 0x7FU) | (size_t)at[2] << 7 : at[1];
+        at += 2 + is_long;
+        if (length <= USUAL_FIELD_BYTES || length >= 1 << 14 || length > (size_t)(end - at))
+            break;
+        const char *field = (const char *)at + length - USUAL_FIELD_BYTES;
+        if (field[0] != REMOTE_WRITE_SAMPLE || field[1] != USUAL_SAMPLE_BYTES ||
+            !read_usual_sample((struct tm_slice){field + 2, USUAL_SAMPLE_BYTES}, &guesses[count].sample))
+            break;
+        guesses[count].spelling = (struct tm_slice){(const char *)at, length - USUAL_FIELD_BYTES};
+        at += length;
+    }
+    return count;
+}
+
+void remote_write_skip_past(struct remote_write_reader *reader, const struct remote_write_guess *guess)
+{
+    tm_slice_take(&reader->rest,
+                  (size_t)(guess->spelling.ptr - reader->rest.ptr) + guess->spelling.len + USUAL_FIELD_BYTES);
 }
 
 static enum tm_status read_any_sample(struct tm_slice rest, struct tm_sample *sample, struct tm_error *err)

@@ -70,13 +70,14 @@ enum tm_status remote_write_next_sample(struct tm_slice *samples, struct tm_samp
 struct remote_write_guess {
     struct tm_slice spelling;
     struct tm_sample sample;
-    struct tm_slice rest; /* the reader's, once the series is taken */
 };
 
 /* A short cut for 1.0, where a series is nearly always its labels and then one sample of 18 bytes: takes the next
- * series for that, without walking through its labels. The guess is right if remote_write_labels() has accepted that
- * spelling before. False if the series looks otherwise. */
-bool remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guess);
+ * series for that, up to `most` and for as long as they look so, without walking through their labels. A guess is right
+ * if those before it are, and remote_write_labels() has accepted that spelling before. Returns how many. */
+size_t remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guesses, size_t most);
+/* Moves the reader past a guess that was right. */
+void remote_write_skip_past(struct remote_write_reader *reader, const struct remote_write_guess *guess);
 
 /* Appends the packed labels of a spelling, within the limits of series.h. */
 enum tm_status remote_write_labels(struct tm_slice spelling, struct tm_buffer *packed, struct tm_error *err);

@@ -6,7 +6,7 @@
 #include "collector/store/journal/journal.h"
 #include "collector/store/read/repeats.h"
 
-enum { FIRST_CAPACITY = 256 };
+enum { MOST_EXPECTED = 16384 };
 
 struct store_batch {
     struct journal_push push; /* its head counts this among its open batches */
@@ -79,20 +79,37 @@ uint64_t store_series_hash(const struct store_series *series)
     return series->labels_hash;
 }
 
+void store_batch_expect(struct store_batch *batch, size_t samples)
+{
+    (void)TM_RESERVE(batch->push.samples, batch->capacity, TM_MIN(samples + samples / 4, (size_t)MOST_EXPECTED));
+}
+
+static inline void append(struct store_batch *batch, uint32_t series, struct tm_sample sample)
+{
+    batch->push.samples[batch->push.count++] = (struct row_sample){.series = series, .sample = sample};
+    batch->push.series_end = TM_MAX(batch->push.series_end, (size_t)series + 1);
+}
+
+/* Apart, so that the usual case needs no stack frame. */
+static __attribute__((noinline)) void grow_and_append(struct store_batch *batch, uint32_t series,
+                                                      struct tm_sample sample)
+{
+    if (TM_RESERVE(batch->push.samples, batch->capacity, batch->push.count + 1))
+        append(batch, series, sample);
+    else
+        batch->failed = true;
+}
+
 void store_batch_add(struct store_batch *batch, struct store_series *series, int64_t time_ms, double value)
 {
-    if (time_ms < batch->accepted.from_ms) {
+    if (time_ms < batch->accepted.from_ms)
         batch->push.outcome.too_old++;
-    } else if (time_ms > batch->accepted.to_ms) {
+    else if (time_ms > batch->accepted.to_ms)
         batch->push.outcome.too_new++;
-    } else if (TM_RESERVE(batch->push.samples, batch->capacity,
-                          TM_MAX(batch->push.count + 1, (size_t)FIRST_CAPACITY))) {
-        batch->push.samples[batch->push.count++] =
-            (struct row_sample){.series = series->number, .sample = {time_ms, value}};
-        batch->push.series_end = TM_MAX(batch->push.series_end, (size_t)series->number + 1);
-    } else {
-        batch->failed = true;
-    }
+    else if (batch->push.count < batch->capacity)
+        append(batch, series->number, (struct tm_sample){time_ms, value});
+    else
+        grow_and_append(batch, series->number, (struct tm_sample){time_ms, value});
 }
 
 void store_batch_count_exactly(struct store_batch *batch)

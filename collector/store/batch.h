@@ -26,6 +26,8 @@ struct store_series *store_batch_intern(struct store_batch *batch, unsigned form
 /* tm_hash(packed labels, 0), without the work. */
 uint64_t store_series_hash(const struct store_series *series);
 
+/* Makes room for about this many samples at once. */
+void store_batch_expect(struct store_batch *batch, size_t samples);
 /* In any order. Running out of memory fails the batch when it is submitted. */
 void store_batch_add(struct store_batch *batch, struct store_series *series, int64_t time_ms, double value);
 

@@ -1,6 +1,8 @@
 /* varint.h: integers in seven-bit groups, lowest first, as protobuf writes them. */
 #pragma once
 
+#include <endian.h>
+
 #include "common/base/buffer.h"
 
 enum { TM_VARINT_MAX_BYTES = 10 };
@@ -23,6 +25,21 @@ static inline char *tm_varint_put(char *out, uint64_t value)
         *out++ = (char)(value | 0x80);
     *out++ = (char)value;
     return out;
+}
+
+/* The same, for numbers whose length no branch predictor could guess. It may write TM_VARINT_MAX_BYTES, whatever the
+ * length. */
+static inline char *tm_varint_put_erratic(char *out, uint64_t value)
+{
+    if (value >> 28)
+        return tm_varint_put(out, value);
+    /* Opens a gap after each group of seven bits: between the halves, and then within each. */
+    uint32_t groups = (uint32_t)((value & 0x3FFF) | (value & 0xFFFC000) << 2);
+    groups = (groups & 0x007F007F) | (groups & 0x3F803F80) << 1;
+    unsigned last = (31 - (unsigned)__builtin_clz(groups | 1)) / 8;
+    groups = htole32(groups | 0x808080U >> 8 * (3 - last));
+    memcpy(out, &groups, sizeof groups);
+    return out + last + 1;
 }
 
 static inline void tm_buffer_add_varint(struct tm_buffer *buffer, uint64_t value)
@@ -53,6 +70,24 @@ static inline bool tm_slice_take_varint(struct tm_slice *rest, uint64_t *out)
         }
     }
     return false;
+}
+
+/* The same, for numbers whose length no branch predictor could guess. */
+static inline bool tm_slice_take_erratic_varint(struct tm_slice *rest, uint64_t *out)
+{
+    uint32_t groups = UINT32_MAX;
+    if (rest->len >= sizeof groups)
+        memcpy(&groups, rest->ptr, sizeof groups);
+    groups = le32toh(groups);
+    uint32_t ends = ~groups & 0x80808080;
+    if (!ends)
+        return tm_slice_take_varint(rest, out);
+    groups &= ends ^ (ends - 1);
+    groups = (groups & 0x007F007F) | (groups & 0x7F007F00) >> 1;
+    *out = (groups & 0x3FFF) | (groups & 0x3FFF0000) >> 2;
+    size_t length = (size_t)__builtin_ctz(ends) / 8 + 1;
+    *rest = (struct tm_slice){rest->ptr + length, rest->len - length};
+    return true;
 }
 
 static inline bool tm_slice_take_sized(struct tm_slice *rest, struct tm_slice *out)

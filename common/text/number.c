@@ -1,6 +1,7 @@
 /* Everyday values are converted with exact 128-bit arithmetic; the C library takes the very large and very small. */
 #include "common/text/number.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -226,13 +227,33 @@ static bool is_digit(char c)
     return (unsigned char)(c - '0') < 10;
 }
 
-/* Appends to *digits, which wraps past MAX_U64_DIGITS. Returns the position after them. */
-static size_t scan_digits(struct tm_slice text, size_t at, uint64_t *digits)
+/* The number in the first `count` of eight digits, which are a byte each with the first lowest. Neighbours are joined
+ * into pairs, then fours, then all. */
+static uint64_t join_digits(uint64_t digits, unsigned count)
 {
-    uint64_t value = *digits;
+    digits <<= 8 * (8 - count);
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF;
+    return (digits * 10000 + (digits >> 32)) & 0xFFFFFFFF;
+}
+
+/* Appends to *digits, which wraps past MAX_U64_DIGITS. Returns the position after them. */
+static inline size_t scan_digits(struct tm_slice text, size_t at, uint64_t *digits)
+{
+    static const uint32_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    const uint64_t each_byte = 0x0101010101010101;
+    for (uint64_t word; text.len - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text.ptr + at, sizeof word);
+        word = le64toh(word) ^ '0' * each_byte;
+        uint64_t others = (word | (word + (0x80 - 10) * each_byte)) & 0x80 * each_byte;
+        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+        if (count)
+            *digits = *digits * tens[count] + join_digits(word, count);
+        if (others)
+            return at + count;
+    }
     for (; at < text.len && is_digit(text.ptr[at]); at++)
-        value = value * 10 + (uint64_t)(text.ptr[at] - '0');
-    *digits = value;
+        *digits = *digits * 10 + (uint64_t)(text.ptr[at] - '0');
     return at;
 }
 

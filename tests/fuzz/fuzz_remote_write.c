@@ -28,15 +28,20 @@ static void check_round_trip(struct tm_slice labels, struct tm_sample sample)
 static void check_guess(struct tm_slice body)
 {
     struct remote_write_reader reader = {.rest = body};
-    struct remote_write_guess guess;
+    struct remote_write_guess guesses[4];
     struct remote_write_item item;
     struct tm_sample sample;
     struct tm_buffer labels = {0};
-    if (remote_write_guess(&reader, &guess) && remote_write_labels(guess.spelling, &labels, NULL) == TM_OK &&
-        (remote_write_next(&reader, &item, NULL) != TM_OK || reader.rest.len != guess.rest.len ||
-         remote_write_next_sample(&item.samples, &sample, NULL) != TM_OK || sample.time_ms != guess.sample.time_ms ||
-         tm_bits_of(sample.value) != tm_bits_of(guess.sample.value)))
-        abort();
+    size_t count = remote_write_guess(&reader, guesses, TM_COUNT(guesses));
+    for (size_t i = 0; i < count && remote_write_labels(guesses[i].spelling, &labels, NULL) == TM_OK; i++) {
+        struct remote_write_reader skipping = {.rest = body};
+        remote_write_skip_past(&skipping, &guesses[i]);
+        if (remote_write_next(&reader, &item, NULL) != TM_OK || reader.rest.len != skipping.rest.len ||
+            remote_write_next_sample(&item.samples, &sample, NULL) != TM_OK ||
+            sample.time_ms != guesses[i].sample.time_ms ||
+            tm_bits_of(sample.value) != tm_bits_of(guesses[i].sample.value))
+            abort();
+    }
     remote_write_close(&reader);
     tm_buffer_free(&labels);
 }

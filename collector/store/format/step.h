@@ -25,8 +25,8 @@ static inline int64_t step_round(double value)
     return step_in_range(value) ? (int64_t)(value + copysign(0.5, value)) : 0;
 }
 
-/* Writes the step at *out and moves that on. The caller stores the kind. */
-static inline enum step_kind step_put(char **out, double before, double value)
+/* Writes the step at *out, which needs room for STEP_MAX_BYTES, and moves that on. The caller stores the kind. */
+static inline __attribute__((always_inline)) enum step_kind step_put(char **out, double before, double value)
 {
     uint64_t bits = tm_bits_of(value);
     if (bits == tm_bits_of(before))
@@ -35,12 +35,12 @@ static inline enum step_kind step_put(char **out, double before, double value)
     if (tm_bits_of((double)whole) == bits) {
         int64_t step = whole - step_round(before);
         bool pages = step % STEP_PAGE == 0;
-        *out = tm_varint_put(*out, tm_zigzag(pages ? step / STEP_PAGE : step));
+        *out = tm_varint_put_erratic(*out, tm_zigzag(pages ? step / STEP_PAGE : step));
         return pages ? STEP_PAGES : STEP_ONES;
     }
     int64_t hundredths = step_round(value * 100);
     if (tm_bits_of((double)hundredths / 100) == bits) {
-        *out = tm_varint_put(*out, tm_zigzag(hundredths - step_round(before * 100)));
+        *out = tm_varint_put_erratic(*out, tm_zigzag(hundredths - step_round(before * 100)));
         return STEP_HUNDREDTHS;
     }
     bits = htole64(bits);
@@ -60,7 +60,7 @@ static inline bool step_take(struct tm_slice *rest, unsigned kind, double *value
         *value = tm_from_bits(le64toh(code));
         return true;
     }
-    if (kind >= STEP_BITS || !tm_slice_take_varint(rest, &code))
+    if (kind >= STEP_BITS || !tm_slice_take_erratic_varint(rest, &code))
         return false;
     uint64_t step = (uint64_t)tm_unzigzag(code);
     if (kind == STEP_HUNDREDTHS)

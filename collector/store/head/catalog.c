@@ -58,7 +58,8 @@ struct catalog *catalog_new(void)
     pthread_mutex_init(&catalog->lock, NULL);
     pthread_mutex_init(&catalog->order_lock, NULL);
     catalog->seed = tm_random_seed();
-    catalog->low_seed = tm_random_seed();
+    for (size_t i = 0; i < TM_COUNT(catalog->low_secret); i++)
+        catalog->low_secret[i] = tm_random_seed();
     if (table_make_room(&catalog->pairs) && table_make_room(&catalog->series) && table_make_room(&catalog->spellings))
         return catalog;
     catalog_free(catalog);
@@ -195,7 +196,7 @@ bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *numb
 /* Enough to check one guess. A search among all spellings needs the high half as well. */
 static inline uint64_t low_hash(const struct catalog *catalog, unsigned format, struct tm_slice spelling)
 {
-    return XXH3_64bits_withSeed(spelling.ptr, spelling.len, catalog->low_seed + format);
+    return XXH3_64bits_withSecret(spelling.ptr, spelling.len, catalog->low_secret, sizeof catalog->low_secret) + format;
 }
 
 static uint64_t high_hash(const struct catalog *catalog, unsigned format, struct tm_slice spelling)
@@ -222,27 +223,32 @@ static struct store_series *follow(struct catalog *catalog, struct store_series 
     return reference ? slab_at(&catalog->spelling_slab, reference) : NULL;
 }
 
-struct store_series *catalog_find(struct catalog *catalog, struct store_series *previous, unsigned format,
-                                  struct tm_slice spelling)
+/* Apart, so that a right guess need not save the registers for this. */
+static __attribute__((noinline)) struct store_series *search(struct catalog *catalog, struct store_series *previous,
+                                                             unsigned format, struct tm_slice spelling, uint64_t low)
 {
-    /* Senders repeat their order, so the guess mostly saves the lock and a cache miss in the table. */
-    uint32_t guess = previous ? atomic_load_explicit(&previous->successor, memory_order_acquire) : 0;
-    struct store_series *guessed = guess ? slab_at(&catalog->spelling_slab, guess) : NULL;
-    if (guessed) {
-        __builtin_prefetch(guessed);
-        /* Those that will follow it mostly arrived just after it. */
-        if (guess % (1U << SLAB_PAGE_BITS) * SLAB_UNIT + SPELLINGS_AHEAD_BYTES < SLAB_PAGE_BYTES)
-            __builtin_prefetch((const char *)guessed + SPELLINGS_AHEAD_BYTES);
-    }
-    uint64_t low = low_hash(catalog, format, spelling);
-    if (guessed && guessed->hash_low == low)
-        return guessed;
-
     XXH128_hash_t hash = {low, high_hash(catalog, format, spelling)};
     pthread_mutex_lock(&catalog->lock);
     uint32_t reference = spelling_slot(catalog, &hash)->reference;
     pthread_mutex_unlock(&catalog->lock);
     return follow(catalog, previous, reference);
+}
+
+struct store_series *catalog_find(struct catalog *catalog, struct store_series *previous, unsigned format,
+                                  struct tm_slice spelling)
+{
+    uint64_t low = low_hash(catalog, format, spelling);
+    /* Senders repeat their order, so the guess mostly saves the lock and a cache miss in the table. */
+    uint32_t guess = previous ? atomic_load_explicit(&previous->successor, memory_order_acquire) : 0;
+    if (guess) {
+        struct store_series *guessed = slab_at(&catalog->spelling_slab, guess);
+        /* Those that will follow it mostly arrived just after it. */
+        if (guess % (1U << SLAB_PAGE_BITS) * SLAB_UNIT + SPELLINGS_AHEAD_BYTES < SLAB_PAGE_BYTES)
+            __builtin_prefetch((const char *)guessed + SPELLINGS_AHEAD_BYTES);
+        if (guessed->hash_low == low)
+            return guessed;
+    }
+    return search(catalog, previous, format, spelling, low);
 }
 
 static uint32_t intern_spelling(struct catalog *catalog, XXH128_hash_t hash, struct tm_slice labels)

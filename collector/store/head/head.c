@@ -209,10 +209,18 @@ static size_t add_late(struct head *head, struct row_sample *samples, size_t cou
     return stored;
 }
 
+/* As nearly every sample is: in a later window than the newest, of a series that has never had any trouble. */
+static inline bool is_plain_successor(const struct track *track, struct tm_sample sample, int64_t interval_ms)
+{
+    return track->has_newest && !track->extra && sample.time_ms > track->newest.time_ms &&
+           (uint64_t)sample.time_ms - (uint64_t)track->newest.time_ms >= (uint64_t)interval_ms &&
+           !tm_is_stale(sample.value);
+}
+
 void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms, int64_t now_ms,
               struct store_outcome *outcome)
 {
-    size_t fates[LATE + 1] = {0};
+    size_t fates[LATE + 1] = {0}, plain = 0;
     struct sample_list known = {0};
     pthread_mutex_lock(&head->lock);
     struct store_range span = head->size.span;
@@ -224,6 +232,13 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         }
         struct tm_sample sample = samples[i].sample;
         struct track *track = head_track(head, samples[i].series);
+        span = range_join(span, (struct store_range){sample.time_ms, sample.time_ms});
+        if (is_plain_successor(track, sample, interval_ms)) {
+            stream_append(&track->settled, &head->pieces, track->newest);
+            track->newest = sample;
+            plain++;
+            continue;
+        }
         if (track->newest.time_ms > sample.time_ms && track->has_newest && is_overtaken(track, sample, now_ms))
             set_future_aside(head, track, sample.time_ms);
         enum append_result fate = add_sample(head, track, sample, interval_ms, &known);
@@ -231,8 +246,8 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
             samples[fates[LATE]] = samples[i];
         fates[fate]++;
         track->oldest_ms = TM_MIN(track->oldest_ms, sample.time_ms);
-        span = range_join(span, (struct store_range){sample.time_ms, sample.time_ms});
     }
+    fates[STORED] += plain;
     size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
     head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
     head->size.sample_bytes = slab_bytes(&head->pieces);

@@ -33,23 +33,36 @@ static void append_bytes(struct stream *stream, struct slab *slab, const char *b
     stream->content.length += (uint32_t)count;
 }
 
-void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sample)
+/* Apart, so that the usual record of one byte needs no stack frame. */
+static __attribute__((noinline)) void append_record(struct stream *stream, struct slab *slab, uint64_t wobble,
+                                                    double before, double value)
 {
-    uint64_t gap_ms = (uint64_t)sample.time_ms - (uint64_t)stream->last.time_ms;
-    uint64_t wobble = tm_zigzag((int64_t)(gap_ms - (uint64_t)stream->gap_ms));
     size_t used = stream->content.length % PIECE_DATA_BYTES;
-    bool is_one_byte = wobble < WOBBLE_ESCAPE && tm_bits_of(sample.value) == tm_bits_of(stream->last.value);
-    bool fits = used > 0 && (is_one_byte || used <= PIECE_DATA_BYTES - RECORD_MAX_BYTES);
+    bool fits = used > 0 && used <= PIECE_DATA_BYTES - RECORD_MAX_BYTES;
     char spilling[RECORD_MAX_BYTES];
     char *record = fits ? (char *)slab_at(slab, stream->last_piece) + used : spilling;
     char *end = wobble < WOBBLE_ESCAPE ? record + 1 : tm_varint_put(record + 1, wobble);
-    record[0] = (char)(TM_MIN(wobble, WOBBLE_ESCAPE) * STEP_KINDS + step_put(&end, stream->last.value, sample.value));
+    record[0] = (char)(TM_MIN(wobble, WOBBLE_ESCAPE) * STEP_KINDS + step_put(&end, before, value));
     if (fits)
         stream->content.length += (uint32_t)(end - record);
     else
         append_bytes(stream, slab, record, (size_t)(end - record));
+}
+
+void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sample)
+{
+    uint64_t gap_ms = (uint64_t)sample.time_ms - (uint64_t)stream->last.time_ms;
+    uint64_t wobble = tm_zigzag((int64_t)(gap_ms - (uint64_t)stream->gap_ms));
+    double before = stream->last.value;
     stream->gap_ms = gap_to_expect(gap_ms);
     stream->last = sample;
+    size_t used = stream->content.length % PIECE_DATA_BYTES;
+    if (used == 0 || wobble >= WOBBLE_ESCAPE || tm_bits_of(sample.value) != tm_bits_of(before)) {
+        append_record(stream, slab, wobble, before, sample.value);
+        return;
+    }
+    stream->content.length++;
+    ((char *)slab_at(slab, stream->last_piece))[used] = (char)(wobble * STEP_KINDS + STEP_SAME);
 }
 
 bool stream_read(struct stream_snapshot snapshot, const struct slab *slab, struct tm_buffer *scratch,

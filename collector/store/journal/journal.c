@@ -32,11 +32,12 @@ struct journal {
     ZSTD_CCtx *zstd;
     struct tm_buffer labels;
     struct tm_buffer row;
+    int64_t answered_ns; /* the last group */
     size_t header_bytes; /* of the row, if it introduces series; else 0 */
 };
 
 /* The waiting pushes of one head, from the front. A commit costs far more than a small push, so where several
- * senders were busy just now, it waits a moment for as many again. A lone sender never waits. */
+ * senders were busy just now, it waits a moment for as many again. A lone sender never waits. NULL if none came. */
 static struct journal_push *take_group(struct journal *journal, size_t *count)
 {
     pthread_mutex_lock(&journal->lock);
@@ -45,6 +46,10 @@ static struct journal_push *take_group(struct journal *journal, size_t *count)
                         (int64_t)TM_MIN((journal->expected - journal->waiting) * LINGER_NS_A_PUSH, MAX_LINGER_NS));
     journal->expected = 0;
     struct journal_push *first = journal->first;
+    if (!first) {
+        pthread_mutex_unlock(&journal->lock);
+        return NULL;
+    }
     struct journal_push *last = first;
     size_t bytes = first->encoded.len;
     for (*count = 1; last->next && last->next->head == first->head && (bytes += last->next->encoded.len) <= GROUP_BYTES;
@@ -161,12 +166,9 @@ static void wake_upkeep_if_due(struct store *store, struct head *head)
     pthread_mutex_unlock(&store->lock);
 }
 
-static void flush(sqlite3 *sql, void *context)
+static void store_group(struct journal *journal, sqlite3 *sql, struct journal_push *group, size_t count)
 {
-    struct journal *journal = context;
     struct store *store = journal->store;
-    size_t count = 0;
-    struct journal_push *group = take_group(journal, &count);
     struct tm_error err = {0};
     int64_t now_ms = tm_wall_ms(store->options.clock);
     enum tm_status status = commit_group(journal, sql, group, now_ms, &err);
@@ -185,11 +187,23 @@ static void flush(sqlite3 *sql, void *context)
         push->end(push, status, &err);
     }
     shed_large_buffers(journal);
+}
+
+static void flush(sqlite3 *sql, void *context)
+{
+    struct journal *journal = context;
+    size_t count = 0;
+    struct journal_push *group = take_group(journal, &count);
+    /* Senders that came straight back will again. To wait for all of them at once saves being woken by the first. */
+    bool will_return = count > 1 && tm_monotonic_ns() - journal->answered_ns < MAX_LINGER_NS;
+    if (group)
+        store_group(journal, sql, group, count);
+    journal->answered_ns = tm_monotonic_ns();
 
     /* Going to the back of the writer's queue gives seals and other writers their turn. */
     pthread_mutex_lock(&journal->lock);
-    if ((journal->posted = journal->first != NULL))
-        db_post(store->db, &journal->job);
+    if ((journal->posted = journal->first || will_return))
+        db_post(journal->store->db, &journal->job);
     else
         pthread_cond_signal(&journal->idle);
     pthread_mutex_unlock(&journal->lock);
