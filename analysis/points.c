@@ -1,7 +1,8 @@
 #include "analysis/points.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "common/base/rank.h"
 
 double points_first(struct tm_points points)
 {
@@ -91,16 +92,11 @@ double points_rate(struct tm_points points)
     return points.count > 1 ? points_increase(points) * 1000 / (double)points_span_ms(points) : NAN;
 }
 
-static int order_doubles(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 double quantile_of(double *values, size_t count, double quantile)
 {
     if (count == 0)
         return NAN;
-    qsort(values, count, sizeof *values, order_doubles);
-    return values[lround(quantile * (double)(count - 1))];
+    size_t rank = (size_t)lround(quantile * (double)(count - 1));
+    tm_select_rank(values, count, rank);
+    return values[rank];
 }

@@ -23,5 +23,5 @@ double points_rise(struct tm_points points, size_t i);
 double points_increase(struct tm_points points);
 double points_rate(struct tm_points points);
 
-/* Sorts the values. */
+/* Reorders the values. */
 double quantile_of(double *values, size_t count, double quantile);

@@ -75,24 +75,6 @@ static void measure(struct fleet *fleet, const struct limit *limit, struct tm_sl
     }
 }
 
-/* Leaves the readings to the caller. A room whose use is not known has NaN there. */
-static struct room *read_rooms(struct fleet *fleet, const struct limit *limit, struct tm_slice labels, size_t *count)
-{
-    struct reader *reader = &fleet->reader;
-    const struct readings *sizes = fleet_now(fleet, limit->subject, limit->size, labels);
-    struct room *rooms = reader_alloc(reader, sizes->count, sizeof *rooms);
-    *count = 0;
-    for (size_t i = 0; rooms && i < sizes->count; i++)
-        if (points_last(sizes->series[i].points) > 0)
-            rooms[(*count)++] =
-                (struct room){limit, sizes->series[i].labels, .size = points_last(sizes->series[i].points)};
-    if (*count)
-        measure(fleet, limit, labels, rooms, *count);
-    for (size_t i = 0; i < *count; i++)
-        rooms[i].left = rooms[i].used >= rooms[i].size ? 0 : rooms[i].size - rooms[i].used;
-    return rooms;
-}
-
 /* Whether the cgroup that sets an inherited limit reports it too. */
 static bool is_set_in_sight(struct fleet *fleet, struct readings *setters, struct tm_slice labels)
 {
@@ -112,17 +94,25 @@ struct room *rooms_under(struct fleet *fleet, const struct limit *limit, struct 
     struct reader *reader = &fleet->reader;
     if (limit == &limits[LIMIT_HOST])
         return read_hosts(fleet, labels, count);
-    size_t found;
-    struct room *rooms = read_rooms(fleet, limit, labels, &found);
+    const struct readings *sizes = fleet_now(fleet, limit->subject, limit->size, labels);
     struct readings *setters = &reader->empty;
-    if (found && limit == &limits[LIMIT_CGROUP_INHERITED])
+    if (sizes->count && limit == &limits[LIMIT_CGROUP_INHERITED])
         setters = fleet_ask(fleet, (struct question){SUBJECT_CGROUP, QUANTITY_MEMORY_LIMIT,
                                                      .labels = reader_filter(reader, labels, LABELS_ONLY, LABEL_HOST),
                                                      .combine = COMBINE_MIN, .by = LABEL_HOST "," LABEL_CGROUP});
+    struct room *rooms = reader_alloc(reader, sizes->count, sizeof *rooms);
+    size_t found = 0;
+    for (const struct history_series *size = sizes->series; rooms && size < sizes->series + sizes->count; size++)
+        if (points_last(size->points) > 0 && !(setters->count && is_set_in_sight(fleet, setters, size->labels)))
+            rooms[found++] = (struct room){limit, size->labels, .size = points_last(size->points)};
+    if (found)
+        measure(fleet, limit, labels, rooms, found);
     *count = 0;
-    for (size_t i = 0; i < found; i++)
-        if (!isnan(rooms[i].used) && !(setters->count && is_set_in_sight(fleet, setters, rooms[i].labels)))
+    for (size_t i = 0; i < found; i++) {
+        rooms[i].left = rooms[i].used >= rooms[i].size ? 0 : rooms[i].size - rooms[i].used;
+        if (!isnan(rooms[i].used))
             rooms[(*count)++] = rooms[i];
+    }
     return rooms;
 }
 

@@ -85,7 +85,7 @@ static enum tm_status emit_groups(struct stage *stage, enum aggregate kind)
         const struct cell *cells = group->cells;
         for (size_t i = 0; i < group->count; i++)
             stage->values[i] = cells[i].count ? result_of(kind, &cells[i]) : no_value();
-        stage_release(stage, group->cells);
+        span_release(stage, group);
         TM_TRY(
             stage_emit(stage, (struct series){stage->row_keys.keys[row], stage->values, group->first, group->count}));
     }

@@ -100,7 +100,7 @@ static enum tm_status emit_joined(struct stage *stage)
     for (size_t i = 0; i < stage->row_keys.count; i++) {
         const struct step_span *row = (const struct step_span *)stage->rows + i;
         TM_TRY(stage_emit(stage, (struct series){stage->row_keys.keys[i], row->cells, row->first, row->count}));
-        stage_release(stage, row->cells);
+        span_release(stage, row);
     }
     return TM_OK;
 }

@@ -3,41 +3,9 @@
 
 #include "collector/promql/operations.h"
 #include "collector/promql/windows.h"
+#include "common/base/rank.h"
 
-static void swap(double *values, size_t a, size_t b)
-{
-    double held = values[a];
-    values[a] = values[b];
-    values[b] = held;
-}
-
-/* Quickselect: afterwards nothing before values[rank] is higher, and nothing after it is lower. */
-static void select_rank(double *values, size_t low, size_t high, size_t rank)
-{
-    uint64_t random = high;
-    while (high - low > 1) {
-        random = random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        double pivot = values[low + (random >> 32) % (high - low)];
-        size_t below = low;
-        size_t above = high;
-        for (size_t i = low; i < above;) {
-            if (values[i] < pivot)
-                swap(values, i++, below++);
-            else if (values[i] > pivot)
-                swap(values, i, --above);
-            else
-                i++;
-        }
-        if (rank >= below && rank < above)
-            return;
-        if (rank < below)
-            high = below;
-        else
-            low = above;
-    }
-}
-
-/* Reorders the values, of which there is at least one. NaN counts as the lowest. */
+/* Overwrites the values, of which there is at least one. NaN counts as the lowest. */
 static double quantile_of(double fraction, double *values, size_t count)
 {
     if (!(fraction >= 0 && fraction <= 1))
@@ -45,12 +13,12 @@ static double quantile_of(double fraction, double *values, size_t count)
     size_t nans = 0;
     for (size_t i = 0; i < count; i++)
         if (isnan(values[i]))
-            swap(values, i, nans++);
+            values[i] = values[nans++];
     double rank = fraction * (double)(count - 1);
     size_t lower = (size_t)rank;
     if (lower < nans)
         return NAN;
-    select_rank(values, nans, count, lower);
+    tm_select_rank(values + nans, count - nans, lower - nans);
     double upper = values[TM_MIN(lower + 1, count - 1)];
     for (size_t i = lower + 2; i < count; i++)
         upper = TM_MIN(upper, values[i]);

@@ -90,6 +90,7 @@ void stage_close(struct stage *stage)
     tm_buffer_free(&stage->key);
     tm_buffer_free(&stage->text);
     tm_map_free(&stage->row_keys);
+    tm_arena_free(&stage->lone_cells);
     refund(stage, stage->held_bytes);
 }
 
@@ -124,10 +125,16 @@ void *stage_row(struct stage *stage, struct tm_slice key, size_t row_size)
     return memset(stage->rows + number * row_size, 0, row_size);
 }
 
-void *stage_find_row(const struct stage *stage, struct tm_slice key, size_t row_size)
+void *stage_find_row(struct stage *stage, struct tm_slice key, size_t row_size)
 {
-    size_t number = tm_map_find(&stage->row_keys, key);
-    return number == TM_MAP_NONE ? NULL : stage->rows + number * row_size;
+    /* Two operands mostly bring their keys in one order. */
+    size_t next = stage->last_row + 1;
+    bool is_next = next < stage->row_keys.count && tm_slice_equal(stage->row_keys.keys[next], key);
+    size_t number = is_next ? next : tm_map_find(&stage->row_keys, key);
+    if (number == TM_MAP_NONE)
+        return NULL;
+    stage->last_row = number;
+    return stage->rows + number * row_size;
 }
 
 enum tm_status stage_key(struct stage *stage, const struct label_grouping *grouping, struct tm_slice labels,
@@ -160,9 +167,30 @@ static void fill(char *cells, size_t count, size_t cell_size, const void *blank)
         memcpy(cells + i * cell_size, blank, cell_size);
 }
 
+/* An instant query's spans never grow, and are too many and too small for malloc. */
+static void *add_lone_cell(struct stage *stage, struct step_span *span, size_t cell_size, const void *blank)
+{
+    if (!charge(stage, cell_size + ALLOCATION_OVERHEAD))
+        return NULL;
+    char *cell = tm_arena_alloc(&stage->lone_cells, 1, cell_size);
+    if (!cell)
+        return out_of_memory(stage);
+    fill(cell, 1, cell_size, blank);
+    *span = (struct step_span){cell, 0, 1};
+    return cell;
+}
+
+void span_release(struct stage *stage, const struct step_span *span)
+{
+    if (stage->grid.count > 1)
+        stage_release(stage, span->cells);
+}
+
 void *span_grow(struct stage *stage, struct step_span *span, size_t first, size_t count, size_t cell_size,
                 const void *blank)
 {
+    if (stage->grid.count == 1)
+        return add_lone_cell(stage, span, cell_size, blank);
     if (!span->cells)
         span->first = first;
     /* It at least doubles, within the grid, so that growing step by step takes linear time. */

@@ -97,6 +97,7 @@ struct stage {
     size_t last_row;
     size_t held_bytes;
     struct allocation *allocations;
+    struct tm_arena lone_cells; /* the spans' of a grid of one step */
 };
 
 enum tm_status stage_open(struct stage *stage);
@@ -120,7 +121,7 @@ void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count
  * is until the next new key. NULL as for stage_resize. */
 void *stage_row(struct stage *stage, struct tm_slice key, size_t row_size);
 /* NULL if the key has no row. */
-void *stage_find_row(const struct stage *stage, struct tm_slice key, size_t row_size);
+void *stage_find_row(struct stage *stage, struct tm_slice key, size_t row_size);
 /* The labels that the grouping picks, borrowed until the next call. */
 enum tm_status stage_key(struct stage *stage, const struct label_grouping *grouping, struct tm_slice labels,
                          struct tm_slice *key);
@@ -134,6 +135,9 @@ struct step_span {
 
 void *span_grow(struct stage *stage, struct step_span *span, size_t first, size_t count, size_t cell_size,
                 const void *blank);
+
+/* Frees its cells early, if that is worth it. */
+void span_release(struct stage *stage, const struct step_span *span);
 
 /* The cells from `first` on. New ones are copies of *blank, or zeroed if that is NULL. NULL as for stage_resize. */
 static inline void *span_cover(struct stage *stage, struct step_span *span, size_t first, size_t count,

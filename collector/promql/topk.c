@@ -156,7 +156,7 @@ static enum tm_status eval_contest(struct stage *stage, size_t arg, const double
             struct tm_slice labels = {winner->labels, winner->labels_length};
             TM_TRY(stage_emit(
                 stage, (struct series){labels, winner->values.cells, winner->values.first, winner->values.count}));
-            stage_release(stage, winner->values.cells);
+            span_release(stage, &winner->values);
         }
     }
     return TM_OK;

@@ -233,6 +233,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         struct tm_sample sample = samples[i].sample;
         struct track *track = head_track(head, samples[i].series);
         span = range_join(span, (struct store_range){sample.time_ms, sample.time_ms});
+        track->varies |= track->has_newest && tm_bits_of(sample.value) != tm_bits_of(track->newest.value);
         if (is_plain_successor(track, sample, interval_ms)) {
             stream_append(&track->settled, &head->pieces, track->newest);
             track->newest = sample;

@@ -29,6 +29,7 @@ struct track {
     int64_t oldest_ms;
     uint32_t extra; /* in `pieces`, or 0 */
     bool has_newest;
+    bool varies; /* it has had two values; only meaningful without an extra */
 };
 
 struct head_size {

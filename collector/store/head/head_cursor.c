@@ -1,5 +1,6 @@
 #include "collector/store/head/head_cursor.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/base/arena.h"
@@ -8,6 +9,7 @@
 struct capture {
     catalog_entry entry;
     bool has_newest;
+    bool varies;
     struct stream_snapshot settled;
     struct tm_sample newest;
     int64_t oldest_ms;
@@ -31,9 +33,13 @@ static struct capture capture_of(const struct head *head, catalog_entry entry)
     if (number >= head->size.series)
         return (struct capture){.entry = entry, .oldest_ms = INT64_MAX};
     const struct track *track = head_track(head, number);
-    return (struct capture){
-        entry,         track->has_newest, track->settled.content,
-        track->newest, track->oldest_ms,  track->extra ? slab_at(&head->pieces, track->extra) : NULL};
+    return (struct capture){.entry = entry,
+                            .has_newest = track->has_newest,
+                            .varies = track->varies,
+                            .settled = track->settled.content,
+                            .newest = track->newest,
+                            .oldest_ms = track->oldest_ms,
+                            .extra = track->extra ? slab_at(&head->pieces, track->extra) : NULL};
 }
 
 /* False without memory. */
@@ -123,17 +129,26 @@ static bool read_all(const struct head_cursor *self, struct sample_list *out)
     return read;
 }
 
+/* Whether the newest sample is all that the reader needs. Most series stand still, and then it is also the extreme. */
+static bool newest_serves(const struct head_cursor *self, const struct store_hint *hint)
+{
+    const struct capture *present = &self->present;
+    struct store_range range = self->reading->range, span = self->cursor.span;
+    if (!hint || !present->has_newest || present->newest.time_ms != span.to_ms)
+        return false;
+    if (hint->kind == STORE_HINT_LAST)
+        return span.to_ms <= TM_MIN(hint->first_end_ms, range.to_ms);
+    return !present->varies && !present->extra && !isnan(present->newest.value) &&
+           hint_takes_summary(hint, range, span);
+}
+
 static enum tm_status read_series(struct cursor *cursor, const struct store_hint *hint, struct sample_list *out,
                                   struct tm_error *err)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
-    const struct capture *present = &self->present;
     struct store_range range = self->reading->range;
-    bool newest_serves = hint && hint->kind == STORE_HINT_LAST && present->has_newest &&
-                         present->newest.time_ms == cursor->span.to_ms &&
-                         cursor->span.to_ms <= TM_MIN(hint->first_end_ms, range.to_ms);
     size_t start = out->count;
-    if (!(newest_serves ? sample_list_add(out, present->newest) : read_all(self, out)))
+    if (!(newest_serves(self, hint) ? sample_list_add(out, self->present.newest) : read_all(self, out)))
         return tm_fail_memory(err);
     sample_list_clip(out, start, range.from_ms, range.to_ms);
     return TM_OK;
