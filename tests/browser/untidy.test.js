@@ -199,3 +199,17 @@ test("pages show what other exporters give, and say what a reporter would add", 
   await loaded(page);
   assert.doesNotMatch(await page.locator("main").innerText(), /A reporter would add/);
 });
+
+test("on a host without a reporter, the top grower may be a container", async (t) => {
+  const times = every(60, NOW - 1200, NOW);
+  const pod =
+    'node="kubelet",namespace="shop",pod="till-7d9f8b6c5d-x2x4z",container="app",image="till:1",id="/kubepods/b"';
+  await collector.push([
+    ...samples('node_memory_MemTotal_bytes{instance="kubelet:9100"}', times, 2 * GIB),
+    ...samples(`container_memory_rss{${pod}}`, times, (time) => (100 + (time - times[0]) / 60) * MIB),
+  ]);
+  const page = await visit(t, "#/hosts?q=till");
+  await shows(firstRow(page), /^kubelet .* shop\/till \+20 MiB/);
+  await link(page, "shop/till").click();
+  await shows(page.locator(".tiles"), /Memory 120 MiB/);
+});

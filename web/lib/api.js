@@ -15,6 +15,7 @@ import { read, write } from "./http.js";
  * @property {number} [memory_total_bytes]
  * @property {number} [memory_available_bytes]
  * @property {{program: string, change_bytes: number}} [top_grower]
+ * @property {{labels: Labels, change_bytes: number}} [top_container] Only on a host without a reporter.
  * @property {number} findings
  * @property {Severity} [severity]
  * @property {number} [clock_offset_seconds]

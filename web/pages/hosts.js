@@ -4,10 +4,11 @@ import { hosts } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { ABSENT, bytes, counted, number } from "../lib/format.js";
 import { clockIsOff, usedShare } from "../lib/host.js";
+import { placeOf } from "../lib/places.js";
 import { ago } from "../lib/time.js";
 import { addHostButton } from "../parts/actions.js";
 import { filterBox } from "../parts/controls.js";
-import { hostLink, programLink } from "../parts/links.js";
+import { hostLink, placeLink, programLink } from "../parts/links.js";
 import { badge, changeText, faint, meter, pageHeading } from "../parts/page.js";
 import { panel } from "../parts/panel.js";
 import { filteredTable } from "../parts/table.js";
@@ -23,9 +24,18 @@ function warnings(host) {
   ].flatMap((text) => text || []);
 }
 
+/** @param {Host} host Returns the program or container that grew most. */
+function growerOf({ host, top_grower: program, top_container: container }) {
+  const place = container && container.change_bytes > (program?.change_bytes ?? 0) && placeOf(container.labels);
+  if (place) return { name: place.name, bytes: container.change_bytes, link: () => placeLink(place) };
+  if (program)
+    return { name: program.program, bytes: program.change_bytes, link: () => programLink(program.program, { host }) };
+}
+
 /** @param {Host} host */
-function topGrower({ host, top_grower: grower }) {
-  return grower ? [programLink(grower.program, { host }), " ", changeText(grower.change_bytes)] : faint(ABSENT);
+function topGrower(host) {
+  const grower = growerOf(host);
+  return grower ? [grower.link(), " ", changeText(grower.bytes)] : faint(ABSENT);
 }
 
 /** @type {import("../parts/table.js").Column<Host>[]} */
@@ -51,7 +61,7 @@ const COLUMNS = [
     title: "Top grower",
     largestFirst: true,
     minor: true,
-    value: (row) => row.top_grower?.change_bytes,
+    value: (row) => growerOf(row)?.bytes,
     cell: topGrower,
   },
   {
@@ -69,7 +79,7 @@ const COLUMNS = [
 ];
 
 /** @param {Host} host */
-const searchText = (host) => [host.host, host.top_grower?.program, host.severity, ...warnings(host)].join(" ");
+const searchText = (host) => [host.host, growerOf(host)?.name, host.severity, ...warnings(host)].join(" ");
 
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
