@@ -58,8 +58,7 @@ struct catalog *catalog_new(void)
     pthread_mutex_init(&catalog->lock, NULL);
     pthread_mutex_init(&catalog->order_lock, NULL);
     catalog->seed = tm_random_seed();
-    for (size_t i = 0; i < TM_COUNT(catalog->low_secret); i++)
-        catalog->low_secret[i] = tm_random_seed();
+    catalog->low_seed = tm_random_seed();
     if (table_make_room(&catalog->pairs) && table_make_room(&catalog->series) && table_make_room(&catalog->spellings))
         return catalog;
     catalog_free(catalog);
@@ -196,7 +195,7 @@ bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *numb
 /* Enough to check one guess. A search among all spellings needs the high half as well. */
 static inline uint64_t low_hash(const struct catalog *catalog, unsigned format, struct tm_slice spelling)
 {
-    return XXH3_64bits_withSecret(spelling.ptr, spelling.len, catalog->low_secret, sizeof catalog->low_secret) + format;
+    return XXH3_64bits_withSeed(spelling.ptr, spelling.len, catalog->low_seed + format);
 }
 
 static uint64_t high_hash(const struct catalog *catalog, unsigned format, struct tm_slice spelling)

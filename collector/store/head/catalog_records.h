@@ -45,7 +45,7 @@ struct metric_order {
 struct catalog {
     pthread_mutex_t lock;
     uint64_t seed;
-    uint64_t low_secret[24]; /* for the low half of a spelling's hash; XXH3 is quicker with it than with a seed */
+    uint64_t low_seed; /* for the low half of a spelling's hash */
     struct reference_table pairs;
     struct reference_table series;
     struct reference_table spellings;
