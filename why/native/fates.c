@@ -5,7 +5,7 @@
 
 /* Deeper frames would split one site into many cohorts, each too small to judge, wherever there is recursion. */
 enum { COHORT_FRAMES = 8 };
-enum { AGE_BANDS = 5, FIRST_LATE_BAND = 3, LEAST_OLD_BLOCKS = 4 };
+enum { AGE_BANDS = 5, FIRST_LATE_BAND = 3, SLICES_A_BAND = 48, LEAST_OLD_BLOCKS = 4 };
 
 /* Of the blocks that stay at first, the share that may end late. Beyond it they are long-lived, not leaked. */
 static const double MOST_LATE_ENDS = 0.15;
@@ -117,57 +117,92 @@ static double watched_ns(const struct fates_watches *watches, int64_t time_ns, b
     return paced ? last->paced_before_ns + within_ns * last->pace : last->before_ns + within_ns;
 }
 
-/* Counted in blocks of the cohort's mean size, so that large blocks weigh more. */
-struct age_band {
-    int64_t from_ns, until_ns;
-    double witnesses, releases;
+struct cohort_view {
+    const struct fates *fates;
+    size_t cohort;
+    double count;
+    double blocks_a_byte; /* counts are in blocks of the cohort's mean size, so that large blocks weigh more */
 };
 
-static void witness(const struct fates_watches *watches, const struct fates_block *block, double weight,
-                    struct age_band *bands)
+struct ages {
+    int64_t from_ns, until_ns;
+};
+
+struct estimate {
+    double value, variance;
+};
+
+static double unseen_share(struct cohort_view view, double witnesses)
 {
-    for (struct age_band *band = bands; band < bands + AGE_BANDS; band++) {
-        /* A block that is born and ends within one watch is slowed as much as the rest. */
-        bool paced = band > bands;
-        double watched = watched_ns(watches, block->born_ns + band->until_ns, paced) -
-                         watched_ns(watches, block->born_ns + band->from_ns, paced);
-        band->witnesses += weight * watched / (double)(band->until_ns - band->from_ns);
+    return fmax(1 - witnesses / fmax(view.count, 1), 0);
+}
+
+static double witnesses_at(struct cohort_view view, struct ages ages)
+{
+    const struct fates_watches *watches = &view.fates->watches[view.fates->cohorts[view.cohort].family];
+    /* A block that is born and ends within one watch is slowed as much as the rest. */
+    bool paced = ages.from_ns > 0;
+    double byte_ns = 0;
+    for (const struct fates_block *block = NULL; (block = fates_next_block(view.fates, view.cohort, block));)
+        byte_ns += (double)block->bytes * (watched_ns(watches, block->born_ns + ages.until_ns, paced) -
+                                           watched_ns(watches, block->born_ns + ages.from_ns, paced));
+    return byte_ns * view.blocks_a_byte / (double)(ages.until_ns - ages.from_ns);
+}
+
+static double releases_at(struct cohort_view view, struct ages ages)
+{
+    double bytes = 0;
+    for (const struct fates_block *block = NULL; (block = fates_next_block(view.fates, view.cohort, block));) {
         int64_t age_ns = block->released_ns - block->born_ns;
-        if (block->released_ns && age_ns >= band->from_ns && (age_ns < band->until_ns || band == bands + AGE_BANDS - 1))
-            band->releases += weight;
+        if (block->released_ns && age_ns >= ages.from_ns && age_ns < ages.until_ns)
+            bytes += (double)block->bytes;
     }
+    return bytes * view.blocks_a_byte;
+}
+
+/* The share of the blocks that ends at these ages. Births are sampled when watches begin, so the ages just after a
+ * watch has ended have far fewer witnesses than the rest. A release is therefore set against those of nearly its own
+ * age. */
+static struct estimate share_that_ends(struct cohort_view view, struct ages band, bool is_last)
+{
+    size_t slices = band.from_ns ? SLICES_A_BAND : 1;
+    struct estimate share = {0};
+    double ratio = pow((double)band.until_ns / fmax((double)band.from_ns, 1), 1.0 / SLICES_A_BAND);
+    struct ages slice = {.until_ns = band.from_ns};
+    for (size_t left = slices; left-- > 0;) {
+        slice = (struct ages){slice.until_ns, left ? (int64_t)((double)slice.until_ns * ratio) : band.until_ns};
+        double releases = releases_at(view, is_last && !left ? (struct ages){slice.from_ns, INT64_MAX} : slice);
+        double witnesses = releases > 0 ? fmax(witnesses_at(view, slice), 1) : 1;
+        share.value += releases / witnesses;
+        share.variance += releases * unseen_share(view, witnesses) / (witnesses * witnesses);
+    }
+    return share;
 }
 
 enum fate fates_judge(const struct fates *fates, size_t cohort, int64_t start_ns, int64_t now_ns)
 {
     int64_t span_ns = TM_MAX(now_ns - start_ns, 1000000000);
-    const int64_t edges[AGE_BANDS + 1] = {0, 1000000, 30000000, span_ns / 20, span_ns / 4, span_ns * 3 / 4};
-    struct age_band bands[AGE_BANDS] = {0};
-    for (size_t i = 0; i < AGE_BANDS; i++)
-        bands[i] = (struct age_band){.from_ns = edges[i], .until_ns = edges[i + 1]};
-
-    double count = 0, bytes = 0, gone = 0, old_blocks = 0;
+    double count = 0, bytes = 0, gone_bytes = 0, old_blocks = 0;
     for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
         count++;
         bytes += (double)block->bytes;
-    }
-    for (const struct fates_block *block = NULL; (block = fates_next_block(fates, cohort, block));) {
-        double weight = (double)block->bytes * count / fmax(bytes, 1);
-        witness(&fates->watches[fates->cohorts[cohort].family], block, weight, bands);
-        gone += block->gone ? weight : 0;
+        gone_bytes += block->gone ? (double)block->bytes : 0;
         old_blocks += !block->gone && now_ns - block->born_ns >= span_ns * 2 / 5;
     }
 
+    const struct cohort_view view = {fates, cohort, count, count / fmax(bytes, 1)};
+    const int64_t edges[AGE_BANDS + 1] = {0, 1000000, 30000000, span_ns / 20, span_ns / 4, span_ns * 3 / 4};
     double ends = 0, late_ends = 0, variance = 0;
     for (size_t i = 0; i < AGE_BANDS; i++) {
-        double witnesses = fmax(bands[i].witnesses, 0.01), unseen = fmax(1 - witnesses / fmax(count, 1), 0);
-        double share = bands[i].releases / fmax(witnesses, 1);
-        ends += share;
-        late_ends += i >= FIRST_LATE_BAND ? share : 0;
+        struct ages band = {edges[i], edges[i + 1]};
+        struct estimate share = share_that_ends(view, band, i == AGE_BANDS - 1);
+        ends += share.value;
+        late_ends += i >= FIRST_LATE_BAND ? share.value : 0;
         /* To see none is no proof of none: where four are to be expected, that happens one time in fifty. */
-        variance += (bands[i].releases + 4) * unseen / (witnesses * witnesses);
+        double witnesses = fmax(witnesses_at(view, band), 0.01);
+        variance += share.variance + 4 * unseen_share(view, witnesses) / (witnesses * witnesses);
     }
-    double stays = 1 - fmax(ends, gone / fmax(count, 1));
+    double stays = 1 - fmax(ends, gone_bytes / fmax(bytes, 1));
     if (stays <= 0 || late_ends > MOST_LATE_ENDS * stays)
         return FATE_ENDS;
     if (old_blocks >= LEAST_OLD_BLOCKS && stays > 2 * sqrt(variance))

@@ -55,6 +55,28 @@ static void a_few_seen_releases_stand_for_all_at_any_age(void **state)
         assert_int_equal(fate_of(lives_ms[i], 0, 7), FATE_ENDS);
 }
 
+/* As the tracer samples them: each round of 80 to 200 ms begins with 40 ms of births and 60 ms of watching. */
+static void a_life_that_ends_just_after_most_watches_is_seen_to_end(void **state)
+{
+    (void)state;
+    const int64_t life = MS(64);
+    struct fates fates = {0};
+    int64_t start = MS(1);
+    for (int round = 0; round < 140; round++) {
+        int64_t next_start = start + MS(80 + round * 37 % 120);
+        fates_add_watch(&fates, ALLOCATOR_MALLOC, (struct fates_watch){start, start + MS(60), .pace = 1});
+        for (int64_t born = start; born < start + MS(40); born += MS(4)) {
+            struct fates_block block = {.address = (uint64_t)born, .bytes = 100, .born_ns = born, .weight = 1};
+            fates_add_block(&fates, &(struct call_stack){.addresses = {1}, .depth = 1}, ALLOCATOR_MALLOC, block);
+            if (born + life >= next_start)
+                fates_add_release(&fates, block.address, born + life);
+        }
+        start = next_start;
+    }
+    assert_int_equal(fates_judge(&fates, 0, 0, start), FATE_ENDS);
+    fates_free(&fates);
+}
+
 static void one_block_in_ten_that_stays_is_confirmed_only_under_a_close_watch(void **state)
 {
     (void)state;
@@ -80,6 +102,7 @@ int main(void)
         cmocka_unit_test(blocks_that_no_witness_saw_end_stay),
         cmocka_unit_test(without_witnesses_they_only_seem_to),
         cmocka_unit_test(a_few_seen_releases_stand_for_all_at_any_age),
+        cmocka_unit_test(a_life_that_ends_just_after_most_watches_is_seen_to_end),
         cmocka_unit_test(one_block_in_ten_that_stays_is_confirmed_only_under_a_close_watch),
         cmocka_unit_test(an_address_that_comes_again_ends_its_first_block),
     };
