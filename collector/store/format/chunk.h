@@ -18,7 +18,7 @@
 
 #include "common/base/buffer.h"
 
-enum { CHUNK_MAX_VALUES = 768 };
+enum { CHUNK_MAX_VALUES = 1536 };
 
 struct chunk {
     size_t count;
