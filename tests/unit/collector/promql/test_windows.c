@@ -10,7 +10,7 @@
 
 #include "tests/unit/collector/promql/query_world.h"
 
-enum { SAMPLE_COUNT = 3000, INTERVAL_MS = 10000, CASE_COUNT = 400, STEP_COUNT = 12 };
+enum { SAMPLE_COUNT = 6000, INTERVAL_MS = 10000, CASE_COUNT = 400, STEP_COUNT = 12 };
 
 struct trial {
     char expression[64];
@@ -29,8 +29,8 @@ static void given_a_series(struct query_world *world, unsigned *seed)
     static const char *const awkward[] = {"NaN", "stale", "_", "+Inf", "-Inf", "0", "7"};
     struct tm_buffer values = {0};
     for (int i = 0; i < SAMPLE_COUNT; i++) {
-        if (i % 1000 >= 900)
-            tm_buffer_printf(&values, "%s ", i % 1000 >= 960 ? "_" : awkward[pick(seed, TM_COUNT(awkward))]);
+        if (i % 2000 >= 1900)
+            tm_buffer_printf(&values, "%s ", i % 2000 >= 1960 ? "_" : awkward[pick(seed, TM_COUNT(awkward))]);
         else
             tm_buffer_printf(&values, "%" PRId64 " ", i + pick(seed, 20));
     }
