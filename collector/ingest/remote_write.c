@@ -262,24 +262,18 @@ static inline bool read_usual_sample(struct tm_slice bytes, struct tm_sample *sa
 
 size_t remote_write_guess(const struct remote_write_reader *reader, struct remote_write_guess *guesses, size_t most)
 {
-    if (reader->version_2 || reader->rest.len == 0)
-        return 0;
-    const unsigned char *at = (const unsigned char *)reader->rest.ptr, *end = at + reader->rest.len;
+    struct tm_slice rest = reader->version_2 ? TM_SLICE("") : reader->rest;
     size_t count = 0;
-    for (; count < most && end - at > USUAL_FIELD_BYTES && at[0] == REMOTE_WRITE_SERIES; count++) {
-        __builtin_prefetch(at + TM_MIN(end - at, READ_AHEAD_BYTES));
-        /* A longer series has a length of three bytes. */
-        bool is_long = at[1] >= 0x80;
-        size_t length = is_long ? (at[1] & 0x7FU) | (size_t)at[2] << 7 : at[1];
-        at += 2 + is_long;
-        if (length <= USUAL_FIELD_BYTES || length >= 1 << 14 || length > (size_t)(end - at))
+    for (struct tm_slice series; count < most && rest.len; count++) {
+        __builtin_prefetch(rest.ptr + TM_MIN(rest.len, (size_t)READ_AHEAD_BYTES));
+        if (*tm_slice_take(&rest, 1).ptr != REMOTE_WRITE_SERIES || !tm_slice_take_sized(&rest, &series) ||
+            series.len <= USUAL_FIELD_BYTES)
             break;
-        const char *field = (const char *)at + length - USUAL_FIELD_BYTES;
-        if (field[0] != REMOTE_WRITE_SAMPLE || field[1] != USUAL_SAMPLE_BYTES ||
-            !read_usual_sample((struct tm_slice){field + 2, USUAL_SAMPLE_BYTES}, &guesses[count].sample))
+        guesses[count].spelling = tm_slice_take(&series, series.len - USUAL_FIELD_BYTES);
+        const char *head = tm_slice_take(&series, 2).ptr;
+        if (head[0] != REMOTE_WRITE_SAMPLE || head[1] != USUAL_SAMPLE_BYTES ||
+            !read_usual_sample(series, &guesses[count].sample))
             break;
-        guesses[count].spelling = (struct tm_slice){(const char *)at, length - USUAL_FIELD_BYTES};
-        at += length;
     }
     return count;
 }

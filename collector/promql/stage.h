@@ -97,7 +97,7 @@ struct stage {
     size_t last_row;
     size_t held_bytes;
     struct allocation *allocations;
-    struct tm_arena lone_cells; /* the spans' of a grid of one step */
+    struct tm_arena lone_cells; /* the cells of spans, where the grid has one step */
 };
 
 enum tm_status stage_open(struct stage *stage);

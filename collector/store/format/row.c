@@ -11,7 +11,6 @@ enum {
     NEXT_SERIES = 0x10,
     SAME_TIME = 0x20,
     SAMPLE_MAX_BYTES = 1 + 2 * TM_VARINT_MAX_BYTES + STEP_MAX_BYTES,
-    SAMPLES_A_RESERVATION = 16,
     LABELS_LEVEL = 1,
     MAX_SERIES = 1 << 27, /* more than fit in a head */
 };
@@ -60,15 +59,14 @@ void row_put_push(const struct row_sample *samples, size_t count, struct tm_buff
     tm_buffer_add_varint(out, count);
     if (count == 0)
         return;
-    tm_buffer_reserve(out, count * 5 + (size_t)SAMPLES_A_RESERVATION * SAMPLE_MAX_BYTES);
+    tm_buffer_reserve(out, count * 5 + SAMPLE_MAX_BYTES);
     static const struct row_sample none = {0};
     const struct row_sample *before = &none;
     for (const struct row_sample *next = samples, *end = samples + count; next < end;) {
-        size_t run = TM_MIN((size_t)(end - next), (size_t)SAMPLES_A_RESERVATION);
-        char *at = tm_buffer_reserve(out, run * SAMPLE_MAX_BYTES);
+        char *at = tm_buffer_reserve(out, SAMPLE_MAX_BYTES);
         if (!at)
             return;
-        for (const struct row_sample *stop = next + run; next < stop; before = next++)
+        for (const char *last = out->data + out->capacity - SAMPLE_MAX_BYTES; next < end && at < last; before = next++)
             at = put_sample(at, before, next);
         out->len = (size_t)(at - out->data);
     }

@@ -126,14 +126,20 @@ static void set_future_aside(struct head *head, struct track *track, int64_t tim
     track->has_newest = false;
 }
 
+/* So far that it lies in a later window, wherever those begin. */
+static inline bool is_far_ahead(const struct track *track, int64_t time_ms, int64_t interval_ms)
+{
+    return time_ms > track->newest.time_ms &&
+           (uint64_t)time_ms - (uint64_t)track->newest.time_ms >= (uint64_t)interval_ms;
+}
+
 static enum append_result add_in_order(struct head *head, struct track *track, struct tm_sample sample,
                                        int64_t interval_ms)
 {
     if (track->has_newest) {
         int64_t newest_ms = track->newest.time_ms;
-        bool far_ahead =
-            sample.time_ms > newest_ms && (uint64_t)sample.time_ms - (uint64_t)newest_ms >= (uint64_t)interval_ms;
-        if (!far_ahead && coalesce_window_of(sample.time_ms, interval_ms) == coalesce_window_of(newest_ms, interval_ms))
+        if (!is_far_ahead(track, sample.time_ms, interval_ms) &&
+            coalesce_window_of(sample.time_ms, interval_ms) == coalesce_window_of(newest_ms, interval_ms))
             return join_window(head, track, sample);
         if (sample.time_ms < newest_ms)
             return LATE;
@@ -212,15 +218,14 @@ static size_t add_late(struct head *head, struct row_sample *samples, size_t cou
 /* As nearly every sample is: in a later window than the newest, of a series that has never had any trouble. */
 static inline bool is_plain_successor(const struct track *track, struct tm_sample sample, int64_t interval_ms)
 {
-    return track->has_newest && !track->extra && sample.time_ms > track->newest.time_ms &&
-           (uint64_t)sample.time_ms - (uint64_t)track->newest.time_ms >= (uint64_t)interval_ms &&
+    return track->has_newest && !track->extra && is_far_ahead(track, sample.time_ms, interval_ms) &&
            !tm_is_stale(sample.value);
 }
 
 void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms, int64_t now_ms,
               struct store_outcome *outcome)
 {
-    size_t fates[LATE + 1] = {0}, plain = 0;
+    size_t fates[LATE + 1] = {0};
     struct sample_list known = {0};
     pthread_mutex_lock(&head->lock);
     struct store_range span = head->size.span;
@@ -237,7 +242,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         if (is_plain_successor(track, sample, interval_ms)) {
             stream_append(&track->settled, &head->pieces, track->newest);
             track->newest = sample;
-            plain++;
+            fates[STORED]++;
             continue;
         }
         if (track->newest.time_ms > sample.time_ms && track->has_newest && is_overtaken(track, sample, now_ms))
@@ -248,7 +253,6 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         fates[fate]++;
         track->oldest_ms = TM_MIN(track->oldest_ms, sample.time_ms);
     }
-    fates[STORED] += plain;
     size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
     head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
     head->size.sample_bytes = slab_bytes(&head->pieces);

@@ -29,8 +29,8 @@ static void given_a_series(struct query_world *world, unsigned *seed)
     static const char *const awkward[] = {"NaN", "stale", "_", "+Inf", "-Inf", "0", "7"};
     struct tm_buffer values = {0};
     for (int i = 0; i < SAMPLE_COUNT; i++) {
-        if (i % 2000 >= 1900)
-            tm_buffer_printf(&values, "%s ", i % 2000 >= 1960 ? "_" : awkward[pick(seed, TM_COUNT(awkward))]);
+        if (i % 2000 >= 1800)
+            tm_buffer_printf(&values, "%s ", i % 2000 >= 1920 ? "_" : awkward[pick(seed, TM_COUNT(awkward))]);
         else
             tm_buffer_printf(&values, "%" PRId64 " ", i + pick(seed, 20));
     }
