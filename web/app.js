@@ -42,7 +42,8 @@ const ROUTES = [
   { name: "explore", title: "Explore", list: explore },
 ];
 
-const YOUNG_SECONDS = 6 * 3600;
+const HOUR = 3600;
+const YOUNG_SECONDS = 6 * HOUR;
 const PROBE_POINTS = 72;
 const BOOT_PATIENCE_MS = 1500;
 
@@ -113,7 +114,7 @@ async function fitRangeToHistory() {
   const reporting = { subject: "host", quantity: "total", combine: "count" };
   const range = { start: now() - YOUNG_SECONDS, end: now(), live: true };
   // The usual case, and the cheap one.
-  if ((await figures(reporting, { start: range.start, end: range.start })).length) return;
+  if ((await figures({ ...reporting, over: "last" }, { start: range.start - HOUR, end: range.start })).length) return;
   const grid = makeGrid(range, 0, PROBE_POINTS);
   const { values } = await curve({ ...reporting, over: "last" }, grid, new AbortController().signal);
   const first = grid.times.find((_, i) => values[i] !== null) ?? range.end;

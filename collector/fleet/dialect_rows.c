@@ -34,6 +34,8 @@ struct dialect_rows dialect_rows_find(struct fleet *fleet, const struct question
                                       const struct dialect *dialect)
 {
     struct dialect_rows found = {.dialect = dialect};
+    if (question->only_foreign && dialect == &dialect_tidemark)
+        return found;
     int64_t start_ms = dialect_rows_request(fleet, question).start_ms - question->window_ms - TM_LOOKBACK_MS;
     for (enum quantity quantity = question->quantity; quantity; quantity = quantity_rows[quantity].stand_in) {
         size_t before = found.count;

@@ -24,6 +24,22 @@ static bool ran_on(struct fleet *fleet, struct tm_slice container, struct tm_sli
     return did;
 }
 
+/* Of the counters that are above zero, which on most hosts none is. */
+static struct readings *read_least(struct fleet *fleet, struct question question, const struct readings *most)
+{
+    struct tm_map hosts = {0};
+    for (const struct history_series *series = most->series; series < most->series + most->count; series++)
+        if (points_last(series->points) > 0)
+            reader_check_memory(&fleet->reader,
+                                tm_map_add(&hosts, labels_get(series->labels, TM_SLICE(LABEL_HOST))) != TM_MAP_NONE);
+    if (hosts.count <= ANY_OF_FEW && tm_map_find(&hosts, TM_SLICE("")) == TM_MAP_NONE)
+        question.any_of = (struct any_of){LABEL_HOST, hosts.keys, hosts.count};
+    question.over = OVER_MIN;
+    struct readings *least = fleet_ask(fleet, question);
+    tm_map_free(&hosts);
+    return least;
+}
+
 /* The samples of the counters that did not stand still. Their least and greatest are found without reading them. */
 static struct readings *read_moved(struct fleet *fleet, struct question question)
 {
@@ -35,8 +51,7 @@ static struct readings *read_moved(struct fleet *fleet, struct question question
         question.labels = reader_filter(reader, question.labels, LABELS_WITHOUT, LABEL_HOST);
     question.over = OVER_MAX;
     const struct readings *most = fleet_ask(fleet, question);
-    question.over = OVER_MIN;
-    struct readings *least = most->count ? fleet_ask(fleet, question) : &reader->empty;
+    struct readings *least = read_least(fleet, question, most);
     for (const struct history_series *series = most->series; series < most->series + most->count; series++) {
         if (!(points_last(series->points) > readings_value(least, series->labels)) ||
             !ran_on(fleet, series->labels, host, question.window_ms))

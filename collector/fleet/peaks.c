@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "collector/fleet/dialect_rows.h"
+#include "collector/fleet/label_index.h"
 #include "collector/fleet/regroup.h"
 
 enum { STEPS = 120, FINEST_STEP_MS = 1000, MOST_STEPS_SEARCHED = 3 };
@@ -9,16 +11,29 @@ enum { STEPS = 120, FINEST_STEP_MS = 1000, MOST_STEPS_SEARCHED = 3 };
 /* A step whose bound is no further above the best so far is not searched. */
 #define NEAR_ENOUGH 1.002
 
+static bool has_rival_versions(struct fleet *fleet, struct question question)
+{
+    if (question.by && label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
+        return false;
+    struct label_index versions = {0};
+    int64_t start_ms = dialect_rows_request(fleet, &question).start_ms - question.window_ms;
+    label_index_read(fleet, question, LABEL_VERSION, start_ms, DIALECTS_ALL, &versions);
+    size_t count = versions.values.count;
+    label_index_free(&versions);
+    return count > 1;
+}
+
 struct readings *peaks_of_steps(struct fleet *fleet, struct question question)
 {
     const struct readings *keep = fleet->reader.newest;
-    struct grouping most = {.reader = &fleet->reader};
     question.combine = COMBINE_SUM;
-    struct question peaks = question;
-    peaks.over = OVER_MAX;
-    if (!question.by || !label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
-        peaks.rivals = LABEL_VERSION;
-    grouping_add_all(&most, fleet_ask(fleet, peaks), MERGE_MAX);
+    question.over = OVER_MAX;
+    if (!has_rival_versions(fleet, question))
+        return fleet_ask(fleet, question);
+    struct grouping most = {.reader = &fleet->reader};
+    struct question largest = question;
+    largest.rivals = LABEL_VERSION;
+    grouping_add_all(&most, fleet_ask(fleet, largest), MERGE_MAX);
     /* The plain sum runs on for minutes after the last sample, and must fill no gap. */
     question.over = OVER_LATEST;
     grouping_add_all(&most, fleet_ask(fleet, question), MERGE_RAISE);

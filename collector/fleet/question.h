@@ -36,10 +36,14 @@ struct any_of {
     size_t count;
 };
 
+/* Naming more values than this costs more than reading past the others. */
+enum { ANY_OF_FEW = 200 };
+
 struct question {
     enum subject subject;
     enum quantity quantity;
-    bool or_stand_in; /* take the next best where the quantity is not given: many exporters lack anonymous memory */
+    bool or_stand_in;  /* take the next best where the quantity is not given: many exporters lack anonymous memory */
+    bool only_foreign; /* leave out what reporters give */
 
     struct tm_slice labels; /* packed: only series that have them all */
     struct selector match;  /* and that this matches */

@@ -3,11 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "collector/fleet/label_index.h"
 #include "collector/fleet/peaks.h"
-#include "collector/fleet/timeline.h"
-
-enum { MOST_HOSTS_NAMED = 200, FIRST_REPORTS_SPAN_MS = 30 * 1000 };
+#include "collector/fleet/regroup.h"
 
 struct question ranking_question(const struct ranking *ranking, enum quantity quantity, enum combine combine)
 {
@@ -66,7 +63,8 @@ void ranking_read_sizes(struct ranking *ranking)
         question.quantity = QUANTITY_PROPORTIONAL;
     if (question.subject == SUBJECT_PROCESS)
         question.quantity = QUANTITY_PROPORTIONAL_ANONYMOUS;
-    const struct readings *sizes = fleet_ask(ranking->fleet, question);
+    const struct readings *sizes =
+        question.subject == SUBJECT_CGROUP ? &ranking->fleet->reader.empty : fleet_ask(ranking->fleet, question);
     const struct readings *counted =
         fleet_ask(ranking->fleet, ranking_question(ranking, QUANTITY_PROCESSES, COMBINE_SUM));
     struct ranking_row *row;
@@ -89,137 +87,29 @@ static struct ranking_row *row_with_ends(struct ranking *ranking, struct tm_slic
     return row;
 }
 
-static struct ranking_row *add_size(struct ranking *ranking, const struct history_series *series, enum edge edge)
+static void add_size(void *context, const struct history_series *series, enum range_end end)
 {
+    struct ranking *ranking = context;
     struct ranking_row *row = row_with_ends(ranking, series->labels);
-    if (row)
-        *(edge == EDGE_FIRST ? &row->start_bytes : &row->end_bytes) += series->points.values[0];
-    return row;
-}
-
-static void add_hosts(struct reader *reader, struct tm_map *hosts, const struct readings *sizes)
-{
-    for (size_t i = 0; i < sizes->count; i++)
-        reader_check_memory(reader, tm_map_add(hosts, labels_get(sizes->series[i].labels, TM_SLICE(LABEL_HOST))) !=
-                                        TM_MAP_NONE);
-}
-
-/* Of the hosts in `seen` that have no size at this end, those that sent nothing at all then. */
-static size_t find_absent(struct fleet *fleet, struct question anything, const struct tm_map *seen,
-                          const struct readings *sizes, struct appearance *out)
-{
-    struct reader *reader = &fleet->reader;
-    struct tm_map present = {0};
-    struct tm_slice *missing = reader_alloc(reader, seen->count, sizeof *missing);
-    size_t missing_count = 0, count = 0;
-    add_hosts(reader, &present, sizes);
-    for (size_t i = 0; missing && i < seen->count; i++)
-        if (tm_map_find(&present, seen->keys[i]) == TM_MAP_NONE)
-            missing[missing_count++] = seen->keys[i];
-    if (missing_count <= MOST_HOSTS_NAMED)
-        anything.any_of = (struct any_of){LABEL_HOST, missing, missing_count};
-    anything.combine = COMBINE_COUNT;
-    anything.by = LABEL_HOST;
-    add_hosts(reader, &present, fleet_ask(fleet, anything));
-    for (size_t i = 0; i < missing_count; i++)
-        if (tm_map_find(&present, missing[i]) == TM_MAP_NONE)
-            out[count++].name = missing[i];
-    tm_map_free(&present);
-    return count;
-}
-
-/* Adds the reports of hosts, in order of time, that came close together. A last report needs a query of its own time,
- * since a series that it lacks may still be live. */
-static void add_reports(struct ranking *ranking, struct question question, struct appearance *hosts, size_t count,
-                        enum edge edge)
-{
-    struct reader *reader = &ranking->fleet->reader;
-    const struct readings *keep = reader->newest;
-    question.time_ms = hosts[count - 1].time_ms;
-    if (edge == EDGE_FIRST) {
-        question.over = OVER_SAMPLES;
-        question.window_ms = question.time_ms - hosts[0].time_ms + 1;
-        question.combine = COMBINE_NONE;
+    if (!row)
+        return;
+    *(end == END_FIRST ? &row->start_bytes : &row->end_bytes) += series->points.values[0];
+    if (end != END_PRESENT)
+        return;
+    row->hosts += labels_get(series->labels, TM_SLICE(LABEL_HOST)).len > 0;
+    if (ranking->scope.subject == SUBJECT_CGROUP) {
+        row->is_running = true;
+        row->size_bytes = (isnan(row->size_bytes) ? 0 : row->size_bytes) + series->points.values[0];
     }
-    struct tm_slice names[MOST_HOSTS_NAMED];
-    for (size_t i = 0; i < TM_MIN(count, TM_COUNT(names)); i++)
-        names[i] = hosts[i].name;
-    if (count <= MOST_HOSTS_NAMED)
-        question.any_of = (struct any_of){LABEL_HOST, names, count};
-    qsort(hosts, count, sizeof *hosts, tm_slice_order);
-    const struct readings *sizes = fleet_ask(ranking->fleet, question);
-    for (const struct history_series *series = sizes->series; series < sizes->series + sizes->count; series++) {
-        struct tm_slice name = labels_get(series->labels, TM_SLICE(LABEL_HOST));
-        const struct appearance *host = bsearch(&name, hosts, count, sizeof *hosts, tm_slice_order);
-        if (host && series->points.times_ms[0] <= host->time_ms)
-            add_size(ranking, series, edge);
-    }
-    reader_release(reader, keep);
-}
-
-/* For a host that was not reporting at this end of the range, its first or last report stands in. */
-static void add_edge(struct ranking *ranking, struct question question, const struct readings *sizes,
-                     const struct tm_map *seen, enum edge edge)
-{
-    struct fleet *fleet = ranking->fleet;
-    struct question anything = {question.subject == SUBJECT_PROCESS ? SUBJECT_PROGRAM : question.subject,
-                                question.quantity, .or_stand_in = true, .time_ms = question.time_ms};
-    struct appearance *absent = reader_alloc(&fleet->reader, seen->count, sizeof *absent);
-    size_t count = absent ? find_absent(fleet, anything, seen, sizes, absent) : 0;
-    for (size_t i = 0; i < sizes->count; i++) {
-        struct ranking_row *row = add_size(ranking, &sizes->series[i], edge);
-        if (row)
-            row->hosts += edge == EDGE_LAST && labels_get(sizes->series[i].labels, TM_SLICE(LABEL_HOST)).len;
-    }
-    /* A host still counts as there at the start if its last report came just before. */
-    int64_t since_ms = edge == EDGE_LAST ? ranking->start_ms - TM_LOOKBACK_MS : ranking->start_ms;
-    timeline_find(fleet, (struct timeline){anything, LABEL_HOST, since_ms}, edge, absent, count);
-    if (count)
-        qsort(absent, count, sizeof *absent, appearance_order_by_time);
-    for (size_t first = 0, next = 0; first < count; first = next) {
-        int64_t until_ms = absent[first].time_ms + (edge == EDGE_FIRST ? FIRST_REPORTS_SPAN_MS : 0);
-        while (next < count && absent[next].time_ms <= until_ms)
-            next++;
-        if (absent[first].time_ms)
-            add_reports(ranking, question, absent + first, next - first, edge);
-    }
-}
-
-/* Those that came and went within the range. The index knows them, so the samples in between need not be read. */
-static void add_passing_hosts(struct ranking *ranking, struct question question, struct tm_map *hosts)
-{
-    struct reader *reader = &ranking->fleet->reader;
-    struct label_index index = {0};
-    struct any_of names = question.any_of;
-    if (!names.label || strcmp(names.label, LABEL_HOST) != 0) {
-        label_index_read(ranking->fleet, question, LABEL_HOST, ranking->start_ms, DIALECTS_ALL, &index);
-        names = (struct any_of){LABEL_HOST, index.values.keys, index.values.count};
-    }
-    for (size_t i = 0; i < names.count; i++)
-        reader_check_memory(reader, tm_map_add(hosts, names.values[i]) != TM_MAP_NONE);
-    label_index_free(&index);
 }
 
 void ranking_read_changes(struct ranking *ranking)
 {
-    struct reader *reader = &ranking->fleet->reader;
-    const struct readings *keep = reader->newest;
-    struct question at_end = ranking_growth_question(ranking);
-    at_end.combine = COMBINE_SUM;
-    if (!label_names_include(at_end.by, TM_SLICE(LABEL_HOST)))
-        at_end.by = reader_text(reader, "%s," LABEL_HOST, at_end.by);
-    struct question at_start = at_end;
-    at_start.time_ms = TM_MAX(ranking->start_ms, 1);
-
-    struct tm_map seen = {0};
-    const struct readings *first = fleet_ask(ranking->fleet, at_start), *last = fleet_ask(ranking->fleet, at_end);
-    add_hosts(reader, &seen, first);
-    add_hosts(reader, &seen, last);
-    add_passing_hosts(ranking, at_end, &seen);
-    add_edge(ranking, at_start, first, &seen, EDGE_FIRST);
-    add_edge(ranking, at_end, last, &seen, EDGE_LAST);
-    tm_map_free(&seen);
-    reader_release(reader, keep);
+    struct question sizes = ranking_growth_question(ranking);
+    sizes.combine = COMBINE_SUM;
+    if (!label_names_include(sizes.by, TM_SLICE(LABEL_HOST)))
+        sizes.by = reader_text(&ranking->fleet->reader, "%s," LABEL_HOST, sizes.by);
+    ranking->ends = range_ends_read(ranking->fleet, sizes, ranking->start_ms, add_size, ranking);
 }
 
 void ranking_find_peaks(struct ranking *ranking)
@@ -244,12 +134,33 @@ static struct question most_of(const struct ranking *ranking, enum quantity quan
     return question;
 }
 
+/* By program. For a change, only the forks count that were there when its two ends were read. */
+static struct readings *read_forks(const struct ranking *ranking, bool in_between_too)
+{
+    struct reader *reader = &ranking->fleet->reader;
+    const struct readings *keep = reader->newest;
+    struct question question = most_of(ranking, QUANTITY_FORKED_PROCESSES), early, late;
+    question.by = LABEL_PROGRAM;
+    if (in_between_too || ranking->ends.last_since_ms - ranking->ends.first_until_ms < 2 * (int64_t)TM_LOOKBACK_MS)
+        return fleet_ask(ranking->fleet, question);
+    early = late = question;
+    early.time_ms = ranking->ends.first_until_ms;
+    early.window_ms -= reader->now_ms - early.time_ms;
+    late.window_ms = reader->now_ms - ranking->ends.last_since_ms + TM_LOOKBACK_MS;
+    if (ranking->ends.last_since_ms == reader->now_ms)
+        late.over = OVER_LATEST;
+    struct grouping most = {.reader = reader};
+    grouping_add_all(&most, fleet_ask(ranking->fleet, early), MERGE_MAX);
+    grouping_add_all(&most, fleet_ask(ranking->fleet, late), MERGE_MAX);
+    return grouping_finish(&most, keep);
+}
+
 static struct any_of programs_that_forked(struct reader *reader, const struct readings *forks)
 {
     struct tm_slice *names = reader_alloc(reader, forks->count, sizeof *names);
     size_t count = 0;
     for (size_t i = 0; names && i < forks->count; i++)
-        if (points_last(forks->series[i].points) > 0)
+        if (points_max(forks->series[i].points) > 0)
             names[count++] = labels_get(forks->series[i].labels, TM_SLICE(LABEL_PROGRAM));
     return (struct any_of){LABEL_PROGRAM, names, count};
 }
@@ -272,9 +183,7 @@ void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
     const struct readings *keep = reader->newest;
     if (ranking->scope.subject == SUBJECT_CGROUP)
         return;
-    struct question question = most_of(ranking, QUANTITY_FORKED_PROCESSES);
-    question.by = LABEL_PROGRAM;
-    struct readings *forks = fleet_ask(ranking->fleet, question), *largest = &reader->empty;
+    struct readings *forks = read_forks(ranking, with_peaks), *largest = &reader->empty;
     struct ranking once = {ranking->fleet, ranking->scope, ranking->by, ranking->start_ms,
                            .follows_proportional = true};
     struct any_of forking = programs_that_forked(reader, forks);
@@ -288,7 +197,8 @@ void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
     }
     for (const struct ranking_row *mended = once.rows; mended < once.rows + once.count; mended++) {
         struct ranking_row *row = ranking_find(ranking, mended->labels);
-        if (row && readings_value(forks, reader_filter(reader, row->labels, LABELS_ONLY, LABEL_PROGRAM)) > 0)
+        if (row &&
+            points_max(readings_points(forks, reader_filter(reader, row->labels, LABELS_ONLY, LABEL_PROGRAM))) > 0)
             take_proportional(row, mended, readings_value(largest, row->labels));
     }
     ranking_free(&once);

@@ -2,7 +2,7 @@
  * Every list of the API, the pages and `tidemark top` takes these figures from here. */
 #pragma once
 
-#include "collector/fleet/fleet.h"
+#include "collector/fleet/range_ends.h"
 
 struct ranking_row {
     struct tm_slice labels;
@@ -26,6 +26,7 @@ struct ranking {
 
     bool follows_proportional; /* for ranking_discount_forks() */
 
+    struct range_ends ends; /* after ranking_read_changes() */
     struct ranking_row *rows;
     size_t count;
     struct tm_map keys;
@@ -34,12 +35,13 @@ struct ranking {
 
 enum ranking_order { RANK_BY_SIZE, RANK_BY_GROWTH, RANK_BY_PEAK, RANK_BY_SWING };
 
-/* Each adds its figures, and rows for whatever has them. */
+/* Each adds its figures, and rows for whatever has them. A cgroup's size is where its change ends, and comes with that.
+ */
 void ranking_read_sizes(struct ranking *ranking);
 void ranking_read_changes(struct ranking *ranking);
 void ranking_find_peaks(struct ranking *ranking);
 /* Anonymous memory counts a page again in each fork that shares it. This mends the changes and peaks that have been
- * read, for programs that forked within the range and whose proportional memory is known. */
+ * read, for programs that had forks and whose proportional memory is known. */
 void ranking_discount_forks(struct ranking *ranking, bool with_peaks);
 
 /* The row that a series with these labels counts in, or NULL. */

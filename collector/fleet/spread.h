@@ -5,5 +5,6 @@
 
 /* The series whose highest values are the highest, in that order. They borrow from `readings`. */
 struct readings *spread_highest(struct reader *reader, const struct readings *readings, size_t most);
-/* One series: at each time, a quantile of those that have a value then. */
-struct readings *spread_quantile(struct reader *reader, struct readings *readings, double quantile);
+/* In place of more than three series: their least, median and greatest at each time, which the label `band` tells
+ * apart, and then the outliers. They borrow from `readings`. */
+struct readings *spread_band(struct reader *reader, struct readings *readings);

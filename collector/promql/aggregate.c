@@ -56,18 +56,15 @@ static double result_of(enum aggregate kind, const struct cell *cell)
     }
 }
 
-static struct cell *group_cells(struct stage *stage, struct tm_slice key, size_t first, size_t count)
-{
-    struct step_span *group = stage_row(stage, key, sizeof *group);
-    return group ? span_cover(stage, group, first, count, sizeof(struct cell), NULL) : NULL;
-}
+/* A group that is split by host or pod often has just one series, which is then the result as it stands. */
+struct group {
+    struct step_span span; /* of cells, or of the values of its lone series */
+    bool is_lone;
+};
 
-static enum tm_status take_member(void *context, const struct series *series)
+static enum tm_status add_series(struct stage *stage, struct group *group, const struct series *series)
 {
-    struct stage *stage = context;
-    struct tm_slice key;
-    TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
-    struct cell *cells = group_cells(stage, key, series->first, series->count);
+    struct cell *cells = span_cover(stage, &group->span, series->first, series->count, sizeof *cells, NULL);
     if (!cells)
         return stage->query->failure;
     enum aggregate kind = stage->node->function->variant;
@@ -78,16 +75,48 @@ static enum tm_status take_member(void *context, const struct series *series)
     return TM_OK;
 }
 
+static enum tm_status keep_lone(struct stage *stage, struct group *group, const struct series *series)
+{
+    double *values = STAGE_NEW(stage, double, series->count);
+    if (!values)
+        return stage->query->failure;
+    memcpy(values, series->values, series->count * sizeof *values);
+    *group = (struct group){{values, series->first, series->count}, true};
+    return TM_OK;
+}
+
+static enum tm_status take_member(void *context, const struct series *series)
+{
+    struct stage *stage = context;
+    struct tm_slice key;
+    TM_TRY(stage_key(stage, &stage->node->grouping, series->labels, &key));
+    struct group *group = stage_row(stage, key, sizeof *group);
+    if (!group)
+        return stage->query->failure;
+    enum aggregate kind = stage->node->function->variant;
+    if (!group->span.cells && stage->grid.count > 1 &&
+        (kind == AGGREGATE_SUM || kind == AGGREGATE_MIN || kind == AGGREGATE_MAX))
+        return keep_lone(stage, group, series);
+    if (group->is_lone) {
+        struct step_span lone = group->span;
+        *group = (struct group){0};
+        TM_TRY(add_series(stage, group, &(struct series){.values = lone.cells, lone.first, lone.count}));
+        span_release(stage, &lone);
+    }
+    return add_series(stage, group, series);
+}
+
 static enum tm_status emit_groups(struct stage *stage, enum aggregate kind)
 {
     for (size_t row = 0; row < stage->row_keys.count; row++) {
-        const struct step_span *group = (const struct step_span *)stage->rows + row;
-        const struct cell *cells = group->cells;
-        for (size_t i = 0; i < group->count; i++)
+        const struct group *group = (const struct group *)stage->rows + row;
+        struct step_span span = group->span;
+        const struct cell *cells = span.cells;
+        for (size_t i = 0; !group->is_lone && i < span.count; i++)
             stage->values[i] = cells[i].count ? result_of(kind, &cells[i]) : no_value();
-        span_release(stage, group);
-        TM_TRY(
-            stage_emit(stage, (struct series){stage->row_keys.keys[row], stage->values, group->first, group->count}));
+        const double *values = group->is_lone ? span.cells : stage->values;
+        TM_TRY(stage_emit(stage, (struct series){stage->row_keys.keys[row], values, span.first, span.count}));
+        span_release(stage, &span);
     }
     return TM_OK;
 }
@@ -111,7 +140,8 @@ static enum tm_status count_run(struct stage *stage, struct tm_slice key, double
     if (stage->text.failed)
         return tm_fail_memory(stage->query->err);
 
-    struct cell *cells = group_cells(stage, tm_buffer_slice(&stage->text), first, count);
+    struct group *group = stage_row(stage, tm_buffer_slice(&stage->text), sizeof *group);
+    struct cell *cells = group ? span_cover(stage, &group->span, first, count, sizeof *cells, NULL) : NULL;
     if (!cells)
         return stage->query->failure;
     for (size_t i = 0; i < count; i++)

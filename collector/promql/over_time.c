@@ -127,16 +127,22 @@ static double finish_value(const struct summary *summary, const struct windows *
     return summary->value;
 }
 
+/* Most series stand still, and then any sample is the extreme. */
+static bool is_constant(struct tm_points points)
+{
+    return memcmp(points.values, points.values + 1, (points.count - 1) * sizeof *points.values) == 0;
+}
+
 enum tm_status min_over_time(const struct windows *windows, double *out)
 {
     static const struct summarizer lowest = {fold_lowest, merge_lowest, finish_value, false};
-    return summarize_windows(windows, &lowest, out);
+    return is_constant(windows->points) ? last_over_time(windows, out) : summarize_windows(windows, &lowest, out);
 }
 
 enum tm_status max_over_time(const struct windows *windows, double *out)
 {
     static const struct summarizer highest = {fold_highest, merge_highest, finish_value, false};
-    return summarize_windows(windows, &highest, out);
+    return is_constant(windows->points) ? last_over_time(windows, out) : summarize_windows(windows, &highest, out);
 }
 
 static void fold_changes(struct tm_points points, struct window part, struct summary *summary)

@@ -107,7 +107,8 @@ void *scratch_reserve(struct stage *stage, struct scratch *scratch, size_t count
 void *stage_row(struct stage *stage, struct tm_slice key, size_t row_size)
 {
     size_t known = stage->row_keys.count;
-    /* Series come in label order, so those of a group often follow each other. */
+    /* Series come in label order, so groups often do too, and those of a group follow each other. */
+    stage->row_keys.expects_order = true;
     bool is_same = known && tm_slice_equal(stage->row_keys.keys[stage->last_row], key);
     size_t number = is_same ? stage->last_row : tm_map_add(&stage->row_keys, key);
     if (number == TM_MAP_NONE)

@@ -38,22 +38,29 @@ static struct tm_map_slot *slot_for(const struct tm_map *map, struct tm_slice ke
     }
 }
 
-static bool double_slots(struct tm_map *map)
+static void place(struct tm_map_slot *slots, size_t count, struct tm_map_slot slot)
 {
-    size_t count = map->slots ? map->slot_count * 2 : FIRST_SLOT_COUNT;
+    size_t at = slot.hash;
+    while (slots[at & (count - 1)].ordinal)
+        at++;
+    slots[at & (count - 1)] = slot;
+}
+
+static bool grow_slots(struct tm_map *map)
+{
+    size_t count = FIRST_SLOT_COUNT;
+    while (map->count >= count / 4 * 3)
+        count *= 2;
     struct tm_map_slot *slots = count <= UINT32_MAX ? calloc(count, sizeof *slots) : NULL;
     if (!slots)
         return false;
     if (!map->slots)
         map->seed = tm_random_seed();
-    for (size_t old = 0; map->slots && old < map->slot_count; old++) {
-        if (!map->slots[old].ordinal)
-            continue;
-        size_t at = map->slots[old].hash;
-        while (slots[at & (count - 1)].ordinal)
-            at++;
-        slots[at & (count - 1)] = map->slots[old];
-    }
+    for (size_t i = 0; !map->slots && i < map->count; i++)
+        place(slots, count, (struct tm_map_slot){(uint32_t)tm_hash(map->keys[i], map->seed), (uint32_t)i + 1});
+    for (size_t old = 0; map->slots && old < map->slot_count; old++)
+        if (map->slots[old].ordinal)
+            place(slots, count, map->slots[old]);
     free(map->slots);
     map->slots = slots;
     map->slot_count = count;
@@ -62,24 +69,34 @@ static bool double_slots(struct tm_map *map)
 
 size_t tm_map_find(const struct tm_map *map, struct tm_slice key)
 {
-    return map->count ? (size_t)slot_for(map, key, (uint32_t)tm_hash(key, map->seed))->ordinal - 1 : TM_MAP_NONE;
+    if (map->slots)
+        return (size_t)slot_for(map, key, (uint32_t)tm_hash(key, map->seed))->ordinal - 1;
+    const struct tm_slice *found = map->count ? bsearch(&key, map->keys, map->count, sizeof key, tm_slice_order) : NULL;
+    return found ? (size_t)(found - map->keys) : TM_MAP_NONE;
+}
+
+static size_t append_key(struct tm_map *map, struct tm_slice key)
+{
+    if (!TM_RESERVE(map->keys, map->key_capacity, map->count + 1))
+        return TM_MAP_NONE;
+    map->keys[map->count] = tm_arena_copy(&map->arena, key);
+    return map->keys[map->count].ptr ? map->count++ : TM_MAP_NONE;
 }
 
 size_t tm_map_add(struct tm_map *map, struct tm_slice key)
 {
-    if (map->count >= map->slot_count / 4 * 3 && !double_slots(map))
+    if (map->expects_order && !map->slots) {
+        int order = map->count ? tm_slice_compare(key, map->keys[map->count - 1]) : 1;
+        if (order >= 0)
+            return order ? append_key(map, key) : map->count - 1;
+    }
+    if (map->count >= map->slot_count / 4 * 3 && !grow_slots(map))
         return TM_MAP_NONE;
     uint32_t hash = (uint32_t)tm_hash(key, map->seed);
     struct tm_map_slot *slot = slot_for(map, key, hash);
-    if (slot->ordinal)
-        return slot->ordinal - 1;
-    if (!TM_RESERVE(map->keys, map->key_capacity, map->count + 1))
-        return TM_MAP_NONE;
-    map->keys[map->count] = tm_arena_copy(&map->arena, key);
-    if (!map->keys[map->count].ptr)
-        return TM_MAP_NONE;
-    *slot = (struct tm_map_slot){hash, (uint32_t)map->count + 1};
-    return map->count++;
+    if (!slot->ordinal && append_key(map, key) != TM_MAP_NONE)
+        *slot = (struct tm_map_slot){hash, (uint32_t)map->count};
+    return (size_t)slot->ordinal - 1;
 }
 
 size_t tm_map_bytes(const struct tm_map *map)

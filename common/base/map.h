@@ -10,6 +10,8 @@
 struct tm_map {
     struct tm_slice *keys; /* by number; their bytes stay put, end in a NUL, and last until the map is freed */
     size_t count;
+    /* Set it where keys tend to come in bytewise order. For as long as they do, none is hashed. */
+    bool expects_order;
 
     size_t key_capacity;
     struct tm_map_slot *slots;

@@ -9,17 +9,19 @@ const MOST_DATA_KB = 500;
 const MOST_DRAW_MS = 1000;
 const MOST_ASSETS_KB = 150;
 const RUNS = 3;
+/** A new window keeps Chromium busy with its own toolbars for over half a second, whatever page it shows. */
+const WINDOW_OPENING_MS = 1000;
 
 const { values: options } = parseArgs({ options: { quick: { type: "boolean" }, url: { type: "string" } } });
 
 /** Runs in the page: when, after the navigation began, a frame first showed every panel loaded. */
 function noteWhenDrawn() {
   window.drawn = new Promise((resolve) => {
-    const check = () => {
-      if (!document.querySelector("main h1") || document.querySelector('[aria-busy="true"]'))
-        requestAnimationFrame(check);
-      else requestAnimationFrame(() => resolve(performance.now()));
-    };
+    // Looking at every frame would keep Chromium busy on the cores that the collector needs.
+    const isLoaded = () => document.querySelector("main h1") && !document.querySelector('[aria-busy="true"]');
+    const afterFrame = () => requestAnimationFrame(() => isLoaded() && resolve(performance.now()));
+    const check = () => isLoaded() && requestAnimationFrame(afterFrame);
+    new MutationObserver(check).observe(document, { subtree: true, childList: true, attributeFilter: ["aria-busy"] });
     check();
   });
 }
@@ -29,6 +31,7 @@ async function measure(browser, address) {
   const context = await browser.newContext(LOOKS.light);
   const page = await context.newPage();
   await page.addInitScript(noteWhenDrawn);
+  await page.waitForTimeout(WINDOW_OPENING_MS);
   await page.goto(address, { waitUntil: "commit" });
   const result = await page.evaluate(async () => ({
     ms: await window.drawn,
@@ -46,6 +49,7 @@ async function measureLink(browser, url, hash) {
   const page = await context.newPage();
   await page.goto(`${url}#/nowhere`);
   await page.waitForSelector("main h1");
+  await page.waitForTimeout(WINDOW_OPENING_MS);
   const start = await page.evaluate(async (target) => {
     const clicked = performance.now();
     location.hash = target;

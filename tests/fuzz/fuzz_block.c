@@ -37,7 +37,7 @@ static void as_block(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpack
     tm_buffer_add_slice(&bytes, input);
     char *exact = malloc(bytes.len); /* so that ASan sees the end */
     memcpy(exact, bytes.data, bytes.len);
-    if (block_parse(block, (struct tm_slice){exact, bytes.len}, unpacker) == TM_OK)
+    if (block_parse(block, (struct tm_slice){exact, bytes.len}, RANGE_ALL, unpacker) == TM_OK)
         read_all(block, list);
     free(exact);
     tm_buffer_free(&bytes);
@@ -62,7 +62,7 @@ static void as_samples(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpa
     block_writer_add(writer, TM_SLICE("\1a\1b"), (struct tm_points){given.times_ms, given.values, given.count});
     block_writer_finish(writer, packer, &bytes);
     sample_list_clear(list);
-    if (block_parse(block, tm_buffer_slice(&bytes), unpacker) != TM_OK ||
+    if (block_parse(block, tm_buffer_slice(&bytes), RANGE_ALL, unpacker) != TM_OK ||
         block_read(block, block->series, RANGE_ALL, NULL, list) != TM_OK || list->count != given.count ||
         memcmp(list->times_ms, given.times_ms, given.count * sizeof(int64_t)) != 0 ||
         memcmp(list->values, given.values, given.count * sizeof(double)) != 0)

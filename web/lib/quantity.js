@@ -21,9 +21,10 @@ import { highest, makeGrid, onGrid, upToNow, withStep } from "./series.js";
  * @property {number} [window] For figures(), in place of the range's length.
  * @property {"sum" | "max" | "min" | "count"} [combine]
  * @property {string[]} [by]
- * @property {"max" | "min" | "median"} [across]
+ * @property {boolean} [band]
  * @property {number} [top]
  * @property {boolean} [stand_in]
+ * @property {boolean} [foreign]
  */
 
 /** The measures of a program's memory that the reader can choose from. */

@@ -3,7 +3,7 @@
 import { chartPanel } from "../chart/chart.js";
 import { programBand } from "../chart/program-band.js";
 import { singleChart } from "../chart/single.js";
-import { changes, programs, versions } from "../lib/api.js";
+import { programs, versions } from "../lib/api.js";
 import { el, fill, joined } from "../lib/dom.js";
 import { bytes, counted, number } from "../lib/format.js";
 import { PLACE_LABELS, placeOf, placesOf } from "../lib/places.js";
@@ -35,10 +35,9 @@ const HIDDEN_FROM_REPORTER =
 
 /**
  * @param {import("../lib/api.js").Program} row
- * @param {import("../lib/api.js").Change | undefined} change
  * @param {Range} range
  */
-function runningTiles(row, change, range) {
+function runningTiles(row, range) {
   const { size_bytes: size, anonymous_bytes: anonymous, resident_bytes: resident, processes, users } = row;
   return [
     tile(
@@ -49,7 +48,7 @@ function runningTiles(row, change, range) {
     tile(
       "Change",
       changeText(row.change_bytes),
-      joined([describeRange(range), change && `peak ${bytes(change.peak_bytes)}`], " · "),
+      joined([describeRange(range), row.peak_bytes !== undefined && `peak ${bytes(row.peak_bytes)}`], " · "),
     ),
     tile("Processes", number(processes), `on ${counted(row.hosts, "host")}`),
     tile(
@@ -61,12 +60,12 @@ function runningTiles(row, change, range) {
 }
 
 /**
- * @param {import("../lib/api.js").Change} change
+ * @param {import("../lib/api.js").Program} row
  * @param {Range} range
  */
-const endedTiles = (change, range) => [
+const endedTiles = (row, range) => [
   tile("State", "Ended", range.live ? "It no longer runs" : "It did not run at the end of this range"),
-  tile("Peak", bytes(change.peak_bytes), `Anonymous memory · ${describeRange(range)}`),
+  tile("Peak", bytes(row.peak_bytes), `Anonymous memory · ${describeRange(range)}`),
 ];
 
 /**
@@ -88,21 +87,33 @@ async function absence({ program, ...where }, ranInRange, range, signal) {
 }
 
 /**
+ * @param {import("../lib/api.js").Program} row
  * @param {Labels} labels
  * @param {Range} range
  * @param {AbortSignal} signal
  * @returns {Promise<import("../lib/dom.js").Child>} What its source cannot give.
  */
-async function gaps(labels, range, signal) {
-  const [others, readable] = await Promise.all([
-    reporterNote({ subject: "program", quantity: "anonymous", labels }, REPORTER_ADDS, range, signal),
-    figures(
-      { subject: "program", quantity: "proportional", labels, stand_in: false, over: "last", combine: "count" },
-      range,
-      signal,
-    ),
-  ]);
-  return others || (!readable.length && banner("info", HIDDEN_FROM_REPORTER));
+async function gaps(row, labels, range, signal) {
+  /** @type {Question} */
+  const memory = { subject: "program", quantity: "proportional", labels, stand_in: false, over: "last", combine: "count" };
+  const others = await reporterNote({ subject: "program", quantity: "anonymous", labels }, REPORTER_ADDS, range, signal);
+  if (others) return others;
+  const isReadable = row.proportional_bytes !== undefined || (await figures(memory, range, signal)).length > 0;
+  return !isReadable && banner("info", HIDDEN_FROM_REPORTER);
+}
+
+/**
+ * @param {Labels} labels
+ * @param {Range} range
+ * @param {AbortSignal} signal
+ * @returns {Promise<import("../lib/places.js").Place[]>} Where it runs at the end of the range, or else ran within it.
+ */
+async function placesOfProgram(labels, range, signal) {
+  /** @type {Question} */
+  const question = { subject: "program", quantity: "anonymous", labels, combine: "count", by: PLACE_LABELS };
+  const running = await figures(question, range, signal);
+  const found = running.length ? running : await figures({ ...question, over: "last" }, range, signal);
+  return placesOf(found.map((place) => place.labels));
 }
 
 /**
@@ -174,20 +185,15 @@ export function mount(root, [program], signal) {
     signal,
     async (range, run) => {
       const labels = subject();
-      const [[row], [change], places, gap] = await Promise.all([
-        programs(labels, range, run),
-        changes(labels, range, run),
-        figures(
-          { subject: "program", quantity: "anonymous", labels, over: "last", combine: "count", by: PLACE_LABELS },
-          range,
-          run,
-        ),
-        gaps(labels, range, run),
+      const [[row], places] = await Promise.all([
+        programs({ ...labels, sort: "peak" }, range, run),
+        placesOfProgram(labels, range, run),
       ]);
-      fill(notices, row ? gap : await absence(labels, Boolean(change), range, run));
-      fill(note, whereabouts(labels, placesOf(places.map((place) => place.labels))));
-      fill(tiles, row ? runningTiles(row, change, range) : change && endedTiles(change, range));
-      tiles.hidden = !row && !change;
+      const isRunning = (row?.size_bytes ?? row?.processes) !== undefined;
+      fill(notices, await (isRunning ? gaps(row, labels, range, run) : absence(labels, Boolean(row), range, run)));
+      fill(note, whereabouts(labels, places));
+      fill(tiles, row && (isRunning ? runningTiles : endedTiles)(row, range));
+      tiles.hidden = !row;
       memory.classList.toggle("absent", tiles.hidden);
     },
   );

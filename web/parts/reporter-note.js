@@ -21,7 +21,7 @@ export async function reporterNote(presence, additions, range, signal) {
     return found.flatMap(({ labels }) => labels.host ?? []);
   }
 
-  const hosts = await hostsOf({ ...presence, top: MOST_HOSTS });
+  const hosts = await hostsOf({ ...presence, foreign: true, top: MOST_HOSTS });
   if (!hosts.length) return false;
   const reporting = await hostsOf({ subject: "reporter", quantity: "interval", matchers: [oneOf("host", hosts)] });
   const without = hosts.filter((host) => !reporting.includes(host)).sort();

@@ -93,6 +93,7 @@ static enum tm_status parse_what(struct api_call *call, struct question *questio
         return tm_fail(err, TM_INVALID, "name: \"%.*s\" is no quantity in /api/v1/model", TM_SLICE_ARG(name));
     question->or_stand_in = true;
     TM_TRY(api_switch(call, "stand_in", &question->or_stand_in, err));
+    TM_TRY(api_switch(call, "foreign", &question->only_foreign, err));
     return match.len ? selector_parse(match, call->arena, &question->match, err) : TM_OK;
 }
 
@@ -141,14 +142,13 @@ static enum tm_status parse_combine(struct api_call *call, struct question *ques
 
 static enum tm_status show_quantity(struct api_call *call, struct tm_error *err)
 {
-    static const char *const shares[] = {"min", "median", "max", NULL};
     struct question question = {0};
-    size_t across = SIZE_MAX;
+    bool as_band = false;
     uint64_t top = 0;
     TM_TRY(parse_what(call, &question, err));
     TM_TRY(parse_when(call, &question, err));
     TM_TRY(parse_combine(call, &question, err));
-    TM_TRY(api_choice(call, "across", shares, &across, err));
+    TM_TRY(api_switch(call, "band", &as_band, err));
     TM_TRY(api_count(call, "top", &top, err));
 
     struct fleet fleet = api_fleet(call);
@@ -158,8 +158,8 @@ static enum tm_status show_quantity(struct api_call *call, struct tm_error *err)
     struct readings *answer = is_peak ? peaks_of_steps(&fleet, question) : fleet_ask(&fleet, question);
     if (top)
         answer = spread_highest(&fleet.reader, answer, top);
-    if (across != SIZE_MAX)
-        answer = spread_quantile(&fleet.reader, answer, (double)across / 2);
+    if (as_band)
+        answer = spread_band(&fleet.reader, answer);
 
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '{');

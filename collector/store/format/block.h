@@ -70,6 +70,7 @@ struct block {
     struct block_series *series;
     size_t series_count;
     uint32_t *pair_numbers;
+    struct label_place *places; /* scratch */
 
     struct block_column *columns;
     size_t column_count;
@@ -80,11 +81,13 @@ struct block {
     size_t *ends;
     size_t end_count;
     struct tm_buffer directory;
-    size_t pair_capacity, series_capacity, number_capacity, column_capacity, time_capacity, end_capacity;
+    size_t pair_capacity, series_capacity, number_capacity, place_capacity, column_capacity, time_capacity,
+        end_capacity;
 };
 
-/* These three return TM_CORRUPT or TM_NO_MEMORY, with no message. The block borrows `bytes`. */
-enum tm_status block_parse(struct block *block, struct tm_slice bytes, ZSTD_DCtx *zstd);
+/* These three return TM_CORRUPT or TM_NO_MEMORY, with no message. The block borrows `bytes`. If it has no sample in
+ * the range, it is left without series. */
+enum tm_status block_parse(struct block *block, struct tm_slice bytes, struct store_range range, ZSTD_DCtx *zstd);
 enum tm_status block_span(struct block *block, const struct block_series *series, struct store_range *span);
 /* Appends the series' samples in the range. `hint` may be NULL, and is otherwise the same for all of a block. */
 enum tm_status block_read(struct block *block, const struct block_series *series, struct store_range range,

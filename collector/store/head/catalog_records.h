@@ -35,7 +35,8 @@ struct reference_table {
     size_t count;
 };
 
-/* One metric's series in label order, kept because sorting them would be half of each query's work. */
+/* One metric's series, or those of them that have one more pair, in label order. They are kept because finding and
+ * sorting them would be half of each query's work. */
 struct metric_order {
     uint32_t *entries;
     size_t count, capacity;

@@ -5,7 +5,7 @@
 #include "collector/store/head/catalog.h"
 #include "collector/store/head/catalog_records.h"
 
-enum { LEAST_SERIES_KEPT_IN_ORDER = 64 };
+enum { LEAST_SERIES_KEPT_IN_ORDER = 64, LEAST_SERIES_NARROWED = 1024, MOST_ORDERS = 4096 };
 
 /* A chain of series that holds every match: those with one pair or, without a pair, all. */
 struct chain {
@@ -14,15 +14,32 @@ struct chain {
     size_t length;
     size_t pair_count; /* this and the next: of the whole catalog then */
     size_t series_count;
+    /* Of the pairs that the selector asks for, the metric's name and the rarest other. Either may be NULL. */
+    const struct pair_record *name, *other;
 };
+
+static void consider_pair(struct chain *chain, const struct pair_record *pair, bool is_name)
+{
+    if (is_name)
+        chain->name = pair;
+    else if (pair && (!chain->other || pair->series_count < chain->other->series_count))
+        chain->other = pair;
+    if (pair && pair->series_count >= chain->length && (chain->pair || !chain->length))
+        return;
+    chain->pair = pair;
+    chain->last = pair ? pair->last_series : 0;
+    chain->length = pair ? pair->series_count : 0;
+}
 
 static enum tm_status shortest_chain(struct catalog *catalog, const struct filter *filter, struct chain *chain,
                                      struct tm_error *err)
 {
     struct tm_buffer packed = {0};
     pthread_mutex_lock(&catalog->lock);
-    *chain =
-        (struct chain){NULL, catalog->last_series, catalog->series.count, catalog->pairs.count, catalog->series.count};
+    *chain = (struct chain){.last = catalog->last_series,
+                            .length = catalog->series.count,
+                            .pair_count = catalog->pairs.count,
+                            .series_count = catalog->series.count};
     for (size_t i = 0; i < filter->selector.count && !packed.failed; i++) {
         const struct matcher *matcher = &filter->selector.matchers[i];
         size_t listed;
@@ -31,17 +48,26 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
             continue;
         packed.len = 0;
         labels_add(&packed, (struct label){matcher->name, values[0]});
-        const struct pair_record *pair = catalog_find_pair(catalog, tm_buffer_slice(&packed));
-        if (pair && pair->series_count >= chain->length)
-            continue;
-        chain->pair = pair;
-        chain->last = pair ? pair->last_series : 0;
-        chain->length = pair ? pair->series_count : 0;
+        consider_pair(chain, catalog_find_pair(catalog, tm_buffer_slice(&packed)),
+                      tm_slice_is(matcher->name, LABEL_METRIC_NAME));
     }
     pthread_mutex_unlock(&catalog->lock);
+    if (chain->length < LEAST_SERIES_NARROWED || !chain->name)
+        chain->other = NULL;
+    if (!chain->pair || (chain->pair != chain->name && chain->pair != chain->other))
+        chain->name = chain->other = NULL;
     bool failed = packed.failed;
     tm_buffer_free(&packed);
     return failed ? tm_fail_memory(err) : TM_OK;
+}
+
+static bool has_pair(const struct catalog *catalog, catalog_entry entry, const struct pair_record *pair)
+{
+    const struct series_record *series = catalog_series(catalog, entry);
+    for (size_t i = 0; i < series->label_count; i++)
+        if (catalog_pair(catalog, series->labels[i].pair) == pair)
+            return true;
+    return false;
 }
 
 /* The series before this one in the chain of `pair`. */
@@ -54,13 +80,16 @@ static catalog_entry earlier_with(const struct catalog *catalog, catalog_entry e
     return series->earlier;
 }
 
-/* Writes the chain's series from number `first` on, newest first, and returns how many. */
+/* Writes the chain's series from number `first` on, newest first, and returns how many. With a name and another pair,
+ * only those that have both. */
 static size_t list_chain(const struct catalog *catalog, struct chain chain, size_t first, catalog_entry *out)
 {
+    const struct pair_record *second = chain.pair == chain.other ? chain.name : chain.other;
     size_t count = 0;
     for (catalog_entry entry = chain.last; entry && catalog_number(catalog, entry) >= first;
          entry = earlier_with(catalog, entry, chain.pair))
-        out[count++] = entry;
+        if (!second || has_pair(catalog, entry, second))
+            out[count++] = entry;
     return count;
 }
 
@@ -121,9 +150,9 @@ static bool update_order(struct catalog *catalog, struct metric_order *order, st
 {
     if (order->considered >= chain.series_count)
         return true;
-    if (!TM_RESERVE(order->entries, order->capacity, chain.length))
-        return false;
     size_t fresh = list_chain(catalog, chain, order->considered, scratch);
+    if (!TM_RESERVE(order->entries, order->capacity, order->count + fresh + 1))
+        return false;
     qsort_r(scratch, fresh, sizeof *scratch, catalog_order, catalog);
     size_t old = order->count;
     order->count += fresh;
@@ -136,30 +165,34 @@ static bool update_order(struct catalog *catalog, struct metric_order *order, st
     return true;
 }
 
-/* Writes the chain of a metric's name in label order. False without memory. */
-static bool list_in_order(struct catalog *catalog, struct chain chain, catalog_entry *out)
+/* Under the order lock. NULL without memory or room. */
+static struct metric_order *find_order(struct catalog *catalog, struct chain chain)
 {
-    pthread_mutex_lock(&catalog->order_lock);
-    size_t known = catalog->ordered_metrics.count;
-    size_t number = TM_RESERVE(catalog->orders, catalog->order_capacity, known + 1)
-                        ? tm_map_add(&catalog->ordered_metrics, pair_record_bytes(chain.pair))
-                        : TM_MAP_NONE;
+    const uint32_t numbers[] = {chain.name->number, chain.other ? chain.other->number : UINT32_MAX};
+    struct tm_slice key = {(const char *)numbers, sizeof numbers};
+    size_t known = catalog->ordered_metrics.count, number = tm_map_find(&catalog->ordered_metrics, key);
+    if (number == TM_MAP_NONE && (!chain.other || known < MOST_ORDERS) &&
+        TM_RESERVE(catalog->orders, catalog->order_capacity, known + 1))
+        number = tm_map_add(&catalog->ordered_metrics, key);
     if (number == known)
         catalog->orders[number] = (struct metric_order){0};
-    struct metric_order *order = number == TM_MAP_NONE ? NULL : &catalog->orders[number];
+    return number == TM_MAP_NONE ? NULL : &catalog->orders[number];
+}
+
+/* As list_chain() from the start, but in label order. False where no such order is kept. */
+static bool list_in_order(struct catalog *catalog, struct chain chain, catalog_entry *out, size_t *count)
+{
+    if (!chain.name || chain.length < LEAST_SERIES_KEPT_IN_ORDER)
+        return false;
+    pthread_mutex_lock(&catalog->order_lock);
+    struct metric_order *order = find_order(catalog, chain);
     bool is_listed = order && update_order(catalog, order, chain, out);
     /* Another query may have added series that are newer than the chain. */
     for (size_t i = 0; is_listed && i < order->count; i++)
-        if (order->count == chain.length || catalog_number(catalog, order->entries[i]) < chain.series_count)
-            *out++ = order->entries[i];
+        if (order->considered == chain.series_count || catalog_number(catalog, order->entries[i]) < chain.series_count)
+            out[(*count)++] = order->entries[i];
     pthread_mutex_unlock(&catalog->order_lock);
     return is_listed;
-}
-
-static bool is_large_metric(struct chain chain)
-{
-    return chain.pair && chain.length >= LEAST_SERIES_KEPT_IN_ORDER &&
-           tm_slice_is(pair_split(pair_record_bytes(chain.pair)).name, LABEL_METRIC_NAME);
 }
 
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
@@ -172,13 +205,14 @@ enum tm_status catalog_select(struct catalog *catalog, const struct filter *filt
     if (!TM_RESERVE(selection->entries, selection->capacity, most + 1))
         return tm_fail_memory(err);
     bool is_first = selection->considered == 0;
-    bool is_in_order = is_first && is_large_metric(chain) && list_in_order(catalog, chain, selection->entries);
-    selection->count +=
-        is_in_order ? chain.length : list_chain(catalog, chain, selection->considered, selection->entries + start);
+    bool is_in_order = is_first && list_in_order(catalog, chain, selection->entries, &selection->count);
+    if (!is_in_order)
+        selection->count += list_chain(catalog, chain, selection->considered, selection->entries + start);
     selection->considered = chain.series_count;
 
     enum tm_status status = TM_OK;
-    bool is_answered_by_chain = chain.pair && filter->selector.count == 1 && !filter_has_purges(filter, head);
+    bool is_answered_by_chain =
+        chain.pair && filter->selector.count == (chain.other ? 2 : 1) && !filter_has_purges(filter, head);
     if (!is_answered_by_chain) {
         filter_verdict *verdicts = calloc(chain.pair_count + 1, sizeof *verdicts);
         status = verdicts ? keep_matches(catalog, filter, head, start, verdicts, selection, err) : tm_fail_memory(err);
@@ -230,16 +264,32 @@ static enum tm_status add_if_vouched(const struct listing *listing, const struct
     return tm_map_add(search.found, text_of(listing, pair)) == TM_MAP_NONE ? tm_fail_memory(listing->err) : TM_OK;
 }
 
-static enum tm_status list_by_series(const struct listing *listing)
+static enum tm_status list_labels_of(const struct listing *listing, catalog_entry entry)
 {
     const struct catalog *catalog = listing->catalog;
-    for (catalog_entry entry = listing->chain.last; entry; entry = earlier_with(catalog, entry, listing->chain.pair)) {
-        const struct series_record *series = catalog_series(catalog, entry);
-        for (size_t i = 0; i < series->label_count; i++)
-            if (is_sought(listing, catalog_pair(catalog, series->labels[i].pair)))
-                TM_TRY(add_if_vouched(listing, catalog_pair(catalog, series->labels[i].pair), entry));
-    }
+    const struct series_record *series = catalog_series(catalog, entry);
+    for (size_t i = 0; i < series->label_count; i++)
+        if (is_sought(listing, catalog_pair(catalog, series->labels[i].pair)))
+            TM_TRY(add_if_vouched(listing, catalog_pair(catalog, series->labels[i].pair), entry));
     return TM_OK;
+}
+
+static enum tm_status list_by_series(const struct listing *listing)
+{
+    catalog_entry *entries = calloc(listing->chain.length + 1, sizeof *entries);
+    size_t count = 0;
+    if (!entries)
+        return tm_fail_memory(listing->err);
+    if (!list_in_order(listing->catalog, listing->chain, entries, &count))
+        count = list_chain(listing->catalog, listing->chain, 0, entries);
+    enum tm_status status = TM_OK;
+    for (size_t i = 0; i < count && status == TM_OK; i++) {
+        if (i + CATALOG_PREFETCH_DISTANCE < count)
+            catalog_prefetch(listing->catalog, entries[i + CATALOG_PREFETCH_DISTANCE]);
+        status = list_labels_of(listing, entries[i]);
+    }
+    free(entries);
+    return status;
 }
 
 /* Where the selector names no pair, each value's own series are tried until one passes. */

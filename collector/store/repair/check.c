@@ -50,7 +50,7 @@ static enum tm_status check_pages(sqlite3 *sql, struct checker *checker, struct 
 static enum tm_status decode_block(struct checker *checker, struct store_range span, int64_t *samples)
 {
     struct block *block = &checker->block;
-    TM_TRY(block_parse(block, tm_buffer_slice(&checker->bytes), checker->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&checker->bytes), RANGE_ALL, checker->zstd));
     for (size_t i = 0; i < block->series_count; i++) {
         struct tm_buffer previous = checker->labels;
         checker->labels = checker->previous_labels;

@@ -86,7 +86,7 @@ static enum tm_status copy_block(struct rebuild *rebuild, size_t part, struct se
     struct block *block = &rebuild->block;
     struct sample_list *samples = &rebuild->samples;
     TM_TRY(segment_read_part(rebuild->db, &(struct segment){.id = rebuild->present->id}, part, &rebuild->bytes, err));
-    TM_TRY(block_parse(block, tm_buffer_slice(&rebuild->bytes), rebuild->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&rebuild->bytes), RANGE_ALL, rebuild->zstd));
     for (size_t i = 0; i < block->series_count; i++) {
         tm_buffer_clear(&rebuild->labels);
         sample_list_clear(samples);

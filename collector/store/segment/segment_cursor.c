@@ -17,8 +17,8 @@ struct segment_cursor {
     struct tm_buffer bytes;
     struct block block;
     size_t next_series;
-    filter_verdict *verdicts;
-    size_t verdict_capacity;
+    uint32_t *scores; /* each pair's; one that is rejected outweighs any sum */
+    size_t score_capacity;
 };
 
 /* Damage costs the rest of the block, and not the scan. */
@@ -33,12 +33,17 @@ static enum tm_status absorb_damage(struct segment_cursor *self, enum tm_status 
     return TM_OK;
 }
 
-static enum tm_status parse_block(struct segment_cursor *self)
+static enum tm_status parse_block(struct segment_cursor *self, struct tm_error *err)
 {
-    TM_TRY(block_parse(&self->block, tm_buffer_slice(&self->bytes), self->reading->zstd));
-    if (!TM_RESERVE(self->verdicts, self->verdict_capacity, self->block.pair_count + 1))
+    struct block *block = &self->block;
+    TM_TRY(block_parse(block, tm_buffer_slice(&self->bytes), self->reading->range, self->reading->zstd));
+    if (!TM_RESERVE(self->scores, self->score_capacity, block->pair_count + 1))
         return TM_NO_MEMORY;
-    memset(self->verdicts, 0, self->block.pair_count * sizeof *self->verdicts);
+    for (size_t i = 0; block->series_count && i < block->pair_count; i++) {
+        filter_verdict verdict;
+        TM_TRY(filter_judge(&self->reading->filter, self->segment->last_head, block->pairs[i], &verdict, err));
+        self->scores[i] = verdict == FILTER_REJECTED ? UINT32_MAX : verdict - FILTER_SCORE_ZERO;
+    }
     return TM_OK;
 }
 
@@ -51,37 +56,36 @@ static enum tm_status load_next_block(struct segment_cursor *self, struct tm_err
         return TM_NOT_FOUND;
     self->next_series = 0;
     TM_TRY(segment_read_part(self->reading->db, self->segment, self->next_block++, &self->bytes, err));
-    return parse_block(self);
+    return parse_block(self, err);
 }
 
-static enum tm_status test_series(struct segment_cursor *self, const struct block_series *series, bool *passes,
-                                  struct tm_error *err)
+/* Moves past the next series that the filter lets through, or to the block's end. */
+static enum tm_status find_in_block(struct segment_cursor *self, bool *found)
 {
-    const struct filter *filter = &self->reading->filter;
-    size_t score = 0;
-    for (size_t i = 0; i < series->label_count; i++) {
-        uint32_t number = self->block.pair_numbers[series->first_label + i];
-        filter_verdict *verdict = &self->verdicts[number];
-        if (*verdict == FILTER_UNKNOWN)
-            TM_TRY(filter_judge(filter, self->segment->last_head, self->block.pairs[number], verdict, err));
-        if (*verdict == FILTER_REJECTED)
-            return TM_OK;
-        score += *verdict - FILTER_SCORE_ZERO;
-    }
-    if (score != filter->required_count)
+    const struct block *block = &self->block;
+    for (size_t next = self->next_series; next < block->series_count; next++) {
+        const struct block_series *series = &block->series[next];
+        const uint32_t *numbers = block->pair_numbers + series->first_label;
+        uint64_t score = 0;
+        for (size_t i = 0; i < series->label_count; i++)
+            score += self->scores[numbers[i]];
+        if (score != self->reading->filter.required_count)
+            continue;
+        self->next_series = next + 1;
+        TM_TRY(block_span(&self->block, series, &self->cursor.span));
+        *found = range_overlaps(self->cursor.span, self->reading->range);
         return TM_OK;
-    TM_TRY(block_span(&self->block, series, &self->cursor.span));
-    *passes = range_overlaps(self->cursor.span, self->reading->range);
+    }
+    self->next_series = block->series_count;
     return TM_OK;
 }
 
 static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
 {
     struct segment_cursor *self = (struct segment_cursor *)cursor;
-    for (bool passes = false; !passes;) {
-        enum tm_status status = self->next_series < self->block.series_count
-                                    ? test_series(self, &self->block.series[self->next_series++], &passes, err)
-                                    : load_next_block(self, err);
+    for (bool found = false; !found;) {
+        enum tm_status status =
+            self->next_series < self->block.series_count ? find_in_block(self, &found) : load_next_block(self, err);
         if (status != TM_OK)
             TM_TRY(absorb_damage(self, status, err));
     }
@@ -102,7 +106,7 @@ static void close_cursor(struct cursor *cursor)
 {
     struct segment_cursor *self = (struct segment_cursor *)cursor;
     free(self->wanted);
-    free(self->verdicts);
+    free(self->scores);
     block_free(&self->block);
     tm_buffer_free(&self->bytes);
     tm_buffer_free(&cursor->labels);
@@ -127,7 +131,7 @@ static enum tm_status fork_cursor(const struct cursor *cursor, struct scan_conte
     if (!copy->wanted || copy->bytes.failed)
         return TM_NO_MEMORY;
     memcpy(copy->wanted, self->wanted, (size_t)self->segment->blocks);
-    return self->block.series_count ? parse_block(copy) : TM_OK;
+    return self->block.series_count ? parse_block(copy, NULL) : TM_OK;
 }
 
 static size_t count_wanted(const struct segment *segment, const bool *wanted)

@@ -31,7 +31,7 @@ static enum tm_status add_block(struct age_profile *profile)
 {
     struct block *block = &profile->block;
     struct sample_list *samples = &profile->samples;
-    TM_TRY(block_parse(block, tm_buffer_slice(&profile->part), profile->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&profile->part), RANGE_ALL, profile->zstd));
     size_t picks = TM_MIN(block->series_count, SERIES_A_BLOCK);
     for (size_t i = 0; i < picks; i++) {
         const struct block_series *series = &block->series[pick(i, picks, block->series_count)];
