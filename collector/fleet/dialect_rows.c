@@ -12,7 +12,7 @@ bool dialect_rows_exist(struct fleet *fleet, const char *metric, int64_t start_m
         size_t count;
         fleet->metrics_since_ms = start_ms > NAMES_MARGIN_MS ? start_ms - NAMES_MARGIN_MS : INT64_MIN;
         const struct tm_slice *names =
-            reader_label_values(reader, LABEL_METRIC_NAME, NULL, fleet->metrics_since_ms, &count);
+            reader_label_values(reader, LABEL_METRIC_NAME, NULL, fleet->metrics_since_ms, 0, &count);
         for (size_t i = 0; i < count; i++)
             reader_check_memory(reader, tm_map_add(&fleet->metrics, names[i]) != TM_MAP_NONE);
         fleet->knows_metrics = reader->status == TM_OK;

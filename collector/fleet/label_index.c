@@ -25,8 +25,11 @@ struct name_search {
 
 static void add_values(const struct name_search *search, const char *label, const char *selector, bool is_address)
 {
-    size_t count;
-    const struct tm_slice *values = reader_label_values(search->reader, label, selector, search->start_ms, &count);
+    size_t count, enough = search->names->enough;
+    if (enough && search->names->values.count >= enough)
+        return;
+    const struct tm_slice *values =
+        reader_label_values(search->reader, label, selector, search->start_ms, is_address ? 0 : enough, &count);
     for (size_t i = 0; i < count; i++)
         add_value(search->reader, search->names, is_address ? dialect_without_port(values[i]) : values[i],
                   search->dialect_bit);

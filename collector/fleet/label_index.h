@@ -8,6 +8,7 @@ struct label_index {
     struct tm_map values;
     unsigned *dialects; /* for each value, a bit for each of dialects[] that has it */
     size_t capacity;
+    size_t enough; /* unless 0, reading may stop at that many */
 };
 
 #define DIALECTS_OWN 1U

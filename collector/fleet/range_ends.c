@@ -135,6 +135,17 @@ static int64_t usual_first_report_ms(const struct end_search *search, struct abs
     return probes[CROWD_PROBES / 2].time_ms;
 }
 
+/* Takes the time away from each host that has an earlier point there. */
+static void forget_preceded(struct absent_hosts hosts, const struct readings *readings)
+{
+    for (const struct history_series *series = readings->series; series < readings->series + readings->count;
+         series++) {
+        struct appearance *host = find_host(hosts, series);
+        if (host && series->points.times_ms[0] < host->time_ms)
+            host->time_ms = 0;
+    }
+}
+
 /* Hosts that come in a crowd mostly do so as the collector starts. A few tell when that was, and one look at that
  * moment serves all that sent nothing before it. Leaves the others. */
 static void read_first_of_crowd(struct end_search *search, struct absent_hosts *crowd)
@@ -150,15 +161,16 @@ static void read_first_of_crowd(struct end_search *search, struct absent_hosts *
     before.time_ms = TM_MAX(usual_ms - FIRST_REPORTS_SPAN_MS / 2, search->start_ms + 1);
     before.window_ms = before.time_ms - search->start_ms;
     int64_t until_ms = TM_MIN(before.time_ms + FIRST_REPORTS_SPAN_MS, fleet->reader.now_ms);
-    const struct readings *earlier = fleet_ask(fleet, before);
+
     const struct readings *first = fleet_ask(fleet, samples_within(search->question, before.time_ms, until_ms));
-    struct appearance *host;
-    for (const struct history_series *series = first->series; series < first->series + first->count; series++)
-        if ((host = find_host(*crowd, series)) && (!host->time_ms || series->points.times_ms[0] < host->time_ms))
+    for (const struct history_series *series = first->series; series < first->series + first->count; series++) {
+        struct appearance *host = find_host(*crowd, series);
+        if (host && (!host->time_ms || series->points.times_ms[0] < host->time_ms))
             host->time_ms = series->points.times_ms[0];
-    for (size_t i = 0; i < earlier->count; i++)
-        if ((host = find_host(*crowd, &earlier->series[i])))
-            host->time_ms = 0;
+    }
+    struct question heartbeats = {.subject = SUBJECT_HOST, .quantity = QUANTITY_TOTAL};
+    forget_preceded(*crowd, fleet_ask(fleet, before));
+    forget_preceded(*crowd, fleet_ask(fleet, samples_within(heartbeats, before.time_ms, until_ms)));
     visit_reports(search, *crowd, first, EDGE_FIRST);
     reader_release(&fleet->reader, keep);
 

@@ -9,6 +9,8 @@
 
 enum { MISSED_REPORTS = 3, LEAST_PATIENCE_MS = 2000, HEARTBEATS = 2, GAPS_OF_A_SPACING = 9 };
 
+enum { FEW_GONE = 100, MOST_GONE = 1000, MOST_GONE_FOR_EACH_LIVE = 10 };
+
 /* What shows that a host is there. The heartbeats come first; a backfill or an application's own series has none. */
 static const struct {
     enum subject subject;
@@ -33,6 +35,7 @@ struct roster_search {
     struct roster_request request;
     struct tm_slice labels; /* of the one host, or none */
     struct roster roster;
+    bool leaves_out_gone;
     struct appearance *appearances; /* room for one of each host */
 };
 
@@ -58,28 +61,60 @@ static struct question sign_of(const struct roster_search *search, size_t index)
 
 /* A selector for a host's programs may take in more series than an engine allows. So hosts without a heartbeat are
  * sought only if the bare list of the label's values has a name that is left over. */
-static bool has_unexplained_name(const struct roster_search *search, const struct label_index *names)
+static bool has_unexplained_name(const struct roster_search *search, const struct label_index *names, int64_t start_ms)
 {
     size_t count;
-    const struct tm_slice *all =
-        reader_label_values(&search->fleet->reader, LABEL_HOST, NULL, search->request.start_ms, &count);
+    const struct tm_slice *all = reader_label_values(&search->fleet->reader, LABEL_HOST, NULL, start_ms, 0, &count);
     for (size_t i = 0; i < count; i++)
         if (tm_map_find(&names->values, all[i]) == TM_MAP_NONE)
             return true;
     return false;
 }
 
+static bool has_enough(const struct label_index *names)
+{
+    return names->enough && names->values.count >= names->enough;
+}
+
+static struct label_index read_names(const struct roster_search *search, int64_t start_ms, size_t enough)
+{
+    struct label_index names = {.enough = enough};
+    unsigned asked = DIALECTS_ALL;
+    for (size_t i = 0; i < (search->request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs)) && !has_enough(&names);
+         i++) {
+        if (i == HEARTBEATS && !search->request.only.len && !has_unexplained_name(search, &names, start_ms))
+            asked &= ~DIALECTS_OWN;
+        label_index_read(search->fleet, sign_of(search, i), LABEL_HOST, start_ms, asked, &names);
+    }
+    return names;
+}
+
+/* No more of those that have gone are read than it takes to see that they are too many. */
+static struct label_index read_names_unless_crowded(struct roster_search *search)
+{
+    int64_t start_ms = search->request.start_ms, lately_ms = search->fleet->reader.now_ms - TM_LOOKBACK_MS;
+    struct label_index all = read_names(search, start_ms, FEW_GONE + 1);
+    if (!has_enough(&all))
+        return all;
+    label_index_free(&all);
+    struct label_index live = read_names(search, lately_ms, 0);
+    size_t count = live.values.count, most_gone = MOST_GONE;
+    if (count)
+        most_gone = TM_MIN(TM_MAX(MOST_GONE_FOR_EACH_LIVE * count, (size_t)FEW_GONE), most_gone);
+    all = read_names(search, start_ms, count + most_gone + 1);
+    search->leaves_out_gone = has_enough(&all);
+    if (search->leaves_out_gone)
+        search->request.start_ms = lately_ms;
+    label_index_free(search->leaves_out_gone ? &all : &live);
+    return search->leaves_out_gone ? live : all;
+}
+
 static void list_names(struct roster_search *search)
 {
     struct roster_request request = search->request;
     struct reader *reader = &search->fleet->reader;
-    struct label_index names = {0};
-    unsigned asked = DIALECTS_ALL;
-    for (size_t i = 0; i < (request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs)); i++) {
-        if (i == HEARTBEATS && !request.only.len && !has_unexplained_name(search, &names))
-            asked &= ~DIALECTS_OWN;
-        label_index_read(search->fleet, sign_of(search, i), LABEL_HOST, request.start_ms, asked, &names);
-    }
+    struct label_index names =
+        request.may_leave_out_gone ? read_names_unless_crowded(search) : read_names(search, request.start_ms, 0);
     struct roster *roster = &search->roster;
     roster->hosts = reader_alloc(reader, names.values.count, sizeof *roster->hosts);
     for (size_t i = 0; roster->hosts && i < names.values.count; i++)
@@ -133,9 +168,7 @@ static void find_last_seen(struct roster_search *search, size_t first, size_t en
 {
     for (size_t sign = first; sign < end && list_unseen(search); sign++)
         find_live(search, sign);
-    size_t ended = list_unseen(search), most = search->request.most_ended;
-    search->roster.left_out = most && ended > most ? ended : 0;
-    for (size_t sign = first; sign < end && !search->roster.left_out; sign++)
+    for (size_t sign = first; sign < end; sign++)
         find_ended(search, sign);
 }
 
@@ -186,13 +219,13 @@ static void find_all_intervals(const struct roster_search *search)
 /* An index may list a name whose samples lie outside the time asked for, so a page is filled in rounds. */
 static struct roster read_pages(struct roster_search *search)
 {
-    struct roster all = search->roster, kept = {.hosts = all.hosts};
+    struct roster all = search->roster, kept = {.hosts = all.hosts, .leaves_out_gone = search->leaves_out_gone};
     size_t limit = search->request.limit ? search->request.limit : all.count;
     for (size_t done = 0; done < all.count && kept.count < limit; done += search->roster.count) {
         search->roster = (struct roster){.hosts = all.hosts + done, .count = TM_MIN(all.count - done, limit)};
         find_last_seen(search, 0, HEARTBEATS);
         find_last_seen(search, HEARTBEATS, search->request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs));
-        kept.left_out += search->roster.left_out;
+
         for (size_t i = 0; i < search->roster.count && kept.count < limit; i++)
             if (search->roster.hosts[i].last_seen_ms)
                 kept.hosts[kept.count++] = search->roster.hosts[i];
@@ -209,7 +242,7 @@ struct roster roster_read(struct fleet *fleet, struct roster_request request)
     list_names(&search);
     search.appearances = reader_alloc(reader, search.roster.count, sizeof *search.appearances);
     if (!search.appearances || search.roster.count == 0)
-        return (struct roster){0};
+        return (struct roster){.leaves_out_gone = search.leaves_out_gone};
     search.roster = read_pages(&search);
     find_all_intervals(&search);
     reader_release(reader, keep);

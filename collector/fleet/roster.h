@@ -14,15 +14,15 @@ struct roster_host {
 struct roster {
     struct roster_host *hosts; /* by name, in the reader's arena */
     size_t count;
-    size_t left_out; /* by most_ended */
+    bool leaves_out_gone;
 };
 
 struct roster_request {
-    int64_t start_ms;      /* those seen since then */
-    struct tm_slice only;  /* if not empty, just that one */
-    struct tm_slice after; /* only those whose names come later */
-    size_t limit;          /* 0: none */
-    size_t most_ended;     /* with more that no longer report, all of those are left out; 0: no bound */
+    int64_t start_ms;        /* those seen since then */
+    struct tm_slice only;    /* if not empty, just that one */
+    struct tm_slice after;   /* only those whose names come later */
+    size_t limit;            /* 0: none */
+    bool may_leave_out_gone; /* all that no longer report, if they would crowd out those that do */
     bool needs_heartbeat;
 };
 

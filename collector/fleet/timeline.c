@@ -4,6 +4,9 @@
 
 enum { STEPS = 256, RAW_SPAN_MS = 2 * 60 * 1000 };
 
+/* Series times span: 50,000 samples, if they are ten seconds apart. */
+#define RAW_SERIES_MS 5e8
+
 /* Appearances whose edge is known to lie in (start_ms, end_ms]. */
 struct stretch {
     struct appearance *appearances;
@@ -21,7 +24,7 @@ static void take_edges(const struct readings *seen, const char *label, enum edge
             bsearch(&name, stretch.appearances, stretch.count, sizeof *appearance, tm_slice_order);
         int64_t time_ms = points.times_ms[edge == EDGE_FIRST ? 0 : points.count - 1];
         if (appearance && (!appearance->time_ms || (time_ms < appearance->time_ms) == (edge == EDGE_FIRST)))
-            appearance->time_ms = time_ms;
+            *appearance = (struct appearance){appearance->name, time_ms, points_max(points)};
     }
 }
 
@@ -70,6 +73,27 @@ static void look(struct fleet *fleet, struct timeline timeline, enum edge edge, 
     reader_release(&fleet->reader, keep);
 }
 
+/* The appearances are in order of the steps that they were seen in. Those from `first` on that share its step go
+ * together. So do those of the next steps, for as long as it is cheap to read all their samples at once. */
+static size_t count_companions(struct stretch stretch, size_t first, int64_t step_ms, bool *are_few)
+{
+    const struct appearance *appearances = stretch.appearances + first;
+    size_t left = stretch.count - first, count = 0;
+    double series = 0;
+    *are_few = false;
+    while (count < left) {
+        size_t next = count;
+        while (next < left && appearances[next].time_ms == appearances[count].time_ms)
+            series += appearances[next++].series;
+        double span_ms = (double)(appearances[count].time_ms - appearances[0].time_ms + step_ms);
+        if (next > ANY_OF_FEW || series * span_ms > RAW_SERIES_MS)
+            return count ? count : next;
+        count = next;
+        *are_few = true;
+    }
+    return count;
+}
+
 static void narrow(struct fleet *fleet, struct timeline timeline, enum edge edge, struct stretch stretch)
 {
     int64_t span_ms = stretch.end_ms - stretch.start_ms, step_ms = span_ms <= RAW_SPAN_MS ? 0 : span_ms / STEPS + 1;
@@ -77,15 +101,19 @@ static void narrow(struct fleet *fleet, struct timeline timeline, enum edge edge
     if (step_ms == 0)
         return;
     qsort(stretch.appearances, stretch.count, sizeof *stretch.appearances, appearance_order_by_time);
-    for (size_t first = 0, next = 0; first < stretch.count; first = next) {
-        int64_t end_ms = stretch.appearances[first].time_ms;
-        while (next < stretch.count && stretch.appearances[next].time_ms == end_ms)
-            next++;
+    size_t first = 0;
+    while (first < stretch.count && !stretch.appearances[first].time_ms)
+        first++;
+    for (struct stretch part; first < stretch.count; first += part.count) {
+        bool are_few;
+        part = (struct stretch){stretch.appearances + first, count_companions(stretch, first, step_ms, &are_few), 0, 0};
         /* Engines disagree on whether a window holds its left end, so take in a little more. */
-        int64_t start_ms = TM_MAX(end_ms - step_ms - 1, stretch.start_ms);
-        if (end_ms)
-            narrow(fleet, timeline, edge,
-                   (struct stretch){stretch.appearances + first, next - first, start_ms, end_ms});
+        part.start_ms = TM_MAX(part.appearances[0].time_ms - step_ms - 1, stretch.start_ms);
+        part.end_ms = part.appearances[part.count - 1].time_ms;
+        if (are_few)
+            look(fleet, timeline, edge, part, 0);
+        else
+            narrow(fleet, timeline, edge, part);
     }
 }
 

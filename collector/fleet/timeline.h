@@ -9,6 +9,7 @@ enum edge { EDGE_FIRST, EDGE_LAST };
 struct appearance {
     struct tm_slice name;
     int64_t time_ms; /* 0: never seen */
+    double series;   /* scratch: how many it has had at a time */
 };
 
 struct timeline {

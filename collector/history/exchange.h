@@ -57,7 +57,8 @@ struct history_search {
     size_t selector_count;
     int64_t start_ms;
     int64_t end_ms;
-    size_t limit; /* 0: none */
+    size_t limit;  /* 0: none */
+    size_t enough; /* unless 0, a search for labels may stop at any that many */
     int64_t timeout_ms;
     const atomic_bool *cancel;
 };

@@ -70,6 +70,6 @@ enum tm_status local_labels(struct store *store, struct selector selector, struc
                             const struct history_search *search, struct tm_map *found, size_t *damaged,
                             struct tm_error *err)
 {
-    return store_labels(store, selector, (struct store_range){search->start_ms, search->end_ms}, name, found, damaged,
-                        err);
+    return store_labels(store, selector, (struct store_range){search->start_ms, search->end_ms},
+                        (struct label_harvest){name, found, search->enough}, damaged, err);
 }

@@ -110,13 +110,14 @@ struct readings *reader_query(struct reader *reader, const char *expression, str
 }
 
 struct tm_slice *reader_label_values(struct reader *reader, const char *name, const char *selector, int64_t start_ms,
-                                     size_t *count)
+                                     size_t enough, size_t *count)
 {
     struct tm_slice text = tm_slice_of(selector), *values = NULL;
     struct history_search search = {.selectors = &text,
                                     .selector_count = selector != NULL,
                                     .start_ms = start_ms,
                                     .end_ms = reader->now_ms,
+                                    .enough = enough,
                                     .timeout_ms = time_left_ms(reader),
                                     .cancel = reader->cancel};
     struct history_list list = {0};

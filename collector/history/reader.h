@@ -53,9 +53,10 @@ void reader_release(struct reader *reader, const struct readings *keep);
 struct readings *reader_query(struct reader *reader, const char *expression, struct history_request request);
 /* Empty readings, for the caller to fill from their own result.arena. */
 struct readings *reader_add_readings(struct reader *reader);
-/* The values of a label since start_ms, sorted, in the reader's arena. A NULL selector stands for all series. */
+/* The values of a label since start_ms, sorted, in the reader's arena. A NULL selector stands for all series.
+ * Unless `enough` is 0, any that many will do. */
 struct tm_slice *reader_label_values(struct reader *reader, const char *name, const char *selector, int64_t start_ms,
-                                     size_t *count);
+                                     size_t enough, size_t *count);
 
 /* The position of the series with just these labels, or TM_MAP_NONE. */
 size_t readings_find(struct readings *readings, struct tm_slice labels);

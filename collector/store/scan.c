@@ -101,14 +101,14 @@ size_t store_scan_damaged(const struct store_scan *scan)
 }
 
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
-                            struct tm_slice name, struct tm_map *found, size_t *damaged, struct tm_error *err)
+                            struct label_harvest harvest, size_t *damaged, struct tm_error *err)
 {
     struct series_merge merge;
     struct view *view = state_acquire_view(store);
     range = shown_part(store, range);
     enum tm_status status = series_merge_begin(&merge, store, view, selector, range, err);
     if (status == TM_OK)
-        status = label_search(&merge, name, found, err);
+        status = label_search(&merge, harvest, err);
     *damaged += merge.reading.damaged + count_losses(store, range);
     series_merge_close(&merge);
     view_release(view);

@@ -5,6 +5,7 @@
  * Threads: one at a time for a scan; any number of scans at once. */
 #pragma once
 
+#include "collector/store/cursor/label_harvest.h"
 #include "collector/store/format/hint.h"
 #include "collector/store/store.h"
 #include "common/base/map.h"
@@ -40,7 +41,7 @@ const size_t *store_scan_places(const struct store_scan *scan);
 /* For a warning: how many damaged blocks it has skipped so far, and how many losses are on record in its range. */
 size_t store_scan_damaged(const struct store_scan *scan);
 
-/* Adds to `found`, in no order, the values of the label `name` among the series that a scan would give; with an
- * empty name, their label names. With an empty selector this mostly reads the index alone. Adds to *damaged. */
+/* Harvests, in no order, among the series that a scan would give. With an empty selector this mostly reads the index
+ * alone. Adds to *damaged. */
 enum tm_status store_labels(struct store *store, struct selector selector, struct store_range range,
-                            struct tm_slice name, struct tm_map *found, size_t *damaged, struct tm_error *err);
+                            struct label_harvest harvest, size_t *damaged, struct tm_error *err);

@@ -213,3 +213,14 @@ test("on a host without a reporter, the top grower may be a container", async (t
   await link(page, "shop/till").click();
   await shows(page.locator(".tiles"), /Memory 120 MiB/);
 });
+
+test("hosts that came and went in a crowd are a link away from the live ones", async (t) => {
+  const churned = await world.collector({ flags: ["--detect-interval", "0"] });
+  const host = (name, time) => reports({ host: name, interval: 10, times: [time], programs: {} });
+  const gone = Array.from({ length: 101 }, (_, i) => host(`runner-${i}`, NOW - HOUR));
+  await churned.push([...gone.flat(), ...host("live", Math.floor(Date.now() / 1000))]);
+  const page = await open(t, browser, `${churned.url}#/hosts`);
+  await shows(page.locator("main"), /1 of 1 host reporting/);
+  await link(page, "Show those that came and went").click();
+  await shows(page.locator("main"), /1 of 102 hosts reporting/);
+});

@@ -249,3 +249,11 @@ def test_debians_exporters_through_a_real_prometheus(world):
             assert row["subject"] == "mount" or values(front, *key, match=match), key
     after_passes(front)
     assert "failed" not in front.log()
+
+
+def test_foreign_leaves_out_what_a_reporter_gives(world):
+    collector = world.collector(detect_interval=0)
+    collector.write([*node("web1:9100"), *node("web2:9100")])
+    collector.push('tidemark_host_memory_total_bytes{host="web2"} 1\n')
+    assert values(collector, "host", "total") == {"web1": 8 * GIB, "web2": 1}
+    assert values(collector, "host", "total", foreign="true") == {"web1": 8 * GIB}

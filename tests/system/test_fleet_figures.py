@@ -128,6 +128,22 @@ def test_the_list_of_hosts_follows_what_is_live_and_comes_in_pages(fleet, now):
     assert fleet.api("hosts", host="old")[0]["state"] == "silent"
 
 
+@pytest.mark.parametrize("live, gone, are_listed", [
+    (2, 100, True), (2, 101, False), (15, 150, True), (15, 151, False), (0, 1000, True),
+    (200, 1000, True), (200, 1001, False)])
+def test_silent_hosts_are_listed_with_their_last_report_unless_they_crowd_out_the_live(
+        fleet, now, live, gone, are_listed):
+    dice = random.Random(gone)
+    ends = {f"live-{i}": now for i in range(live)}
+    silent = {f"gone-{i}": now - dice.randrange(6 * MINUTE, 23 * HOUR) for i in range(gone)}
+    fleet.write([series("host_memory_total_bytes", {"host": name}, GIB, end - HOUR, end)
+                 for name, end in (ends | silent).items()])
+    reply = fleet.get("/api/v1/hosts").json()
+    assert {row["host"]: row["last_seen"] for row in reply["data"]} == (
+        ends | silent if are_listed else ends)
+    assert ("warnings" not in reply) == are_listed
+
+
 def untidy_fleet(seed, now):
     """Series, and for each (host, program, minute) the sum that they hold."""
     dice, found, sums = random.Random(seed), [], defaultdict(int)
@@ -215,6 +231,9 @@ def test_a_crowd_of_new_hosts_changes_from_the_first_report_of_each(fleet, now):
     changes = {row["program"]: (row["change_bytes"], row["hosts"]) for row in fleet.api("programs")}
     assert changes == {"app": (sum((now - start) // 10 * 10 for _, start in times.values()), 253),
                        "later": (253 * MIB, 253)}
+    for program, figures in changes.items():
+        (alone,) = fleet.api("programs", program=program)
+        assert (alone["change_bytes"], alone["hosts"]) == figures
 
 
 def test_a_host_that_came_and_went_within_the_range_counts(fleet, now):
@@ -231,3 +250,31 @@ def test_a_brief_list_is_the_full_one_with_less_in_each_row(fleet, now):
     for route in "hosts", "programs", "workloads":
         (brief,), (full,) = fleet.api(route, brief="true"), fleet.api(route)
         assert len(brief) < len(full) and brief == {key: full[key] for key in brief}
+
+
+@pytest.mark.parametrize("forks_from, forks_until", [(-HOUR, -50 * MINUTE), (-MINUTE, 0)])
+def test_forks_at_either_end_of_the_range_are_no_change(fleet, now, forks_from, forks_until):
+    def forks(time):
+        return 9 * (forks_from <= time - now <= forks_until)
+
+    labels = {"host": "db1", "program": "db"}
+    values = {"forked_processes": forks, "anonymous_bytes": lambda time: (1 + forks(time)) * GIB,
+              "proportional_bytes": GIB, "proportional_anonymous_bytes": GIB}
+    fleet.write([series(f"program_{name}", labels, value, now - 2 * HOUR, now)
+                 for name, value in values.items()])
+    assert fleet.api("programs", time=now)[0]["change_bytes"] == 0
+
+
+def test_a_band_stands_for_many_hosts_and_names_the_far_ones(fleet, now):
+    def curves(**params):
+        found = fleet.api("quantity", subject="program", name="anonymous", by="host", over="max",
+                          band="true", start=now - MINUTE, end=now, step=MINUTE, **params)
+        return [(*one["metric"].values(), {float(value) / MIB for _, value in one["values"]})
+                for one in found["result"]]
+
+    sizes = {f"h{i}": 100 + i for i in range(9)} | {"small": 10, "large": 900}
+    fleet.write([series("program_anonymous_bytes", {"host": host, "program": "app"}, size * MIB,
+                        now - HOUR, now) for host, size in sizes.items()])
+    assert curves() == [("min", {10}), ("median", {104}), ("max", {900}),
+                        ("large", {900}), ("small", {10})]
+    assert curves(match='{host=~"h[12]|large"}') == [("h1", {101}), ("h2", {102}), ("large", {900})]

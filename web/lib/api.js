@@ -1,6 +1,6 @@
 // The collector's routes and the shapes of their replies. Times are Unix seconds; what is unknown is absent.
 
-import { read, write } from "./http.js";
+import { read, readEnvelope, write } from "./http.js";
 
 /** @typedef {import("./promql.js").Labels} Labels */
 /** @typedef {import("./time.js").Range} Range */
@@ -179,6 +179,16 @@ export const model = () => read("model", {});
 
 /** @type {(filter: {host?: string, retired?: boolean, brief?: boolean}, signal?: AbortSignal) => Promise<Host[]>} */
 export const hosts = (filter, signal) => read("hosts", filter, signal);
+
+/**
+ * @param {number | undefined} start Without it, a crowd of hosts that have gone is left out.
+ * @param {AbortSignal} signal
+ * @returns {Promise<{rows: Host[], leavesOutGone: boolean}>}
+ */
+export async function hostsSince(start, signal) {
+  const { data, warnings = [] } = await readEnvelope("hosts", { start: start && seconds(start) }, signal);
+  return { rows: data, leavesOutGone: warnings.some((warning) => warning.includes("no longer report")) };
+}
 
 /** @type {(filter: import("./http.js").Parameters, range: Range, signal: AbortSignal) => Promise<Program[]>} */
 export const programs = (filter, range, signal) => read("programs", { ...filter, ...windowOf(range) }, signal);

@@ -123,7 +123,7 @@ function signIn() {
 
 /** @param {Reply} reply */
 function unwrap({ status, body }) {
-  if (body?.status === "success") return body.data;
+  if (body?.status === "success") return body;
   throw new ApiError(body?.error ?? `The collector's reply (HTTP ${status}) cannot be read.`, status);
 }
 
@@ -131,9 +131,9 @@ function unwrap({ status, body }) {
  * @param {string} route After api/v1/.
  * @param {Parameters} parameters
  * @param {AbortSignal} [signal]
- * @returns {Promise<any>} The envelope's data.
+ * @returns {Promise<{data: any, warnings?: string[]}>}
  */
-export async function read(route, parameters, signal) {
+export async function readEnvelope(route, parameters, signal) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== "");
   const form = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
   /** @type {Attempt} */
@@ -151,6 +151,9 @@ export async function read(route, parameters, signal) {
   if (wantsToken(reply)) throw new TokenNeeded("Sign in to see this.", reply.status);
   return unwrap(reply);
 }
+
+/** @type {(route: string, parameters: Parameters, signal?: AbortSignal) => Promise<any>} The envelope's data. */
+export const read = async (route, parameters, signal) => (await readEnvelope(route, parameters, signal)).data;
 
 /**
  * @param {"POST" | "DELETE"} method

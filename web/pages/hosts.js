@@ -1,11 +1,12 @@
 // Every host, fullest first.
 
-import { hosts } from "../lib/api.js";
+import { hostsSince } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { ABSENT, bytes, counted, number } from "../lib/format.js";
 import { clockIsOff, usedShare } from "../lib/host.js";
 import { placeOf } from "../lib/places.js";
-import { ago } from "../lib/time.js";
+import { ago, now } from "../lib/time.js";
+import { addressWith, setting } from "../lib/view.js";
 import { addHostButton } from "../parts/actions.js";
 import { filterBox } from "../parts/controls.js";
 import { hostLink, placeLink, programLink } from "../parts/links.js";
@@ -14,6 +15,8 @@ import { panel } from "../parts/panel.js";
 import { filteredTable } from "../parts/table.js";
 
 /** @typedef {import("../lib/api.js").Host} Host */
+
+const DAY = 86400;
 
 /** @param {Host} host */
 function warnings(host) {
@@ -91,12 +94,12 @@ export function mount(root, _params, signal) {
   );
   root.append(
     pageHeading({ title: "Hosts", note, actions: [filterBox("Filter hosts", signal), addHostButton()] }),
-    panel({}, list.node, signal, async (_range, run) => {
-      const rows = await hosts({}, run);
+    panel({ keys: ["gone"] }, list.node, signal, async (_range, run) => {
+      const { rows, leavesOutGone } = await hostsSince(setting("gone") ? now() - DAY : undefined, run);
       const up = rows.filter((row) => row.state === "up").length;
-      fill(note, `${number(up)} of ${counted(rows.length, "host")} reporting · growth is over the last hour`);
+      fill(note, `${number(up)} of ${counted(rows.length, "host")} reporting · growth is over the last hour`, leavesOutGone && [" · ", el("a", { href: addressWith({ gone: "show" }) }, "Show those that came and went")]);
       list.show(rows);
-      return rows.length ? undefined : "No host has reported yet. “Add a host” gives the command to run.";
+      return rows.length || leavesOutGone ? undefined : "No host has reported yet. “Add a host” gives the command to run.";
     }),
   );
 }

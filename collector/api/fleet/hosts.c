@@ -15,8 +15,6 @@
 /* A host that has been silent for longer is listed only on request, or while it has a finding. */
 #define LISTED_FOR_MS TM_DAYS(1)
 
-enum { MOST_SILENT_LISTED = 1000 };
-
 /* Figures that are copied from one series of the host. */
 static const struct {
     const char *key;
@@ -192,7 +190,7 @@ static enum tm_status parse_request(const struct api_call *call, struct roster_r
     *out = (struct roster_request){.only = api_text(call, LABEL_HOST), .after = api_text(call, "after")};
     if (!out->only.len && !api_text(call, "start").len) {
         out->start_ms = call->now_ms - LISTED_FOR_MS;
-        out->most_ended = MOST_SILENT_LISTED;
+        out->may_leave_out_gone = true;
     }
     TM_TRY(api_past_time(call, "start", &out->start_ms, err));
     out->start_ms = TM_MAX(out->start_ms, 0);
@@ -230,13 +228,11 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
 
     struct fleet fleet = api_fleet(call);
     struct host_list list = {.fleet = &fleet, .is_brief = is_brief, .roster = roster_read(&fleet, request)};
-    if (list.roster.left_out)
-        api_warn(call,
-                 reader_text(&fleet.reader, "%zu hosts that no longer report are left out: give start to list them",
-                             list.roster.left_out));
+    if (list.roster.leaves_out_gone)
+        api_warn(call, "many hosts that no longer report are left out: give start to list them");
     add_long_silent(&list, request, findings);
     if ((list.rows = reader_alloc(&fleet.reader, list.roster.count, sizeof *list.rows)) && !is_brief)
-        fill_rows(&list, scope_of(call, &list, limit || list.roster.left_out > list.roster.count), window_ms, findings);
+        fill_rows(&list, scope_of(call, &list, limit || list.roster.leaves_out_gone), window_ms, findings);
 
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');
@@ -267,7 +263,7 @@ static enum tm_status check_known(struct api_call *call, struct tm_error *err)
         selector_write_labels(&fleet.reader.scratch,
                               reader_set_label(&fleet.reader, TM_SLICE(""), LABEL_HOST, call->segment));
         reader_label_values(&fleet.reader, LABEL_HOST, reader_take(&fleet.reader, &fleet.reader.scratch).ptr, INT64_MIN,
-                            &count);
+                            1, &count);
     }
     TM_TRY(api_fleet_close(call, &fleet, err));
     return count ? TM_OK : tm_fail(err, TM_NOT_FOUND, "no host is named \"%.*s\"", TM_SLICE_ARG(call->segment));

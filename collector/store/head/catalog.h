@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "collector/store/cursor/filter.h"
+#include "collector/store/cursor/label_harvest.h"
 #include "common/base/map.h"
 
 enum { CATALOG_MAX_LABELS_BYTES = 256 * 1024 }; /* packed */
@@ -69,12 +70,10 @@ struct catalog_label_search {
     int64_t head;
     bool (*counts)(void *context, uint32_t number);
     void *context;
-    struct tm_slice name;
-    struct tm_map *found;
+    struct label_harvest harvest;
 };
 
-/* Adds to `found` the values of the label `name`, or with an empty name all names, among the series that pass the
- * filter and count. */
+/* Harvests among the series that pass the filter and count. */
 enum tm_status catalog_list_labels(struct catalog *catalog, struct catalog_label_search search, struct tm_error *err);
 /* For qsort_r, with the catalog as context: label order, of anything that begins with a catalog_entry. */
 int catalog_order(const void *a, const void *b, void *context);

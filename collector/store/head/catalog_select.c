@@ -237,7 +237,7 @@ struct listing {
 static struct tm_slice text_of(const struct listing *listing, const struct pair_record *pair)
 {
     struct label label = pair_split(pair_record_bytes(pair));
-    struct tm_slice name = listing->search.name;
+    struct tm_slice name = listing->search.harvest.name;
     return !name.len ? label.name : tm_slice_equal(label.name, name) ? label.value : TM_SLICE("");
 }
 
@@ -246,7 +246,7 @@ static bool is_sought(const struct listing *listing, const struct pair_record *p
     if (listing->is_settled[pair->number])
         return false;
     struct tm_slice text = text_of(listing, pair);
-    listing->is_settled[pair->number] = !text.len || tm_map_find(listing->search.found, text) != TM_MAP_NONE;
+    listing->is_settled[pair->number] = !text.len || tm_map_find(listing->search.harvest.found, text) != TM_MAP_NONE;
     return !listing->is_settled[pair->number];
 }
 
@@ -261,7 +261,8 @@ static enum tm_status add_if_vouched(const struct listing *listing, const struct
     if (!passes || !search.counts(search.context, number))
         return TM_OK;
     listing->is_settled[pair->number] = true;
-    return tm_map_add(search.found, text_of(listing, pair)) == TM_MAP_NONE ? tm_fail_memory(listing->err) : TM_OK;
+    return tm_map_add(search.harvest.found, text_of(listing, pair)) == TM_MAP_NONE ? tm_fail_memory(listing->err)
+                                                                                   : TM_OK;
 }
 
 static enum tm_status list_labels_of(const struct listing *listing, catalog_entry entry)
@@ -283,7 +284,7 @@ static enum tm_status list_by_series(const struct listing *listing)
     if (!list_in_order(listing->catalog, listing->chain, entries, &count))
         count = list_chain(listing->catalog, listing->chain, 0, entries);
     enum tm_status status = TM_OK;
-    for (size_t i = 0; i < count && status == TM_OK; i++) {
+    for (size_t i = 0; i < count && status == TM_OK && !harvest_is_enough(listing->search.harvest); i++) {
         if (i + CATALOG_PREFETCH_DISTANCE < count)
             catalog_prefetch(listing->catalog, entries[i + CATALOG_PREFETCH_DISTANCE]);
         status = list_labels_of(listing, entries[i]);

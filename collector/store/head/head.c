@@ -296,10 +296,10 @@ static bool overlaps_range(void *context, uint32_t number)
 }
 
 enum tm_status head_list_labels(struct head *head, const struct filter *filter, struct store_range range,
-                                struct tm_slice name, struct tm_map *found, struct tm_error *err)
+                                struct label_harvest harvest, struct tm_error *err)
 {
     struct catalog_label_search search = {filter, head->number, overlaps_range, &(struct label_search){head, range},
-                                          name,   found};
+                                          harvest};
     return range_overlaps(head_size(head).span, range) ? catalog_list_labels(head->catalog, search, err) : TM_OK;
 }
 

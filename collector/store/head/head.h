@@ -71,7 +71,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
 bool head_is_continued_by(struct head *head, const struct row_sample *sample);
 /* As catalog_list_labels, among the series whose span of time overlaps the range. */
 enum tm_status head_list_labels(struct head *head, const struct filter *filter, struct store_range range,
-                                struct tm_slice name, struct tm_map *found, struct tm_error *err);
+                                struct label_harvest harvest, struct tm_error *err);
 /* How many series have a sample within the lookback of the newest series' own. */
 size_t head_count_live(struct head *head);
 

@@ -5,20 +5,24 @@
 #include "collector/store/segment/index.h"
 #include "collector/store/segment/segment_cursor.h"
 
+/* To read so few costs less than to ask the index which of them have new values. */
+enum { FEW_BLOCKS = 4 };
+
 struct search {
     struct series_merge *merge;
-    struct tm_slice name;
-    struct tm_map *found;
+    struct label_harvest harvest;
     struct tm_error *err;
 };
 
 static enum tm_status read_added(const struct search *search)
 {
-    enum tm_status status;
-    for (struct tm_slice labels; (status = series_merge_next(search->merge, &labels, search->err)) == TM_OK;) {
+    enum tm_status status = TM_OK;
+    for (struct tm_slice labels; !harvest_is_enough(search->harvest) &&
+                                 (status = series_merge_next(search->merge, &labels, search->err)) == TM_OK;) {
         for (struct label label; labels_next(&labels, &label);) {
-            bool wanted = !search->name.len || tm_slice_equal(label.name, search->name);
-            if (wanted && tm_map_add(search->found, search->name.len ? label.value : label.name) == TM_MAP_NONE)
+            bool wanted = !search->harvest.name.len || tm_slice_equal(label.name, search->harvest.name);
+            if (wanted &&
+                tm_map_add(search->harvest.found, search->harvest.name.len ? label.value : label.name) == TM_MAP_NONE)
                 return tm_fail_memory(search->err);
         }
     }
@@ -33,7 +37,7 @@ static enum tm_status search_index(const struct search *search, struct segment *
         return TM_OK;
     memcpy(within, wanted, (size_t)segment->blocks);
     TM_TRY(index_narrow_by_time(segment, reading, range_covers, within, search->err));
-    TM_TRY(index_labels(segment, reading, search->name, within, search->found, search->err));
+    TM_TRY(index_labels(segment, reading, search->harvest.name, within, search->harvest.found, search->err));
     for (int64_t i = 0; i < segment->blocks; i++)
         wanted[i] &= !within[i];
     return TM_OK;
@@ -41,8 +45,19 @@ static enum tm_status search_index(const struct search *search, struct segment *
 
 static enum tm_status read_blocks(const struct search *search, struct segment *segment, const bool *wanted)
 {
+    if (harvest_is_enough(search->harvest))
+        return TM_OK;
     TM_TRY(series_merge_add_segment(search->merge, segment, wanted, search->err));
     return read_added(search);
+}
+
+static enum tm_status read_first_blocks(const struct search *search, struct segment *segment, bool *wanted, bool *first)
+{
+    for (size_t i = 0, taken = 0; i < (size_t)segment->blocks; i++) {
+        first[i] = wanted[i] && taken++ < FEW_BLOCKS;
+        wanted[i] &= !first[i];
+    }
+    return read_blocks(search, segment, first);
 }
 
 /* Leaves wanted what is still to be read, also when the index proves damaged. */
@@ -51,14 +66,19 @@ static enum tm_status narrow(const struct search *search, struct segment *segmen
     struct scan_context *reading = &search->merge->reading;
     size_t count = (size_t)segment->blocks;
     TM_TRY(search_index(search, segment, wanted, scratch));
-    if (!search->name.len || !memchr(wanted, true, count))
+    if (!search->harvest.name.len)
+        return TM_OK;
+    TM_TRY(read_first_blocks(search, segment, wanted, scratch));
+    if (harvest_is_enough(search->harvest) || !memchr(wanted, true, count))
         return TM_OK;
     memcpy(scratch, wanted, count);
-    TM_TRY(index_narrow_to_new(segment, reading, search->name, search->found, true, scratch, search->err));
+    TM_TRY(
+        index_narrow_to_new(segment, reading, search->harvest.name, search->harvest.found, true, scratch, search->err));
     TM_TRY(read_blocks(search, segment, scratch));
     for (size_t i = 0; i < count; i++)
         wanted[i] &= !scratch[i];
-    return index_narrow_to_new(segment, reading, search->name, search->found, false, wanted, search->err);
+    return index_narrow_to_new(segment, reading, search->harvest.name, search->harvest.found, false, wanted,
+                               search->err);
 }
 
 /* Whether the selector lists the values that the label may have, and all are found. */
@@ -69,9 +89,9 @@ static bool is_complete(const struct search *search)
         const struct matcher *matcher = &selector.matchers[i];
         size_t listed, found = 0;
         const struct tm_slice *values = matcher_values(matcher, &listed);
-        if (!values || !tm_slice_equal(matcher->name, search->name))
+        if (!values || !tm_slice_equal(matcher->name, search->harvest.name))
             continue;
-        while (found < listed && tm_map_find(search->found, values[found]) != TM_MAP_NONE)
+        while (found < listed && tm_map_find(search->harvest.found, values[found]) != TM_MAP_NONE)
             found++;
         if (found == listed)
             return true;
@@ -93,13 +113,12 @@ static enum tm_status search_segment(const struct search *search, struct segment
     return status;
 }
 
-enum tm_status label_search(struct series_merge *merge, struct tm_slice name, struct tm_map *found,
-                            struct tm_error *err)
+enum tm_status label_search(struct series_merge *merge, struct label_harvest harvest, struct tm_error *err)
 {
-    const struct search search = {merge, name, found, err};
+    const struct search search = {merge, harvest, err};
     for (size_t i = 0; i < merge->view->head_count; i++)
-        TM_TRY(head_list_labels(merge->view->heads[i], &merge->reading.filter, merge->reading.range, name, found, err));
-    for (size_t i = merge->view->segment_count; i-- > 0 && !is_complete(&search);)
+        TM_TRY(head_list_labels(merge->view->heads[i], &merge->reading.filter, merge->reading.range, harvest, err));
+    for (size_t i = merge->view->segment_count; i-- > 0 && !is_complete(&search) && !harvest_is_enough(harvest);)
         if (range_overlaps(merge->view->segments[i]->span, merge->reading.range))
             TM_TRY(search_segment(&search, merge->view->segments[i]));
     return TM_OK;

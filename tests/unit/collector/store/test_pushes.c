@@ -105,8 +105,8 @@ static void a_dropped_batch_leaves_neither_samples_nor_labels(void **state)
     PUSH(stored, 7, {1000, 1});
     for (int life = 0; life < 2; life++) {
         struct tm_map hosts = {0};
-        assert_ok(
-            store_labels(stored->store, (struct selector){0}, EVER, TM_SLICE("host"), &hosts, &(size_t){0}, &err));
+        assert_ok(store_labels(stored->store, (struct selector){0}, EVER,
+                               (struct label_harvest){TM_SLICE("host"), &hosts, 0}, &(size_t){0}, &err));
         assert_int_equal(hosts.count, 1);
         assert_true(tm_slice_is(hosts.keys[0], "h1"));
         tm_map_free(&hosts);

@@ -19,7 +19,8 @@ static void push_noise(struct stored *stored, size_t first_series, size_t series
 static size_t count_values(struct stored *stored, const char *name, struct store_range range)
 {
     struct tm_map found = {0};
-    assert_ok(store_labels(stored->store, (struct selector){0}, range, tm_slice_of(name), &found, &(size_t){0}, &err));
+    assert_ok(store_labels(stored->store, (struct selector){0}, range,
+                           (struct label_harvest){tm_slice_of(name), &found, 0}, &(size_t){0}, &err));
     size_t count = found.count;
     tm_map_free(&found);
     return count;
@@ -129,7 +130,8 @@ static size_t count_matches(struct stored *stored, const char *text)
     struct selector selector;
     struct tm_map found = {0};
     assert_ok(selector_parse(tm_slice_of(text), &arena, &selector, &err));
-    assert_ok(store_labels(stored->store, selector, EVER, TM_SLICE("n"), &found, &(size_t){0}, &err));
+    assert_ok(store_labels(stored->store, selector, EVER, (struct label_harvest){TM_SLICE("n"), &found, 0},
+                           &(size_t){0}, &err));
     size_t count = found.count;
     tm_map_free(&found);
     tm_arena_free(&arena);
