@@ -35,6 +35,13 @@ static inline void add_value(enum aggregate kind, struct cell *cell, double valu
     }
 }
 
+static inline void add_values(enum aggregate kind, struct cell *cells, const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (has_value(values[i]))
+            add_value(kind, &cells[i], values[i]);
+}
+
 static double result_of(enum aggregate kind, const struct cell *cell)
 {
     switch (kind) {
@@ -68,10 +75,10 @@ static enum tm_status add_series(struct stage *stage, struct group *group, const
     if (!cells)
         return stage->query->failure;
     enum aggregate kind = stage->node->function->variant;
-    const double *values = series->values;
-    for (size_t i = 0, count = series->count; i < count; i++)
-        if (has_value(values[i]))
-            add_value(kind, &cells[i], values[i]);
+    if (kind == AGGREGATE_SUM) /* The commonest gets a loop of its own. */
+        add_values(AGGREGATE_SUM, cells, series->values, series->count);
+    else
+        add_values(kind, cells, series->values, series->count);
     return TM_OK;
 }
 

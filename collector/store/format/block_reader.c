@@ -7,6 +7,7 @@
 #include "collector/store/format/deltas.h"
 #include "collector/store/format/hint.h"
 #include "collector/store/format/pair.h"
+#include "common/base/clones.h"
 
 enum { CODE_REPEAT, CODE_NEW, CODE_FIRST_NUMBER };
 
@@ -157,6 +158,14 @@ static bool parse_series(struct block *block, struct directory_parser parser)
     return !parser.damaged;
 }
 
+TM_CLONED static bool are_rising(const int64_t *times_ms, size_t count)
+{
+    int64_t falls = 0;
+    for (size_t i = 1; i < count; i++)
+        falls |= times_ms[i - 1] >= times_ms[i];
+    return !falls;
+}
+
 static enum tm_status decode_column(struct block *block, struct block_column *column, const int64_t **out)
 {
     if (column->decoded_at == SIZE_MAX) {
@@ -164,10 +173,8 @@ static enum tm_status decode_column(struct block *block, struct block_column *co
             return TM_NO_MEMORY;
         int64_t *times_ms = block->times_ms + block->time_count;
         times_ms[0] = column->span.from_ms;
-        bool sound = deltas_decode(column->deltas, times_ms, column->count);
-        for (size_t i = 1; sound && i < column->count; i++)
-            sound = times_ms[i - 1] < times_ms[i];
-        if (!sound || times_ms[column->count - 1] != column->span.to_ms)
+        if (!deltas_decode(column->deltas, times_ms, column->count) || !are_rising(times_ms, column->count) ||
+            times_ms[column->count - 1] != column->span.to_ms)
             return TM_CORRUPT;
         column->decoded_at = block->time_count;
         block->time_count += column->count;
@@ -290,30 +297,45 @@ static enum tm_status find_ends(struct block *block, struct block_stretch stretc
     return TM_OK;
 }
 
+static size_t count_below(const size_t *rising, size_t count, size_t bound)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (rising[middle] < bound)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 /* Of the samples from `first` up to `stop`, in a chunk that begins at `start`, appends the outer two and those beside
  * an edge. TM_NOT_FOUND, with nothing appended, unless the chunk only rises. */
 static enum tm_status read_ends(const struct chunk *chunk, const int64_t *times_ms, size_t start, size_t first,
                                 size_t stop, struct ends *ends, struct sample_list *out)
 {
-    size_t indexes[CHUNK_MAX_VALUES];
-    size_t count = 0;
-    indexes[count++] = first - start;
-    const size_t *next = ends->next;
-    while (next < ends->stop && *next <= first)
-        next++;
-    while (next < ends->stop && *next < stop - 1)
-        indexes[count++] = *next++ - start;
-    ends->next = next;
+    while (ends->next < ends->stop && *ends->next <= first)
+        ends->next++;
+    size_t inner = count_below(ends->next, (size_t)(ends->stop - ends->next), stop - 1);
+    size_t indexes[CHUNK_MAX_VALUES], count = 1 + inner;
+    indexes[0] = first - start;
+    for (size_t i = 0; i < inner; i++)
+        indexes[1 + i] = ends->next[i] - start;
+    ends->next += inner;
     if (stop - 1 > first)
         indexes[count++] = stop - 1 - start;
     if (!chunk_pick_rising(chunk, indexes, count, out->values + out->count))
         return TM_NOT_FOUND;
     if (!sample_list_place_all(out, count))
         return TM_NO_MEMORY;
-    for (size_t i = 0, at = out->count, place = at + out->left_out; i < count; i++) {
-        out->times_ms[at + i] = times_ms[start + indexes[i]];
-        out->places[at + i] = place + (indexes[i] - indexes[0]);
-    }
+    int64_t *picked_ms = out->times_ms + out->count;
+    size_t *places = out->places + out->count, shift = out->count + out->left_out - indexes[0];
+    for (size_t i = 0; i < count; i++)
+        places[i] = indexes[i] + shift;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        picked_ms[i] = times_ms[start + indexes[i]];
     out->placed = out->count += count;
     out->left_out += stop - first - count;
     return TM_OK;

@@ -1,5 +1,7 @@
 #include "collector/store/format/chunk.h"
 
+#include <assert.h>
+
 #include "collector/store/format/deltas.h"
 #include "collector/store/format/step.h"
 #include "common/base/clones.h"
@@ -15,6 +17,8 @@ enum {
     FLAG_VARIES = 0x40,
     FLAG_MORE = 0x80,
 };
+
+static_assert((int)CHUNK_MAX_VALUES <= (int)DELTAS_MOST_PICKED_FROM, "any value of a chunk can be picked");
 
 static const double powers_of_ten[MAX_DECIMALS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                        1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -274,11 +278,11 @@ TM_CLONED bool chunk_pick_rising(const struct chunk *chunk, const size_t *indexe
         return chunk_decode(chunk, 0, count, out);
     int64_t numbers[CHUNK_MAX_VALUES];
     numbers[0] = chunk->first;
-    if (!deltas_decode_rising(chunk->deltas, numbers, indexes[count - 1] + 1))
+    if (!deltas_pick_rising(chunk->deltas, indexes, count, numbers))
         return false;
     double unit = (double)chunk->unit;
     double divisor = powers_of_ten[chunk->scale];
     for (size_t i = 0; i < count; i++)
-        out[i] = small_to_double(numbers[indexes[i]]) * unit / divisor;
+        out[i] = small_to_double(numbers[i]) * unit / divisor;
     return true;
 }

@@ -14,9 +14,12 @@
 
 #include "common/base/buffer.h"
 
+enum { DELTAS_K_MASK = 0x3F, DELTAS_SPARSE = 0x40, DELTAS_RISING = 0x80, DELTAS_MOST_PICKED_FROM = 1536 };
+
 /* The first number is the caller's to store. */
 void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out);
 /* Given numbers[0], fills in the rest. `count` may be less than what was encoded. False when damaged. */
 bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count);
-/* The same, but also false if a number is or may be less than the one before. */
-bool deltas_decode_rising(struct tm_slice encoded, int64_t *numbers, size_t count);
+/* Given out[0], writes the numbers at `count` rising indexes, which are below DELTAS_MOST_PICKED_FROM. Also false if up
+ * to there a number is or may be less than the one before. */
+bool deltas_pick_rising(struct tm_slice encoded, const size_t *indexes, size_t count, int64_t *out);

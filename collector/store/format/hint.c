@@ -51,14 +51,23 @@ bool hint_has_few_ends(const struct store_hint *hint, struct store_range span, s
 size_t hint_find_ends(const struct store_hint *hint, const int64_t *times_ms, size_t count, size_t *out)
 {
     size_t found = 0;
-    int64_t edge_ms = any_edge_from(hint, times_ms[0]);
-    for (size_t i = 1; i < count; i++) {
-        if (times_ms[i] <= edge_ms)
-            continue;
-        if (!found || out[found - 1] != i - 1)
-            out[found++] = i - 1;
-        out[found++] = i;
-        edge_ms = any_edge_from(hint, times_ms[i]);
+    /* Samples come at a steady pace, so the next edge mostly lies as far on as this one did. */
+    for (size_t past = 0, strides[2] = {0};;) {
+        int64_t edge_ms = any_edge_from(hint, times_ms[past]);
+        size_t next = TM_MIN(past + strides[0], count - 1);
+        while (times_ms[next] > edge_ms)
+            next--;
+        while (next < count && times_ms[next] <= edge_ms)
+            next++;
+        if (next == count)
+            break;
+        if (!found || out[found - 1] != next - 1)
+            out[found++] = next - 1;
+        out[found++] = next;
+        /* The windows' starts and ends take turns. */
+        strides[0] = strides[1];
+        strides[1] = next - past - 1;
+        past = next;
     }
     return found;
 }

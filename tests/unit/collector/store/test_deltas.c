@@ -21,7 +21,16 @@ static struct outcome round_trip(const int64_t *numbers, size_t count)
     bool falls = false;
     for (size_t i = 1; i < count; i++)
         falls |= (int64_t)((uint64_t)numbers[i] - (uint64_t)numbers[i - 1]) < 0;
-    assert_int_equal(deltas_decode_rising(tm_buffer_slice(&bytes), back, count), !falls);
+    for (size_t stride = 1; stride < 100; stride *= 3) {
+        size_t indexes[COUNT], picked = 0;
+        for (size_t index = (count - 1) % stride; index < count; index += stride)
+            indexes[picked++] = index;
+        back[0] = numbers[0];
+        assert_int_equal(deltas_pick_rising(tm_buffer_slice(&bytes), indexes, picked, back), !falls);
+        for (size_t i = 0; !falls && i < picked; i++)
+            assert_int_equal(back[i], numbers[indexes[i]]);
+    }
+    back[0] = numbers[0];
 
     struct outcome outcome = {(bytes.data[0] & LONG_TAIL_MARK) == LONG_TAIL_MARK,
                               8.0 * (double)bytes.len / (double)count};

@@ -1,18 +1,13 @@
-#include "collector/store/format/deltas.h"
-
+/* deltas_writer.c: chooses a form for a list, and encodes it; deltas.h has the layout. */
 #include "collector/store/format/bits.h"
+#include "collector/store/format/deltas.h"
 #include "collector/store/format/long_tail.h"
-#include "common/base/clones.h"
 #include "common/base/varint.h"
 
 enum {
-    K_MASK = 0x3F,
     LEAST_K_FOR_A_LONG_TAIL = 4,
-    FLAG_SPARSE = 0x40,
-    FLAG_RISING = 0x80,
     MEDIAN_PROBES = 11,
     LENGTHS = 65,
-    USUAL_EXTRA_BITS = 3, /* few codes are longer than k by more */
 };
 
 /* How many codes have each bit length. */
@@ -147,7 +142,7 @@ void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out)
     }
     if (!plan.sparse && !plan.rising && plan.k > 0)
         plan.centre = refine_centre(numbers, count, plan.centre, plan.k);
-    *start = (char)(plan.k | (plan.sparse ? FLAG_SPARSE : 0) | (plan.rising ? FLAG_RISING : 0));
+    *start = (char)(plan.k | (plan.sparse ? DELTAS_SPARSE : 0) | (plan.rising ? DELTAS_RISING : 0));
     struct bit_writer writer = {.at = tm_varint_put(start + 1, tm_zigzag((int64_t)plan.centre))};
     if (plan.sparse) {
         bits_put(&writer, plan.gap_k, RICE_LENGTH_BITS);
@@ -166,132 +161,4 @@ void deltas_encode(const int64_t *numbers, size_t count, struct tm_buffer *out)
             rice_put(&writer, code_at(numbers, i, plan), plan.k);
     }
     out->len += (size_t)(bits_end(&writer) - start);
-}
-
-static inline uint64_t difference_of(uint64_t code, struct rice_plan plan)
-{
-    return plan.centre + (plan.rising ? code : (uint64_t)tm_unzigzag(code));
-}
-
-/* The next bits, under a 1 that ends any search for one, and whose place later tells how many were used. */
-static inline uint64_t word_at(const struct bit_reader *reader)
-{
-    return low_bits(bits_peek(reader), BITS_AT_ONCE) | UINT64_C(1) << BITS_AT_ONCE;
-}
-
-static inline unsigned word_used(uint64_t word)
-{
-    return BITS_AT_ONCE + 1 - bit_length(word);
-}
-
-/* False, with no change, for an escape or a code that does not end within the word. */
-static inline bool word_take(uint64_t *word, unsigned k, uint64_t *code)
-{
-    uint64_t zeros = (uint64_t)__builtin_ctzll(*word);
-    uint64_t from_one = *word >> zeros;
-    uint64_t rest = from_one >> 1 >> k; /* in two steps, as damage can make k 63 */
-    if (zeros >= RICE_ESCAPE || !rest)
-        return false;
-    *code = zeros << k | low_bits(from_one >> 1, k);
-    *word = rest;
-    return true;
-}
-
-/* What decoding a list has found out. */
-struct decoded {
-    size_t position; /* the reader's */
-    uint64_t signs;  /* its top bit is set if a difference may be negative */
-};
-
-/* These two write `count` differences.
- *
- * Each code's place depends on the one before, so the time goes into that chain. Taking several codes from one load
- * keeps the load out of it, and a fixed number of them keeps the branch predictable. */
-TM_CLONED static struct decoded decode_dense(struct bit_reader reader, struct rice_plan plan, uint64_t *out,
-                                             size_t count)
-{
-    size_t group = BITS_AT_ONCE / (plan.k + USUAL_EXTRA_BITS);
-    for (uint64_t *at = out, *end = at + count; at < end;) {
-        uint64_t word = word_at(&reader);
-        uint64_t *start = at;
-        for (uint64_t *stop = at + TM_MIN(group, (size_t)(end - at)); at < stop && word_take(&word, plan.k, at);)
-            at++;
-        reader.position += word_used(word);
-        if (at == start)
-            *at++ = rice_take(&reader, plan.k);
-    }
-    uint64_t signs = 0;
-    for (size_t i = 0; i < count; i++)
-        signs |= out[i] = difference_of(out[i], plan);
-    return (struct decoded){reader.position, signs};
-}
-
-TM_CLONED static struct decoded decode_sparse(struct bit_reader reader, struct rice_plan plan, uint64_t *out,
-                                              size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        out[i] = plan.centre;
-    uint64_t signs = plan.centre;
-    unsigned gap_k = (unsigned)bits_take(&reader, RICE_LENGTH_BITS);
-    for (size_t i = 0; i < count;) {
-        uint64_t word = word_at(&reader);
-        uint64_t gap = 0;
-        uint64_t code = 0;
-        size_t start = i;
-        for (uint64_t rest = word; word_take(&rest, gap_k, &gap) && gap < count - i && word_take(&rest, plan.k, &code);
-             word = rest) {
-            i += gap;
-            signs |= out[i++] = difference_of(code + 1, plan);
-        }
-        reader.position += word_used(word);
-        if (i > start)
-            continue;
-        if ((gap = rice_take(&reader, gap_k)) >= count - i)
-            break;
-        i += gap;
-        signs |= out[i++] = difference_of(rice_take(&reader, plan.k) + 1, plan);
-    }
-    return (struct decoded){reader.position, signs};
-}
-
-/* With `must_rise`, also false if a number is or may be less than the one before. */
-static bool decode(struct tm_slice encoded, int64_t *numbers, size_t count, bool must_rise)
-{
-    if (count < 2)
-        return true;
-    uint64_t centre = 0;
-    struct tm_slice header = tm_slice_take(&encoded, 1);
-    unsigned flags = header.len ? (unsigned char)header.ptr[0] : 0;
-    if ((flags & K_MASK) == LONG_TAIL_MARK) {
-        if (!long_tail_decode(flags, encoded, numbers, count))
-            return false;
-        uint64_t signs = 0;
-        for (size_t i = 1; must_rise && i < count; i++)
-            signs |= difference_at(numbers, i);
-        return !(signs >> 63);
-    }
-    if (!tm_slice_take_varint(&encoded, &centre))
-        return false;
-    struct rice_plan plan = {
-        .centre = (uint64_t)tm_unzigzag(centre), .rising = flags & FLAG_RISING, .k = flags & K_MASK};
-    struct bit_reader reader = {.bytes = encoded};
-    uint64_t *sums = (uint64_t *)numbers;
-    struct decoded decoded = flags & FLAG_SPARSE ? decode_sparse(reader, plan, sums + 1, count - 1)
-                                                 : decode_dense(reader, plan, sums + 1, count - 1);
-    uint64_t sum = sums[0];
-#pragma GCC unroll 8
-    for (size_t i = 1; i < count; i++)
-        sums[i] = sum += sums[i];
-    reader.position = decoded.position;
-    return !bits_overrun(&reader) && !(must_rise && decoded.signs >> 63);
-}
-
-bool deltas_decode(struct tm_slice encoded, int64_t *numbers, size_t count)
-{
-    return decode(encoded, numbers, count, false);
-}
-
-bool deltas_decode_rising(struct tm_slice encoded, int64_t *numbers, size_t count)
-{
-    return decode(encoded, numbers, count, true);
 }
