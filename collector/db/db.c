@@ -83,7 +83,7 @@ static enum tm_status open_to_write(struct db *db, struct tm_error *err)
     shut_out_other_users(db);
     TM_TRY(db_exec(db->sql,
                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
-                   "PRAGMA cache_size = -1536; PRAGMA foreign_keys = ON",
+                   "PRAGMA cache_size = -512; PRAGMA foreign_keys = ON",
                    err));
     char limit[64];
     snprintf(limit, sizeof limit, "PRAGMA journal_size_limit = %" PRId64, db->reserve.wal_bytes);

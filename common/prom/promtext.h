@@ -56,6 +56,7 @@ struct promtext_reader {
     /* A body's lines mostly share one timestamp, and comparing it is quicker than reading it. */
     struct tm_slice last_time;
     int64_t last_time_ms;
+    const char *next_hash; /* the first '#' from the last sample's line on, or the body's end; NULL at first */
 };
 
 /* By the content type. If that names neither format, as for a file, a final "# EOF" means OpenMetrics. */

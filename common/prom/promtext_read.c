@@ -116,10 +116,7 @@ static enum tm_status read_numbers(struct promtext_reader *reader, struct tm_sli
         return promtext_fail(err, "'{' or a space after the metric name", rest);
     TM_TRY(take_value(&rest, &line->value, err));
     line->has_time = rest.len && *rest.ptr != '#';
-    if (line->has_time && tm_slice_equal(rest, reader->last_time)) {
-        line->time_ms = reader->last_time_ms;
-        return TM_OK;
-    }
+
     struct tm_slice time = rest;
     if (line->has_time)
         TM_TRY(take_time(&rest, reader->format, &line->time_ms, err));
@@ -132,16 +129,39 @@ static enum tm_status read_numbers(struct promtext_reader *reader, struct tm_sli
     return TM_OK;
 }
 
+/* A space, a value, a space and the last line's timestamp. */
+static bool read_usual_numbers(const struct promtext_reader *reader, struct tm_slice rest, struct promtext_line *line)
+{
+    struct tm_slice time = reader->last_time;
+    if (!time.len || rest.len < time.len + 3 || rest.ptr[0] != ' ')
+        return false;
+    rest = (struct tm_slice){rest.ptr + 1, rest.len - 1};
+    line->has_time = true;
+    line->time_ms = reader->last_time_ms;
+    return tm_slice_take_double(&rest, &line->value) && rest.len == time.len + 1 && rest.ptr[0] == ' ' &&
+           memcmp(rest.ptr + 1, time.ptr, time.len) == 0;
+}
+
+/* One search serves all the lines up to the next that has one. */
+static bool has_hash(struct promtext_reader *reader, struct tm_slice line)
+{
+    if (!reader->next_hash || reader->next_hash < line.ptr) {
+        const char *end = reader->rest.ptr + reader->rest.len, *found = memchr(line.ptr, '#', (size_t)(end - line.ptr));
+        reader->next_hash = found ? found : end;
+    }
+    return reader->next_hash < line.ptr + line.len;
+}
+
 static enum tm_status read_sample(struct promtext_reader *reader, struct tm_slice text, struct promtext_line *line,
                                   struct tm_error *err)
 {
     line->kind = PROMTEXT_SAMPLE;
     /* Without an exemplar, a series ends at the line's last brace. Only a line that fails so is read in full. */
     const char *brace = memrchr(text.ptr, '}', text.len);
-    if (brace && !memchr(text.ptr, '#', text.len)) {
+    if (brace && !has_hash(reader, text)) {
         struct tm_slice rest = text;
         line->series = tm_slice_take(&rest, (size_t)(brace - text.ptr) + 1);
-        if (read_numbers(reader, rest, line, NULL) == TM_OK)
+        if (read_usual_numbers(reader, rest, line) || read_numbers(reader, rest, line, NULL) == TM_OK)
             return TM_OK;
     }
     TM_TRY(take_checked_series(&text, &line->series, err));

@@ -322,7 +322,8 @@ static bool take_special(struct tm_slice *rest, double *out)
     return false;
 }
 
-bool tm_slice_take_double(struct tm_slice *rest, double *out)
+/* Apart, so that a whole number needs no stack frame. */
+static __attribute__((noinline)) bool take_any_double(struct tm_slice *rest, double *out)
 {
     struct tm_slice text = *rest;
     if (text.len == 0)
@@ -350,6 +351,17 @@ bool tm_slice_take_double(struct tm_slice *rest, double *out)
         return false;
     *out = negative ? -value : value;
     tm_slice_take(rest, end);
+    return true;
+}
+
+bool tm_slice_take_double(struct tm_slice *rest, double *out)
+{
+    uint64_t whole = 0;
+    size_t end = scan_digits(*rest, 0, &whole);
+    if (end == 0 || end >= MAX_U64_DIGITS || (end < rest->len && rest->ptr[end] != ' '))
+        return take_any_double(rest, out);
+    *out = (double)(int64_t)whole;
+    *rest = (struct tm_slice){rest->ptr + end, rest->len - end};
     return true;
 }
 

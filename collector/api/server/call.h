@@ -20,6 +20,7 @@ struct dispatch {
 
     atomic_size_t stream_count;
     atomic_bool has_taken_push;
+    atomic_bool wants_trim;
     _Atomic uint64_t query_count;
     _Atomic uint64_t query_ns;
     _Atomic uint64_t queries_shed;

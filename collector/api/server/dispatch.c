@@ -208,7 +208,7 @@ static void run_query(void *context, size_t worker)
     int64_t taken_ns = tm_monotonic_ns() - start_ns;
     dispatch->query_ns += (uint64_t)taken_ns;
     if (taken_ns > LONG_QUERY_NS)
-        malloc_trim(0);
+        dispatch->wants_trim = true;
 }
 
 static void handle(void *context, struct http_request *request)
@@ -328,6 +328,9 @@ bool dispatch_has_taken_push(const struct dispatch *dispatch)
 void dispatch_tick(struct dispatch *dispatch)
 {
     query_watch_cancel_abandoned(&dispatch->query_watch);
+    /* Not between the queries of one page, which would each fault the memory in again. */
+    if (pool_load(dispatch->queries).running == 0 && atomic_exchange(&dispatch->wants_trim, false))
+        malloc_trim(0);
 }
 
 void dispatch_report(struct dispatch *dispatch, const struct metric_sink *sink)

@@ -12,10 +12,16 @@ static bool in_later_window(int64_t before_ms, int64_t after_ms, int64_t interva
             coalesce_window_of(after_ms, interval_ms) != coalesce_window_of(before_ms, interval_ms));
 }
 
-static bool series_only_rise(const struct row_sample *samples, size_t count)
+/* Whether the push goes round the same series again and again, in rising order, each time in a later window. Most go
+ * round once. */
+static bool goes_in_rounds(const struct row_sample *samples, size_t count, int64_t interval_ms)
 {
-    size_t i = 1;
-    while (i < count && samples[i - 1].series < samples[i].series)
+    size_t round = 1;
+    while (round < count && samples[round - 1].series < samples[round].series)
+        round++;
+    size_t i = round;
+    while (i < count && samples[i - round].series == samples[i].series &&
+           in_later_window(samples[i - round].sample.time_ms, samples[i].sample.time_ms, interval_ms))
         i++;
     return i >= count;
 }
@@ -23,7 +29,7 @@ static bool series_only_rise(const struct row_sample *samples, size_t count)
 /* Nearly every push is, and finding that out costs far less than sorting. */
 static bool is_in_order(const struct row_sample *samples, size_t count, int64_t interval_ms)
 {
-    if (series_only_rise(samples, count))
+    if (goes_in_rounds(samples, count, interval_ms))
         return true;
     unsigned bits = bit_length(count) + 1;
     uint32_t *latest = bits < 32 ? calloc((size_t)1 << bits, sizeof *latest) : NULL; /* 1 + a sample's place */

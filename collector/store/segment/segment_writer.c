@@ -6,7 +6,7 @@
 #include "collector/store/format/checksum.h"
 #include "collector/store/segment/index.h"
 
-enum { SLICE_BYTES = 512 * 1024, INDEX_LEVEL = 3 };
+enum { SLICE_BYTES = 256 * 1024, INDEX_LEVEL = 3 };
 
 struct segment_writer {
     struct db *db;
