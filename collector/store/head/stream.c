@@ -65,6 +65,26 @@ void stream_append(struct stream *stream, struct slab *slab, struct tm_sample sa
     ((char *)slab_at(slab, stream->last_piece))[used] = (char)(wobble * STEP_KINDS + STEP_SAME);
 }
 
+/* Where a reader is, after the record that it read last. */
+struct stream_place {
+    uint64_t time_ms;
+    uint64_t expected_gap_ms;
+    double value;
+};
+
+static inline void take_record(struct tm_slice *rest, struct stream_place *place)
+{
+    unsigned header = (unsigned char)*tm_slice_take(rest, 1).ptr;
+    uint64_t wobble = header / STEP_KINDS;
+    if (wobble == WOBBLE_ESCAPE)
+        tm_slice_take_varint(rest, &wobble);
+    step_take(rest, header % STEP_KINDS, &place->value);
+    uint64_t gap_ms = place->expected_gap_ms + (uint64_t)tm_unzigzag(wobble);
+    place->expected_gap_ms = (uint64_t)gap_to_expect(gap_ms);
+    place->time_ms += gap_ms;
+}
+
+/* The pieces lie far apart, so each is fetched while the one before is decoded. */
 bool stream_read(struct stream_snapshot snapshot, const struct slab *slab, struct tm_buffer *scratch,
                  struct sample_list *out)
 {
@@ -73,26 +93,24 @@ bool stream_read(struct stream_snapshot snapshot, const struct slab *slab, struc
     if (!records || !sample_list_reserve(out, snapshot.length))
         return false;
     const struct piece *piece = snapshot.length ? slab_at(slab, snapshot.first_piece) : NULL;
-    size_t copied = 0;
-    for (; snapshot.length - copied > PIECE_DATA_BYTES; copied += PIECE_DATA_BYTES, piece = slab_at(slab, piece->next))
-        memcpy(records + copied, piece->data, PIECE_DATA_BYTES);
-    if (piece)
-        memcpy(records + copied, piece->data, snapshot.length - copied);
-
-    uint64_t time_ms = 0;
-    uint64_t expected_ms = 0;
-    double value = 0;
+    struct stream_place place = {0};
+    struct tm_slice rest = {records, 0};
     size_t count = out->count;
-    for (struct tm_slice rest = {records, snapshot.length}; rest.len; count++) {
-        unsigned header = (unsigned char)*tm_slice_take(&rest, 1).ptr;
-        uint64_t wobble = header / STEP_KINDS;
-        if (wobble == WOBBLE_ESCAPE)
-            tm_slice_take_varint(&rest, &wobble);
-        step_take(&rest, header % STEP_KINDS, &value);
-        uint64_t gap_ms = expected_ms + (uint64_t)tm_unzigzag(wobble);
-        expected_ms = (uint64_t)gap_to_expect(gap_ms);
-        out->times_ms[count] = (int64_t)(time_ms += gap_ms);
-        out->values[count] = value;
+    for (size_t copied = 0; copied < snapshot.length; copied += PIECE_DATA_BYTES) {
+        bool is_last = snapshot.length - copied <= PIECE_DATA_BYTES;
+        if (is_last) {
+            memcpy(records + copied, piece->data, snapshot.length - copied);
+        } else {
+            memcpy(records + copied, piece->data, PIECE_DATA_BYTES);
+            __builtin_prefetch(piece = slab_at(slab, piece->next));
+        }
+        rest.len += TM_MIN(snapshot.length - copied, (size_t)PIECE_DATA_BYTES);
+        /* A record may run on into the next piece. */
+        for (size_t kept = is_last ? 0 : RECORD_MAX_BYTES; rest.len > kept; count++) {
+            take_record(&rest, &place);
+            out->times_ms[count] = (int64_t)place.time_ms;
+            out->values[count] = place.value;
+        }
     }
     out->count = count;
     return true;
