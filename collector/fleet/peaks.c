@@ -82,29 +82,49 @@ static double search(struct fleet *fleet, struct question one, struct tm_slice k
     return peak;
 }
 
+/* No sum peaks below its largest series. That is sought only where a bound is above all the plain sums. */
+static struct readings *read_largest(struct fleet *fleet, struct question stepped, const struct readings *bounds,
+                                     struct readings *sums)
+{
+    int64_t first_ms = INT64_MAX, last_ms = INT64_MIN;
+    for (const struct history_series *series = bounds->series; series < bounds->series + bounds->count; series++) {
+        double highest_sum = points_max(readings_points(sums, series->labels));
+        for (size_t i = 0; i < series->points.count; i++) {
+            if (series->points.values[i] <= highest_sum)
+                continue;
+            first_ms = TM_MIN(first_ms, series->points.times_ms[i]);
+            last_ms = TM_MAX(last_ms, series->points.times_ms[i]);
+        }
+    }
+    if (first_ms > last_ms)
+        return &fleet->reader.empty;
+    struct question alone = stepped;
+    alone.combine = COMBINE_MAX;
+    alone.time_ms = last_ms;
+    alone.window_ms += last_ms - first_ms;
+    alone.steps = 0;
+    return fleet_ask(fleet, alone);
+}
+
 struct readings *peaks_of_range(struct fleet *fleet, struct question question, int64_t start_ms)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
     int64_t span_ms = reader->now_ms - start_ms;
-    struct question alone = question, stepped = cover(question, reader->now_ms, span_ms, OVER_MAX);
-    alone.combine = COMBINE_MAX;
-    alone.over = OVER_MAX;
-    alone.window_ms = span_ms;
-    const struct readings *largest = fleet_ask(fleet, alone);
-    struct readings *bounds = fleet_ask(fleet, stepped);
+    struct question stepped = cover(question, reader->now_ms, span_ms, OVER_MAX);
+    const struct readings *bounds = fleet_ask(fleet, stepped);
     struct readings *sums = fleet_ask(fleet, cover(question, reader->now_ms, span_ms, OVER_LATEST));
+    struct readings *largest = read_largest(fleet, stepped, bounds, sums);
 
     struct grouping peaks = {.reader = reader};
-    for (const struct history_series *series = largest->series; series < largest->series + largest->count; series++) {
-        double peak = fmax(points_last(series->points), points_max(readings_points(sums, series->labels)));
+    for (const struct history_series *series = bounds->series; series < bounds->series + bounds->count; series++) {
+        double peak = fmax(readings_value(largest, series->labels), points_max(readings_points(sums, series->labels)));
         struct question one = question;
         one.labels = series->labels;
         struct tm_slice scope = question.labels;
         for (struct label label; labels_next(&scope, &label);)
             one.labels = reader_set_label(reader, one.labels, reader_copy(reader, label.name).ptr, label.value);
-        peak = search(fleet, one, series->labels, readings_points(bounds, series->labels), stepped.step_ms, peak,
-                      MOST_STEPS_SEARCHED);
+        peak = search(fleet, one, series->labels, series->points, stepped.step_ms, peak, MOST_STEPS_SEARCHED);
         grouping_add(&peaks, (struct history_series){series->labels, {&reader->now_ms, &peak, 1}}, MERGE_FIRST);
     }
     return grouping_finish(&peaks, keep);

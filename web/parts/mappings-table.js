@@ -24,10 +24,8 @@ const COLUMNS = [
  */
 async function meanSizes(labels, over, range, signal) {
   const question = { subject: "mapping", quantity: "private", labels, over, by: ["mapping"] };
-  const [sums, counts] = await Promise.all([
-    figures({ ...question, combine: "sum" }, range, signal),
-    figures({ ...question, combine: "count" }, range, signal),
-  ]);
+  const sums = await figures({ ...question, combine: "sum" }, range, signal);
+  const counts = sums.length ? await figures({ ...question, combine: "count" }, range, signal) : [];
   const countOf = new Map(counts.map((count) => [count.labels.mapping, count.value]));
   return new Map(sums.map(({ labels: { mapping }, value }) => [mapping, value / (countOf.get(mapping) ?? 1)]));
 }
@@ -42,11 +40,10 @@ export function mappingsTable(subject, keys, signal) {
   const note = el("span");
   const options = { title: "Mappings", note, keys, optional: true, columns: COLUMNS, sortKey: "mappings" };
   return tablePanel({ ...options, order: "-private", pageSize: 8 }, signal, async (range, run) => {
-    const [before, running] = await Promise.all([
-      meanSizes(subject(), "latest", { start: range.start, end: range.start }, run),
-      meanSizes(subject(), "latest", range, run),
-    ]);
+    const running = await meanSizes(subject(), "latest", range, run);
     const after = running.size ? running : await meanSizes(subject(), "last", range, run);
+    if (!after.size) return [];
+    const before = await meanSizes(subject(), "latest", { start: range.start, end: range.start }, run);
     fill(note, `Private memory of one process, ${running.size ? "on average" : "as it was when it last ran"}`);
     return [...after].map(([mapping, size]) => ({
       mapping,
