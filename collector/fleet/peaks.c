@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "collector/fleet/dialect_rows.h"
-#include "collector/fleet/label_index.h"
 #include "collector/fleet/regroup.h"
 
 enum { STEPS = 120, FINEST_STEP_MS = 1000, MOST_STEPS_SEARCHED = 3 };
@@ -11,25 +9,21 @@ enum { STEPS = 120, FINEST_STEP_MS = 1000, MOST_STEPS_SEARCHED = 3 };
 /* A step whose bound is no further above the best so far is not searched. */
 #define NEAR_ENOUGH 1.002
 
-static bool has_rival_versions(struct fleet *fleet, struct question question)
-{
-    if (question.by && label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
-        return false;
-    struct label_index versions = {0};
-    int64_t start_ms = dialect_rows_request(fleet, &question).start_ms - question.window_ms;
-    label_index_read(fleet, question, LABEL_VERSION, start_ms, DIALECTS_ALL, &versions);
-    size_t count = versions.values.count;
-    label_index_free(&versions);
-    return count > 1;
-}
-
 struct readings *peaks_of_steps(struct fleet *fleet, struct question question)
 {
     const struct readings *keep = fleet->reader.newest;
     question.combine = COMBINE_SUM;
     question.over = OVER_MAX;
-    if (!has_rival_versions(fleet, question))
+    if (question.by && label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
         return fleet_ask(fleet, question);
+    /* Mostly each sum has one version, and then this is all. */
+    struct question by_version = question;
+    by_version.by = question.by ? reader_text(&fleet->reader, "%s," LABEL_VERSION, question.by) : LABEL_VERSION;
+    struct readings *versions = fleet_ask(fleet, by_version), *sums = regroup(&fleet->reader, versions, question);
+    if (sums->count == versions->count)
+        return sums;
+    reader_release(&fleet->reader, keep);
+
     struct grouping most = {.reader = &fleet->reader};
     struct question largest = question;
     largest.rivals = LABEL_VERSION;

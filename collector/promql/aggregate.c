@@ -104,7 +104,7 @@ static enum tm_status take_member(void *context, const struct series *series)
     if (!group->span.cells && stage->grid.count > 1 &&
         (kind == AGGREGATE_SUM || kind == AGGREGATE_MIN || kind == AGGREGATE_MAX))
         return keep_lone(stage, group, series);
-    if (group->is_lone) {
+    if (group->span.cells && group->is_lone) {
         struct step_span lone = group->span;
         *group = (struct group){0};
         TM_TRY(add_series(stage, group, &(struct series){.values = lone.cells, lone.first, lone.count}));

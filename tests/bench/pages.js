@@ -8,7 +8,7 @@ import { World } from "../browser/programs.js";
 const MOST_DATA_KB = 500;
 const MOST_DRAW_MS = 1000;
 const MOST_ASSETS_KB = 150;
-const RUNS = 3;
+const RUNS = 5;
 /** A new window keeps Chromium busy with its own toolbars for over half a second, whatever page it shows. */
 const WINDOW_OPENING_MS = 1000;
 

@@ -278,3 +278,15 @@ def test_a_band_stands_for_many_hosts_and_names_the_far_ones(fleet, now):
     assert curves() == [("min", {10}), ("median", {104}), ("max", {900}),
                         ("large", {900}), ("small", {10})]
     assert curves(match='{host=~"h[12]|large"}') == [("h1", {101}), ("h2", {102}), ("large", {900})]
+
+
+@pytest.mark.parametrize("old, overlap, peak", [({"version": "1"}, 0, 3), ({}, 0, 3), ({}, 20, 5)])
+def test_a_step_adds_two_versions_only_if_they_ran_side_by_side(fleet, now, old, overlap, peak):
+    labels, upgrade = {"host": "db1", "program": "app"}, now - 25 * MINUTE
+    fleet.write([
+        series("program_anonymous_bytes", labels | old, 2, now - HOUR, upgrade + overlap * MINUTE,
+               ends=True),
+        series("program_anonymous_bytes", labels | {"version": "2"}, 3, upgrade + MINUTE, now)])
+    [curve] = fleet.api("quantity", subject="program", name="anonymous", over="max", combine="sum",
+                        start=now - HOUR, end=now, step=10 * MINUTE)["result"]
+    assert max(float(value) for _, value in curve["values"]) == peak

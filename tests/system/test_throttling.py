@@ -88,6 +88,8 @@ def test_the_table_of_sources_is_bounded(world):
     assert len(collector.api("sources")) == 6
     assert account(collector, "[other]")["received"] == 15
     assert collector.value("count(many)") == 20
+    page = collector.api("sources", after="host-1", limit=2)
+    assert [row["source"] for row in page] == ["host-2", "host-3"]
 
 
 def test_ten_thousand_churning_children_cost_only_their_parents(world):

@@ -36,6 +36,7 @@ import { read, readEnvelope, write } from "./http.js";
  * @property {number} [proportional_bytes]
  * @property {number} [change_bytes]
  * @property {number} findings
+ * @property {number} [peak_bytes] When sorted by that.
  */
 
 /**

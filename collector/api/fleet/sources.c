@@ -38,11 +38,17 @@ static enum tm_status list_sources(struct api_call *call, struct tm_error *err)
 {
     struct source_view *sources = NULL;
     size_t count = 0;
+    uint64_t limit = 0;
+    struct tm_slice after = api_text(call, "after");
+    TM_TRY(api_count(call, "limit", &limit, err));
     TM_TRY(sources_list(ingest_sources(call->api->ingest), call->arena, &sources, &count, err));
 
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');
-    for (size_t i = 0; i < count; i++)
+    size_t first = 0;
+    while (first < count && after.len && tm_slice_compare(sources[first].name, after) <= 0)
+        first++;
+    for (size_t i = first; i < count && (!limit || i - first < limit); i++)
         write_source(&json, &sources[i]);
     tm_json_close(&json, ']');
     return TM_OK;
