@@ -9,25 +9,39 @@ enum { STEPS = 120, FINEST_STEP_MS = 1000, MOST_STEPS_SEARCHED = 3 };
 /* A step whose bound is no further above the best so far is not searched. */
 #define NEAR_ENOUGH 1.002
 
-struct readings *peaks_of_steps(struct fleet *fleet, struct question question)
+static bool is_split_by(struct question question, const char *label)
 {
-    const struct readings *keep = fleet->reader.newest;
-    question.combine = COMBINE_SUM;
-    question.over = OVER_MAX;
-    if (question.by && label_names_include(question.by, TM_SLICE(LABEL_VERSION)))
+    return question.by && label_names_include(question.by, tm_slice_of(label));
+}
+
+/* Mostly each sum has one version, and then there are no rivals. NULL if one has more. */
+static struct readings *read_lone_versions(struct fleet *fleet, struct question question)
+{
+    if (is_split_by(question, LABEL_VERSION))
         return fleet_ask(fleet, question);
-    /* Mostly each sum has one version, and then this is all. */
+    const struct readings *keep = fleet->reader.newest;
     struct question by_version = question;
     by_version.by = question.by ? reader_text(&fleet->reader, "%s," LABEL_VERSION, question.by) : LABEL_VERSION;
     struct readings *versions = fleet_ask(fleet, by_version), *sums = regroup(&fleet->reader, versions, question);
     if (sums->count == versions->count)
         return sums;
     reader_release(&fleet->reader, keep);
+    return NULL;
+}
 
-    struct grouping most = {.reader = &fleet->reader};
+struct readings *peaks_of_steps(struct fleet *fleet, struct question question)
+{
+    const struct readings *keep = fleet->reader.newest;
+    question.combine = COMBINE_SUM;
+    question.over = OVER_MAX;
+    struct readings *peaks = read_lone_versions(fleet, question);
+    /* Otherwise a host that reports less often may have no sample in a window. */
+    if (peaks && (is_split_by(question, LABEL_HOST) || question.window_ms >= TM_LOOKBACK_MS))
+        return peaks;
     struct question largest = question;
     largest.rivals = LABEL_VERSION;
-    grouping_add_all(&most, fleet_ask(fleet, largest), MERGE_MAX);
+    struct grouping most = {.reader = &fleet->reader};
+    grouping_add_all(&most, peaks ? peaks : fleet_ask(fleet, largest), MERGE_MAX);
     /* The plain sum runs on for minutes after the last sample, and must fill no gap. */
     question.over = OVER_LATEST;
     grouping_add_all(&most, fleet_ask(fleet, question), MERGE_RAISE);

@@ -146,6 +146,25 @@ static void forget_preceded(struct absent_hosts hosts, const struct readings *re
     }
 }
 
+/* Gives each host the time of its earliest point there. */
+static void note_earliest(struct absent_hosts hosts, const struct readings *readings)
+{
+    for (const struct history_series *series = readings->series; series < readings->series + readings->count;
+         series++) {
+        struct appearance *host = find_host(hosts, series);
+        if (host && (!host->time_ms || series->points.times_ms[0] < host->time_ms))
+            host->time_ms = series->points.times_ms[0];
+    }
+}
+
+static size_t count_untimed(struct absent_hosts hosts)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < hosts.count; i++)
+        count += !hosts.items[i].time_ms;
+    return count;
+}
+
 /* Hosts that come in a crowd mostly do so as the collector starts. A few tell when that was, and one look at that
  * moment serves all that sent nothing before it. Leaves the others. */
 static void read_first_of_crowd(struct end_search *search, struct absent_hosts *crowd)
@@ -163,14 +182,13 @@ static void read_first_of_crowd(struct end_search *search, struct absent_hosts *
     int64_t until_ms = TM_MIN(before.time_ms + FIRST_REPORTS_SPAN_MS, fleet->reader.now_ms);
 
     const struct readings *first = fleet_ask(fleet, samples_within(search->question, before.time_ms, until_ms));
-    for (const struct history_series *series = first->series; series < first->series + first->count; series++) {
-        struct appearance *host = find_host(*crowd, series);
-        if (host && (!host->time_ms || series->points.times_ms[0] < host->time_ms))
-            host->time_ms = series->points.times_ms[0];
-    }
     struct question heartbeats = {.subject = SUBJECT_HOST, .quantity = QUANTITY_TOTAL};
-    forget_preceded(*crowd, fleet_ask(fleet, before));
+    /* What came with a host's first heartbeat is its first report. Only for the rest are all their series read. */
+    note_earliest(*crowd, first);
     forget_preceded(*crowd, fleet_ask(fleet, samples_within(heartbeats, before.time_ms, until_ms)));
+    if (count_untimed(*crowd) > ANY_OF_FEW)
+        note_earliest(*crowd, fleet_ask(fleet, samples_within(anything(search), before.time_ms, until_ms)));
+    forget_preceded(*crowd, fleet_ask(fleet, before));
     visit_reports(search, *crowd, first, EDGE_FIRST);
     reader_release(&fleet->reader, keep);
 

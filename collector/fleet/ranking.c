@@ -165,16 +165,18 @@ static struct any_of programs_that_forked(struct reader *reader, const struct re
     return (struct any_of){LABEL_PROGRAM, names, count};
 }
 
-/* Proportional memory is read less often, and may be missing at one end. So it only ever makes a change smaller, and no
- * peak falls below that of the largest process. */
-static void take_proportional(struct ranking_row *row, const struct ranking_row *once, double largest_bytes)
+static bool has_forked(struct reader *reader, struct readings *forks, const struct ranking_row *row)
+{
+    return points_max(readings_points(forks, reader_filter(reader, row->labels, LABELS_ONLY, LABEL_PROGRAM))) > 0;
+}
+
+/* Proportional memory is read less often, and may be missing at one end. So it only ever makes a change smaller. */
+static void take_proportional_change(struct ranking_row *row, const struct ranking_row *once)
 {
     if (fabs(once->end_bytes - once->start_bytes) < fabs(row->end_bytes - row->start_bytes)) {
         row->start_bytes = once->start_bytes;
         row->end_bytes = once->end_bytes;
     }
-    if (once->peak_bytes < row->peak_bytes)
-        row->peak_bytes = fmax(once->peak_bytes, largest_bytes);
 }
 
 void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
@@ -189,6 +191,7 @@ void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
     struct any_of forking = programs_that_forked(reader, forks);
     if (!once.scope.any_of.label)
         once.scope.any_of = forking;
+    struct readings *forks_at_ends = with_peaks && forking.count ? read_forks(ranking, false) : forks;
     if (forking.count)
         ranking_read_changes(&once);
     if (forking.count && with_peaks && once.scope.subject == SUBJECT_PROGRAM) {
@@ -197,9 +200,11 @@ void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
     }
     for (const struct ranking_row *mended = once.rows; mended < once.rows + once.count; mended++) {
         struct ranking_row *row = ranking_find(ranking, mended->labels);
-        if (row &&
-            points_max(readings_points(forks, reader_filter(reader, row->labels, LABELS_ONLY, LABEL_PROGRAM))) > 0)
-            take_proportional(row, mended, readings_value(largest, row->labels));
+        if (row && has_forked(reader, forks_at_ends, row))
+            take_proportional_change(row, mended);
+        /* No peak falls below that of the largest process. */
+        if (row && has_forked(reader, forks, row) && mended->peak_bytes < row->peak_bytes)
+            row->peak_bytes = fmax(mended->peak_bytes, readings_value(largest, row->labels));
     }
     ranking_free(&once);
     reader_release(reader, keep);

@@ -9,7 +9,7 @@
 
 enum { MISSED_REPORTS = 3, LEAST_PATIENCE_MS = 2000, HEARTBEATS = 2, GAPS_OF_A_SPACING = 9 };
 
-enum { FEW_GONE = 100, MOST_GONE = 1000, MOST_GONE_FOR_EACH_LIVE = 10 };
+enum { FEW_GONE = 100, MOST_GONE_FOR_EACH_LIVE = 10 };
 
 /* What shows that a host is there. The heartbeats come first; a backfill or an application's own series has none. */
 static const struct {
@@ -98,7 +98,7 @@ static struct label_index read_names_unless_crowded(struct roster_search *search
         return all;
     label_index_free(&all);
     struct label_index live = read_names(search, lately_ms, 0);
-    size_t count = live.values.count, most_gone = MOST_GONE;
+    size_t count = live.values.count, most_gone = ROSTER_MOST_GONE;
     if (count)
         most_gone = TM_MIN(TM_MAX(MOST_GONE_FOR_EACH_LIVE * count, (size_t)FEW_GONE), most_gone);
     all = read_names(search, start_ms, count + most_gone + 1);

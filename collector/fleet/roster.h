@@ -3,6 +3,8 @@
 
 #include "collector/fleet/fleet.h"
 
+enum { ROSTER_MOST_GONE = 1000 }; /* that are listed, where they may be left out */
+
 struct roster_host {
     struct tm_slice name;
     int64_t last_seen_ms;

@@ -290,3 +290,25 @@ def test_a_step_adds_two_versions_only_if_they_ran_side_by_side(fleet, now, old,
     [curve] = fleet.api("quantity", subject="program", name="anonymous", over="max", combine="sum",
                         start=now - HOUR, end=now, step=10 * MINUTE)["result"]
     assert max(float(value) for _, value in curve["values"]) == peak
+
+
+def test_a_host_that_reports_seldom_makes_no_dip_in_a_sum(fleet, now):
+    fleet.write([series("program_anonymous_bytes", {"host": f"each-{step}s", "program": "app"}, 1,
+                        now - HOUR, now, step=step) for step in (10, 60)])
+    [curve] = fleet.api("quantity", subject="program", name="anonymous", over="max", by="program",
+                        start=now - 5 * MINUTE, end=now, step=15)["result"]
+    assert {value for _, value in curve["values"]} == {"2"}
+
+
+def test_forks_in_between_mend_the_peak_and_leave_the_change_in_any_order(fleet, now):
+    def forks(time):
+        return 9 * (-40 * MINUTE <= time - now <= -20 * MINUTE)
+
+    values = {"forked_processes": forks, "proportional_anonymous_bytes": 100,
+              "anonymous_bytes": lambda time: 100 * (1 + forks(time)) - 5 * (time == now)}
+    fleet.write([series(f"program_{name}", {"host": "db1", "program": "db"}, value, now - 2 * HOUR,
+                        now) for name, value in values.items()])
+    (by_size,) = fleet.api("programs", time=now)
+    (by_peak,) = fleet.api("programs", time=now, sort="peak")
+    assert by_size["change_bytes"] == by_peak["change_bytes"] == -5
+    assert by_peak["peak_bytes"] == 100

@@ -231,8 +231,9 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
     if (list.roster.leaves_out_gone)
         api_warn(call, "many hosts that no longer report are left out: give start to list them");
     add_long_silent(&list, request, findings);
+    bool is_small_part = limit || (list.roster.leaves_out_gone && list.roster.count <= ROSTER_MOST_GONE);
     if ((list.rows = reader_alloc(&fleet.reader, list.roster.count, sizeof *list.rows)) && !is_brief)
-        fill_rows(&list, scope_of(call, &list, limit || list.roster.leaves_out_gone), window_ms, findings);
+        fill_rows(&list, scope_of(call, &list, is_small_part), window_ms, findings);
 
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');

@@ -20,7 +20,7 @@ struct dispatch {
 
     atomic_size_t stream_count;
     atomic_bool has_taken_push;
-    atomic_bool wants_trim;
+    atomic_size_t untrimmed_queries; /* long ones, since memory was last given back */
     _Atomic uint64_t query_count;
     _Atomic uint64_t query_ns;
     _Atomic uint64_t queries_shed;

@@ -16,6 +16,7 @@ enum { PUSH_QUEUE = 256 };
 
 /* A query that took this long may have used much memory, which glibc would keep. */
 #define LONG_QUERY_NS INT64_C(50000000)
+enum { MOST_UNTRIMMED_QUERIES = 16 };
 
 #define NO_ADMIN_MESSAGE "this needs the admin token, and the collector has no --admin-token-file"
 
@@ -208,7 +209,7 @@ static void run_query(void *context, size_t worker)
     int64_t taken_ns = tm_monotonic_ns() - start_ns;
     dispatch->query_ns += (uint64_t)taken_ns;
     if (taken_ns > LONG_QUERY_NS)
-        dispatch->wants_trim = true;
+        dispatch->untrimmed_queries++;
 }
 
 static void handle(void *context, struct http_request *request)
@@ -329,8 +330,11 @@ void dispatch_tick(struct dispatch *dispatch)
 {
     query_watch_cancel_abandoned(&dispatch->query_watch);
     /* Not between the queries of one page, which would each fault the memory in again. */
-    if (pool_load(dispatch->queries).running == 0 && atomic_exchange(&dispatch->wants_trim, false))
+    size_t untrimmed = dispatch->untrimmed_queries;
+    if (untrimmed >= MOST_UNTRIMMED_QUERIES || (untrimmed && pool_load(dispatch->queries).running == 0)) {
+        dispatch->untrimmed_queries -= untrimmed;
         malloc_trim(0);
+    }
 }
 
 void dispatch_report(struct dispatch *dispatch, const struct metric_sink *sink)
