@@ -16,6 +16,11 @@ static void add_value(struct reader *reader, struct label_index *names, struct t
         names->dialects[at] |= dialect_bits;
 }
 
+bool label_index_has_enough(const struct label_index *names)
+{
+    return names->enough && names->values.count >= names->enough;
+}
+
 struct name_search {
     struct reader *reader;
     int64_t start_ms;
@@ -26,7 +31,7 @@ struct name_search {
 static void add_values(const struct name_search *search, const char *label, const char *selector, bool is_address)
 {
     size_t count, enough = search->names->enough;
-    if (enough && search->names->values.count >= enough)
+    if (label_index_has_enough(search->names))
         return;
     const struct tm_slice *values =
         reader_label_values(search->reader, label, selector, search->start_ms, is_address ? 0 : enough, &count);

@@ -18,4 +18,5 @@ struct label_index {
  * so a few may have no sample in that time. The question's `any_of` is not used. */
 void label_index_read(struct fleet *fleet, struct question question, const char *label, int64_t start_ms,
                       unsigned asked, struct label_index *names);
+bool label_index_has_enough(const struct label_index *names);
 void label_index_free(struct label_index *names);

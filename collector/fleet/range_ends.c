@@ -146,25 +146,6 @@ static void forget_preceded(struct absent_hosts hosts, const struct readings *re
     }
 }
 
-/* Gives each host the time of its earliest point there. */
-static void note_earliest(struct absent_hosts hosts, const struct readings *readings)
-{
-    for (const struct history_series *series = readings->series; series < readings->series + readings->count;
-         series++) {
-        struct appearance *host = find_host(hosts, series);
-        if (host && (!host->time_ms || series->points.times_ms[0] < host->time_ms))
-            host->time_ms = series->points.times_ms[0];
-    }
-}
-
-static size_t count_untimed(struct absent_hosts hosts)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < hosts.count; i++)
-        count += !hosts.items[i].time_ms;
-    return count;
-}
-
 /* Hosts that come in a crowd mostly do so as the collector starts. A few tell when that was, and one look at that
  * moment serves all that sent nothing before it. Leaves the others. */
 static void read_first_of_crowd(struct end_search *search, struct absent_hosts *crowd)
@@ -184,10 +165,12 @@ static void read_first_of_crowd(struct end_search *search, struct absent_hosts *
     const struct readings *first = fleet_ask(fleet, samples_within(search->question, before.time_ms, until_ms));
     struct question heartbeats = {.subject = SUBJECT_HOST, .quantity = QUANTITY_TOTAL};
     /* What came with a host's first heartbeat is its first report. Only for the rest are all their series read. */
-    note_earliest(*crowd, first);
+    appearances_take_edges(crowd->items, crowd->count, first, LABEL_HOST, EDGE_FIRST);
     forget_preceded(*crowd, fleet_ask(fleet, samples_within(heartbeats, before.time_ms, until_ms)));
-    if (count_untimed(*crowd) > ANY_OF_FEW)
-        note_earliest(*crowd, fleet_ask(fleet, samples_within(anything(search), before.time_ms, until_ms)));
+    if (appearances_count_unseen(crowd->items, crowd->count) > ANY_OF_FEW) {
+        const struct readings *all = fleet_ask(fleet, samples_within(anything(search), before.time_ms, until_ms));
+        appearances_take_edges(crowd->items, crowd->count, all, LABEL_HOST, EDGE_FIRST);
+    }
     forget_preceded(*crowd, fleet_ask(fleet, before));
     visit_reports(search, *crowd, first, EDGE_FIRST);
     reader_release(&fleet->reader, keep);

@@ -71,17 +71,12 @@ static bool has_unexplained_name(const struct roster_search *search, const struc
     return false;
 }
 
-static bool has_enough(const struct label_index *names)
-{
-    return names->enough && names->values.count >= names->enough;
-}
-
 static struct label_index read_names(const struct roster_search *search, int64_t start_ms, size_t enough)
 {
     struct label_index names = {.enough = enough};
     unsigned asked = DIALECTS_ALL;
-    for (size_t i = 0; i < (search->request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs)) && !has_enough(&names);
-         i++) {
+    for (size_t i = 0;
+         i < (search->request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs)) && !label_index_has_enough(&names); i++) {
         if (i == HEARTBEATS && !search->request.only.len && !has_unexplained_name(search, &names, start_ms))
             asked &= ~DIALECTS_OWN;
         label_index_read(search->fleet, sign_of(search, i), LABEL_HOST, start_ms, asked, &names);
@@ -94,7 +89,7 @@ static struct label_index read_names_unless_crowded(struct roster_search *search
 {
     int64_t start_ms = search->request.start_ms, lately_ms = search->fleet->reader.now_ms - TM_LOOKBACK_MS;
     struct label_index all = read_names(search, start_ms, FEW_GONE + 1);
-    if (!has_enough(&all))
+    if (!label_index_has_enough(&all))
         return all;
     label_index_free(&all);
     struct label_index live = read_names(search, lately_ms, 0);
@@ -102,7 +97,7 @@ static struct label_index read_names_unless_crowded(struct roster_search *search
     if (count)
         most_gone = TM_MIN(TM_MAX(MOST_GONE_FOR_EACH_LIVE * count, (size_t)FEW_GONE), most_gone);
     all = read_names(search, start_ms, count + most_gone + 1);
-    search->leaves_out_gone = has_enough(&all);
+    search->leaves_out_gone = label_index_has_enough(&all);
     if (search->leaves_out_gone)
         search->request.start_ms = lately_ms;
     label_index_free(search->leaves_out_gone ? &all : &live);
@@ -225,7 +220,6 @@ static struct roster read_pages(struct roster_search *search)
         search->roster = (struct roster){.hosts = all.hosts + done, .count = TM_MIN(all.count - done, limit)};
         find_last_seen(search, 0, HEARTBEATS);
         find_last_seen(search, HEARTBEATS, search->request.needs_heartbeat ? HEARTBEATS : TM_COUNT(signs));
-
         for (size_t i = 0; i < search->roster.count && kept.count < limit; i++)
             if (search->roster.hosts[i].last_seen_ms)
                 kept.hosts[kept.count++] = search->roster.hosts[i];

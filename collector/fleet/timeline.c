@@ -14,14 +14,13 @@ struct stretch {
     int64_t start_ms, end_ms;
 };
 
-/* The appearances are sorted by name. */
-static void take_edges(const struct readings *seen, const char *label, enum edge edge, struct stretch stretch)
+void appearances_take_edges(struct appearance *appearances, size_t count, const struct readings *seen,
+                            const char *label, enum edge edge)
 {
     for (size_t i = 0; i < seen->count; i++) {
         struct tm_slice name = labels_get(seen->series[i].labels, tm_slice_of(label));
         struct tm_points points = seen->series[i].points;
-        struct appearance *appearance =
-            bsearch(&name, stretch.appearances, stretch.count, sizeof *appearance, tm_slice_order);
+        struct appearance *appearance = bsearch(&name, appearances, count, sizeof *appearance, tm_slice_order);
         int64_t time_ms = points.times_ms[edge == EDGE_FIRST ? 0 : points.count - 1];
         if (appearance && (!appearance->time_ms || (time_ms < appearance->time_ms) == (edge == EDGE_FIRST)))
             *appearance = (struct appearance){appearance->name, time_ms, points_max(points)};
@@ -34,12 +33,18 @@ int appearance_order_by_time(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static bool has_unseen(struct stretch stretch)
+size_t appearances_count_unseen(const struct appearance *appearances, size_t count)
 {
-    for (size_t i = 0; i < stretch.count; i++)
-        if (!stretch.appearances[i].time_ms)
-            return true;
-    return false;
+    size_t unseen = 0;
+    for (size_t i = 0; i < count; i++)
+        unseen += !appearances[i].time_ms;
+    return unseen;
+}
+
+static void ask_while_unseen(struct fleet *fleet, struct question question, enum edge edge, struct stretch stretch)
+{
+    if (appearances_count_unseen(stretch.appearances, stretch.count))
+        appearances_take_edges(stretch.appearances, stretch.count, fleet_ask(fleet, question), question.by, edge);
 }
 
 /* Sets each time to the end of the first or last step that has a sample, or to that sample's time if step_ms is 0. */
@@ -61,15 +66,18 @@ static void look(struct fleet *fleet, struct timeline timeline, enum edge edge, 
     last.combine = step_ms ? COMBINE_COUNT : COMBINE_NONE;
     last.by = timeline.label;
     last.time_ms = stretch.end_ms;
-    /* Whole steps lie on multiples of their length, so they leave a part at each end. None may reach past an end. */
-    struct question first = last, whole = last;
-    first.time_ms = stretch.start_ms + step_ms;
-    whole.step_ms = step_ms;
-    whole.steps = step_ms ? (span_ms - stretch.end_ms % step_ms) / step_ms : 0;
-    const struct question *from_the_edge[] = {edge == EDGE_FIRST && step_ms ? &first : &last, &whole,
-                                              edge == EDGE_FIRST ? &last : &first};
-    for (size_t i = 0; i < (step_ms ? TM_COUNT(from_the_edge) : 1) && has_unseen(stretch); i++)
-        take_edges(fleet_ask(fleet, *from_the_edge[i]), timeline.label, edge, stretch);
+    if (step_ms) {
+        /* Whole steps lie on multiples of their length, so a part is left at each end. None may reach past an end. */
+        struct question first = last, whole = last;
+        first.time_ms = stretch.start_ms + step_ms;
+        whole.step_ms = step_ms;
+        whole.steps = (span_ms - stretch.end_ms % step_ms) / step_ms;
+        ask_while_unseen(fleet, edge == EDGE_FIRST ? first : last, edge, stretch);
+        ask_while_unseen(fleet, whole, edge, stretch);
+        ask_while_unseen(fleet, edge == EDGE_FIRST ? last : first, edge, stretch);
+    } else {
+        ask_while_unseen(fleet, last, edge, stretch);
+    }
     reader_release(&fleet->reader, keep);
 }
 
@@ -101,9 +109,7 @@ static void narrow(struct fleet *fleet, struct timeline timeline, enum edge edge
     if (step_ms == 0)
         return;
     qsort(stretch.appearances, stretch.count, sizeof *stretch.appearances, appearance_order_by_time);
-    size_t first = 0;
-    while (first < stretch.count && !stretch.appearances[first].time_ms)
-        first++;
+    size_t first = appearances_count_unseen(stretch.appearances, stretch.count);
     for (struct stretch part; first < stretch.count; first += part.count) {
         bool are_few;
         part = (struct stretch){stretch.appearances + first, count_companions(stretch, first, step_ms, &are_few), 0, 0};

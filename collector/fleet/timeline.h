@@ -19,6 +19,10 @@ struct timeline {
 };
 
 int appearance_order_by_time(const void *a, const void *b);
+size_t appearances_count_unseen(const struct appearance *appearances, size_t count);
+/* Moves each time out to the first or last point of the series with that name. They are sorted by name. */
+void appearances_take_edges(struct appearance *appearances, size_t count, const struct readings *seen,
+                            const char *label, enum edge edge);
 
 /* Sets each appearance's time, and leaves them sorted by name. */
 void timeline_find(struct fleet *fleet, struct timeline timeline, enum edge edge, struct appearance *appearances,

@@ -264,20 +264,16 @@ size_t remote_write_guess(const struct remote_write_reader *reader, struct remot
 {
     struct tm_slice rest = reader->version_2 ? TM_SLICE("") : reader->rest;
     size_t count = 0;
-    for (; count < most && rest.len > USUAL_FIELD_BYTES; count++) {
-        /* The field's tag, and a length of one or two bytes. */
-        const unsigned char *field = (const unsigned char *)rest.ptr;
-        size_t is_long = field[1] >> 7, length = (field[1] & 0x7FU) | (field[2] & (0 - is_long)) << 7;
-        size_t taken = 2 + is_long + length;
-        if (field[0] != REMOTE_WRITE_SERIES || length >> 14 || length <= USUAL_FIELD_BYTES || taken > rest.len)
-            break;
-        const char *sample = rest.ptr + taken - USUAL_FIELD_BYTES;
-        if (sample[0] != REMOTE_WRITE_SAMPLE || sample[1] != USUAL_SAMPLE_BYTES ||
-            !read_usual_sample((struct tm_slice){sample + 2, USUAL_SAMPLE_BYTES}, &guesses[count].sample))
-            break;
-        guesses[count].spelling = (struct tm_slice){rest.ptr + taken - length, length - USUAL_FIELD_BYTES};
-        rest = (struct tm_slice){rest.ptr + taken, rest.len - taken};
+    for (struct tm_slice series; count < most && rest.len; count++) {
         __builtin_prefetch(rest.ptr + TM_MIN(rest.len, (size_t)READ_AHEAD_BYTES));
+        if (*tm_slice_take(&rest, 1).ptr != REMOTE_WRITE_SERIES || !tm_slice_take_sized(&rest, &series) ||
+            series.len <= USUAL_FIELD_BYTES)
+            break;
+        guesses[count].spelling = tm_slice_take(&series, series.len - USUAL_FIELD_BYTES);
+        const char *head = tm_slice_take(&series, 2).ptr;
+        if (head[0] != REMOTE_WRITE_SAMPLE || head[1] != USUAL_SAMPLE_BYTES ||
+            !read_usual_sample(series, &guesses[count].sample))
+            break;
     }
     return count;
 }

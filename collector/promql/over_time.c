@@ -128,21 +128,23 @@ static double finish_value(const struct summary *summary, const struct windows *
 }
 
 /* Most series stand still, and then any sample is the extreme. */
-static bool is_constant(struct tm_points points)
+static enum tm_status extreme_over_time(const struct windows *windows, const struct summarizer *extreme, double *out)
 {
-    return memcmp(points.values, points.values + 1, (points.count - 1) * sizeof *points.values) == 0;
+    if (tm_values_are_constant(windows->points.values, windows->points.count))
+        return last_over_time(windows, out);
+    return summarize_windows(windows, extreme, out);
 }
 
 enum tm_status min_over_time(const struct windows *windows, double *out)
 {
     static const struct summarizer lowest = {fold_lowest, merge_lowest, finish_value, false};
-    return is_constant(windows->points) ? last_over_time(windows, out) : summarize_windows(windows, &lowest, out);
+    return extreme_over_time(windows, &lowest, out);
 }
 
 enum tm_status max_over_time(const struct windows *windows, double *out)
 {
     static const struct summarizer highest = {fold_highest, merge_highest, finish_value, false};
-    return is_constant(windows->points) ? last_over_time(windows, out) : summarize_windows(windows, &highest, out);
+    return extreme_over_time(windows, &highest, out);
 }
 
 static void fold_changes(struct tm_points points, struct window part, struct summary *summary)

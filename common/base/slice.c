@@ -93,10 +93,9 @@ bool tm_slice_take_line(struct tm_slice *rest, struct tm_slice *line)
 {
     if (!rest->len)
         return false;
-    const char *start = rest->ptr, *found = memchr(start, '\n', rest->len);
-    size_t length = found ? (size_t)(found - start) : rest->len, taken = length + (found != NULL);
-    *rest = (struct tm_slice){start + taken, rest->len - taken};
-    *line = (struct tm_slice){start, length - (length && start[length - 1] == '\r')};
+    *line = tm_slice_take_until(rest, '\n');
+    if (line->len && line->ptr[line->len - 1] == '\r')
+        line->len--;
     return true;
 }
 

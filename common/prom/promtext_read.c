@@ -116,7 +116,6 @@ static enum tm_status read_numbers(struct promtext_reader *reader, struct tm_sli
         return promtext_fail(err, "'{' or a space after the metric name", rest);
     TM_TRY(take_value(&rest, &line->value, err));
     line->has_time = rest.len && *rest.ptr != '#';
-
     struct tm_slice time = rest;
     if (line->has_time)
         TM_TRY(take_time(&rest, reader->format, &line->time_ms, err));

@@ -58,3 +58,9 @@ static inline size_t tm_times_through(const int64_t *times_ms, size_t count, int
 {
     return time_ms == INT64_MAX ? count : tm_times_before(times_ms, count, time_ms + 1);
 }
+
+/* Bit for bit. There is at least one. */
+static inline bool tm_values_are_constant(const double *values, size_t count)
+{
+    return memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
+}

@@ -113,11 +113,6 @@ static uint64_t divide_by_unit(int64_t *numbers, size_t count, unsigned scale)
     return (odd - 1) << 6 | shift;
 }
 
-static bool all_equal(const double *values, size_t count)
-{
-    return memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
-}
-
 static void add_summary(const int64_t *numbers, size_t count, struct tm_buffer *out)
 {
     int64_t lowest = numbers[0];
@@ -136,7 +131,7 @@ static unsigned add_body(const double *values, size_t count, struct tm_buffer *o
 {
     if (tm_is_stale(values[0]))
         return SCALE_STALE;
-    if (all_equal(values, count))
+    if (tm_values_are_constant(values, count))
         count = 1;
     int64_t numbers[CHUNK_MAX_VALUES];
     unsigned scale = choose_scale(values, count, numbers);

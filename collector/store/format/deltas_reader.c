@@ -11,6 +11,7 @@ enum {
     USUAL_EXTRA_BITS = 3, /* few codes are longer than k by more */
     MOST_NARROW_K = 31 - RICE_ESCAPE,
     CODES_AT_ONCE = 2048,
+    CODES_TAKEN_SINGLY = 8, /* to get past whatever stopped find_codes() */
     WORD_BITS = 64,
 };
 
@@ -121,7 +122,7 @@ TM_CLONED static uint64_t decode_dense(struct rice_list *list, uint64_t *restric
             signs |= out[i] = centre + (uint64_t)residue;
         }
         out += found;
-        for (uint64_t *stop = out + TM_MIN(end - out, 8); out < stop;)
+        for (uint64_t *stop = out + TM_MIN(end - out, CODES_TAKEN_SINGLY); out < stop;)
             signs |= *out++ = centre + residue_of(rice_take(&reader, k), flags);
     }
     list->reader = reader;

@@ -20,3 +20,9 @@ static inline int64_t coalesce_window_of(int64_t time_ms, int64_t interval_ms)
 
 /* Takes a sample of this window, in any order. False, with no change, when one with its time is kept already. */
 bool coalesce_add(struct coalesce_window *window, struct tm_sample sample);
+
+/* So far that it lies in a later window, wherever those begin. */
+static inline bool coalesce_is_far_ahead(int64_t before_ms, int64_t after_ms, int64_t interval_ms)
+{
+    return after_ms > before_ms && (uint64_t)after_ms - (uint64_t)before_ms >= (uint64_t)interval_ms;
+}

@@ -126,19 +126,12 @@ static void set_future_aside(struct head *head, struct track *track, int64_t tim
     track->has_newest = false;
 }
 
-/* So far that it lies in a later window, wherever those begin. */
-static inline bool is_far_ahead(const struct track *track, int64_t time_ms, int64_t interval_ms)
-{
-    return time_ms > track->newest.time_ms &&
-           (uint64_t)time_ms - (uint64_t)track->newest.time_ms >= (uint64_t)interval_ms;
-}
-
 static enum append_result add_in_order(struct head *head, struct track *track, struct tm_sample sample,
                                        int64_t interval_ms)
 {
     if (track->has_newest) {
         int64_t newest_ms = track->newest.time_ms;
-        if (!is_far_ahead(track, sample.time_ms, interval_ms) &&
+        if (!coalesce_is_far_ahead(newest_ms, sample.time_ms, interval_ms) &&
             coalesce_window_of(sample.time_ms, interval_ms) == coalesce_window_of(newest_ms, interval_ms))
             return join_window(head, track, sample);
         if (sample.time_ms < newest_ms)
@@ -218,8 +211,8 @@ static size_t add_late(struct head *head, struct row_sample *samples, size_t cou
 /* As nearly every sample is: in a later window than the newest, of a series that has never had any trouble. */
 static inline bool is_plain_successor(const struct track *track, struct tm_sample sample, int64_t interval_ms)
 {
-    return track->has_newest && !track->extra && is_far_ahead(track, sample.time_ms, interval_ms) &&
-           !tm_is_stale(sample.value);
+    return track->has_newest && !track->extra &&
+           coalesce_is_far_ahead(track->newest.time_ms, sample.time_ms, interval_ms) && !tm_is_stale(sample.value);
 }
 
 void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms, int64_t now_ms,

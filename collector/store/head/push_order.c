@@ -7,8 +7,8 @@
 
 static bool in_later_window(int64_t before_ms, int64_t after_ms, int64_t interval_ms)
 {
-    return after_ms > before_ms &&
-           ((uint64_t)after_ms - (uint64_t)before_ms >= (uint64_t)interval_ms ||
+    return coalesce_is_far_ahead(before_ms, after_ms, interval_ms) ||
+           (after_ms > before_ms &&
             coalesce_window_of(after_ms, interval_ms) != coalesce_window_of(before_ms, interval_ms));
 }
 
