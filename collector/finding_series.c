@@ -40,9 +40,7 @@ static void gather(void *context, const struct metric *metric, const struct labe
 
 static void add_sample(struct store_batch *batch, struct tm_slice labels, int64_t now_ms, double value)
 {
-    struct store_series *series = store_batch_intern(batch, 0, TM_SLICE(""), labels);
-    if (series)
-        store_batch_add(batch, series, now_ms, value);
+    store_batch_add_labelled(batch, labels, now_ms, value);
 }
 
 static enum tm_status store_gathered(struct finding_series *series, const struct api *api, struct gathering *now,

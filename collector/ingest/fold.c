@@ -141,9 +141,7 @@ static enum tm_status commit(struct store *store, const struct folded_series *ag
         return tm_fail_memory(err);
     for (size_t i = 0; i < count; i++) {
         /* With no spelling, so that a member with the aggregate's own labels is never taken for a stored series. */
-        struct store_series *series = store_batch_intern(batch, 0, TM_SLICE(""), aggregates[i].labels);
-        if (series)
-            store_batch_add(batch, series, now_ms, aggregates[i].value);
+        store_batch_add_labelled(batch, aggregates[i].labels, now_ms, aggregates[i].value);
     }
     return store_batch_commit(batch, NULL, err);
 }

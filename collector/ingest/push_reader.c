@@ -94,8 +94,8 @@ static enum tm_status route_sample(struct push *push, struct push_target *target
         accounts->folded++;
     } else {
         if (!target->series)
-            target->series =
-                store_batch_intern(push->batch, push->spelling_key, target->spelling, labels_of(push, target));
+            target->series = store_batch_intern(push->batch, push->spelling_key, target->spelling,
+                                                labels_of(push, target), sample.value);
         if (!target->series)
             return tm_fail_memory(err);
         store_batch_add(push->batch, target->series, sample.time_ms, sample.value);

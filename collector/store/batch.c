@@ -67,9 +67,9 @@ struct store_series *store_batch_find(struct store_batch *batch, unsigned format
 }
 
 struct store_series *store_batch_intern(struct store_batch *batch, unsigned format, struct tm_slice spelling,
-                                        struct tm_slice labels)
+                                        struct tm_slice labels, double value)
 {
-    batch->previous = catalog_intern(batch->push.head->catalog, batch->previous, format, spelling, labels);
+    batch->previous = catalog_intern(batch->push.head->catalog, batch->previous, format, spelling, labels, value);
     batch->failed |= !batch->previous;
     return batch->previous;
 }
@@ -112,6 +112,13 @@ void store_batch_add(struct store_batch *batch, struct store_series *series, int
         grow_and_append(batch, series->number, (struct tm_sample){time_ms, value});
 }
 
+void store_batch_add_labelled(struct store_batch *batch, struct tm_slice labels, int64_t time_ms, double value)
+{
+    struct store_series *series = store_batch_intern(batch, 0, TM_SLICE(""), labels, value);
+    if (series)
+        store_batch_add(batch, series, time_ms, value);
+}
+
 void store_batch_count_exactly(struct store_batch *batch)
 {
     batch->counts_exactly = true;
@@ -136,7 +143,7 @@ void store_batch_submit(struct store_batch *batch, store_done *done, void *conte
         size_t count = push_put_in_order(push->samples, push->count, store->options.min_interval_ms, &push->outcome);
         push->count = repeats_drop(store, push->head, push->samples, count, batch->counts_exactly);
         push->outcome.duplicate += count - push->count;
-        row_put_push(push->samples, push->count, &push->encoded);
+        row_put_push(push->samples, push->count, catalog_bases(push->head->catalog), &push->encoded);
     }
     struct tm_error err = {0};
     if (batch->failed || push->encoded.failed)

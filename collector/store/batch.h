@@ -20,9 +20,9 @@ void store_batch_free(struct store_batch *batch);
  * that tells apart the ways of spelling: text from protobuf. It is fastest when series come in their usual order. */
 struct store_series *store_batch_find(struct store_batch *batch, unsigned format, struct tm_slice spelling);
 /* The series with these packed labels, new or not. Unless `spelling` is empty, store_batch_find knows it afterwards.
- * NULL without memory, which also fails the batch. */
+ * `value` is its next one, or any that is likely. NULL without memory, which also fails the batch. */
 struct store_series *store_batch_intern(struct store_batch *batch, unsigned format, struct tm_slice spelling,
-                                        struct tm_slice labels);
+                                        struct tm_slice labels, double value);
 /* tm_hash(packed labels, 0), without the work. */
 uint64_t store_series_hash(const struct store_series *series);
 
@@ -30,6 +30,8 @@ uint64_t store_series_hash(const struct store_series *series);
 void store_batch_expect(struct store_batch *batch, size_t samples);
 /* In any order. Running out of memory fails the batch when it is submitted. */
 void store_batch_add(struct store_batch *batch, struct store_series *series, int64_t time_ms, double value);
+/* Interns and adds, for the collector's own samples, which have no spelling. */
+void store_batch_add_labelled(struct store_batch *batch, struct tm_slice labels, int64_t time_ms, double value);
 
 /* A sample that repeats a sealed one is counted as a duplicate. Looking each up is slow, so that is done only if the
  * batch starts or ends with one, or after this call. */

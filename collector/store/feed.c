@@ -18,6 +18,7 @@ struct dictionary {
     size_t known_count;
     size_t unknown_for_good; /* how many were still missing when the copies of the labels had been read */
     struct tm_arena arena;
+    struct bases bases;
 };
 
 struct fetched_row {
@@ -56,6 +57,7 @@ enum tm_status store_feed_open(struct store *store, const char *name, struct sto
 static void dictionary_free(struct dictionary *dictionary)
 {
     free(dictionary->labels);
+    bases_free(&dictionary->bases);
     tm_arena_free(&dictionary->arena);
     *dictionary = (struct dictionary){0};
 }
@@ -92,7 +94,7 @@ static enum tm_status open_blob(void *context, struct tm_slice blob)
 {
     struct store_feed *feed = context;
     struct dictionary *dictionary = feed->dictionary;
-    TM_TRY(row_open(&feed->reader, blob));
+    TM_TRY(row_open(&feed->reader, blob, &dictionary->bases));
     size_t end = feed->reader.header.first_new_series + feed->reader.header.new_series;
     if (!TM_RESERVE(dictionary->labels, dictionary->capacity, end))
         return TM_NO_MEMORY;

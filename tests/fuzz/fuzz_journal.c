@@ -6,13 +6,13 @@
 
 enum { SERIES = 8 };
 
-static void check_round_trip(const struct row_reader *given)
+static void check_round_trip(const struct row_reader *given, struct bases *bases)
 {
     struct tm_buffer bytes = {0};
     struct row_reader again = {0};
-    row_put_header((struct row_header){0}, TM_SLICE(""), NULL, &bytes);
-    row_put_push(given->samples, given->sample_count, &bytes);
-    if (row_open(&again, tm_buffer_slice(&bytes)) != TM_OK || row_next_push(&again) != TM_OK ||
+    row_put_header((struct row_header){0}, NULL, bases, NULL, &bytes);
+    row_put_push(given->samples, given->sample_count, bases, &bytes);
+    if (row_open(&again, tm_buffer_slice(&bytes), bases) != TM_OK || row_next_push(&again) != TM_OK ||
         again.sample_count != given->sample_count ||
         (again.sample_count && memcmp(again.samples, given->samples, again.sample_count * sizeof *again.samples) != 0))
         abort();
@@ -35,16 +35,18 @@ static void add_to_head(struct head *head, struct row_reader *reader)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct row_reader reader = {0};
-    if (row_open(&reader, (struct tm_slice){(const char *)data, size}) == TM_OK) {
+    struct bases bases = {0};
+    if (row_open(&reader, (struct tm_slice){(const char *)data, size}, &bases) == TM_OK) {
         for (size_t i = 0; i < reader.header.new_series; i++)
             row_next_labels(&reader, &(struct tm_slice){0});
         struct head *head = head_new(1);
         while (row_next_push(&reader) == TM_OK) {
-            check_round_trip(&reader);
+            check_round_trip(&reader, &bases);
             add_to_head(head, &reader);
         }
         head_release(head);
     }
     row_reader_free(&reader);
+    bases_free(&bases);
     return 0;
 }

@@ -31,7 +31,7 @@ static struct store *open_store(void)
     for (size_t i = 0; i < TM_COUNT(series); i++) {
         struct tm_buffer labels = {0};
         require(promtext_labels(tm_slice_of(series[i]), &labels, NULL) == TM_OK);
-        struct store_series *stored = store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&labels));
+        struct store_series *stored = store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&labels), 0);
         for (size_t n = 3 * i; n < 20 + 4 * i; n++)
             store_batch_add(batch, stored, (int64_t)n * 20000, values[(n + i) % TM_COUNT(values)]);
         tm_buffer_free(&labels);

@@ -108,9 +108,7 @@ static enum tm_status store_samples(const struct api *api, struct tm_slice sampl
         struct tm_slice labels = {NULL, 0};
         memcpy(&value, tm_slice_take(&samples, sizeof value).ptr, sizeof value);
         tm_slice_take_sized(&samples, &labels);
-        struct store_series *series = store_batch_intern(batch, 0, TM_SLICE(""), labels);
-        if (series)
-            store_batch_add(batch, series, now_ms, value);
+        store_batch_add_labelled(batch, labels, now_ms, value);
     }
     return store_batch_commit(batch, NULL, err);
 }

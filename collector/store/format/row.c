@@ -9,10 +9,19 @@ enum {
     KIND_MASK = 0x07,
     SAME_SERIES = 0x08,
     NEXT_SERIES = 0x10,
+    FIRST_SERIES = 0x18,
+    SERIES_MASK = 0x18,
     SAME_TIME = 0x20,
+    RUN_UNIT = 0x40,
+    LONGEST_RUN = 3,
     SAMPLE_MAX_BYTES = 1 + 2 * TM_VARINT_MAX_BYTES + STEP_MAX_BYTES,
+    SAMPLES_AT_ONCE = 128,
     LABELS_LEVEL = 1,
-    MAX_SERIES = 1 << 27, /* more than fit in a head */
+};
+
+struct round {
+    size_t start;
+    size_t length; /* of the one before; 0 during the first */
 };
 
 int row_sample_order(const void *a, const void *b)
@@ -24,61 +33,118 @@ int row_sample_order(const void *a, const void *b)
     return (left->sample.time_ms > right->sample.time_ms) - (left->sample.time_ms < right->sample.time_ms);
 }
 
-void row_put_header(struct row_header header, struct tm_slice labels, ZSTD_CCtx *zstd, struct tm_buffer *out)
+void row_put_header(struct row_header header, struct tm_buffer *labels, const struct bases *bases, ZSTD_CCtx *zstd,
+                    struct tm_buffer *out)
 {
     tm_buffer_add_varint(out, (uint64_t)header.interval_ms);
     tm_buffer_add_varint(out, header.first_new_series);
     tm_buffer_add_varint(out, header.new_series);
-    if (header.new_series)
-        zstd_frame_put(zstd, labels, LABELS_LEVEL, out);
-}
-
-static char *put_sample(char *start, const struct row_sample *before, const struct row_sample *next)
-{
-    char *end = start + 1;
-    if (next->series == before->series + 1 && next->sample.time_ms == before->sample.time_ms) {
-        *start = (char)(NEXT_SERIES | SAME_TIME | step_put(&end, 0, next->sample.value));
-        return end;
+    for (size_t i = 0; i < header.new_series; i++) {
+        char base[1 + STEP_MAX_BYTES], *end = base + 1;
+        base[0] = (char)step_put(&end, 0, bases_get(bases, header.first_new_series + i));
+        tm_buffer_add(labels, base, (size_t)(end - base));
     }
-    unsigned flags = next->series == before->series       ? SAME_SERIES
-                     : next->series == before->series + 1 ? NEXT_SERIES
-                                                          : 0;
-    if (!flags)
-        end = tm_varint_put(end, tm_zigzag((int64_t)next->series - before->series));
-    if (next->sample.time_ms == before->sample.time_ms)
-        flags |= SAME_TIME;
-    else
-        end =
-            tm_varint_put(end, tm_zigzag((int64_t)((uint64_t)next->sample.time_ms - (uint64_t)before->sample.time_ms)));
-    *start = (char)(flags | step_put(&end, flags & SAME_SERIES ? before->sample.value : 0, next->sample.value));
-    return end;
+    if (header.new_series)
+        zstd_frame_put(zstd, tm_buffer_slice(labels), LABELS_LEVEL, out);
 }
 
-void row_put_push(const struct row_sample *samples, size_t count, struct tm_buffer *out)
+/* What the sample at `place` steps from, unless it is of the same series as the one before. */
+static inline double earlier_value(const struct row_sample *samples, size_t place, struct round round,
+                                   const struct bases *bases)
+{
+    const struct row_sample *earlier = &samples[place - round.length];
+    return round.length && earlier->series == samples[place].series ? earlier->sample.value
+                                                                    : bases_get(bases, samples[place].series);
+}
+
+/* Where a writer is, after the sample that it wrote last. */
+struct push_writer {
+    char *end;
+    unsigned char *flags; /* whose run may grow */
+    struct round round;
+};
+
+static void put_any_sample(struct push_writer *writer, const struct row_sample *samples, size_t place,
+                           const struct bases *bases)
+{
+    struct row_sample before = place ? samples[place - 1] : (struct row_sample){0}, next = samples[place];
+    unsigned flags = next.series == before.series                ? SAME_SERIES
+                     : place && next.series == samples[0].series ? FIRST_SERIES
+                     : next.series == before.series + 1          ? NEXT_SERIES
+                                                                 : 0;
+    writer->flags = (unsigned char *)writer->end++;
+    if (!flags)
+        writer->end = tm_varint_put(writer->end, tm_zigzag((int64_t)next.series - before.series));
+    if (flags == FIRST_SERIES)
+        writer->round = (struct round){place, place - writer->round.start};
+    double earlier = flags == SAME_SERIES ? before.sample.value : earlier_value(samples, place, writer->round, bases);
+    uint64_t time_step = (uint64_t)next.sample.time_ms - (uint64_t)before.sample.time_ms;
+    if (time_step)
+        writer->end = tm_varint_put(writer->end, tm_zigzag((int64_t)time_step));
+    *writer->flags =
+        (unsigned char)(flags | (time_step ? 0 : SAME_TIME) | step_put(&writer->end, earlier, next.sample.value));
+}
+
+/* Writes those from `place` on that have the time of the one before and the next series, and returns where they end. */
+static size_t put_usual_samples(struct push_writer *writer, const struct row_sample *samples, size_t place, size_t stop,
+                                const struct bases *bases)
+{
+    struct push_writer own = *writer;
+    uint32_t first_series = samples[0].series, series = samples[place - 1].series;
+    int64_t time_ms = samples[place - 1].sample.time_ms;
+    for (; place < stop && samples[place].series == ++series && series != first_series &&
+           samples[place].sample.time_ms == time_ms;
+         place++) {
+        double earlier = earlier_value(samples, place, own.round, bases), value = samples[place].sample.value;
+        if (tm_bits_of(value) == tm_bits_of(earlier) && *own.flags < LONGEST_RUN * RUN_UNIT) {
+            *own.flags += RUN_UNIT;
+        } else {
+            own.flags = (unsigned char *)own.end++;
+            *own.flags = (unsigned char)(NEXT_SERIES | SAME_TIME | step_put(&own.end, earlier, value));
+        }
+    }
+    *writer = own;
+    return place;
+}
+
+void row_put_push(const struct row_sample *samples, size_t count, const struct bases *bases, struct tm_buffer *out)
 {
     tm_buffer_add_varint(out, count);
-    if (count == 0)
-        return;
-    tm_buffer_reserve(out, count * 5 + SAMPLE_MAX_BYTES);
-    static const struct row_sample none = {0};
-    const struct row_sample *before = &none;
-    for (const struct row_sample *next = samples, *end = samples + count; next < end;) {
-        char *at = tm_buffer_reserve(out, SAMPLE_MAX_BYTES);
-        if (!at)
+    struct push_writer writer = {0};
+    for (size_t place = 0; place < count;) {
+        size_t most = TM_MIN(count - place, (size_t)SAMPLES_AT_ONCE);
+        if (!(writer.end = tm_buffer_reserve(out, SAMPLE_MAX_BYTES + most * (1 + STEP_MAX_BYTES))))
             return;
-        for (const char *last = out->data + out->capacity - SAMPLE_MAX_BYTES; next < end && at < last; before = next++)
-            at = put_sample(at, before, next);
-        out->len = (size_t)(at - out->data);
+        put_any_sample(&writer, samples, place, bases);
+        place = put_usual_samples(&writer, samples, place + 1, place + most, bases);
+        out->len = (size_t)(writer.end - out->data);
     }
 }
 
-enum tm_status row_open(struct row_reader *reader, struct tm_slice blob)
+static enum tm_status take_bases(struct row_header header, struct tm_slice frame, struct bases *bases)
+{
+    for (size_t i = 0; i < header.new_series; i++)
+        if (!tm_slice_take_sized(&frame, &(struct tm_slice){0}))
+            return TM_CORRUPT;
+    for (size_t i = 0; i < header.new_series && frame.len; i++) {
+        unsigned kind = (unsigned char)*tm_slice_take(&frame, 1).ptr;
+        double base = 0;
+        if (!step_take(&frame, kind, &base))
+            return TM_CORRUPT;
+        if (!bases_set(bases, header.first_new_series + i, base))
+            return TM_NO_MEMORY;
+    }
+    return TM_OK;
+}
+
+enum tm_status row_open(struct row_reader *reader, struct tm_slice blob, struct bases *bases)
 {
     uint64_t interval_ms = 0;
     uint64_t first = 0;
     uint64_t count = 0;
     if (!tm_slice_take_varint(&blob, &interval_ms) || !tm_slice_take_varint(&blob, &first) ||
-        !tm_slice_take_varint(&blob, &count) || interval_ms > INT64_MAX || first > MAX_SERIES || count > MAX_SERIES)
+        !tm_slice_take_varint(&blob, &count) || interval_ms > INT64_MAX || first > BASES_MAX_SERIES ||
+        count > BASES_MAX_SERIES - first)
         return TM_CORRUPT;
     if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
         return TM_NO_MEMORY;
@@ -88,7 +154,8 @@ enum tm_status row_open(struct row_reader *reader, struct tm_slice blob)
     reader->header = (struct row_header){(int64_t)interval_ms, first, count};
     reader->labels_left = tm_buffer_slice(&reader->labels);
     reader->pushes_left = blob;
-    return count <= reader->labels.len ? TM_OK : TM_CORRUPT;
+    reader->bases = bases;
+    return take_bases(reader->header, reader->labels_left, bases);
 }
 
 enum tm_status row_next_labels(struct row_reader *reader, struct tm_slice *labels)
@@ -96,21 +163,26 @@ enum tm_status row_next_labels(struct row_reader *reader, struct tm_slice *label
     return tm_slice_take_sized(&reader->labels_left, labels) && labels_valid(*labels) ? TM_OK : TM_CORRUPT;
 }
 
-/* Steps *sample on. */
-static bool take_sample(struct tm_slice *rest, struct row_sample *sample)
+/* Reads what follows the first byte of the sample at `place`. */
+static bool take_sample(struct tm_slice *rest, unsigned flags, const struct row_reader *reader, size_t place,
+                        struct round *round)
 {
-    if (!rest->len)
-        return false;
-    unsigned flags = (unsigned char)*tm_slice_take(rest, 1).ptr;
-    uint64_t series_step = flags & NEXT_SERIES ? tm_zigzag(1) : 0;
+    struct row_sample *sample = &reader->samples[place];
+    unsigned series = flags & SERIES_MASK;
+    uint64_t series_step = series == NEXT_SERIES ? tm_zigzag(1) : 0;
     uint64_t time_step = 0;
-    if ((!(flags & (SAME_SERIES | NEXT_SERIES)) && !tm_slice_take_varint(rest, &series_step)) ||
+    if ((!series && !tm_slice_take_varint(rest, &series_step)) ||
         (!(flags & SAME_TIME) && !tm_slice_take_varint(rest, &time_step)))
         return false;
+    *sample = place ? sample[-1] : (struct row_sample){0};
     sample->series += (uint32_t)tm_unzigzag(series_step);
+    if (series == FIRST_SERIES) {
+        sample->series = reader->samples[0].series;
+        *round = (struct round){place, place - round->start};
+    }
     sample->sample.time_ms = (int64_t)((uint64_t)sample->sample.time_ms + (uint64_t)tm_unzigzag(time_step));
-    if (!(flags & SAME_SERIES))
-        sample->sample.value = 0;
+    if (series != SAME_SERIES)
+        sample->sample.value = earlier_value(reader->samples, place, *round, reader->bases);
     return step_take(rest, flags & KIND_MASK, &sample->sample.value);
 }
 
@@ -121,15 +193,19 @@ enum tm_status row_next_push(struct row_reader *reader)
     reader->sample_count = 0;
     if (!rest.len)
         return TM_NOT_FOUND;
-    if (!tm_slice_take_varint(&rest, &count) || count > rest.len)
+    if (!tm_slice_take_varint(&rest, &count) || count > rest.len * (1 + LONGEST_RUN))
         return TM_CORRUPT;
     if (!TM_RESERVE(reader->samples, reader->sample_capacity, count))
         return TM_NO_MEMORY;
-    struct row_sample sample = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (!take_sample(&rest, &sample))
+    struct round round = {0};
+    for (size_t place = 0; place < count;) {
+        if (!rest.len)
             return TM_CORRUPT;
-        reader->samples[i] = sample;
+        unsigned flags = (unsigned char)*tm_slice_take(&rest, 1).ptr;
+        size_t run_end = place + 1 + flags / RUN_UNIT;
+        for (; place < run_end; place++, flags = NEXT_SERIES | SAME_TIME | STEP_SAME)
+            if (place == count || !take_sample(&rest, flags, reader, place, &round))
+                return TM_CORRUPT;
     }
     reader->sample_count = count;
     reader->pushes_left = rest;

@@ -73,6 +73,7 @@ void catalog_finish(struct catalog *catalog)
     catalog->series = (struct reference_table){.count = catalog->series.count};
     catalog->spellings = (struct reference_table){0};
     slab_free(&catalog->spelling_slab);
+    bases_free(&catalog->bases);
     pthread_mutex_unlock(&catalog->lock);
 }
 
@@ -102,7 +103,8 @@ struct catalog_size catalog_size(struct catalog *catalog)
         .series = catalog->series.count,
         .spellings = catalog->spellings.count,
         .bytes = slab_bytes(&catalog->slab) + slab_bytes(&catalog->spelling_slab) +
-                 slots * sizeof(struct reference_slot) + catalog->series.count * sizeof(catalog_entry),
+                 slots * sizeof(struct reference_slot) +
+                 catalog->series.count * (sizeof(catalog_entry) + sizeof(double)),
     };
     pthread_mutex_unlock(&catalog->lock);
     return size;
@@ -162,7 +164,7 @@ static void link_series(struct catalog *catalog, catalog_entry entry, size_t lab
     }
 }
 
-static catalog_entry intern_series(struct catalog *catalog, struct tm_slice labels)
+static catalog_entry intern_series(struct catalog *catalog, struct tm_slice labels, double base)
 {
     if (labels.len > CATALOG_MAX_LABELS_BYTES || !table_make_room(&catalog->series) ||
         !TM_RESERVE(catalog->entries, catalog->entry_capacity, catalog->series.count + 1))
@@ -175,7 +177,8 @@ static catalog_entry intern_series(struct catalog *catalog, struct tm_slice labe
             return 0;
     struct reference_slot *slot = table_slot(catalog, &catalog->series, hash, has_new_labels, &count);
     size_t bytes = sizeof(struct series_record) + count * sizeof(struct label_link);
-    if (!slot->reference && (slot->reference = slab_alloc(&catalog->slab, bytes))) {
+    if (!slot->reference && bases_set(&catalog->bases, catalog->series.count, base) &&
+        (slot->reference = slab_alloc(&catalog->slab, bytes))) {
         slot->hash = hash;
         link_series(catalog, slot->reference, count);
     }
@@ -185,7 +188,7 @@ static catalog_entry intern_series(struct catalog *catalog, struct tm_slice labe
 bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *number)
 {
     pthread_mutex_lock(&catalog->lock);
-    catalog_entry entry = intern_series(catalog, labels);
+    catalog_entry entry = intern_series(catalog, labels, 0);
     pthread_mutex_unlock(&catalog->lock);
     if (entry)
         *number = catalog_number(catalog, entry);
@@ -250,12 +253,12 @@ struct store_series *catalog_find(struct catalog *catalog, struct store_series *
     return search(catalog, previous, format, spelling, low);
 }
 
-static uint32_t intern_spelling(struct catalog *catalog, XXH128_hash_t hash, struct tm_slice labels)
+static uint32_t intern_spelling(struct catalog *catalog, XXH128_hash_t hash, struct tm_slice labels, double base)
 {
     if (!table_make_room(&catalog->spellings))
         return 0;
     struct reference_slot *slot = spelling_slot(catalog, &hash);
-    catalog_entry entry = slot->reference ? 0 : intern_series(catalog, labels);
+    catalog_entry entry = slot->reference ? 0 : intern_series(catalog, labels, base);
     if (entry && (slot->reference = slab_alloc(&catalog->spelling_slab, sizeof(struct store_series)))) {
         slot->hash = (uint32_t)(hash.high64 >> 32);
         catalog->spellings.count++;
@@ -269,7 +272,7 @@ static uint32_t intern_spelling(struct catalog *catalog, XXH128_hash_t hash, str
 }
 
 struct store_series *catalog_intern(struct catalog *catalog, struct store_series *previous, unsigned format,
-                                    struct tm_slice spelling, struct tm_slice labels)
+                                    struct tm_slice spelling, struct tm_slice labels, double base)
 {
     if (!spelling.len) {
         format = FORMAT_PACKED;
@@ -277,7 +280,7 @@ struct store_series *catalog_intern(struct catalog *catalog, struct store_series
     }
     XXH128_hash_t hash = {low_hash(catalog, format, spelling), high_hash(catalog, format, spelling)};
     pthread_mutex_lock(&catalog->lock);
-    uint32_t reference = intern_spelling(catalog, hash, labels);
+    uint32_t reference = intern_spelling(catalog, hash, labels, base);
     pthread_mutex_unlock(&catalog->lock);
     return follow(catalog, previous, reference);
 }
@@ -307,6 +310,11 @@ catalog_entry catalog_entry_of(struct catalog *catalog, size_t number)
     catalog_entry entry = catalog->entries[number];
     pthread_mutex_unlock(&catalog->lock);
     return entry;
+}
+
+const struct bases *catalog_bases(const struct catalog *catalog)
+{
+    return &catalog->bases;
 }
 
 void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct tm_buffer *out)

@@ -9,6 +9,7 @@
 
 #include "collector/store/cursor/filter.h"
 #include "collector/store/cursor/label_harvest.h"
+#include "collector/store/format/bases.h"
 #include "common/base/map.h"
 
 enum { CATALOG_MAX_LABELS_BYTES = 256 * 1024 }; /* packed */
@@ -44,11 +45,13 @@ void catalog_finish(struct catalog *catalog);
 /* `previous` is what this sender named last, or NULL. Series are numbered from 0, in order of arrival. */
 struct store_series *catalog_find(struct catalog *catalog, struct store_series *previous, unsigned format,
                                   struct tm_slice spelling);
+/* A series that is new has this base from now on. */
 struct store_series *catalog_intern(struct catalog *catalog, struct store_series *previous, unsigned format,
-                                    struct tm_slice spelling, struct tm_slice labels);
+                                    struct tm_slice spelling, struct tm_slice labels, double base);
 /* Without a spelling. False without memory. */
 bool catalog_add(struct catalog *catalog, struct tm_slice labels, uint32_t *number);
 
+const struct bases *catalog_bases(const struct catalog *catalog);
 /* Appends the labels of the series from number `first` up to `end`, each after its length. */
 void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct tm_buffer *out);
 

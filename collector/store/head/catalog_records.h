@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "collector/store/format/bases.h"
 #include "collector/store/head/slab.h"
 #include "common/base/map.h"
 
@@ -62,6 +63,7 @@ struct catalog {
     struct metric_order *orders; /* beside that */
     size_t order_capacity;
 
+    struct bases bases;
     struct slab spelling_slab; /* apart, as every sample reads one, mostly in order */
     struct slab slab;
 };

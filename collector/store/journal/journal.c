@@ -72,7 +72,7 @@ static bool build_row(struct journal *journal, const struct journal_push *group,
     tm_buffer_clear(&journal->row);
     if (header.new_series)
         catalog_describe(head->catalog, head->journalled_series, series, &journal->labels);
-    row_put_header(header, tm_buffer_slice(&journal->labels), journal->zstd, &journal->row);
+    row_put_header(header, &journal->labels, catalog_bases(head->catalog), journal->zstd, &journal->row);
     journal->header_bytes = header.new_series ? journal->row.len : 0;
     size_t samples = 0;
     for (const struct journal_push *push = group; push; push = push->next) {

@@ -16,6 +16,7 @@ struct replay {
     struct head *head;
     struct tm_buffer blob;
     struct row_reader reader;
+    struct bases bases;
     /* From a series' number in the journal to its number now. They differ after a damaged row. */
     uint32_t *numbers;
     size_t number_count, number_capacity;
@@ -52,7 +53,7 @@ enum tm_status replay_list_rows(sqlite3 *sql, struct store *store, struct tm_err
 static enum tm_status open_row(void *context, struct tm_slice row)
 {
     struct replay *replay = context;
-    TM_TRY(row_open(&replay->reader, row));
+    TM_TRY(row_open(&replay->reader, row, &replay->bases));
     struct row_header header = replay->reader.header;
     size_t end = header.first_new_series + header.new_series;
     if (!TM_RESERVE(replay->numbers, replay->number_capacity, end))
@@ -119,6 +120,7 @@ enum tm_status replay_head(sqlite3 *sql, struct store *store, struct journal_spa
         if ((status = journal_listing_next(&rows, &row, err)) == TM_OK && row.head == span.head)
             status = replay_row(sql, &replay, row, err);
     free(replay.numbers);
+    bases_free(&replay.bases);
     tm_buffer_free(&replay.blob);
     row_reader_free(&replay.reader);
     return journal_listing_finish(&rows, status);

@@ -65,8 +65,7 @@ static void given_sample(struct world *world, const char *metric, double value)
     struct tm_buffer packed = {0};
     assert_int_equal(labels_pack(labels, TM_COUNT(labels), &packed, &world->err), TM_OK);
     struct store_batch *batch = store_batch_new(world->store);
-    store_batch_add(batch, store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&packed)), world->clock.wall_ms,
-                    value);
+    store_batch_add_labelled(batch, tm_buffer_slice(&packed), world->clock.wall_ms, value);
     assert_int_equal(store_batch_commit(batch, NULL, &world->err), TM_OK);
     tm_buffer_free(&packed);
 }

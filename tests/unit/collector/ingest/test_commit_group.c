@@ -34,7 +34,7 @@ static void *push_all(void *context)
     struct pusher *pusher = context;
     for (int i = 0; i < PUSHES; i++) {
         struct store_batch *batch = store_batch_new(pusher->store);
-        store_batch_add(batch, store_batch_intern(batch, 0, TM_SLICE(""), pusher->labels), pusher->first_ms + i, 1);
+        store_batch_add_labelled(batch, pusher->labels, pusher->first_ms + i, 1);
         pusher->members[i] = (struct commit_member){batch, count_stored, pusher->stored, NULL};
         commit_group_submit(pusher->group, &pusher->members[i], 1, i % 5 ? QUIET_MS : 0);
     }

@@ -52,7 +52,7 @@ void query_world_load(struct query_world *world, struct tm_slice series, struct 
     struct tm_buffer labels = {0};
     assert_int_equal(promtext_labels(series, &labels, &err), TM_OK);
     struct store_batch *batch = store_batch_new(world->store);
-    struct store_series *stored = store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&labels));
+    struct store_series *stored = store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&labels), 0);
     int64_t time_ms = 0;
     for (struct tm_slice word; (word = tm_slice_take_word(&values)).len;) {
         double first = tm_from_bits(TM_STALE_BITS);

@@ -22,7 +22,7 @@ static void load(struct query_world *world, int from, int to)
         struct tm_buffer labels = {0};
         snprintf(text, sizeof text, "m{group=\"%d\",n=\"%d\"}", i % 7, i);
         assert_int_equal(promtext_labels(tm_slice_of(text), &labels, NULL), TM_OK);
-        struct store_series *series = store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&labels));
+        struct store_series *series = store_batch_intern(batch, 0, TM_SLICE(""), tm_buffer_slice(&labels), 0);
         for (int round = from; round < to && (i + from) % 11; round++) {
             double value = (i + round) % 97 ? ldexp(round % 200 * 1.1, i % 50) : tm_from_bits(TM_STALE_BITS);
             store_batch_add(batch, series, (int64_t)round * INTERVAL_MS, value);

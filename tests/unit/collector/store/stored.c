@@ -154,7 +154,7 @@ void stored_add(struct stored *stored, struct store_batch *batch, size_t n, int6
     struct tm_slice spelling = {(const char *)&n, sizeof n};
     struct store_series *series = store_batch_find(batch, 0, spelling);
     if (!series)
-        series = store_batch_intern(batch, 0, spelling, stored_labels(stored, n));
+        series = store_batch_intern(batch, 0, spelling, stored_labels(stored, n), value);
     store_batch_add(batch, series, time_ms, value);
 }
 

@@ -1,0 +1,2 @@
+-- No table changes. Journal rows gain bases, rounds and runs, which earlier versions would misread: see
+-- collector/store/format/row.h. Their own rows read as before.
