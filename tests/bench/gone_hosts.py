@@ -13,7 +13,6 @@ LIVE_HOSTS = 10
 PROGRAMS = 5
 NAMES_A_PUSH = 500
 REPEATS = 31
-UPKEEP_SECONDS = 3  # to seal what came all at once, and would have been sealed on the way
 MINUTE_MS = 60_000
 DAY_MS = 24 * 60 * MINUTE_MS
 
@@ -49,7 +48,6 @@ def main():
         world = World(Path(folder))
         try:
             took = {start(world, gone, options.days): [] for gone in (0, options.gone)}
-            time.sleep(UPKEEP_SECONDS)
             for _ in range(REPEATS):
                 for collector, times in took.items():
                     began = time.monotonic()

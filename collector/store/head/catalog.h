@@ -55,22 +55,33 @@ const struct bases *catalog_bases(const struct catalog *catalog);
 /* Appends the labels of the series from number `first` up to `end`, each after its length. */
 void catalog_describe(struct catalog *catalog, size_t first, size_t end, struct tm_buffer *out);
 
+enum { CATALOG_GROUP_SERIES = 64, CATALOG_MOST_GROUPS = 256 };
+
+/* The few groups of series, by number, outside of which a search would find nothing that it wants. */
+struct catalog_groups {
+    size_t count; /* more than the most where they are too many to tell */
+    uint32_t numbers[CATALOG_MOST_GROUPS];
+};
+
 /* A zeroed struct is an empty one. The caller frees the entries. */
 struct catalog_selection {
     catalog_entry *entries;
     size_t count, capacity;
     size_t sorted;     /* how many of the first are in label order */
     size_t considered; /* how many series the catalog had */
+    bool is_of_groups; /* the others were not looked at */
 };
 
 /* Adds the series that pass the filter, of those that the selection has not considered yet. The first call gives them
- * in label order. */
+ * in label order. `groups` may be NULL. */
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
-                              struct catalog_selection *selection, struct tm_error *err);
+                              const struct catalog_groups *groups, struct catalog_selection *selection,
+                              struct tm_error *err);
 
 struct catalog_label_search {
     const struct filter *filter;
     int64_t head;
+    const struct catalog_groups *groups;
     bool (*counts)(void *context, uint32_t number);
     void *context;
     struct label_harvest harvest;

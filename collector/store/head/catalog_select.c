@@ -7,9 +7,13 @@
 
 enum { LEAST_SERIES_KEPT_IN_ORDER = 64, LEAST_SERIES_NARROWED = 1024, MOST_ORDERS = 4096 };
 
-/* A chain of series that holds every match: those with one pair or, without a pair, all. */
+/* To test and sort a series costs about so many times as much as to take one from a kept order. */
+enum { GROUPED_SERIES_COST = 4 };
+
+/* A chain of series that holds every match: those with one pair, those of some groups, or else all. */
 struct chain {
     const struct pair_record *pair;
+    const struct catalog_groups *groups;
     catalog_entry last;
     size_t length;
     size_t pair_count; /* this and the next: of the whole catalog then */
@@ -31,8 +35,8 @@ static void consider_pair(struct chain *chain, const struct pair_record *pair, b
     chain->length = pair ? pair->series_count : 0;
 }
 
-static enum tm_status shortest_chain(struct catalog *catalog, const struct filter *filter, struct chain *chain,
-                                     struct tm_error *err)
+static enum tm_status shortest_chain(struct catalog *catalog, const struct filter *filter,
+                                     const struct catalog_groups *groups, struct chain *chain, struct tm_error *err)
 {
     struct tm_buffer packed = {0};
     pthread_mutex_lock(&catalog->lock);
@@ -52,6 +56,12 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
                       tm_slice_is(matcher->name, LABEL_METRIC_NAME));
     }
     pthread_mutex_unlock(&catalog->lock);
+    if (groups && groups->count <= CATALOG_MOST_GROUPS &&
+        groups->count * CATALOG_GROUP_SERIES * GROUPED_SERIES_COST < chain->length)
+        *chain = (struct chain){.groups = groups,
+                                .length = groups->count * CATALOG_GROUP_SERIES,
+                                .pair_count = chain->pair_count,
+                                .series_count = chain->series_count};
     if (chain->length < LEAST_SERIES_NARROWED || !chain->name)
         chain->other = NULL;
     if (!chain->pair || (chain->pair != chain->name && chain->pair != chain->other))
@@ -80,10 +90,26 @@ static catalog_entry earlier_with(const struct catalog *catalog, catalog_entry e
     return series->earlier;
 }
 
-/* Writes the chain's series from number `first` on, newest first, and returns how many. With a name and another pair,
- * only those that have both. */
-static size_t list_chain(const struct catalog *catalog, struct chain chain, size_t first, catalog_entry *out)
+static size_t list_groups(struct catalog *catalog, struct chain chain, size_t first, catalog_entry *out)
 {
+    size_t count = 0;
+    pthread_mutex_lock(&catalog->lock);
+    for (size_t i = 0; i < chain.groups->count; i++) {
+        size_t start = (size_t)chain.groups->numbers[i] * CATALOG_GROUP_SERIES;
+        for (size_t number = TM_MAX(start, first); number < TM_MIN(start + CATALOG_GROUP_SERIES, chain.series_count);
+             number++)
+            out[count++] = catalog->entries[number];
+    }
+    pthread_mutex_unlock(&catalog->lock);
+    return count;
+}
+
+/* Writes the chain's series from number `first` on, and returns how many. With a name and another pair, only those that
+ * have both. */
+static size_t list_chain(struct catalog *catalog, struct chain chain, size_t first, catalog_entry *out)
+{
+    if (chain.groups)
+        return list_groups(catalog, chain, first, out);
     const struct pair_record *second = chain.pair == chain.other ? chain.name : chain.other;
     size_t count = 0;
     for (catalog_entry entry = chain.last; entry && catalog_number(catalog, entry) >= first;
@@ -196,10 +222,12 @@ static bool list_in_order(struct catalog *catalog, struct chain chain, catalog_e
 }
 
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
-                              struct catalog_selection *selection, struct tm_error *err)
+                              const struct catalog_groups *groups, struct catalog_selection *selection,
+                              struct tm_error *err)
 {
     struct chain chain;
-    TM_TRY(shortest_chain(catalog, filter, &chain, err));
+    TM_TRY(shortest_chain(catalog, filter, groups, &chain, err));
+    selection->is_of_groups |= chain.groups != NULL;
     size_t start = selection->count;
     size_t most = start + TM_MIN(chain.length, chain.series_count - selection->considered);
     if (!TM_RESERVE(selection->entries, selection->capacity, most + 1))
@@ -316,7 +344,7 @@ static enum tm_status list_by_pairs(const struct listing *listing)
 enum tm_status catalog_list_labels(struct catalog *catalog, struct catalog_label_search search, struct tm_error *err)
 {
     struct listing listing = {catalog, search, .err = err};
-    TM_TRY(shortest_chain(catalog, search.filter, &listing.chain, err));
+    TM_TRY(shortest_chain(catalog, search.filter, search.groups, &listing.chain, err));
     listing.verdicts = calloc(listing.chain.pair_count + 1, sizeof *listing.verdicts);
     listing.is_settled = calloc(listing.chain.pair_count + 1, sizeof *listing.is_settled);
     enum tm_status status = !listing.verdicts || !listing.is_settled            ? tm_fail_memory(err)

@@ -35,6 +35,7 @@ void head_release(struct head *head)
     if (!head || atomic_fetch_sub(&head->references, 1) > 1)
         return;
     catalog_free(head->catalog);
+    free(head->group_newest_ms);
     slab_free(&head->tracks);
     slab_free(&head->pieces);
     pthread_mutex_destroy(&head->lock);
@@ -49,11 +50,23 @@ struct head_size head_size(struct head *head)
     return size;
 }
 
+static bool add_track(struct head *head)
+{
+    size_t number = head->size.series, group = number / CATALOG_GROUP_SERIES;
+    if (!TM_RESERVE(head->group_newest_ms, head->group_capacity, group + 1) ||
+        !slab_alloc(&head->tracks, sizeof(struct track)))
+        return false;
+    if (number % CATALOG_GROUP_SERIES == 0)
+        head->group_newest_ms[group] = INT64_MIN;
+    head_track(head, head->size.series++)->oldest_ms = INT64_MAX;
+    return true;
+}
+
 bool head_reserve(struct head *head, size_t series, size_t samples)
 {
     pthread_mutex_lock(&head->lock);
-    while (head->size.series < series && slab_alloc(&head->tracks, sizeof(struct track)))
-        head_track(head, head->size.series++)->oldest_ms = INT64_MAX;
+    while (head->size.series < series && add_track(head))
+        continue;
     /* Only a series' first sample of a push can cost the worst; the rest cost their records. */
     size_t bytes = TM_MIN(samples, series) * WORST_BYTES_A_SAMPLE + samples * STREAM_PIECE_BYTES / 2;
     bool reserved = head->size.series >= series && slab_reserve(&head->pieces, bytes);
@@ -215,13 +228,20 @@ static inline bool is_plain_successor(const struct track *track, struct tm_sampl
            coalesce_is_far_ahead(track->newest.time_ms, sample.time_ms, interval_ms) && !tm_is_stale(sample.value);
 }
 
+static void note_time(struct head *head, size_t group, int64_t time_ms)
+{
+    head->size.span = range_join(head->size.span, (struct store_range){time_ms, time_ms});
+    head->group_newest_ms[group] = TM_MAX(head->group_newest_ms[group], time_ms);
+}
+
 void head_add(struct head *head, struct row_sample *samples, size_t count, int64_t interval_ms, int64_t now_ms,
               struct store_outcome *outcome)
 {
     size_t fates[LATE + 1] = {0};
     struct sample_list known = {0};
     pthread_mutex_lock(&head->lock);
-    struct store_range span = head->size.span;
+    size_t group = SIZE_MAX;
+    int64_t time_ms = 0;
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * PREFETCH_DISTANCE < count) {
             __builtin_prefetch(head_track(head, samples[i + 2 * PREFETCH_DISTANCE].series));
@@ -230,7 +250,9 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
         }
         struct tm_sample sample = samples[i].sample;
         struct track *track = head_track(head, samples[i].series);
-        span = range_join(span, (struct store_range){sample.time_ms, sample.time_ms});
+        /* Neighbours mostly have one time and one group. */
+        if (samples[i].series / CATALOG_GROUP_SERIES != group || sample.time_ms != time_ms)
+            note_time(head, group = samples[i].series / CATALOG_GROUP_SERIES, time_ms = sample.time_ms);
         track->varies |= track->has_newest && tm_bits_of(sample.value) != tm_bits_of(track->newest.value);
         if (is_plain_successor(track, sample, interval_ms)) {
             stream_append(&track->settled, &head->pieces, track->newest);
@@ -249,7 +271,7 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
     size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
     head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
     head->size.sample_bytes = slab_bytes(&head->pieces);
-    head->size.span = span;
+
     pthread_mutex_unlock(&head->lock);
     sample_list_free(&known);
     outcome->stored += fates[STORED] + late_stored;
@@ -265,6 +287,23 @@ bool head_is_continued_by(struct head *head, const struct row_sample *sample)
     bool is_continued = track && track->has_newest && track->newest.time_ms < sample->sample.time_ms;
     pthread_mutex_unlock(&head->lock);
     return is_continued;
+}
+
+void head_find_groups(const struct head *head, int64_t from_ms, struct catalog_groups *out)
+{
+    out->count = 0;
+    for (size_t i = 0; i * CATALOG_GROUP_SERIES < head->size.series && out->count <= CATALOG_MOST_GROUPS; i++)
+        if (head->group_newest_ms[i] >= from_ms && out->count++ < CATALOG_MOST_GROUPS)
+            out->numbers[out->count - 1] = (uint32_t)i;
+}
+
+bool head_may_have(struct head *head, struct store_range range, struct catalog_groups *groups)
+{
+    pthread_mutex_lock(&head->lock);
+    bool overlaps = range_overlaps(head->size.span, range);
+    head_find_groups(head, range.from_ms, groups);
+    pthread_mutex_unlock(&head->lock);
+    return overlaps;
 }
 
 struct label_search {
@@ -291,9 +330,10 @@ static bool overlaps_range(void *context, uint32_t number)
 enum tm_status head_list_labels(struct head *head, const struct filter *filter, struct store_range range,
                                 struct label_harvest harvest, struct tm_error *err)
 {
-    struct catalog_label_search search = {filter, head->number, overlaps_range, &(struct label_search){head, range},
-                                          harvest};
-    return range_overlaps(head_size(head).span, range) ? catalog_list_labels(head->catalog, search, err) : TM_OK;
+    struct catalog_groups groups;
+    struct catalog_label_search search = {
+        filter, head->number, &groups, overlaps_range, &(struct label_search){head, range}, harvest};
+    return head_may_have(head, range, &groups) ? catalog_list_labels(head->catalog, search, err) : TM_OK;
 }
 
 size_t head_count_live(struct head *head)

@@ -51,6 +51,8 @@ struct head {
 
     pthread_mutex_t lock;
     struct head_size size;
+    int64_t *group_newest_ms; /* for each of the catalog's groups of series */
+    size_t group_capacity;
     struct slab tracks; /* by series number */
     struct slab pieces;
 };
@@ -69,6 +71,10 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
               struct store_outcome *outcome);
 /* Whether the series has a sample from before this time, and none from it on. */
 bool head_is_continued_by(struct head *head, const struct row_sample *sample);
+/* Under the lock. The groups that have a sample from this time on. */
+void head_find_groups(const struct head *head, int64_t from_ms, struct catalog_groups *out);
+/* Whether its span overlaps the range. It also finds the groups for that. */
+bool head_may_have(struct head *head, struct store_range range, struct catalog_groups *groups);
 /* As catalog_list_labels, among the series whose span of time overlaps the range. */
 enum tm_status head_list_labels(struct head *head, const struct filter *filter, struct store_range range,
                                 struct label_harvest harvest, struct tm_error *err);

@@ -21,6 +21,7 @@ struct head_cursor {
     struct head *head;
     struct scan_context *reading;
     struct catalog_selection selection;
+    size_t group_count; /* when that was made */
     size_t next;
     struct capture *captures; /* in place of its entries, unless the head is finished */
     struct tm_arena arena;
@@ -70,9 +71,13 @@ enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
     struct head_cursor *self = (struct head_cursor *)cursor;
     struct head *head = self->head;
     struct catalog_selection *selection = &self->selection;
-    /* A push since the cursor opened may have brought new series, and must be seen whole. */
+    /* A push since the cursor opened may have brought new series, or woken old ones, and must be seen whole. */
+    struct catalog_groups groups;
+    head_find_groups(head, self->reading->range.from_ms, &groups);
+    if (selection->is_of_groups && groups.count != self->group_count)
+        *selection = (struct catalog_selection){.entries = selection->entries, .capacity = selection->capacity};
     if (head->size.series > selection->considered && range_overlaps(head->size.span, self->reading->range))
-        TM_TRY(catalog_select(head->catalog, &self->reading->filter, head->number, selection, err));
+        TM_TRY(catalog_select(head->catalog, &self->reading->filter, head->number, &groups, selection, err));
     if (!(self->captures = TM_NEW(&self->arena, struct capture, selection->count)))
         return tm_fail_memory(err);
     for (size_t i = 0; i < selection->count; i++) {
@@ -199,8 +204,10 @@ enum tm_status head_cursor_open(struct head *head, struct scan_context *reading,
         .head = head,
         .reading = reading};
     enum tm_status status = TM_OK;
-    if (range_overlaps(head_size(head).span, reading->range))
-        status = catalog_select(head->catalog, &reading->filter, head->number, &self->selection, err);
+    struct catalog_groups groups;
+    if (head_may_have(head, reading->range, &groups))
+        status = catalog_select(head->catalog, &reading->filter, head->number, &groups, &self->selection, err);
+    self->group_count = groups.count;
     if (status != TM_OK) {
         close_cursor(&self->cursor);
         return status;

@@ -1,4 +1,5 @@
 /* A scan gives just the series that its selector matches, in order, whichever index finds them. */
+#include "collector/store/read/series_merge.h"
 #include "tests/unit/collector/store/stored.h"
 
 enum { ROUNDS = 4, SERIES_A_ROUND = 2500 };
@@ -19,7 +20,13 @@ static const char *const selectors[] = {
     "m9{odd=\"yes\"}",
 };
 
-static void expect_matches(struct stored *stored, const char *text, size_t series_count)
+/* Of the series below `series_count`, those in the range are the first `run` of each `stride`. */
+struct population {
+    struct store_range range;
+    size_t series_count, stride, run;
+};
+
+static void expect_matches(struct stored *stored, const char *text, struct population population)
 {
     struct tm_arena arena = {0};
     struct selector selector;
@@ -27,15 +34,16 @@ static void expect_matches(struct stored *stored, const char *text, size_t serie
     size_t expected = 0, found = 0;
     bool matches = false;
     assert_ok(selector_parse(tm_slice_of(text), &arena, &selector, &err));
-    for (size_t n = 0; n < series_count; n++) {
+    for (size_t n = 0; n < population.series_count; n++) {
         assert_ok(selector_test(selector, stored_labels(stored, n), &matches, &err));
+        matches &= n % population.stride < population.run;
         expected += matches;
         if (matches)
             tm_map_add(&hosts, labels_get(stored_labels(stored, n), TM_SLICE("host")));
     }
 
     struct store_scan *scan = NULL;
-    assert_ok(store_scan_open(stored->store, selector, EVER, &scan, &err));
+    assert_ok(store_scan_open(stored->store, selector, population.range, &scan, &err));
     for (struct tm_slice labels, previous = TM_SLICE(""); store_scan_next(scan, &labels, NULL) == TM_OK; found++) {
         assert_ok(selector_test(selector, labels, &matches, &err));
         assert_true(matches);
@@ -47,7 +55,7 @@ static void expect_matches(struct stored *stored, const char *text, size_t serie
 
     for (size_t enough = 20, damaged = 0;; enough = 0) {
         struct label_harvest harvest = {TM_SLICE("host"), &listed, enough};
-        assert_ok(store_labels(stored->store, selector, EVER, harvest, &damaged, &err));
+        assert_ok(store_labels(stored->store, selector, population.range, harvest, &damaged, &err));
         assert_int_equal(listed.count, enough ? TM_MIN(enough, hosts.count) : hosts.count);
         tm_map_free(&listed);
         if (!enough)
@@ -69,8 +77,52 @@ static void selections_hold_as_the_head_grows_and_once_it_is_sealed(void **state
         if (round == ROUNDS)
             stored_maintain(stored, true);
         for (size_t i = 0; i < TM_COUNT(selectors); i++)
-            expect_matches(stored, selectors[i], round * SERIES_A_ROUND);
+            expect_matches(stored, selectors[i], (struct population){EVER, round * SERIES_A_ROUND, 1, 1});
     }
+}
+
+static void push_population(struct stored *stored, struct population population)
+{
+    struct store_batch *batch = store_batch_new(stored->store);
+    for (size_t n = 0; n < population.series_count; n++)
+        if (n % population.stride < population.run)
+            stored_add(stored, batch, n, population.range.from_ms, 1);
+    assert_ok(store_batch_commit(batch, NULL, &err));
+}
+
+static void a_few_live_series_are_found_among_many_that_ended(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    const struct population populations[] = {
+        {{1, 1}, 20000, 1, 1}, {{2, 9}, 20000, 70, 3}, {{10, 19}, 20000, 9000, 70}, {{20, 29}, 20003, 10000, 9}};
+    for (size_t round = 0; round <= TM_COUNT(populations); round++) {
+        if (round < TM_COUNT(populations))
+            push_population(stored, populations[round]);
+        else
+            stored_maintain(stored, true);
+        for (size_t i = 0; i < TM_COUNT(selectors); i++)
+            expect_matches(stored, selectors[i], populations[TM_MIN(round, TM_COUNT(populations) - 1)]);
+    }
+}
+
+static void a_push_that_wakes_ended_series_as_a_scan_opens_is_seen_whole(void **state)
+{
+    struct stored *stored = *state;
+    stored_open(stored);
+    push_population(stored, (struct population){{1, 1}, 5000, 1, 1});
+    push_population(stored, (struct population){{2, 2}, 5000, 5000, 1});
+    struct series_merge merge;
+    struct view *view = state_acquire_view(stored->store);
+    assert_ok(series_merge_open(&merge, stored->store, view, (struct selector){0}, (struct store_range){2, 3}, &err));
+    push_population(stored, (struct population){{3, 3}, 5000, 1000, 1});
+    assert_ok(series_merges_capture((struct series_merge *[]){&merge}, 1, &err));
+    size_t found = 0;
+    for (struct tm_slice labels; series_merge_next(&merge, &labels, NULL) == TM_OK;)
+        found++;
+    assert_int_equal(found, 5);
+    series_merge_close(&merge);
+    view_release(view);
 }
 
 static void a_range_in_a_gap_is_empty_and_one_that_touches_a_sample_is_not(void **state)
@@ -94,6 +146,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         stored_test(selections_hold_as_the_head_grows_and_once_it_is_sealed),
+        stored_test(a_few_live_series_are_found_among_many_that_ended),
+        stored_test(a_push_that_wakes_ended_series_as_a_scan_opens_is_seen_whole),
         stored_test(a_range_in_a_gap_is_empty_and_one_that_touches_a_sample_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
