@@ -86,8 +86,7 @@ uint64_t metadata_changes(struct metadata *metadata)
 static bool unpack(struct metadata *metadata, struct tm_slice blob)
 {
     struct tm_buffer plain = {0};
-    ZSTD_DCtx *zstd = ZSTD_createDCtx();
-    bool sound = zstd && checksum_strip(&blob, ROW_ID) && zstd_frame_take(zstd, &blob, &plain);
+    bool sound = checksum_strip(&blob, ROW_ID) && zstd_frame_take(&blob, &plain);
     struct tm_slice rest = tm_buffer_slice(&plain);
     uint64_t left = 0;
     for (sound = sound && tm_slice_take_varint(&rest, &left); sound && left; left--) {
@@ -99,7 +98,6 @@ static bool unpack(struct metadata *metadata, struct tm_slice blob)
         if (sound && left <= NAMES_KEPT_AT_START)
             metadata_set(metadata, &entry);
     }
-    ZSTD_freeDCtx(zstd);
     tm_buffer_free(&plain);
     return sound;
 }

@@ -26,8 +26,7 @@ static void read_all(struct block *block, struct sample_list *list)
 }
 
 /* The directory is compressed here, as a fuzzer would hardly get through zstd. */
-static void as_block(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpacker, struct block *block,
-                     struct sample_list *list)
+static void as_block(struct tm_slice input, ZSTD_CCtx *packer, struct block *block, struct sample_list *list)
 {
     struct tm_slice directory;
     if (!tm_slice_take_sized(&input, &directory))
@@ -37,14 +36,13 @@ static void as_block(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpack
     tm_buffer_add_slice(&bytes, input);
     char *exact = malloc(bytes.len); /* so that ASan sees the end */
     memcpy(exact, bytes.data, bytes.len);
-    if (block_parse(block, (struct tm_slice){exact, bytes.len}, RANGE_ALL, unpacker) == TM_OK)
+    if (block_parse(block, (struct tm_slice){exact, bytes.len}, RANGE_ALL) == TM_OK)
         read_all(block, list);
     free(exact);
     tm_buffer_free(&bytes);
 }
 
-static void as_samples(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpacker, struct block *block,
-                       struct sample_list *list)
+static void as_samples(struct tm_slice input, ZSTD_CCtx *packer, struct block *block, struct sample_list *list)
 {
     struct sample_list given = {0};
     int64_t time_ms = INT64_MIN;
@@ -62,7 +60,7 @@ static void as_samples(struct tm_slice input, ZSTD_CCtx *packer, ZSTD_DCtx *unpa
     block_writer_add(writer, TM_SLICE("\1a\1b"), (struct tm_points){given.times_ms, given.values, given.count});
     block_writer_finish(writer, packer, &bytes);
     sample_list_clear(list);
-    if (block_parse(block, tm_buffer_slice(&bytes), RANGE_ALL, unpacker) != TM_OK ||
+    if (block_parse(block, tm_buffer_slice(&bytes), RANGE_ALL) != TM_OK ||
         block_read(block, block->series, RANGE_ALL, NULL, list) != TM_OK || list->count != given.count ||
         memcmp(list->times_ms, given.times_ms, given.count * sizeof(int64_t)) != 0 ||
         memcmp(list->values, given.values, given.count * sizeof(double)) != 0)
@@ -76,14 +74,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct tm_slice input = {(const char *)data, size};
     ZSTD_CCtx *packer = ZSTD_createCCtx();
-    ZSTD_DCtx *unpacker = ZSTD_createDCtx();
     struct block block = {0};
     struct sample_list list = {0};
-    as_block(input, packer, unpacker, &block, &list);
-    as_samples(input, packer, unpacker, &block, &list);
+    as_block(input, packer, &block, &list);
+    as_samples(input, packer, &block, &list);
     sample_list_free(&list);
     block_free(&block);
-    ZSTD_freeDCtx(unpacker);
     ZSTD_freeCCtx(packer);
     return 0;
 }

@@ -17,7 +17,6 @@ struct scan_context {
     struct index_cache *index_cache;
     struct filter filter;
     struct store_range range;
-    ZSTD_DCtx *zstd;
     struct tm_buffer scratch;
     struct tm_buffer index_part;
     size_t damaged;

@@ -87,7 +87,7 @@ struct block {
 
 /* These four return TM_CORRUPT or TM_NO_MEMORY, with no message. The block borrows `bytes`. If it has no sample in
  * the range, it is left without series. */
-enum tm_status block_parse(struct block *block, struct tm_slice bytes, struct store_range range, ZSTD_DCtx *zstd);
+enum tm_status block_parse(struct block *block, struct tm_slice bytes, struct store_range range);
 enum tm_status block_times(struct block *block, const struct block_series *series, const int64_t **times_ms);
 enum tm_status block_span(struct block *block, const struct block_series *series, struct store_range *span);
 /* Appends the series' samples in the range. `hint` may be NULL, and is otherwise the same for all of a block. */

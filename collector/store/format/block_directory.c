@@ -217,10 +217,10 @@ static enum tm_status parse_directory(struct block *block, struct directory_pars
     return !parser->damaged && parse_series(block, *parser) ? TM_OK : TM_CORRUPT;
 }
 
-enum tm_status block_parse(struct block *block, struct tm_slice bytes, struct store_range range, ZSTD_DCtx *zstd)
+enum tm_status block_parse(struct block *block, struct tm_slice bytes, struct store_range range)
 {
     block->series_count = block->time_count = block->ends_of.count = 0;
-    if (!zstd_frame_take(zstd, &bytes, &block->directory))
+    if (!zstd_frame_take(&bytes, &block->directory))
         return block->directory.failed ? TM_NO_MEMORY : TM_CORRUPT;
     enum tm_status status =
         parse_directory(block, &(struct directory_parser){tm_buffer_slice(&block->directory), bytes, false}, range);

@@ -146,10 +146,8 @@ enum tm_status row_open(struct row_reader *reader, struct tm_slice blob, struct 
         !tm_slice_take_varint(&blob, &count) || interval_ms > INT64_MAX || first > BASES_MAX_SERIES ||
         count > BASES_MAX_SERIES - first)
         return TM_CORRUPT;
-    if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
-        return TM_NO_MEMORY;
     tm_buffer_clear(&reader->labels);
-    if (count && !zstd_frame_take(reader->zstd, &blob, &reader->labels))
+    if (count && !zstd_frame_take(&blob, &reader->labels))
         return reader->labels.failed ? TM_NO_MEMORY : TM_CORRUPT;
     reader->header = (struct row_header){(int64_t)interval_ms, first, count};
     reader->labels_left = tm_buffer_slice(&reader->labels);
@@ -216,6 +214,5 @@ void row_reader_free(struct row_reader *reader)
 {
     free(reader->samples);
     tm_buffer_free(&reader->labels);
-    ZSTD_freeDCtx(reader->zstd);
     *reader = (struct row_reader){0};
 }

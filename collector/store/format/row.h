@@ -52,7 +52,6 @@ struct row_reader {
     struct tm_slice pushes_left;
     size_t sample_capacity;
     struct tm_buffer labels;
-    ZSTD_DCtx *zstd;
 };
 
 /* These return TM_CORRUPT or TM_NO_MEMORY, with no message. The reader borrows `blob`, which has no checksum left,

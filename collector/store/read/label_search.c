@@ -5,8 +5,9 @@
 #include "collector/store/segment/index.h"
 #include "collector/store/segment/segment_cursor.h"
 
-/* To read so few costs less than to ask the index which of them have new values. */
-enum { FEW_BLOCKS = 4 };
+/* To read so few costs less than to ask the index which of them have new values: these, and one for so many
+ * pages of values. */
+enum { FEW_BLOCKS = 4, PAGES_A_BLOCK = 2 };
 
 struct search {
     struct series_merge *merge;
@@ -37,6 +38,8 @@ static enum tm_status search_index(const struct search *search, struct segment *
         return TM_OK;
     memcpy(within, wanted, (size_t)segment->blocks);
     TM_TRY(index_narrow_by_time(segment, reading, range_covers, within, search->err));
+    if (!memchr(within, true, (size_t)segment->blocks))
+        return TM_OK;
     TM_TRY(index_labels(segment, reading, search->harvest.name, within, search->harvest.found, search->err));
     for (int64_t i = 0; i < segment->blocks; i++)
         wanted[i] &= !within[i];
@@ -53,8 +56,9 @@ static enum tm_status read_blocks(const struct search *search, struct segment *s
 
 static enum tm_status read_first_blocks(const struct search *search, struct segment *segment, bool *wanted, bool *first)
 {
+    size_t few = FEW_BLOCKS + index_pages_of(segment, search->harvest.name) / PAGES_A_BLOCK;
     for (size_t i = 0, taken = 0; i < (size_t)segment->blocks; i++) {
-        first[i] = wanted[i] && taken++ < FEW_BLOCKS;
+        first[i] = wanted[i] && taken++ < few;
         wanted[i] &= !first[i];
     }
     return read_blocks(search, segment, first);

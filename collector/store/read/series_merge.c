@@ -10,13 +10,12 @@ enum tm_status series_merge_begin(struct series_merge *merge, struct store *stor
 {
     size_t sources = view->segment_count + view->head_count + 1;
     view->references++;
-    *merge = (struct series_merge){
-        .store = store,
-        .view = view,
-        .reading = {.db = store->db, .index_cache = store->index_cache, .range = range, .zstd = ZSTD_createDCtx()},
-        .cursors = calloc(sources, sizeof(struct cursor *)),
-        .present = calloc(sources, sizeof(struct cursor *))};
-    if (!merge->reading.zstd || !merge->cursors || !merge->present)
+    *merge = (struct series_merge){.store = store,
+                                   .view = view,
+                                   .reading = {.db = store->db, .index_cache = store->index_cache, .range = range},
+                                   .cursors = calloc(sources, sizeof(struct cursor *)),
+                                   .present = calloc(sources, sizeof(struct cursor *))};
+    if (!merge->cursors || !merge->present)
         return tm_fail_memory(err);
     TM_TRY(filter_init(&merge->reading.filter, selector, err));
     merge->reading.filter.purges = view->purges;
@@ -104,7 +103,6 @@ void series_merge_close(struct series_merge *merge)
     free(merge->cursors);
     free(merge->present);
     free(merge->reading.filter.required);
-    ZSTD_freeDCtx(merge->reading.zstd);
     tm_buffer_free(&merge->reading.scratch);
     tm_buffer_free(&merge->reading.index_part);
     sample_list_free(&merge->samples);

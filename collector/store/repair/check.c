@@ -18,7 +18,6 @@ struct checker {
     void *context;
     struct check_totals *totals;
 
-    ZSTD_DCtx *zstd;
     struct tm_buffer bytes;
     struct tm_buffer labels;
     struct tm_buffer previous_labels;
@@ -51,7 +50,7 @@ static enum tm_status check_pages(sqlite3 *sql, struct checker *checker, struct 
 static enum tm_status decode_block(struct checker *checker, struct store_range span, int64_t *samples)
 {
     struct block *block = &checker->block;
-    TM_TRY(block_parse(block, tm_buffer_slice(&checker->bytes), RANGE_ALL, checker->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&checker->bytes), RANGE_ALL));
     for (size_t i = 0; i < block->series_count; i++) {
         struct tm_buffer previous = checker->labels;
         checker->labels = checker->previous_labels;
@@ -210,10 +209,8 @@ enum tm_status store_check(struct db *db, check_report *report, void *context, s
                            struct tm_error *err)
 {
     *totals = (struct check_totals){0};
-    struct checker checker = {
-        .db = db, .report = report, .context = context, .totals = totals, .zstd = ZSTD_createDCtx()};
-    enum tm_status status = checker.zstd ? db_read(db, check_all, &checker, err) : tm_fail_memory(err);
-    ZSTD_freeDCtx(checker.zstd);
+    struct checker checker = {.db = db, .report = report, .context = context, .totals = totals};
+    enum tm_status status = db_read(db, check_all, &checker, err);
     tm_buffer_free(&checker.bytes);
     tm_buffer_free(&checker.labels);
     tm_buffer_free(&checker.previous_labels);

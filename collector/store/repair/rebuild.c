@@ -29,7 +29,6 @@ struct rebuild {
     const struct remains *present;
     struct segment *segment; /* that takes its place */
     struct loss loss;        /* `what` is empty without one */
-    ZSTD_DCtx *zstd;
     struct tm_buffer bytes;
     struct tm_buffer labels;
     struct block block;
@@ -86,7 +85,7 @@ static enum tm_status copy_block(struct rebuild *rebuild, size_t part, struct se
     struct block *block = &rebuild->block;
     struct sample_list *samples = &rebuild->samples;
     TM_TRY(segment_read_part(rebuild->db, &(struct segment){.id = rebuild->present->id}, part, &rebuild->bytes, err));
-    TM_TRY(block_parse(block, tm_buffer_slice(&rebuild->bytes), RANGE_ALL, rebuild->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&rebuild->bytes), RANGE_ALL));
     for (size_t i = 0; i < block->series_count; i++) {
         tm_buffer_clear(&rebuild->labels);
         sample_list_clear(samples);
@@ -181,8 +180,8 @@ static enum tm_status rebuild_one(struct rebuild *rebuild, const struct remains 
 enum tm_status rebuild_segments(struct db *db, struct rebuild_damage damage,
                                 void (*report)(void *context, const char *loss), void *context, struct tm_error *err)
 {
-    struct rebuild rebuild = {.db = db, .report = report, .context = context, .zstd = ZSTD_createDCtx()};
-    enum tm_status status = rebuild.zstd ? db_read(db, list_remains, &rebuild, err) : tm_fail_memory(err);
+    struct rebuild rebuild = {.db = db, .report = report, .context = context};
+    enum tm_status status = db_read(db, list_remains, &rebuild, err);
     /* Those whose place is known go first, so that the adopted ones can be put after them all. */
     for (int is_placed = 1; is_placed >= 0; is_placed--)
         for (size_t i = 0; status == TM_OK && i < rebuild.count; i++)
@@ -191,7 +190,6 @@ enum tm_status rebuild_segments(struct db *db, struct rebuild_damage damage,
     if (status == TM_OK && damage.in_segments && damage.in_parts)
         report(context, "Both rows and blocks of segments were damaged, so whole segments may be missing too.");
     free(rebuild.remains);
-    ZSTD_freeDCtx(rebuild.zstd);
     tm_buffer_free(&rebuild.bytes);
     tm_buffer_free(&rebuild.labels);
     block_free(&rebuild.block);

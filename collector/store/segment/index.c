@@ -109,7 +109,7 @@ static enum tm_status unpack_part(struct segment *segment, struct scan_context *
     if (!index_cache_get(reading->index_cache, id, &reading->index_part)) {
         status = segment_read_part(reading->db, segment, part, &reading->scratch, err);
         struct tm_slice packed = tm_buffer_slice(&reading->scratch);
-        if (status == TM_OK && !zstd_frame_take(reading->zstd, &packed, &reading->index_part))
+        if (status == TM_OK && !zstd_frame_take(&packed, &reading->index_part))
             status = reading->index_part.failed ? tm_fail_memory(err) : TM_CORRUPT;
         if (status == TM_CORRUPT)
             segment_note_damage(segment, reading, part);
@@ -210,6 +210,14 @@ enum tm_status index_narrow_by_time(struct segment *segment, struct scan_context
     for (int64_t i = 0; i < segment->blocks && range_take(&rest, &span); i++)
         wanted[i] &= test(reading->range, span);
     return status;
+}
+
+size_t index_pages_of(const struct segment *segment, struct tm_slice name)
+{
+    size_t count = 0;
+    for (size_t page = 0; page < segment->page_count; page++)
+        count += tm_slice_equal(pair_split(segment->page_keys[page]).name, name);
+    return count;
 }
 
 struct collecting {

@@ -36,7 +36,7 @@ static enum tm_status absorb_damage(struct segment_cursor *self, enum tm_status 
 static enum tm_status parse_block(struct segment_cursor *self, struct tm_error *err)
 {
     struct block *block = &self->block;
-    TM_TRY(block_parse(block, tm_buffer_slice(&self->bytes), self->reading->range, self->reading->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&self->bytes), self->reading->range));
     if (!TM_RESERVE(self->scores, self->score_capacity, block->pair_count + 1))
         return TM_NO_MEMORY;
     for (size_t i = 0; block->series_count && i < block->pair_count; i++) {

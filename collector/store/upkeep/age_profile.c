@@ -15,7 +15,6 @@ struct age_profile {
     struct weighted_time *times;
     size_t count, capacity;
 
-    ZSTD_DCtx *zstd;
     struct tm_buffer part;
     struct block block;
     struct sample_list samples;
@@ -31,7 +30,7 @@ static enum tm_status add_block(struct age_profile *profile)
 {
     struct block *block = &profile->block;
     struct sample_list *samples = &profile->samples;
-    TM_TRY(block_parse(block, tm_buffer_slice(&profile->part), RANGE_ALL, profile->zstd));
+    TM_TRY(block_parse(block, tm_buffer_slice(&profile->part), RANGE_ALL));
     size_t picks = TM_MIN(block->series_count, SERIES_A_BLOCK);
     for (size_t i = 0; i < picks; i++) {
         const struct block_series *series = &block->series[pick(i, picks, block->series_count)];
@@ -78,8 +77,8 @@ static int by_time(const void *a, const void *b)
 enum tm_status age_profile_find_floor(struct db *db, const struct view *view, int64_t bytes, int64_t *floor_ms,
                                       struct tm_error *err)
 {
-    struct age_profile profile = {.zstd = ZSTD_createDCtx()};
-    enum tm_status status = profile.zstd ? TM_OK : tm_fail_memory(err);
+    struct age_profile profile = {0};
+    enum tm_status status = TM_OK;
     for (size_t i = 0; status == TM_OK && i < view->segment_count; i++)
         status = add_segment(&profile, db, view->segments[i], err);
     /* If no block can be read, a rewrite from here drops them. */
@@ -92,7 +91,6 @@ enum tm_status age_profile_find_floor(struct db *db, const struct view *view, in
         *floor_ms = profile.times[i].time_ms + 1;
     }
     free(profile.times);
-    ZSTD_freeDCtx(profile.zstd);
     tm_buffer_free(&profile.part);
     block_free(&profile.block);
     sample_list_free(&profile.samples);
