@@ -43,22 +43,32 @@ static size_t put_text(char *out, const char *text)
     return length;
 }
 
+static size_t count_digits(uint64_t value)
+{
+    /* 1233 / 4096 is just under the logarithm of 2. */
+    size_t fewest = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+    return fewest + ((value | 1) >= (uint64_t)powers_of_ten[fewest]);
+}
+
+/* Each multiplication splits all the numbers in the word at once: in two of four digits, four of two, eight of one. */
+static void put_eight_digits(uint64_t value, char *out)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
+    uint64_t digits = htole64(tens | (twos - 10 * tens) << 8 | 0x3030303030303030);
+    memcpy(out, &digits, sizeof digits);
+}
+
 size_t tm_format_u64(uint64_t value, char *out)
 {
-    size_t length = 1;
-    for (uint64_t bound = 10; length <= MAX_U64_DIGITS && value >= bound; bound *= 10)
-        length++;
-
-    char *at = out + length;
-    *at = '\0';
-    for (; value >= 100; value /= 100) {
-        unsigned pair = (unsigned)(value % 100);
-        *--at = (char)('0' + pair % 10);
-        *--at = (char)('0' + pair / 10);
-    }
-    *--at = (char)('0' + value % 10);
-    if (value >= 10)
-        *--at = (char)('0' + value / 10);
+    size_t length = count_digits(value), left = length;
+    out[length] = '\0';
+    for (; left >= 8; value /= 100000000)
+        put_eight_digits(value % 100000000, out + (left -= 8));
+    for (; left; value /= 10)
+        out[--left] = (char)('0' + value % 10);
     return length;
 }
 

@@ -248,6 +248,14 @@ TM_CLONED static uint64_t pick_sparse(struct rice_list *list, const size_t *inde
     return signs;
 }
 
+TM_CLONED static void pick_sums(const uint64_t *differences, const size_t *indexes, size_t count, int64_t *out)
+{
+    uint64_t sum = (uint64_t)out[0];
+    for (size_t i = 0, done = 0; i < count; out[i++] = (int64_t)sum)
+        for (; done < indexes[i]; done++)
+            sum += differences[done];
+}
+
 bool deltas_pick_rising(struct tm_slice encoded, const size_t *indexes, size_t count, int64_t *out)
 {
     size_t length = indexes[count - 1] + 1;
@@ -257,17 +265,15 @@ bool deltas_pick_rising(struct tm_slice encoded, const size_t *indexes, size_t c
     if (length < 2 || has_long_tail(encoded)) {
         if (!deltas_decode(encoded, (int64_t *)numbers, length))
             return false;
-        for (size_t i = 1; i < length; i++)
-            signs |= numbers[i] - numbers[i - 1];
+        for (size_t i = 0; i + 1 < length; i++)
+            signs |= numbers[i] = numbers[i + 1] - numbers[i];
     } else if (!open_list(encoded, &list)) {
         return false;
     } else if (list.flags & DELTAS_SPARSE) {
         return !(pick_sparse(&list, indexes, count, out) >> 63) && !bits_overrun(&list.reader);
     } else {
-        signs = decode_dense(&list, numbers + 1, length - 1);
-        add_up(numbers, length);
+        signs = decode_dense(&list, numbers, length - 1);
     }
-    for (size_t i = 0; i < count; i++)
-        out[i] = (int64_t)numbers[indexes[i]];
+    pick_sums(numbers, indexes, count, out);
     return !(signs >> 63) && !bits_overrun(&list.reader);
 }

@@ -167,6 +167,23 @@ static void integers_and_seconds_are_exact_at_their_extremes(void **state)
     assert_string_equal(text, "-0.001");
 }
 
+static void integers_of_every_length_are_written_as_printf_does(void **state)
+{
+    (void)state;
+    uint64_t power = 1;
+    for (int digits = 1; digits <= 20; digits++, power *= 10) {
+        for (uint64_t factor = 1; factor < 10000; factor++) {
+            for (uint64_t less = 0; less < 2; less++) {
+                char text[TM_NUMBER_SIZE], expected[TM_NUMBER_SIZE];
+                uint64_t value = factor * power - less;
+                assert_int_equal(tm_format_u64(value, text),
+                                 snprintf(expected, sizeof expected, "%llu", (unsigned long long)value));
+                assert_string_equal(text, expected);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +193,7 @@ int main(void)
         cmocka_unit_test(halfway_cases_round_to_even),
         cmocka_unit_test(a_take_stops_where_the_number_does),
         cmocka_unit_test(what_is_no_number_consumes_nothing),
+        cmocka_unit_test(integers_of_every_length_are_written_as_printf_does),
         cmocka_unit_test(integers_and_seconds_are_exact_at_their_extremes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
