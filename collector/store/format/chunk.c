@@ -18,6 +18,8 @@ enum {
     FLAG_MORE = 0x80,
 };
 
+enum { SCALED_AT_ONCE = 128 };
+
 static_assert((int)CHUNK_MAX_VALUES <= (int)DELTAS_MOST_PICKED_FROM, "any value of a chunk can be picked");
 
 static const double powers_of_ten[MAX_DECIMALS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -30,10 +32,27 @@ static uint64_t flip_negative(uint64_t bits)
     return bits ^ ((0 - (bits >> 63)) >> 1);
 }
 
-static bool scale_one(double value, unsigned scale, int64_t *number)
+/* A scaled number has at most 51 bits, so adding 1.5 * 2^52 rounds it, and leaves it in the low bits. Unlike a cast,
+ * the compiler can do that for several numbers at once on any x86-64. */
+#define ROUNDER 0x1.8p52
+
+static double small_to_double(int64_t number)
 {
-    *number = step_round(value * powers_of_ten[scale]);
-    return tm_bits_of(scale ? (double)*number / powers_of_ten[scale] : (double)*number) == tm_bits_of(value);
+    return tm_from_bits(tm_bits_of(ROUNDER) + (uint64_t)number) - ROUNDER;
+}
+
+/* Whether the numbers give every value back. */
+TM_CLONED static bool scale_exactly(const double *values, size_t count, unsigned scale, int64_t *restrict numbers)
+{
+    double power = powers_of_ten[scale];
+    uint64_t faults = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t number = tm_bits_of(values[i] * power + ROUNDER) - tm_bits_of(ROUNDER);
+        faults |= (number + (UINT64_C(1) << 50)) >> 51;
+        faults |= tm_bits_of(small_to_double((int64_t)number) / power) ^ tm_bits_of(values[i]);
+        numbers[i] = (int64_t)number;
+    }
+    return !faults;
 }
 
 static double near_power(unsigned scale)
@@ -67,17 +86,16 @@ static bool scale_nearly(const double *values, size_t count, unsigned scale, int
 static unsigned choose_scale(const double *values, size_t count, int64_t *numbers)
 {
     unsigned scale = 0;
-    for (size_t i = 0; i < count && scale <= MAX_DECIMALS;) {
-        if (scale_one(values[i], scale, &numbers[i])) {
-            i++;
-            continue;
+    /* A little at a time, so that a scale that will not do is soon given up. */
+    for (size_t done = 0; scale <= MAX_DECIMALS;) {
+        size_t more = TM_MIN(count - done, done ? SCALED_AT_ONCE : 1);
+        if (!scale_exactly(values + done, more, scale, numbers + done)) {
+            scale++;
+            done = 0;
+        } else if ((done += more) == count) {
+            return scale;
         }
-        while (++scale <= MAX_DECIMALS && !scale_one(values[i], scale, &numbers[i]))
-            continue;
-        i = 0;
     }
-    if (scale <= MAX_DECIMALS)
-        return scale;
     for (scale = SCALE_NEAR_THOUSANDTHS; scale <= SCALE_NEAR_LAST; scale++)
         if (scale_nearly(values, count, scale, numbers))
             return scale;
@@ -92,7 +110,7 @@ static uint64_t magnitude(int64_t number)
 }
 
 /* Divides the numbers by their greatest common divisor, and returns it as odd part << 6 | power of two, less 64. */
-static uint64_t divide_by_unit(int64_t *numbers, size_t count, unsigned scale)
+TM_CLONED static uint64_t divide_by_unit(int64_t *numbers, size_t count, unsigned scale)
 {
     uint64_t all_bits = 0;
     for (size_t i = 0; i < count; i++)
@@ -113,7 +131,7 @@ static uint64_t divide_by_unit(int64_t *numbers, size_t count, unsigned scale)
     return (odd - 1) << 6 | shift;
 }
 
-static void add_summary(const int64_t *numbers, size_t count, struct tm_buffer *out)
+TM_CLONED static void add_summary(const int64_t *numbers, size_t count, struct tm_buffer *out)
 {
     int64_t lowest = numbers[0];
     int64_t highest = numbers[0];
@@ -227,13 +245,6 @@ double chunk_value(const struct chunk *chunk, int64_t number)
     if (chunk->scale > MAX_DECIMALS)
         return tm_from_bits(chunk->scale == SCALE_STALE ? TM_STALE_BITS : flip_negative(whole));
     return (double)(int64_t)whole / powers_of_ten[chunk->scale];
-}
-
-/* A scaled number has at most 51 bits, so adding it to the bits of 1.5 * 2^52 converts it. Unlike a cast, the compiler
- * can do that for several numbers at once on any x86-64. */
-static double small_to_double(int64_t number)
-{
-    return tm_from_bits(tm_bits_of(0x1.8p52) + (uint64_t)number) - 0x1.8p52;
 }
 
 TM_CLONED bool chunk_decode(const struct chunk *chunk, size_t from, size_t to, double *out)

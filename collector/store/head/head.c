@@ -10,6 +10,7 @@ enum {
     WORST_BYTES_A_SAMPLE = 5 * STREAM_PIECE_BYTES + 2 * sizeof(struct track_extra),
     CLOCK_SLACK_MS = 5000, /* by which an ordinary sender may be ahead */
     PREFETCH_DISTANCE = 8,
+    MOST_SERIES_IN_CACHE = 4096,
 };
 
 static_assert(SLAB_PAGE_BYTES % sizeof(struct track) == 0, "head_track counts on tracks that leave no gap in a page");
@@ -240,10 +241,10 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
     size_t fates[LATE + 1] = {0};
     struct sample_list known = {0};
     pthread_mutex_lock(&head->lock);
-    size_t group = SIZE_MAX;
+    size_t prefetched = head->size.series > MOST_SERIES_IN_CACHE ? count : 0, group = SIZE_MAX;
     int64_t time_ms = 0;
     for (size_t i = 0; i < count; i++) {
-        if (i + 2 * PREFETCH_DISTANCE < count) {
+        if (i + 2 * PREFETCH_DISTANCE < prefetched) {
             __builtin_prefetch(head_track(head, samples[i + 2 * PREFETCH_DISTANCE].series));
             uint32_t piece = head_track(head, samples[i + PREFETCH_DISTANCE].series)->settled.last_piece;
             __builtin_prefetch(slab_at(&head->pieces, piece));
