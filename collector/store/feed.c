@@ -94,7 +94,7 @@ static enum tm_status open_blob(void *context, struct tm_slice blob)
 {
     struct store_feed *feed = context;
     struct dictionary *dictionary = feed->dictionary;
-    TM_TRY(row_open(&feed->reader, blob, &dictionary->bases));
+    TM_TRY(row_open(&feed->reader, blob));
     size_t end = feed->reader.header.first_new_series + feed->reader.header.new_series;
     if (!TM_RESERVE(dictionary->labels, dictionary->capacity, end))
         return TM_NO_MEMORY;
@@ -102,10 +102,12 @@ static enum tm_status open_blob(void *context, struct tm_slice blob)
         dictionary->labels[dictionary->count++] = (struct tm_slice){0};
     for (size_t i = feed->reader.header.first_new_series; i < end; i++) {
         struct tm_slice labels;
-        TM_TRY(row_next_labels(&feed->reader, &labels));
+        double base;
+        TM_TRY(row_next_series(&feed->reader, &labels, &base));
         if (dictionary->labels[i].ptr)
             continue;
-        if (!(dictionary->labels[i] = tm_arena_copy(&dictionary->arena, labels)).ptr)
+        if (!bases_set(&dictionary->bases, i, base) ||
+            !(dictionary->labels[i] = tm_arena_copy(&dictionary->arena, labels)).ptr)
             return TM_NO_MEMORY;
         dictionary->known_count++;
     }
@@ -167,7 +169,7 @@ static enum tm_status decode_samples(struct store_feed *feed, struct dictionary 
         TM_TRY(open_row(feed, &feed->row));
     }
     enum tm_status status;
-    while ((status = row_next_push(reader)) == TM_OK) {
+    while ((status = row_next_push(reader, &dictionary->bases)) == TM_OK) {
         if (!TM_RESERVE(feed->samples, feed->sample_capacity, *count + reader->sample_count))
             return TM_NO_MEMORY;
         for (const struct row_sample *next = reader->samples; next < reader->samples + reader->sample_count; next++)

@@ -6,13 +6,13 @@
 
 enum { SERIES = 8 };
 
-static void check_round_trip(const struct row_reader *given, struct bases *bases)
+static void check_round_trip(const struct row_reader *given, const struct bases *bases)
 {
     struct tm_buffer bytes = {0};
     struct row_reader again = {0};
     row_put_header((struct row_header){0}, NULL, bases, NULL, &bytes);
     row_put_push(given->samples, given->sample_count, bases, &bytes);
-    if (row_open(&again, tm_buffer_slice(&bytes), bases) != TM_OK || row_next_push(&again) != TM_OK ||
+    if (row_open(&again, tm_buffer_slice(&bytes)) != TM_OK || row_next_push(&again, bases) != TM_OK ||
         again.sample_count != given->sample_count ||
         (again.sample_count && memcmp(again.samples, given->samples, again.sample_count * sizeof *again.samples) != 0))
         abort();
@@ -36,11 +36,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct row_reader reader = {0};
     struct bases bases = {0};
-    if (row_open(&reader, (struct tm_slice){(const char *)data, size}, &bases) == TM_OK) {
+    if (row_open(&reader, (struct tm_slice){(const char *)data, size}) == TM_OK) {
+        double base;
         for (size_t i = 0; i < reader.header.new_series; i++)
-            row_next_labels(&reader, &(struct tm_slice){0});
+            if (row_next_series(&reader, &(struct tm_slice){0}, &base) == TM_OK)
+                bases_set(&bases, reader.header.first_new_series + i, base);
         struct head *head = head_new(1);
-        while (row_next_push(&reader) == TM_OK) {
+        while (row_next_push(&reader, &bases) == TM_OK) {
             check_round_trip(&reader, &bases);
             add_to_head(head, &reader);
         }

@@ -121,23 +121,7 @@ void row_put_push(const struct row_sample *samples, size_t count, const struct b
     }
 }
 
-static enum tm_status take_bases(struct row_header header, struct tm_slice frame, struct bases *bases)
-{
-    for (size_t i = 0; i < header.new_series; i++)
-        if (!tm_slice_take_sized(&frame, &(struct tm_slice){0}))
-            return TM_CORRUPT;
-    for (size_t i = 0; i < header.new_series && frame.len; i++) {
-        unsigned kind = (unsigned char)*tm_slice_take(&frame, 1).ptr;
-        double base = 0;
-        if (!step_take(&frame, kind, &base))
-            return TM_CORRUPT;
-        if (!bases_set(bases, header.first_new_series + i, base))
-            return TM_NO_MEMORY;
-    }
-    return TM_OK;
-}
-
-enum tm_status row_open(struct row_reader *reader, struct tm_slice blob, struct bases *bases)
+enum tm_status row_open(struct row_reader *reader, struct tm_slice blob)
 {
     uint64_t interval_ms = 0;
     uint64_t first = 0;
@@ -152,20 +136,27 @@ enum tm_status row_open(struct row_reader *reader, struct tm_slice blob, struct 
     reader->header = (struct row_header){(int64_t)interval_ms, first, count};
     reader->labels_left = tm_buffer_slice(&reader->labels);
     reader->pushes_left = blob;
-    reader->bases = bases;
-    return take_bases(reader->header, reader->labels_left, bases);
+    reader->bases_left = reader->labels_left;
+    for (size_t i = 0; i < count; i++)
+        if (!tm_slice_take_sized(&reader->bases_left, &(struct tm_slice){0}))
+            return TM_CORRUPT;
+    return TM_OK;
 }
 
-enum tm_status row_next_labels(struct row_reader *reader, struct tm_slice *labels)
+enum tm_status row_next_series(struct row_reader *reader, struct tm_slice *labels, double *base)
 {
-    return tm_slice_take_sized(&reader->labels_left, labels) && labels_valid(*labels) ? TM_OK : TM_CORRUPT;
+    unsigned kind = reader->bases_left.len ? (unsigned char)*tm_slice_take(&reader->bases_left, 1).ptr : STEP_SAME;
+    *base = 0;
+    bool is_sound = step_take(&reader->bases_left, kind, base) && tm_slice_take_sized(&reader->labels_left, labels) &&
+                    labels_valid(*labels);
+    return is_sound ? TM_OK : TM_CORRUPT;
 }
 
 /* Reads what follows the first byte of the sample at `place`. */
-static bool take_sample(struct tm_slice *rest, unsigned flags, const struct row_reader *reader, size_t place,
-                        struct round *round)
+static bool take_sample(struct tm_slice *rest, unsigned flags, struct row_sample *samples, size_t place,
+                        struct round *round, const struct bases *bases)
 {
-    struct row_sample *sample = &reader->samples[place];
+    struct row_sample *sample = &samples[place];
     unsigned series = flags & SERIES_MASK;
     uint64_t series_step = series == NEXT_SERIES ? tm_zigzag(1) : 0;
     uint64_t time_step = 0;
@@ -175,16 +166,16 @@ static bool take_sample(struct tm_slice *rest, unsigned flags, const struct row_
     *sample = place ? sample[-1] : (struct row_sample){0};
     sample->series += (uint32_t)tm_unzigzag(series_step);
     if (series == FIRST_SERIES) {
-        sample->series = reader->samples[0].series;
+        sample->series = samples[0].series;
         *round = (struct round){place, place - round->start};
     }
     sample->sample.time_ms = (int64_t)((uint64_t)sample->sample.time_ms + (uint64_t)tm_unzigzag(time_step));
     if (series != SAME_SERIES)
-        sample->sample.value = earlier_value(reader->samples, place, *round, reader->bases);
+        sample->sample.value = earlier_value(samples, place, *round, bases);
     return step_take(rest, flags & KIND_MASK, &sample->sample.value);
 }
 
-enum tm_status row_next_push(struct row_reader *reader)
+enum tm_status row_next_push(struct row_reader *reader, const struct bases *bases)
 {
     struct tm_slice rest = reader->pushes_left;
     uint64_t count = 0;
@@ -202,7 +193,7 @@ enum tm_status row_next_push(struct row_reader *reader)
         unsigned flags = (unsigned char)*tm_slice_take(&rest, 1).ptr;
         size_t run_end = place + 1 + flags / RUN_UNIT;
         for (; place < run_end; place++, flags = NEXT_SERIES | SAME_TIME | STEP_SAME)
-            if (place == count || !take_sample(&rest, flags, reader, place, &round))
+            if (place == count || !take_sample(&rest, flags, reader->samples, place, &round, bases))
                 return TM_CORRUPT;
     }
     reader->sample_count = count;

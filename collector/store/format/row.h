@@ -47,18 +47,17 @@ struct row_reader {
     struct row_sample *samples;
     size_t sample_count;
 
-    const struct bases *bases;
     struct tm_slice labels_left;
+    struct tm_slice bases_left;
     struct tm_slice pushes_left;
     size_t sample_capacity;
     struct tm_buffer labels;
 };
 
-/* These return TM_CORRUPT or TM_NO_MEMORY, with no message. The reader borrows `blob`, which has no checksum left,
- * and `bases`, which holds those of the head's earlier rows, and gains this one's. */
-enum tm_status row_open(struct row_reader *reader, struct tm_slice blob, struct bases *bases);
+/* These return TM_CORRUPT or TM_NO_MEMORY, with no message. The reader borrows `blob`, which has no checksum left. */
+enum tm_status row_open(struct row_reader *reader, struct tm_slice blob);
 /* Once for each of the header's new series. */
-enum tm_status row_next_labels(struct row_reader *reader, struct tm_slice *labels);
+enum tm_status row_next_series(struct row_reader *reader, struct tm_slice *labels, double *base);
 /* Fills reader->samples. TM_NOT_FOUND after the last push. */
-enum tm_status row_next_push(struct row_reader *reader);
+enum tm_status row_next_push(struct row_reader *reader, const struct bases *bases);
 void row_reader_free(struct row_reader *reader);

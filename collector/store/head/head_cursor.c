@@ -21,7 +21,7 @@ struct head_cursor {
     struct head *head;
     struct scan_context *reading;
     struct catalog_selection selection;
-    size_t group_count; /* when that was made */
+    size_t group_count; /* of those that it has considered, when it was made */
     size_t next;
     struct capture *captures; /* in place of its entries, unless the head is finished */
     struct tm_arena arena;
@@ -66,6 +66,15 @@ static void prefetch_captures(const struct head *head, const catalog_entry *entr
         __builtin_prefetch(head_track(head, number));
 }
 
+static size_t count_considered(const struct catalog_groups *groups, const struct catalog_selection *selection)
+{
+    size_t count = groups->count;
+    while (count && count <= CATALOG_MOST_GROUPS &&
+           (size_t)groups->numbers[count - 1] * CATALOG_GROUP_SERIES >= selection->considered)
+        count--;
+    return count;
+}
+
 enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
 {
     struct head_cursor *self = (struct head_cursor *)cursor;
@@ -74,7 +83,7 @@ enum tm_status head_cursor_capture(struct cursor *cursor, struct tm_error *err)
     /* A push since the cursor opened may have brought new series, or woken old ones, and must be seen whole. */
     struct catalog_groups groups;
     head_find_groups(head, self->reading->range.from_ms, &groups);
-    if (selection->is_of_groups && groups.count != self->group_count)
+    if (selection->is_of_groups && count_considered(&groups, selection) != self->group_count)
         *selection = (struct catalog_selection){.entries = selection->entries, .capacity = selection->capacity};
     if (head->size.series > selection->considered && range_overlaps(head->size.span, self->reading->range))
         TM_TRY(catalog_select(head->catalog, &self->reading->filter, head->number, &groups, selection, err));
@@ -207,7 +216,7 @@ enum tm_status head_cursor_open(struct head *head, struct scan_context *reading,
     struct catalog_groups groups;
     if (head_may_have(head, reading->range, &groups))
         status = catalog_select(head->catalog, &reading->filter, head->number, &groups, &self->selection, err);
-    self->group_count = groups.count;
+    self->group_count = count_considered(&groups, &self->selection);
     if (status != TM_OK) {
         close_cursor(&self->cursor);
         return status;

@@ -53,7 +53,7 @@ enum tm_status replay_list_rows(sqlite3 *sql, struct store *store, struct tm_err
 static enum tm_status open_row(void *context, struct tm_slice row)
 {
     struct replay *replay = context;
-    TM_TRY(row_open(&replay->reader, row, &replay->bases));
+    TM_TRY(row_open(&replay->reader, row));
     struct row_header header = replay->reader.header;
     size_t end = header.first_new_series + header.new_series;
     if (!TM_RESERVE(replay->numbers, replay->number_capacity, end))
@@ -62,8 +62,9 @@ static enum tm_status open_row(void *context, struct tm_slice row)
         replay->numbers[replay->number_count++] = UNKNOWN_SERIES;
     for (size_t i = header.first_new_series; i < end; i++) {
         struct tm_slice labels;
-        TM_TRY(row_next_labels(&replay->reader, &labels));
-        if (!catalog_add(replay->head->catalog, labels, &replay->numbers[i]))
+        double base;
+        TM_TRY(row_next_series(&replay->reader, &labels, &base));
+        if (!bases_set(&replay->bases, i, base) || !catalog_add(replay->head->catalog, labels, &replay->numbers[i]))
             return TM_NO_MEMORY;
     }
     return TM_OK;
@@ -74,7 +75,7 @@ static enum tm_status add_pushes(struct replay *replay, int64_t committed_ms)
     struct row_reader *reader = &replay->reader;
     struct head *head = replay->head;
     enum tm_status status;
-    while ((status = row_next_push(reader)) == TM_OK) {
+    while ((status = row_next_push(reader, &replay->bases)) == TM_OK) {
         size_t count = 0;
         for (size_t i = 0; i < reader->sample_count; i++) {
             struct row_sample sample = reader->samples[i];

@@ -24,7 +24,6 @@ struct checker {
     struct block block;
     struct sample_list samples;
     struct row_reader reader;
-    struct bases bases; /* of all heads alike, as no value is looked at */
 };
 
 /* Turns damage into a report, so that the check goes on. */
@@ -114,14 +113,14 @@ static enum tm_status check_segments(sqlite3 *sql, struct checker *checker, stru
     return db_finish(stmt, status);
 }
 
-static enum tm_status decode_row(struct checker *checker, struct tm_slice blob, int64_t *samples)
+static enum tm_status decode_row(struct row_reader *reader, struct tm_slice blob, int64_t *samples)
 {
-    struct row_reader *reader = &checker->reader;
-    TM_TRY(row_open(reader, blob, &checker->bases));
+    static struct bases any_bases; /* as no value is looked at */
+    TM_TRY(row_open(reader, blob));
     for (size_t i = 0; i < reader->header.new_series; i++)
-        TM_TRY(row_next_labels(reader, &(struct tm_slice){0}));
+        TM_TRY(row_next_series(reader, &(struct tm_slice){0}, &(double){0}));
     enum tm_status status;
-    while ((status = row_next_push(reader)) == TM_OK)
+    while ((status = row_next_push(reader, &any_bases)) == TM_OK)
         *samples += (int64_t)reader->sample_count;
     return status == TM_NOT_FOUND ? TM_OK : status;
 }
@@ -130,7 +129,8 @@ static enum tm_status check_row(sqlite3 *sql, struct checker *checker, int64_t n
                                 struct tm_error *err)
 {
     enum tm_status status = checksum_read(sql, "journal", number, &checker->bytes, err);
-    if (status == TM_OK && (status = decode_row(checker, tm_buffer_slice(&checker->bytes), samples)) == TM_NO_MEMORY)
+    if (status == TM_OK &&
+        (status = decode_row(&checker->reader, tm_buffer_slice(&checker->bytes), samples)) == TM_NO_MEMORY)
         return tm_fail_memory(err);
     return status == TM_CORRUPT ? tm_fail(err, status, "row %" PRId64 " of the journal is damaged", number) : status;
 }
@@ -217,6 +217,5 @@ enum tm_status store_check(struct db *db, check_report *report, void *context, s
     block_free(&checker.block);
     sample_list_free(&checker.samples);
     row_reader_free(&checker.reader);
-    bases_free(&checker.bases);
     return status;
 }

@@ -14,20 +14,25 @@ static size_t round_trip(const struct row_sample *samples, size_t count)
     struct tm_buffer labels = {0}, row = {0};
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     for (size_t i = 0; i < SERIES; i++)
-        tm_buffer_add_char(&labels, 0);
+        tm_buffer_add_sized(&labels, TM_SLICE("\x01n\x01v"));
     row_put_header((struct row_header){.new_series = SERIES}, &labels, &written_bases, zstd, &row);
     size_t header_bytes = row.len;
     row_put_push(samples, count, &written_bases, &row);
     size_t push_bytes = row.len - header_bytes;
 
     struct row_reader reader = {0};
-    assert_int_equal(row_open(&reader, tm_buffer_slice(&row), &read_bases), TM_OK);
-    assert_int_equal(row_next_push(&reader), TM_OK);
+    assert_int_equal(row_open(&reader, tm_buffer_slice(&row)), TM_OK);
+    for (size_t i = 0; i < SERIES; i++) {
+        double base;
+        assert_int_equal(row_next_series(&reader, &(struct tm_slice){0}, &base), TM_OK);
+        assert_true(bases_set(&read_bases, i, base));
+    }
+    assert_int_equal(row_next_push(&reader, &read_bases), TM_OK);
     assert_int_equal(reader.sample_count, count);
     assert_memory_equal(reader.samples, samples, count * sizeof *samples);
-    assert_int_equal(row_next_push(&reader), TM_NOT_FOUND);
-    assert_int_equal(row_open(&reader, (struct tm_slice){row.data, row.len - 1}, &read_bases), TM_OK);
-    assert_int_equal(row_next_push(&reader), TM_CORRUPT);
+    assert_int_equal(row_next_push(&reader, &read_bases), TM_NOT_FOUND);
+    assert_int_equal(row_open(&reader, (struct tm_slice){row.data, row.len - 1}), TM_OK);
+    assert_int_equal(row_next_push(&reader, &read_bases), TM_CORRUPT);
 
     row_reader_free(&reader);
     bases_free(&read_bases);
@@ -87,11 +92,11 @@ static void a_run_past_the_count_is_damage(void **state)
     (void)state;
     struct row_reader reader = {0};
     /* An empty header, a count, and a sample of the next series with a run of 2. */
-    assert_int_equal(row_open(&reader, TM_SLICE("\0\0\0\x03\xB0"), &read_bases), TM_OK);
-    assert_int_equal(row_next_push(&reader), TM_OK);
+    assert_int_equal(row_open(&reader, TM_SLICE("\0\0\0\x03\xB0")), TM_OK);
+    assert_int_equal(row_next_push(&reader, &read_bases), TM_OK);
     assert_int_equal(reader.samples[2].series, 3);
-    assert_int_equal(row_open(&reader, TM_SLICE("\0\0\0\x02\xB0"), &read_bases), TM_OK);
-    assert_int_equal(row_next_push(&reader), TM_CORRUPT);
+    assert_int_equal(row_open(&reader, TM_SLICE("\0\0\0\x02\xB0")), TM_OK);
+    assert_int_equal(row_next_push(&reader, &read_bases), TM_CORRUPT);
     row_reader_free(&reader);
 }
 
