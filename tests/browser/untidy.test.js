@@ -224,3 +224,16 @@ test("hosts that came and went in a crowd are a link away from the live ones", a
   await link(page, "Show those that came and went").click();
   await shows(page.locator("main"), /1 of 102 hosts reporting/);
 });
+
+test("a running program has its peak, unless it is on hundreds of hosts", async (t) => {
+  const fleet = await world.collector({ flags: ["--detect-interval", "0"] });
+  const times = between(NOW - 60, NOW);
+  const size = (time) => (time === times[2] ? 30 : 10) * MIB;
+  const on = (number) => `tidemark_program_anonymous_bytes{host="h${number}",user="app",program="agent"}`;
+  await fleet.push(Array.from({ length: 201 }, (_, number) => samples(on(number), times, size)).flat());
+  const page = await open(t, browser, `${fleet.url}#/programs/agent?host=h7`);
+  await shows(page.locator(".tiles"), /peak 30(\.0)? MiB/);
+  await link(page, "Show the whole fleet").click();
+  await shows(page.locator(".tiles"), /on 201 hosts/);
+  assert.doesNotMatch(await page.locator(".tiles").innerText(), /peak/);
+});

@@ -29,6 +29,8 @@ import { versionsTable } from "../parts/versions-table.js";
 /** @typedef {import("../lib/time.js").Range} Range */
 
 const keys = ["host", ...PLACE_LABELS];
+/** The peak of a sum takes several readings of every sample in the range. */
+const MOST_HOSTS_WITH_A_PEAK = 200;
 const REPORTER_ADDS = "its versions, single processes, mappings and limits";
 const HIDDEN_FROM_REPORTER =
   "The reporter has not read this program's proportional memory or mappings. For other users' it needs CAP_SYS_PTRACE.";
@@ -117,6 +119,18 @@ async function placesOfProgram(labels, range, signal) {
 }
 
 /**
+ * @param {Labels} labels
+ * @param {Range} range
+ * @param {AbortSignal} signal
+ * @returns {Promise<import("../lib/api.js").Program | undefined>} Nothing if it did not run within the range.
+ */
+async function totalsOf(labels, range, signal) {
+  const [running] = await programs(labels, range, signal);
+  if (running && running.hosts > MOST_HOSTS_WITH_A_PEAK) return running;
+  return (await programs({ ...labels, sort: "peak" }, range, signal))[0];
+}
+
+/**
  * @param {Labels} subject
  * @param {import("../lib/places.js").Place[]} places Those that it ran in.
  */
@@ -185,10 +199,7 @@ export function mount(root, [program], signal) {
     signal,
     async (range, run) => {
       const labels = subject();
-      const [[row], places] = await Promise.all([
-        programs({ ...labels, sort: "peak" }, range, run),
-        placesOfProgram(labels, range, run),
-      ]);
+      const [row, places] = await Promise.all([totalsOf(labels, range, run), placesOfProgram(labels, range, run)]);
       const isRunning = (row?.size_bytes ?? row?.processes) !== undefined;
       fill(notices, await (isRunning ? gaps(row, labels, range, run) : absence(labels, Boolean(row), range, run)));
       fill(note, whereabouts(labels, places));

@@ -36,6 +36,7 @@ static bool summary_of_all(const struct block_series *series, enum store_hint_ki
 struct ends {
     const size_t *next;
     const size_t *stop;
+    bool are_counted; /* the reader wants to know how many lie between */
 };
 
 static enum tm_status find_ends(struct block *block, struct block_stretch stretch, const int64_t *times_ms,
@@ -47,7 +48,7 @@ static enum tm_status find_ends(struct block *block, struct block_stretch stretc
         block->end_count = hint_find_ends(hint, times_ms, stretch.count, block->ends);
         block->ends_of = stretch;
     }
-    *out = (struct ends){block->ends, block->ends + block->end_count};
+    *out = (struct ends){block->ends, block->ends + block->end_count, hint->kind == STORE_HINT_ENDS};
     return TM_OK;
 }
 
@@ -62,6 +63,19 @@ static size_t count_below(const size_t *rising, size_t count, size_t bound)
             count = middle;
     }
     return low;
+}
+
+/* For the samples that are about to be appended. False without memory. */
+static bool note_places(const size_t *indexes, size_t count, struct sample_list *out)
+{
+    if (!sample_list_place_all(out, count))
+        return false;
+    size_t *places = out->places + out->count, shift = out->count + out->left_out - indexes[0];
+    for (size_t i = 0; i < count; i++)
+        places[i] = indexes[i] + shift;
+    out->placed = out->count + count;
+    out->left_out += indexes[count - 1] + 1 - indexes[0] - count;
+    return true;
 }
 
 /* Of the samples from `first` up to `stop`, in a chunk that begins at `start`, appends the outer two and those beside
@@ -81,17 +95,13 @@ static enum tm_status read_ends(const struct chunk *chunk, const int64_t *times_
         indexes[count++] = stop - 1 - start;
     if (!chunk_pick_rising(chunk, indexes, count, out->values + out->count))
         return TM_NOT_FOUND;
-    if (!sample_list_place_all(out, count))
+    if (ends->are_counted && !note_places(indexes, count, out))
         return TM_NO_MEMORY;
     int64_t *picked_ms = out->times_ms + out->count;
-    size_t *places = out->places + out->count, shift = out->count + out->left_out - indexes[0];
-    for (size_t i = 0; i < count; i++)
-        places[i] = indexes[i] + shift;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         picked_ms[i] = times_ms[start + indexes[i]];
-    out->placed = out->count += count;
-    out->left_out += stop - first - count;
+    out->count += count;
     return TM_OK;
 }
 

@@ -42,7 +42,8 @@ bool hint_takes_summary(const struct store_hint *hint, struct store_range range,
 
 bool hint_has_few_ends(const struct store_hint *hint, struct store_range span, size_t count)
 {
-    if (hint->kind != STORE_HINT_ENDS)
+    /* A single window is better served by summaries. */
+    if (hint->kind == STORE_HINT_ALL || (hint->kind != STORE_HINT_ENDS && hint->step_ms == 0))
         return false;
     uint64_t steps = hint->step_ms > 0 ? ((uint64_t)span.to_ms - (uint64_t)span.from_ms) / (uint64_t)hint->step_ms : 0;
     return steps < count / LEAST_SAMPLES_A_STEP;

@@ -20,8 +20,8 @@ struct store_hint {
 /* Whether one sample can stand for all of this span. */
 bool hint_takes_summary(const struct store_hint *hint, struct store_range range, struct store_range span);
 
-/* Whether it asks for the ends of windows that are so few, among `count` samples over a span, that picking them pays.
- */
+/* Where values only rise or stand still, the ends of the windows serve any hint. Whether they are so few, among `count`
+ * samples over a span, that picking them pays. */
 bool hint_has_few_ends(const struct store_hint *hint, struct store_range span, size_t count);
 /* Lists, in order and each once, the places of the samples on both sides of every edge. `out` has room for `count`. */
 size_t hint_find_ends(const struct store_hint *hint, const int64_t *times_ms, size_t count, size_t *out);
