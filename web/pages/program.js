@@ -200,7 +200,7 @@ export function mount(root, [program], signal) {
     async (range, run) => {
       const labels = subject();
       const [row, places] = await Promise.all([totalsOf(labels, range, run), placesOfProgram(labels, range, run)]);
-      const isRunning = (row?.size_bytes ?? row?.processes) !== undefined;
+      const isRunning = row && (row.size_bytes ?? row.processes) !== undefined;
       fill(notices, await (isRunning ? gaps(row, labels, range, run) : absence(labels, Boolean(row), range, run)));
       fill(note, whereabouts(labels, places));
       fill(tiles, row && (isRunning ? runningTiles : endedTiles)(row, range));

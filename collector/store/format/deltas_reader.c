@@ -248,32 +248,35 @@ TM_CLONED static uint64_t pick_sparse(struct rice_list *list, const size_t *inde
     return signs;
 }
 
-TM_CLONED static void pick_sums(const uint64_t *differences, const size_t *indexes, size_t count, int64_t *out)
+TM_CLONED static void pick_sums(const uint64_t *differences, size_t known, const size_t *indexes, size_t count,
+                                int64_t *out)
 {
     uint64_t sum = (uint64_t)out[0];
     for (size_t i = 0, done = 0; i < count; out[i++] = (int64_t)sum)
-        for (; done < indexes[i]; done++)
+        for (size_t end = TM_MIN(indexes[i], known); done < end; done++)
             sum += differences[done];
 }
 
 bool deltas_pick_rising(struct tm_slice encoded, const size_t *indexes, size_t count, int64_t *out)
 {
-    size_t length = indexes[count - 1] + 1;
+    size_t last = indexes[count - 1];
+    if (last == 0 || last >= DELTAS_MOST_PICKED_FROM)
+        return last == 0;
     uint64_t numbers[DELTAS_MOST_PICKED_FROM], signs = 0;
     struct rice_list list = {0};
     numbers[0] = (uint64_t)out[0];
-    if (length < 2 || has_long_tail(encoded)) {
-        if (!deltas_decode(encoded, (int64_t *)numbers, length))
+    if (has_long_tail(encoded)) {
+        if (!deltas_decode(encoded, (int64_t *)numbers, last + 1))
             return false;
-        for (size_t i = 0; i + 1 < length; i++)
+        for (size_t i = 0; i < last; i++)
             signs |= numbers[i] = numbers[i + 1] - numbers[i];
     } else if (!open_list(encoded, &list)) {
         return false;
     } else if (list.flags & DELTAS_SPARSE) {
         return !(pick_sparse(&list, indexes, count, out) >> 63) && !bits_overrun(&list.reader);
     } else {
-        signs = decode_dense(&list, numbers, length - 1);
+        signs = decode_dense(&list, numbers, last);
     }
-    pick_sums(numbers, indexes, count, out);
+    pick_sums(numbers, last, indexes, count, out);
     return !(signs >> 63) && !bits_overrun(&list.reader);
 }

@@ -6,8 +6,10 @@
 
 enum { MAX_PLAIN_BYTES = 1 << 30 };
 
+/* NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): set once, and pthread_once takes no context. */
 static pthread_key_t unpacker_key;
 static bool has_unpacker_key;
+/* NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables) */
 
 void zstd_frame_put(ZSTD_CCtx *context, struct tm_slice plain, int level, struct tm_buffer *out)
 {
