@@ -38,11 +38,6 @@ static void gather(void *context, const struct metric *metric, const struct labe
     gathering->has_findings |= value != 0;
 }
 
-static void add_sample(struct store_batch *batch, struct tm_slice labels, int64_t now_ms, double value)
-{
-    store_batch_add_labelled(batch, labels, now_ms, value);
-}
-
 static enum tm_status store_gathered(struct finding_series *series, const struct api *api, struct gathering *now,
                                      struct tm_error *err)
 {
@@ -51,10 +46,10 @@ static enum tm_status store_gathered(struct finding_series *series, const struct
     if (!batch)
         return tm_fail_memory(err);
     for (size_t i = 0; i < now->labels.count; i++)
-        add_sample(batch, now->labels.keys[i], now_ms, now->values[i]);
+        store_batch_add_labelled(batch, now->labels.keys[i], now_ms, now->values[i]);
     for (size_t i = 0; i < series->live.count; i++)
         if (tm_map_find(&now->labels, series->live.keys[i]) == TM_MAP_NONE)
-            add_sample(batch, series->live.keys[i], now_ms, tm_from_bits(TM_STALE_BITS));
+            store_batch_add_labelled(batch, series->live.keys[i], now_ms, tm_from_bits(TM_STALE_BITS));
     TM_TRY(store_batch_commit(batch, NULL, err));
     tm_map_free(&series->live);
     series->live = now->labels;

@@ -45,10 +45,7 @@ static void find_last_seen(struct fleet *fleet, struct timeline timeline, struct
         versions[i].time_ms = seconds * 1000 > (double)timeline.start_ms ? llround(seconds * 1000) : 0;
     }
     qsort(versions, count, sizeof *versions, appearance_order_by_time);
-    size_t ended = 0;
-    while (ended < count && !versions[ended].time_ms)
-        ended++;
-    timeline_find(fleet, timeline, EDGE_LAST, versions, ended);
+    timeline_find(fleet, timeline, EDGE_LAST, versions, appearances_count_unseen(versions, count));
     qsort(versions, count, sizeof *versions, tm_slice_order);
 }
 

@@ -8,7 +8,6 @@
 #include "collector/store/cursor/index_cache.h"
 #include "collector/store/format/hint.h"
 #include "collector/store/format/sample_list.h"
-#include "collector/store/format/zstd_frame.h"
 #include "common/base/map.h"
 
 /* What the cursors of one scan share. */

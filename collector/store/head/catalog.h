@@ -73,7 +73,7 @@ struct catalog_selection {
 };
 
 /* Adds the series that pass the filter, of those that the selection has not considered yet. The first call gives them
- * in label order. `groups` may be NULL. */
+ * in label order. */
 enum tm_status catalog_select(struct catalog *catalog, const struct filter *filter, int64_t head,
                               const struct catalog_groups *groups, struct catalog_selection *selection,
                               struct tm_error *err);

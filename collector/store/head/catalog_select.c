@@ -56,7 +56,7 @@ static enum tm_status shortest_chain(struct catalog *catalog, const struct filte
                       tm_slice_is(matcher->name, LABEL_METRIC_NAME));
     }
     pthread_mutex_unlock(&catalog->lock);
-    if (groups && groups->count <= CATALOG_MOST_GROUPS &&
+    if (groups->count <= CATALOG_MOST_GROUPS &&
         groups->count * CATALOG_GROUP_SERIES * GROUPED_SERIES_COST < chain->length)
         *chain = (struct chain){.groups = groups,
                                 .length = groups->count * CATALOG_GROUP_SERIES,

@@ -272,7 +272,6 @@ void head_add(struct head *head, struct row_sample *samples, size_t count, int64
     size_t late_stored = fates[LATE] ? add_late(head, samples, fates[LATE], &known) : 0;
     head->size.samples += fates[STORED] + late_stored - fates[DISPLACED_TWO];
     head->size.sample_bytes = slab_bytes(&head->pieces);
-
     pthread_mutex_unlock(&head->lock);
     sample_list_free(&known);
     outcome->stored += fates[STORED] + late_stored;

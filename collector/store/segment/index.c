@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/store/format/pair.h"
+#include "collector/store/format/zstd_frame.h"
 
 enum {
     PAGE_BYTES = 8 * 1024,
