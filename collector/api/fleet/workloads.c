@@ -46,26 +46,41 @@ static void add_limits(struct workload_list *list, enum limit_id limit)
     }
 }
 
+/* The kills that a workload's pods have counted and its containers have not. */
+struct unclaimed_kills {
+    double count;
+    struct pressure *fullest; /* of its containers */
+};
+
 /* A container's cgroup is often gone before its kill is read. Its pod's has counted it, and the fullest gets those. */
-static void add_kills_of_pods(struct workload_list *list, const struct readings *kills, struct tm_slice workload)
+static void add_kills_of_pods(struct workload_list *list, const struct readings *kills)
 {
     struct reader *reader = &list->ranking.fleet->reader;
-    const char *names = LABEL_NAMESPACE "," LABEL_WORKLOAD "," LABEL_CONTAINER;
-    struct pressure *fullest = NULL;
-    double unclaimed = 0;
-    for (size_t i = 0; i < kills->count; i++)
-        if (tm_slice_equal(reader_filter(reader, kills->series[i].labels, LABELS_ONLY, names), workload))
-            unclaimed += points_increase(kills->series[i].points);
-    for (size_t i = 0; i < list->ranking.count; i++) {
-        struct tm_slice labels = list->ranking.rows[i].labels;
-        if (!tm_slice_equal(reader_filter(reader, labels, LABELS_WITHOUT, LABEL_CONTAINER), workload))
+    struct unclaimed_kills *unclaimed = reader_alloc(reader, kills->count, sizeof *unclaimed);
+    struct tm_map workloads = {0};
+    for (size_t i = 0; unclaimed && i < kills->count; i++) {
+        struct tm_slice labels = kills->series[i].labels;
+        struct tm_slice workload = reader_filter(reader, labels, LABELS_ONLY, LABEL_NAMESPACE "," LABEL_WORKLOAD);
+        if (!workload.len || labels_get(labels, TM_SLICE(LABEL_CONTAINER)).len)
             continue;
-        unclaimed -= list->pressures[i].kills;
-        if (!fullest || list->pressures[i].fullest_share > fullest->fullest_share)
-            fullest = &list->pressures[i];
+        size_t at = tm_map_add(&workloads, workload);
+        if (reader_check_memory(reader, at != TM_MAP_NONE))
+            unclaimed[at].count += points_increase(kills->series[i].points);
     }
-    if (fullest && unclaimed > 0)
-        fullest->kills += unclaimed;
+    for (size_t i = 0; workloads.count && i < list->ranking.count; i++) {
+        struct pressure *pressure = &list->pressures[i];
+        size_t at = tm_map_find(&workloads,
+                                reader_filter(reader, list->ranking.rows[i].labels, LABELS_WITHOUT, LABEL_CONTAINER));
+        if (at == TM_MAP_NONE)
+            continue;
+        unclaimed[at].count -= pressure->kills;
+        if (!unclaimed[at].fullest || pressure->fullest_share > unclaimed[at].fullest->fullest_share)
+            unclaimed[at].fullest = pressure;
+    }
+    for (size_t i = 0; i < workloads.count; i++)
+        if (unclaimed[i].fullest && unclaimed[i].count > 0)
+            unclaimed[i].fullest->kills += unclaimed[i].count;
+    tm_map_free(&workloads);
 }
 
 static void add_kills(struct workload_list *list, int64_t window_ms)
@@ -77,12 +92,7 @@ static void add_kills(struct workload_list *list, int64_t window_ms)
         if (row)
             list->pressures[row - ranking->rows].kills += points_increase(kills->series[i].points);
     }
-    for (size_t i = 0; i < kills->count; i++) {
-        struct tm_slice workload = reader_filter(&ranking->fleet->reader, kills->series[i].labels, LABELS_ONLY,
-                                                 LABEL_NAMESPACE "," LABEL_WORKLOAD);
-        if (workload.len)
-            add_kills_of_pods(list, kills, workload);
-    }
+    add_kills_of_pods(list, kills);
 }
 
 static void fill(struct workload_list *list, struct api_list request, struct finding_list findings)
