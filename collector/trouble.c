@@ -92,23 +92,43 @@ static void look_at_damage(struct pass *pass, const struct inspection *inspectio
 
 static void look_at_forwarding(struct pass *pass, const struct inspection *inspection, struct forward_health health)
 {
-    if (health.failing_for_ms == 0 || health.failing_for_ms < inspection->patience_ms)
+    bool fails = health.failing_for_ms > 0 && health.failing_for_ms >= inspection->patience_ms;
+    bool overflows = health.overflowed_ago_ms <= TM_MAX(health.failing_for_ms, inspection->patience_ms);
+    if (!fails && !overflows)
         return;
+    struct reader *reader = pass->reader;
+    const char *name = inspection->api->name;
+    const char *duration = reader_text(reader, "%s", pass_seconds((double)health.failing_for_ms / 1000).text);
+    struct finding finding = {.labels =
+                                  reader_set_label(reader, TM_SLICE(""), LABEL_DESTINATION, tm_slice_of(health.target)),
+                              .severity = SEVERITY_CRITICAL,
+                              .since_ms = pass->now_ms - health.failing_for_ms};
+    if (health.failing_for_ms == 0) {
+        finding.summary = reader_text(reader,
+                                      "The collector %s has fallen behind in forwarding to %s. Its buffer has "
+                                      "overflowed, so samples will not get there.",
+                                      name, health.target);
+        finding.advice = "See whether the receiver, or the way to it, is too slow. A larger --forward-buffer bridges a "
+                         "longer burst.";
+    } else if (health.is_refusing) {
+        finding.summary =
+            reader_text(reader, "%s has refused samples of the collector %s for %s: %s. They are not sent again.",
+                        health.target, name, duration, health.cause.message);
+        finding.advice =
+            "Raise the receiver's limit, or remove the cause that it names. The collector still has the samples.";
+    } else {
+        finding.severity = overflows ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+        finding.summary = reader_text(reader, "The collector %s has forwarded nothing to %s for %s: %s. %s", name,
+                                      health.target, duration, health.cause.message,
+                                      overflows ? "Its buffer has overflowed, so samples will not get there."
+                                                : "The samples wait in its buffer.");
+        finding.advice = "See whether the receiver is up, and whether --forward and its token are right. A larger "
+                         "--forward-buffer bridges a longer outage.";
+    }
     evidence_whole(pass, "failing_seconds", (double)health.failing_for_ms / 1000);
     evidence_whole(pass, "waiting_bytes", (double)health.waiting_bytes);
     evidence_text(pass, "error", health.cause.message);
-    report(pass, inspection, "forwarding",
-           (struct finding){
-               .labels = reader_set_label(pass->reader, TM_SLICE(""), LABEL_DESTINATION, tm_slice_of(health.target)),
-               .severity = health.lost_rows ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-               .since_ms = pass->now_ms - health.failing_for_ms,
-               .summary = reader_text(pass->reader, "The collector %s has forwarded nothing to %s for %s: %s. %s",
-                                      inspection->api->name, health.target,
-                                      pass_seconds((double)health.failing_for_ms / 1000).text, health.cause.message,
-                                      health.lost_rows ? "Its buffer has overflowed, so samples will not get there."
-                                                       : "The samples wait in its buffer."),
-               .advice = "See whether the receiver is up, and whether --forward and its token are right. A larger "
-                         "--forward-buffer bridges a longer outage."});
+    report(pass, inspection, "forwarding", finding);
 }
 
 static void look_at_detection(struct pass *pass, const struct inspection *inspection)

@@ -12,7 +12,6 @@ enum {
     LONGEST_PAUSE_MS = 5 * 1000,
     LONGEST_RETRY_AFTER_MS = 5 * 60 * 1000,
     REFUSAL_LOG_INTERVAL_MS = 60 * 1000,
-    QUOTED_REPLY_BYTES = 160,
 
     /* VictoriaMetrics answers some seconds before it writes, and loses those in a crash. So what was accepted just
      * before a target seems to have crashed is sent once more. */

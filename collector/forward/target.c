@@ -30,6 +30,7 @@ struct forward_target {
     _Atomic int64_t behind_since_ms; /* when what it is sending was committed; 0 when it has caught up */
     _Atomic int64_t waiting_bytes;
     _Atomic int64_t lost_rows;
+    _Atomic int64_t overflowed_ms; /* monotonic; set before that grows */
 
     /* The thread's own. */
     struct store_feed *feed;
@@ -98,6 +99,8 @@ static void publish_feed_state(struct forward_target *target)
     struct store_feed_state state = store_feed_state(target->feed);
     if (state.lost_rows && !target->lost_rows)
         tm_log("--forward-buffer is full: the oldest samples that wait for %s are being dropped", target->options.name);
+    if (state.lost_rows > target->lost_rows)
+        target->overflowed_ms = tm_monotonic_ms(target->options.clock);
     target->waiting_bytes = state.waiting_bytes;
     target->lost_rows = state.lost_rows;
 }
@@ -324,12 +327,15 @@ void target_free(struct forward_target *target, int64_t deadline_ns)
 
 struct forward_health target_health(struct forward_target *target)
 {
-    struct forward_health health = {
-        .target = target->options.name, .waiting_bytes = target->waiting_bytes, .lost_rows = target->lost_rows};
+    int64_t now_ms = tm_monotonic_ms(target->options.clock);
+    struct forward_health health = {.target = target->options.name,
+                                    .waiting_bytes = target->waiting_bytes,
+                                    .overflowed_ago_ms =
+                                        target->lost_rows ? now_ms - target->overflowed_ms : INT64_MAX};
     pthread_mutex_lock(&target->lock);
     if (target->is_failing) {
-        int64_t failing_for_ms = tm_monotonic_ms(target->options.clock) - target->failing_since_ms;
-        health.failing_for_ms = TM_MAX(failing_for_ms, 1);
+        health.failing_for_ms = TM_MAX(now_ms - target->failing_since_ms, 1);
+        health.is_refusing = !target->writer.is_down;
         health.cause = target->trouble;
     }
     pthread_mutex_unlock(&target->lock);

@@ -1,7 +1,9 @@
 """--forward: to another collector, to Prometheus, and to targets that fail."""
 
+import http.server
 import os
 import signal
+import threading
 
 from harness import free_port, now_ms, parse_text, run, wait_for
 
@@ -130,6 +132,43 @@ def test_a_full_buffer_drops_the_oldest_and_counts_it(world):
     parent.start()
     wait_for(lambda: parent.value("last") == 1)
     assert parent.value("count(noise) or vector(0)") < edge.value("count(noise)") == 10_000
+
+
+def trouble(edge, words):
+    return wait_for(lambda: [f for f in edge.api("findings") if words in f["summary"]], words)[0]
+
+
+def test_an_overflow_makes_only_its_own_outage_critical(world):
+    parent = world.collector()
+    parent.stop()
+    edge = world.collector(forward=parent.url + WRITE, forward_buffer="64KiB",
+                           detect_interval="30ms", detect_after="3s")
+    for _ in range(20):
+        edge.push("".join(f'noise{{id="{os.urandom(32).hex()}"}} 1\n' for _ in range(500)))
+    assert trouble(edge, "has overflowed")["severity"] == "critical"
+    parent.start()
+    wait_for(lambda: not edge.api("findings"), "its end")
+    parent.stop()
+    edge.push("a 1")
+    assert trouble(edge, "wait in its buffer")["severity"] == "warning"
+
+
+class MimirAtItsLimit(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(400)
+        self.end_headers()
+        self.wfile.write(b"per-user series limit of 9 exceeded (err-mimir-max-series-per-user)")
+
+
+def test_samples_that_are_refused_for_good_are_not_said_to_wait(world):
+    with http.server.HTTPServer(("127.0.0.1", free_port()), MimirAtItsLimit) as mimir:
+        threading.Thread(target=mimir.serve_forever, args=[0.02], daemon=True).start()
+        edge = world.collector(forward=f"http://127.0.0.1:{mimir.server_port}/api/v1/push",
+                               detect_interval="30ms", detect_after="1s")
+        edge.push("a 1")
+        assert trouble(edge, "They are not sent again")["severity"] == "critical"
+        mimir.shutdown()
 
 
 def test_what_prometheus_refuses_is_counted_and_the_rest_arrives(world):
