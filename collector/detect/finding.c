@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/base/buffer.h"
 #include "common/base/map.h"
 #include "common/prom/label_filter.h"
 
@@ -61,6 +62,43 @@ enum tm_status finding_test(const struct finding *finding, struct selector selec
         const struct matcher *matcher = &selector.matchers[i];
         if (!tm_slice_is(matcher->name, LABEL_METRIC_NAME) || !tm_slice_starts_with(matcher->value, "tidemark_"))
             TM_TRY(matcher_test(matcher, finding_label(finding, matcher->name), matches, err));
+    }
+    return TM_OK;
+}
+
+/* A matcher must take one of the values, and one that is to leave out a single value must spell one. */
+static enum tm_status check_choice(struct matcher matcher, const char *what, const char *const *values, size_t count,
+                                   struct tm_error *err)
+{
+    struct tm_buffer known = {0};
+    bool is_known = matcher.op == MATCH_NOT_REGEX || (matcher.op == MATCH_NOT_EQUAL && matcher.value.len == 0);
+    matcher.op = matcher.op == MATCH_NOT_EQUAL ? MATCH_EQUAL : matcher.op;
+    for (size_t i = 0; i < count; i++) {
+        bool matches = false;
+        is_known |= matcher_test(&matcher, tm_slice_of(values[i]), &matches, NULL) == TM_OK && matches;
+        tm_buffer_printf(&known, "%s%s", i ? ", " : "", values[i]);
+    }
+    enum tm_status status = is_known ? TM_OK
+                                     : tm_fail(err, TM_INVALID, "unknown %s \"%.*s\": expected %s", what,
+                                               TM_SLICE_ARG(matcher.value), tm_buffer_text(&known));
+    tm_buffer_free(&known);
+    return status;
+}
+
+enum tm_status finding_parse_selector(struct tm_slice text, struct tm_arena *arena, struct selector *out,
+                                      struct tm_error *err)
+{
+    const char *kinds[FINDING_KINDS];
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        kinds[kind] = finding_kind_name(kind);
+    TM_TRY(selector_parse(text, arena, out, err));
+    for (const struct matcher *matcher = out->matchers; matcher < out->matchers + out->count; matcher++) {
+        bool names_kind = tm_slice_is(matcher->name, "kind") || (tm_slice_is(matcher->name, LABEL_METRIC_NAME) &&
+                                                                 !tm_slice_starts_with(matcher->value, "tidemark_"));
+        if (names_kind)
+            TM_TRY(check_choice(*matcher, "kind", kinds, FINDING_KINDS, err));
+        else if (tm_slice_is(matcher->name, "severity"))
+            TM_TRY(check_choice(*matcher, "severity", severities, SEVERITIES, err));
     }
     return TM_OK;
 }

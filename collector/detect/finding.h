@@ -52,9 +52,9 @@ struct finding {
     int64_t resolved_ms;          /* 0 while open */
     struct tm_slice first_labels; /* those of which its id is the hash, if it has gained some since; else empty */
     int sightings;                /* the passes running that have seen it at warning or above */
-    bool was_confirmed;           /* an earlier pass had enough of them to tell people */
-    const char *event;            /* a literal for its history, until that is saved; else NULL */
-    int64_t muted_by;             /* a mute's id, once mutes_mark() has looked */
+    int64_t heard_ms;  /* the last earlier pass in which it had enough of them to tell people, and no mute; or 0 */
+    const char *event; /* a literal for its history, until that is saved; else NULL */
+    int64_t muted_by;  /* a mute's id, once mutes_mark() has looked */
     struct examination examination;
 };
 
@@ -76,6 +76,9 @@ enum finding_kind finding_family(enum finding_kind kind);
 
 /* A label's value, where those count as labels. A label of such a name is reached as `exported_kind` and so on. */
 struct tm_slice finding_label(const struct finding *finding, struct tm_slice name);
+/* As selector_parse, but refuses one that no finding could ever match for a misspelt kind or severity. */
+enum tm_status finding_parse_selector(struct tm_slice text, struct tm_arena *arena, struct selector *out,
+                                      struct tm_error *err);
 /* Tests those. A selector's metric name may be a kind; that of one of Tidemark's series is passed over. */
 enum tm_status finding_test(const struct finding *finding, struct selector selector, bool *matches,
                             struct tm_error *err);

@@ -69,9 +69,7 @@ static bool keeps_piling(const struct pass *pass, const struct pile *pile, bool 
 {
     int64_t duration_ms = pile->last_rise_ms - pile->total.times_ms[0];
     bool steadily = pile->rises >= (stuck ? 2 : 4) && (stuck || pile->longest_pause_ms <= duration_ms / 2);
-    /* A pile of stuck copies is trouble for as long as they are there. */
-    bool lately = (stuck && pass_find_open(pass, pile->labels)) ||
-                  pass->now_ms - pile->last_rise_ms <= TM_MAX(3 * pile->longest_pause_ms, pass->after_ms / 2);
+    bool lately = pass->now_ms - pile->last_rise_ms <= TM_MAX(3 * pile->longest_pause_ms, pass->after_ms / 2);
     /* A rollout also starts copies one after another, but once on each host. */
     bool again_and_again = stuck || 2 * pile->host_rises >= 3 * pile->hosts_risen;
     return steadily && lately && again_and_again && duration_ms >= pass->after_ms / (stuck ? 3 : 1) &&
@@ -120,6 +118,17 @@ static void report(struct pass *pass, const struct pile *pile, bool stuck)
                                                    .combine = COMBINE_SUM}));
 }
 
+static bool is_stuck(const struct pass *pass, struct tm_slice labels)
+{
+    return pass_has_seen_within(pass, FINDING_SPINNING_AT_LIMIT, labels);
+}
+
+/* A pile of stuck copies is trouble for as long as they are there, though from afar its rise looks like one step. */
+static bool stands(const struct pass *pass, struct tm_slice labels)
+{
+    return pass_find_open(pass, labels) && is_stuck(pass, labels);
+}
+
 static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
 {
     struct question steps = copies_of(labels);
@@ -128,7 +137,7 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     /* So that the last step has the copies that run now. */
     steps.ends_at_time = true;
     struct pile pile = {.labels = labels};
-    bool stuck = pass_has_seen_within(pass, FINDING_SPINNING_AT_LIMIT, labels);
+    bool stuck = is_stuck(pass, labels);
     measure_total(&pile, readings_points(fleet_ask(pass->fleet, steps), labels));
     if (!(pile.gained >= (stuck ? LEAST_GAIN_IF_STUCK : LEAST_GAIN)))
         return;
@@ -136,7 +145,7 @@ static void judge(struct pass *pass, struct tm_slice labels, int64_t span_ms)
     const struct readings *counts = fleet_ask(pass->fleet, steps);
     steps.quantity = QUANTITY_STARTS;
     measure_hosts(&pile, counts, fleet_ask(pass->fleet, steps));
-    if (keeps_piling(pass, &pile, stuck))
+    if (stands(pass, labels) || keeps_piling(pass, &pile, stuck))
         report(pass, &pile, stuck);
 }
 
@@ -183,10 +192,11 @@ static void detect(struct pass *pass)
         age_ms *= 2;
     for (size_t i = 0; i < now->count; i++) {
         const struct readings *keep = reader->newest;
+        struct tm_slice labels = now->series[i].labels;
+        bool has_climbed = climbs[i].rises >= 2 || (climbs[i].rises && stands(pass, labels));
         /* The reporter's overflow group is many programs. */
-        if (climbs[i].rises >= 2 &&
-            !tm_slice_is(labels_get(now->series[i].labels, TM_SLICE(LABEL_PROGRAM)), PROGRAM_OTHER))
-            judge(pass, now->series[i].labels, climbs[i].span_ms);
+        if (has_climbed && !tm_slice_is(labels_get(labels, TM_SLICE(LABEL_PROGRAM)), PROGRAM_OTHER))
+            judge(pass, labels, climbs[i].span_ms);
         reader_release(reader, keep);
     }
 }

@@ -7,7 +7,7 @@ struct detect_rule {
     unsigned kinds;          /* a bit for each; 0: all */
     double min_growth_bytes; /* below 0: unset */
     int64_t warmup_ms;       /* likewise */
-    bool off;
+    bool has_off, off;
 };
 
 static enum tm_status parse_kinds(const char *text, unsigned *out, struct tm_error *err)
@@ -23,12 +23,24 @@ static enum tm_status parse_kinds(const char *text, unsigned *out, struct tm_err
     return TM_OK;
 }
 
+/* A section steers the detector, so it is applied before there is a finding. */
+static enum tm_status parse_match(const char *text, struct tm_arena *arena, struct selector *out, struct tm_error *err)
+{
+    TM_TRY(finding_parse_selector(tm_slice_of(text), arena, out, err));
+    for (const struct matcher *matcher = out->matchers; matcher < out->matchers + out->count; matcher++)
+        if (tm_slice_is(matcher->name, "severity") || tm_slice_is(matcher->name, "id"))
+            return tm_fail(err, TM_INVALID, "a section goes by labels and kind; only a mute can go by %.*s",
+                           TM_SLICE_ARG(matcher->name));
+    return TM_OK;
+}
+
 static enum tm_status parse_rule(const struct detect_section *section, struct tm_arena *arena, struct detect_rule *out,
                                  struct tm_error *err)
 {
-    *out = (struct detect_rule){.min_growth_bytes = -1, .warmup_ms = -1, .off = section->off};
+    *out =
+        (struct detect_rule){.min_growth_bytes = -1, .warmup_ms = -1, .has_off = section->has_off, .off = section->off};
     if (section->match)
-        TM_TRY(selector_parse(tm_slice_of(section->match), arena, &out->selector, err));
+        TM_TRY(parse_match(section->match, arena, &out->selector, err));
     if (section->warmup)
         TM_TRY(tm_parse_duration(tm_slice_of(section->warmup), &out->warmup_ms, err));
     if (section->min_growth) {
@@ -97,6 +109,7 @@ const struct flag detect_section_keys[] = {
     {.name = "off",
      .type = FLAG_SWITCH,
      .offset = offsetof(struct detect_section, off),
+     .given_offset = offsetof(struct detect_section, has_off),
      .help = "Open no such findings."},
     {0},
 };
@@ -131,7 +144,8 @@ enum tm_status detect_rules_apply(const struct detect_rules *rules, enum finding
             TM_TRY(finding_test(&(struct finding){.kind = kind, .labels = labels}, rule->selector, &matches, err));
         if (!matches)
             continue;
-        tuning->off |= rule->off;
+        if (rule->has_off)
+            tuning->off = rule->off;
         if (rule->min_growth_bytes >= 0)
             tuning->min_growth_bytes = rule->min_growth_bytes;
         if (rule->warmup_ms >= 0)

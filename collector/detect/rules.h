@@ -12,6 +12,7 @@ struct detect_section {
     const char *min_growth;
     const char *warmup;
     bool off;
+    bool has_off;
 };
 
 extern const struct flag detect_section_keys[];

@@ -174,11 +174,12 @@ static bool settle_findings(const struct ledger_pass *pass, struct ledger *after
     size_t kept = 0;
     for (size_t i = 0; i < after->findings.count; i++) {
         struct finding finding = after->findings.items[i];
-        finding.was_confirmed |= finding.sightings >= LIFECYCLE_CONFIRMED;
+        if (finding.sightings >= LIFECYCLE_CONFIRMED && !finding.muted_by)
+            finding.heard_ms = pass->now_ms;
         finding.examination.is_news = false;
         finding.muted_by = 0;
         bool is_recent = llabs(pass->now_ms - finding.resolved_ms) < ledger_memory_ms(pass->after_ms);
-        if (finding.resolved_ms && !finding.event && !(finding.was_confirmed && is_recent))
+        if (finding.resolved_ms && !finding.event && !(finding.heard_ms && is_recent))
             continue;
         if (!move_finding(&finding, &after->arena))
             return false;
@@ -205,6 +206,7 @@ static enum tm_status advance(const struct ledger *before, const struct ledger_p
         mutes_mark(pass->mutes, after->findings);
         struct notices_pass telling = {.now_ms = pass->now_ms,
                                        .memory_ms = ledger_memory_ms(pass->after_ms),
+                                       .calm_ms = 4 * pass->after_ms,
                                        .audience = pass->audience,
                                        .keeps_forgotten = before->is_unsaved};
         TM_TRY(notices_advance(before->notices, after->findings, &telling, &after->arena, &after->notices, err));

@@ -51,13 +51,13 @@ struct finding lifecycle_seen(const struct finding *before, struct finding seen,
     seen.sightings = seen.severity > SEVERITY_INFO;
     seen.event = "opened";
     seen.first_labels = (struct tm_slice){0};
-    seen.was_confirmed = false;
+    seen.heard_ms = 0;
     if (!before)
         return seen;
     if (strcmp(seen.id.text, before->id.text) != 0) {
         seen.id = before->id;
         seen.first_labels = before->first_labels.len ? before->first_labels : before->labels;
     }
-    seen.was_confirmed = before->was_confirmed;
+    seen.heard_ms = before->heard_ms;
     return before->resolved_ms ? seen : persist(*before, seen, now_ms, hold_ms);
 }

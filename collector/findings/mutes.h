@@ -38,7 +38,3 @@ void mutes_mark(struct mute_list mutes, struct finding_list findings);
 
 /* An object. */
 void mute_write_json(const struct mute *mute, struct tm_json *json);
-
-/* As selector_parse, but refuses one that no finding could ever match for a misspelt kind or severity. */
-enum tm_status findings_parse_selector(struct tm_slice text, struct tm_arena *arena, struct selector *out,
-                                       struct tm_error *err);

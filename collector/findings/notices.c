@@ -50,21 +50,23 @@ static void tell_webhook(struct telling *telling, struct notice *notice, const s
 
 struct members_news {
     bool is_confirmed;              /* one is, now */
-    bool was_confirmed;             /* one was, in an earlier pass */
-    const struct finding *newcomer; /* the most urgent that is confirmed for the first time */
+    bool was_heard;                 /* one was, in an earlier pass and without a mute */
+    const struct finding *newcomer; /* the most urgent that is confirmed and that people have not heard of */
     bool has_answer;                /* a reporter has just said where one's growth comes from */
 };
 
-static struct members_news survey(const struct finding_group *group)
+static struct members_news survey(const struct finding_group *group, int64_t told_ms)
 {
     struct members_news news = {0};
     for (size_t i = 0; i < group->members.count; i++) {
         const struct finding *member = &group->members.items[i];
         bool is_confirmed = member->sightings >= LIFECYCLE_CONFIRMED;
+        /* What people heard of a host before this alert began has ended for them. */
+        bool was_heard = member->heard_ms && (!group->is_about_hosts || member->heard_ms >= told_ms);
         news.is_confirmed |= is_confirmed;
-        news.was_confirmed |= member->was_confirmed;
+        news.was_heard |= was_heard;
         news.has_answer |= member->examination.is_news;
-        if (is_confirmed && !member->was_confirmed && !news.newcomer)
+        if (is_confirmed && !was_heard && !news.newcomer)
             news.newcomer = member;
     }
     return news;
@@ -75,9 +77,9 @@ static const char *event_of(const struct notice *notice, const struct finding_gr
 {
     if (notice->state == NOTICE_FORGOTTEN || notice->state == NOTICE_ENDED)
         return news.is_confirmed ? "opened" : NULL;
-    if (notice->state == NOTICE_MUTED && news.newcomer)
-        return "opened";
-    if (group->members.items[0].severity > notice->severity && (notice->state == NOTICE_TOLD || news.was_confirmed))
+    if (notice->state == NOTICE_MUTED && !news.was_heard)
+        return news.newcomer ? "opened" : NULL;
+    if (group->members.items[0].severity > notice->severity)
         return "escalated";
     /* Whole hosts have only their kind of trouble in common, and one that is down for weeks must not hide the next. */
     if (news.newcomer && group->is_about_hosts)
@@ -85,30 +87,44 @@ static const char *event_of(const struct notice *notice, const struct finding_gr
     return news.has_answer ? "explained" : NULL;
 }
 
+/* A cause that stayed at its worst could not tell of its next crisis. One that followed at once would tell of each
+ * swing. */
+static bool has_calmed(struct notice *notice, enum severity severity, const struct notices_pass *pass)
+{
+    if (severity >= notice->severity)
+        notice->milder_ms = 0;
+    else if (!notice->milder_ms || notice->milder_ms > pass->now_ms)
+        notice->milder_ms = pass->now_ms;
+    return notice->milder_ms && pass->now_ms - notice->milder_ms >= pass->calm_ms;
+}
+
 static void still_open(struct telling *telling, const struct finding_group *group, struct notice *notice)
 {
     const struct notices_pass *pass = telling->pass;
+    notice->told_ms = TM_MIN(notice->told_ms, pass->now_ms); /* the clock may have been set back */
     const struct notice before = *notice;
-    struct members_news news = survey(group);
+    struct members_news news = survey(group, before.told_ms);
     const char *event = event_of(notice, group, news);
-    if (!event && before.state != NOTICE_TOLD && !(before.state == NOTICE_MUTED && news.was_confirmed))
+    if (!event && before.state != NOTICE_TOLD && !(before.state == NOTICE_MUTED && news.was_heard))
         return;
 
+    enum severity severity = TM_MAX(group->members.items[0].severity, SEVERITY_WARNING);
     bool is_opening = event && strcmp(event, "opened") == 0;
-    bool is_new_alert = is_opening || group->members.items[0].severity > before.severity;
+    bool is_new_alert = has_calmed(notice, severity, pass) || is_opening || severity > before.severity;
     if (before.state == NOTICE_ENDED && before.away_ms)
         notice->hold_ms = TM_MIN(2 * (pass->now_ms - before.away_ms), pass->memory_ms / 2);
     notice->state = NOTICE_TOLD;
     notice->away_ms = 0;
     notice->told_ms = is_opening ? pass->now_ms : before.told_ms;
     if (is_new_alert) {
-        notice->severity = group->members.items[0].severity;
+        notice->severity = severity;
+        notice->milder_ms = 0;
         message_alert_labels(group, pass->audience, &telling->text);
         notice->alert_labels = take_text(telling);
     }
     message_alert(group, notice->alert_labels, pass->audience, &telling->text);
     notice->alert = take_text(telling);
-    if (event || before.state == NOTICE_MUTED)
+    if (event || is_new_alert || before.state == NOTICE_MUTED)
         tell_alertmanager(telling, notice, is_new_alert && before.state == NOTICE_TOLD ? before.alert : NULL,
                           notice->alert);
     if (!event)
@@ -151,6 +167,7 @@ static void now_away(struct telling *telling, const struct finding_group *group,
         notice->state = NOTICE_FORGOTTEN;
         return;
     }
+    notice->milder_ms = 0;
     if (!notice->away_ms || notice->away_ms > now_ms)
         notice->away_ms = now_ms;
     if (notice->state == NOTICE_TOLD && now_ms - notice->away_ms >= notice->hold_ms) {
@@ -196,7 +213,7 @@ static void settle(struct telling *telling, struct finding_groups groups, enum s
     for (const struct finding_group *group = groups.items; group < groups.items + groups.count; group++) {
         struct tm_slice cause = tm_slice_of(group->id.text);
         if (standing == STANDING_HEARD && tm_map_find(&telling->causes, cause) == TM_MAP_NONE &&
-            survey(group).is_confirmed)
+            survey(group, 0).is_confirmed)
             add_notice(telling, (struct notice){.cause = group->id});
         size_t at = tm_map_find(&telling->causes, cause);
         if (at == TM_MAP_NONE || telling->is_settled[at])

@@ -17,7 +17,8 @@ enum notice_state { NOTICE_FORGOTTEN, NOTICE_TOLD, NOTICE_MUTED, NOTICE_ENDED, N
 struct notice {
     struct finding_id cause;
     enum notice_state state;
-    enum severity severity; /* the highest that was told */
+    enum severity severity; /* as it was told */
+    int64_t milder_ms;      /* since when it has been open but milder than that, or 0 */
     int64_t told_ms;
     int64_t away_ms; /* since when it has had no open finding, or 0 */
     int64_t hold_ms; /* for how long it must be away before that is told */
@@ -34,6 +35,7 @@ struct notice_list {
 struct notices_pass {
     int64_t now_ms;
     int64_t memory_ms; /* for how long an ended cause is remembered */
+    int64_t calm_ms;   /* for how long a cause must be milder before it can escalate again */
     const struct audience *audience;
     bool keeps_forgotten; /* because the database has yet to forget them */
 };

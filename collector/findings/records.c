@@ -12,9 +12,9 @@ enum { ROWS_A_TRANSACTION = 100 };
 #define COLUMNS                                                                                            \
     "id, kind, labels, severity, summary, advice, command, evidence, chart, seconds_to_limit, processes, " \
     "since_ms, opened_ms, updated_ms, fading_ms, resolved_ms, "                                            \
-    "outlook, first_labels, sightings, was_confirmed, why, why_sentence"
+    "outlook, first_labels, sightings, heard_ms, why, why_sentence"
 
-#define NOTICE_COLUMNS "cause, state, severity, told_ms, alert_labels, alert, away_ms, hold_ms"
+#define NOTICE_COLUMNS "cause, state, severity, told_ms, alert_labels, alert, away_ms, hold_ms, milder_ms"
 
 static const char *const notice_states[NOTICE_STATES] = {
     [NOTICE_FORGOTTEN] = "", [NOTICE_TOLD] = "told", [NOTICE_MUTED] = "muted", [NOTICE_ENDED] = "ended"};
@@ -39,7 +39,7 @@ static bool read_finding(struct rows *rows, sqlite3_stmt *stmt, void *item)
     finding->outlook = rows_copy(rows, stmt, 16).ptr;
     finding->first_labels = rows_copy(rows, stmt, 17);
     finding->sightings = sqlite3_column_int(stmt, 18);
-    finding->was_confirmed = sqlite3_column_int(stmt, 19);
+    finding->heard_ms = sqlite3_column_int64(stmt, 19);
     finding->examination.member = rows_copy(rows, stmt, 20).ptr;
     finding->examination.sentence = rows_copy(rows, stmt, 21).ptr;
     /* A later version may have written kinds that this one does not know. */
@@ -69,6 +69,7 @@ static bool read_notice(struct rows *rows, sqlite3_stmt *stmt, void *item)
     notice->alert = rows_copy(rows, stmt, 5).ptr;
     notice->away_ms = sqlite3_column_int64(stmt, 6);
     notice->hold_ms = sqlite3_column_int64(stmt, 7);
+    notice->milder_ms = sqlite3_column_int64(stmt, 8);
     return severity_parse(db_column(stmt, 2), &notice->severity);
 }
 
@@ -150,7 +151,7 @@ static enum tm_status save_finding(sqlite3 *sql, const struct finding *f, struct
                   "ttbttttttdiiiiiitbiitt", f->id.text, finding_kind_name(f->kind), f->labels,
                   severity_name(f->severity), f->summary, f->advice, f->command, f->evidence, f->chart,
                   f->seconds_to_limit, f->processes, f->since_ms, f->opened_ms, f->updated_ms, f->fading_ms,
-                  f->resolved_ms, f->outlook, f->first_labels, (int64_t)f->sightings, (int64_t)f->was_confirmed,
+                  f->resolved_ms, f->outlook, f->first_labels, (int64_t)f->sightings, f->heard_ms,
                   f->examination.member, f->examination.sentence));
     return f->event ? save_event(sql, f, err) : TM_OK;
 }
@@ -197,9 +198,9 @@ static enum tm_status save_notices(sqlite3 *sql, void *context, struct tm_error 
         if (n->state == NOTICE_FORGOTTEN)
             TM_TRY(db_run(sql, err, "DELETE FROM notice WHERE cause = ?", "t", n->cause.text));
         else
-            TM_TRY(db_run(sql, err, "REPLACE INTO notice (" NOTICE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?)", "tttittii",
+            TM_TRY(db_run(sql, err, "REPLACE INTO notice (" NOTICE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?)", "tttittiii",
                           n->cause.text, notice_states[n->state], severity_name(n->severity), n->told_ms,
-                          n->alert_labels, n->alert, n->away_ms, n->hold_ms));
+                          n->alert_labels, n->alert, n->away_ms, n->hold_ms, n->milder_ms));
         TM_TRY(notifier_store(batch->notifier, sql, &n->news, batch->now_ms, err));
     }
     return TM_OK;

@@ -5,9 +5,12 @@ import subprocess
 
 import pytest
 
-from harness import STALE, now_ms, parse_text, require, wait_for
+from harness import STALE, now_ms, parse_text, require, run, wait_for
 from harness.backfill import DAY, HOUR, MIB, after_passes, backfill, history, own_figure
 from harness.webhook import serving_webhook
+
+SPINNING = {"address_limit_bytes": 900 * MIB, "virtual_bytes": 899 * MIB,
+            "cpu_seconds_total": lambda t: t, "page_faults_total": 77}
 
 
 @pytest.fixture
@@ -40,9 +43,7 @@ def stuck_copies(user, count, hosts):
             series.append(history(name, labels, lambda t: sum(t > b for b in born), DAY, 300))
         for pid in range(host, count, hosts):
             series += [history(f"process_{name}", labels | {"pid": 1000 + pid}, value, HOUR, 300)
-                       for name, value in {
-                           "address_limit_bytes": 900 * MIB, "virtual_bytes": 899 * MIB,
-                           "cpu_seconds_total": lambda t: t, "page_faults_total": 77}.items()]
+                       for name, value in SPINNING.items()]
     return series
 
 
@@ -95,6 +96,21 @@ def test_a_notification_is_retried_through_a_restart(collector, hook):
     wait_for(lambda: hook.bodies, "delivery")
     after_passes(collector, 2)
     assert hook.bodies == hook.refused[:1]
+
+
+def test_a_mended_address_gets_what_waited_and_a_sound_one_gets_nothing_twice(world, hook):
+    with serving_webhook() as wrong, serving_webhook() as mended:
+        wrong.status = 404
+        first = world.collector("--notify", wrong.url, "--notify", hook.url, detect_interval="30ms")
+        first.write([leak()])
+        wait_for(lambda: wrong.refused and own_figure(first, "notifications_sent_total"), "tries")
+        first.stop()
+        for urls in [hook.url], [hook.url, mended.url]:
+            collector = world.collector(*(f"--notify={url}" for url in urls), db=first.db,
+                                        detect_interval="30ms")
+            after_passes(collector, 2)
+            collector.stop()
+        assert mended.bodies == hook.bodies == wrong.refused[:1]
 
 
 def test_a_notification_refused_for_good_blocks_no_later_one(collector, hook):
@@ -158,6 +174,39 @@ def test_detect_sections_tune_findings_and_are_reread(world):
     collector.signal(signal.SIGHUP)
     wait_for(lambda: [f["labels"]["program"] for f in collector.api("findings")] == ["off"],
              "the new sections")
+
+
+def test_a_later_section_turns_findings_on_again(world):
+    config = world.folder / "collector.ini"
+    config.write_text('[detect a]\noff = true\n[detect b]\nmatch = {program="on"}\noff = false\n'
+                      '[detect c]\nwarmup = 1h\n')
+    collector = world.collector(detect_interval="30ms", config=config)
+    backfill(collector, [leak(program="on"), leak(program="off")])
+    assert [f["labels"]["program"] for f in after_passes(collector)] == ["on"]
+
+
+@pytest.mark.parametrize("match, cause", [
+    ('{severity="info"}', "only a mute can go by severity"),
+    ('{id="1"}', "only a mute can go by id"), ('{kind="leek"}', 'unknown kind "leek"')])
+def test_a_section_that_cannot_mean_what_it_says_is_refused(tmp_path, match, cause):
+    config = tmp_path / "collector.ini"
+    config.write_text(f"[detect a]\nmatch = {match}\noff = true\n")
+    result = run("tidemark-collector", "--config", config, "--db", tmp_path / "unused.db")
+    assert result.returncode == 2 and cause in result.stderr
+
+
+def test_a_pile_of_stuck_copies_stays_open_while_they_spin(collector):
+    labels, span = {"host": "a", "user": "u", "program": "bot"}, 12 * HOUR
+    born = [HOUR + 900 * copy for copy in range(4)]
+    series = [history("program_processes", labels, lambda t: sum(t > b for b in born) or None,
+                      span)]
+    for pid, birth in enumerate(born):
+        series += [history(f"process_{name}", labels | {"pid": 100 + pid}, value, span - birth)
+                   for name, value in SPINNING.items()]
+    backfill(collector, series)
+    told = collector.api("backtest", start=now_ms() / 1000 - span, step="5m",
+                         **{"match[]": '{kind="pile_up"}'})
+    assert [body["event"] for body in told] == ["opened"]
 
 
 def test_findings_are_series_that_promtool_accepts(collector):

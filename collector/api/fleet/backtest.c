@@ -63,7 +63,7 @@ static enum tm_status parse_selectors(struct api_call *call, struct backtest_req
     for (size_t cursor = 0; api_next(call, "match[]", &cursor, &text); request->selector_count++) {
         if (request->selector_count == MAX_SELECTORS)
             return tm_fail(err, TM_INVALID, "match[]: over the limit of %d selectors", MAX_SELECTORS);
-        enum tm_status status = findings_parse_selector(text, call->arena, &selectors[request->selector_count], err);
+        enum tm_status status = finding_parse_selector(text, call->arena, &selectors[request->selector_count], err);
         if (status != TM_OK)
             return tm_wrap(err, status, "match[]");
     }

@@ -39,7 +39,7 @@ static enum tm_status keep_matching(struct api_call *call, struct finding_list *
     struct tm_slice text;
     for (size_t cursor = 0; api_next(call, "match[]", &cursor, &text); narrowed = true) {
         struct selector selector;
-        enum tm_status status = findings_parse_selector(text, call->arena, &selector, err);
+        enum tm_status status = finding_parse_selector(text, call->arena, &selector, err);
         if (status != TM_OK)
             return tm_wrap(err, status, "match[]");
         for (size_t i = kept; i < findings->count; i++) {

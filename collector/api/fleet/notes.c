@@ -123,7 +123,7 @@ static enum tm_status add_mute(struct api_call *call, json_t *body, struct tm_er
 {
     struct mute mute = {.created_ms = findings_guarded_ms(call->api->findings), .until_ms = -1};
     TM_TRY(check_fields(body, "match, until, comment", err));
-    TM_TRY(match_field(call, body, findings_parse_selector, &mute.match, err));
+    TM_TRY(match_field(call, body, finding_parse_selector, &mute.match, err));
     TM_TRY(time_field(body, "until", &mute.created_ms, &mute.until_ms, err));
     TM_TRY(text_field(body, "comment", MAX_TEXT_BYTES, &mute.comment, err));
     if (mute.match.len == 0)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "collector/findings/notify/receivers.h"
 #include "common/base/log.h"
-#include "common/base/map.h"
 #include "common/net/fetch.h"
 
 enum {
@@ -240,7 +240,7 @@ enum tm_status courier_open(const struct courier_options *options, struct courie
     courier->db = options->db;
     courier->channel = options->channel;
     courier->url = is_whole ? strdup(options->url) : tm_fetch_join(options->url, alerts_path);
-    courier->target = (int64_t)(tm_hash(tm_slice_of(options->url), options->channel) >> 1);
+    courier->target = receiver_target(options->channel, options->url);
     snprintf(courier->name, sizeof courier->name, "%s %zu", is_webhook ? "webhook" : "alertmanager", options->number);
     courier->fetch = tm_fetch_new();
     STAILQ_INIT(&courier->waiting);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "collector/findings/notify/courier.h"
+#include "collector/findings/notify/receivers.h"
+#include "common/base/log.h"
 
 struct notifier {
     size_t count;
@@ -32,6 +34,9 @@ enum tm_status notifier_open(const struct notifier_options *options, struct noti
     struct notifier *notifier = calloc(1, sizeof *notifier + most * sizeof(struct courier *));
     if (!notifier)
         return tm_fail_memory(err);
+    struct tm_error failure;
+    if (receivers_replace(options->db, options->urls, &failure) != TM_OK)
+        tm_log("cannot note the addresses to notify: %s", failure.message);
     enum tm_status status = TM_OK;
     for (enum channel channel = 0; status == TM_OK && channel < CHANNELS; channel++)
         status = add_couriers(notifier, options, channel, err);

@@ -38,10 +38,12 @@ static int tear_down(void **state)
     return 0;
 }
 
-/* From such as leak{host="a",program="p"}. */
-static struct finding warning_of(struct world *world, const char *text)
+/* From such as leak{host="a",program="p"}. It is a warning, or critical after a '!'. */
+static struct finding finding_of(struct world *world, const char *text)
 {
-    struct finding finding = {.severity = SEVERITY_WARNING,
+    bool is_critical = *text == '!';
+    text += is_critical;
+    struct finding finding = {.severity = is_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING,
                               .summary = "It grows.",
                               .outlook = "It runs out soon.",
                               .advice = "",
@@ -76,7 +78,7 @@ static void passes_see(struct world *world, int passes, const char *const *texts
                                    .mutes = {&world->mute, world->mute.id != 0},
                                    .audience = &world->audience};
         for (; texts[pass.seen.count]; pass.seen.count++)
-            seen[pass.seen.count] = warning_of(world, texts[pass.seen.count]);
+            seen[pass.seen.count] = finding_of(world, texts[pass.seen.count]);
         assert_int_equal(ledger_advance(&world->ledger, &pass, &after, NULL), TM_OK);
         ledger_release(&world->ledger);
         world->ledger = after;
@@ -95,6 +97,8 @@ static void passes_see(struct world *world, int passes, const char *const *texts
 #define SEE(passes, ...) passes_see(world, (passes), (const char *const[]){__VA_ARGS__, NULL})
 #define ASSERT_TOLD(events) assert_string_equal(tm_buffer_text(&world->told), (events))
 #define APP "leak{host='a',program='app'}"
+#define SILENT_A "host_silent{host='a'}"
+#define SILENT_B "host_silent{host='b'}"
 
 static void given_mute(struct world *world, const char *match)
 {
@@ -134,21 +138,68 @@ static void a_further_host_is_news_only_for_trouble_of_whole_hosts(void **state)
     SEE(5, APP);
     SEE(5, APP, "leak{host='b',program='app'}");
     ASSERT_TOLD("opened");
-    SEE(5, APP, "host_silent{host='a'}");
-    SEE(5, APP, "host_silent{host='a'}", "host_silent{host='b'}");
+    SEE(5, APP, SILENT_A);
+    SEE(5, APP, SILENT_A, SILENT_B);
     ASSERT_TOLD("opened opened spread");
 }
 
 static void the_next_outage_is_told_while_the_first_is_muted(void **state)
 {
     struct world *world = *state;
-    SEE(5, "host_silent{host='a'}");
+    SEE(5, SILENT_A);
     given_mute(world, "{host='a'}");
-    SEE(5, "host_silent{host='a'}");
-    SEE(1, "host_silent{host='a'}", "host_silent{host='b'}");
+    SEE(5, SILENT_A);
+    SEE(1, SILENT_A, SILENT_B);
     assert_int_equal(world->ledger.notices.items[0].state, NOTICE_MUTED);
-    SEE(5, "host_silent{host='a'}", "host_silent{host='b'}");
+    SEE(5, SILENT_A, SILENT_B);
     ASSERT_TOLD("opened opened");
+}
+
+static void a_host_that_was_told_as_back_is_named_when_it_fails_again(void **state)
+{
+    struct world *world = *state;
+    SEE(20, SILENT_A);
+    SEE(12 * 60, NULL);
+    SEE(20, SILENT_B);
+    SEE(6 * 60, NULL);
+    ASSERT_TOLD("opened resolved opened");
+    SEE(2, SILENT_A);
+    ASSERT_TOLD("opened resolved opened spread");
+    assert_non_null(strstr(world->ledger.notices.items[0].news.bodies[CHANNEL_WEBHOOK], "\"hosts\":[\"a\"]"));
+    for (int i = 0; i < 5; i++) {
+        SEE(30, NULL);
+        SEE(30, SILENT_A, SILENT_B);
+    }
+    world->now_ms -= TM_DAYS(1);
+    SEE(30, SILENT_A, SILENT_B);
+    ASSERT_TOLD("opened resolved opened spread");
+}
+
+static void a_host_that_fails_under_a_mute_is_named_when_that_ends(void **state)
+{
+    struct world *world = *state;
+    given_mute(world, "{host='b'}");
+    SEE(5, SILENT_A);
+    SEE(60, SILENT_A, SILENT_B);
+    ASSERT_TOLD("opened");
+    world->mute.id = 0;
+    SEE(5, SILENT_A, SILENT_B);
+    ASSERT_TOLD("opened spread");
+}
+
+static void a_cause_escalates_again_once_it_has_long_been_milder(void **state)
+{
+    struct world *world = *state;
+    SEE(5, APP);
+    for (int i = 0; i < 5; i++) {
+        SEE(20, "!" APP);
+        SEE(90, APP);
+    }
+    ASSERT_TOLD("opened escalated");
+    SEE(60, APP);
+    assert_non_null(strstr(world->ledger.notices.items[0].alert, "\"severity\":\"warning\""));
+    SEE(5, APP, "!leak{host='b',program='app'}");
+    ASSERT_TOLD("opened escalated escalated");
 }
 
 static void a_finding_carries_on_when_it_gains_a_unit(void **state)
@@ -212,6 +263,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_cause_that_comes_and_goes_becomes_one_alert, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_further_host_is_news_only_for_trouble_of_whole_hosts, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_next_outage_is_told_while_the_first_is_muted, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_host_that_was_told_as_back_is_named_when_it_fails_again, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_host_that_fails_under_a_mute_is_named_when_that_ends, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_cause_escalates_again_once_it_has_long_been_milder, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_finding_carries_on_when_it_gains_a_unit, set_up, tear_down),
         cmocka_unit_test_setup_teardown(no_two_findings_share_an_id_and_a_host_is_no_container, set_up, tear_down),
         cmocka_unit_test_setup_teardown(what_has_resolved_has_no_countdown, set_up, tear_down),
