@@ -3,10 +3,34 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* SQLite cannot be asked to stop in the middle of a copy, so a signal's handler needs the names. */
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+static char unfinished[2][PATH_MAX];
+static const int ending_signals[] = {SIGHUP, SIGINT, SIGTERM};
+
+static void remove_unfinished(int number)
+{
+    for (size_t i = 0; i < TM_COUNT(unfinished); i++)
+        unlink(unfinished[i]);
+    (void)raise(number);
+}
+
+/* A signal that is ignored, as under nohup, or that has a handler, stays so. */
+static void swap_handlers(void (*from)(int), void (*to)(int))
+{
+    for (size_t i = 0; i < TM_COUNT(ending_signals); i++) {
+        struct sigaction old;
+        if (sigaction(ending_signals[i], NULL, &old) == 0 && old.sa_handler == from)
+            sigaction(ending_signals[i], &(struct sigaction){.sa_handler = to, .sa_flags = (int)SA_RESETHAND}, NULL);
+    }
+}
 
 static enum tm_status copy_pages(sqlite3 *source, void *copy, struct tm_error *err)
 {
@@ -59,6 +83,9 @@ enum tm_status db_make_copy(const char *path, db_fill *fill, void *context, stru
     if (!partial)
         return tm_fail_memory(err);
     int fd = mkstemp(partial);
+    snprintf(unfinished[0], sizeof unfinished[0], "%s", partial);
+    snprintf(unfinished[1], sizeof unfinished[1], "%s-journal", partial);
+    swap_handlers(SIG_DFL, remove_unfinished);
     enum tm_status status = fd >= 0 ? fill(partial, context, err) : tm_fail(err, TM_IO, "%s", strerror(errno));
     if (status == TM_OK)
         status = compact(partial, err);
@@ -68,6 +95,7 @@ enum tm_status db_make_copy(const char *path, db_fill *fill, void *context, stru
         unlink(partial);
     if (status == TM_OK)
         status = put_in_place(partial, path, err);
+    swap_handlers(remove_unfinished, SIG_DFL);
     sqlite3_free(partial);
     return status == TM_OK ? TM_OK : tm_wrap(err, status, "%s", path);
 }

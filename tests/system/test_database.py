@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -196,3 +197,15 @@ def test_a_backup_of_a_running_collector_opens_whole(world, half_sealed, tmp_pat
     assert [tidemark("check", db).returncode for db in (half_sealed.db, copy)] == [0, 0]
     assert list(copy.parent.iterdir()) == [copy]
     assert world.collector(db=copy, retention=0).export("size") == half_sealed.export("size")
+
+
+def test_a_backup_that_is_stopped_leaves_nothing(world, tmp_path):
+    collector = world.collector()
+    collector.stop()
+    execute(collector.db, "REPLACE INTO setting VALUES ('ballast', zeroblob(200000000))")
+    folder = tmp_path / "copies"
+    folder.mkdir()
+    with subprocess.Popen([program("tidemark"), "backup", collector.db, folder / "copy"]) as backup:
+        wait_for(lambda: list(folder.glob("*-journal")), "the copy to begin", interval=0.001)
+        backup.terminate()
+    assert backup.returncode == -signal.SIGTERM and not list(folder.iterdir())
