@@ -3,12 +3,20 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/when.h"
+#include "common/base/clock.h"
 #include "common/base/map.h"
 #include "common/text/number.h"
 
+#include <ctype.h>
 #include <math.h>
 
-enum { RANGE_POINTS = 40 };
+enum {
+    RANGE_POINTS = 40,
+    /* A table's min and max come from closer points, within these bounds. */
+    CLOSEST_STEP_MS = 10 * 1000,
+    MOST_POINTS_A_SERIES = 11000,
+    MOST_POINTS = 200000,
+};
 
 struct query_config {
     struct client_config client;
@@ -38,24 +46,42 @@ static const struct flag query_flags[] = {
 
 enum unit { UNIT_EXACT, UNIT_NUMBER, UNIT_BYTES, UNIT_BYTES_PER_SECOND };
 
+static struct tm_slice take_name(struct tm_slice *rest)
+{
+    size_t length = 0;
+    while (length < rest->len && (isalnum((unsigned char)rest->ptr[length]) || rest->ptr[length] == '_'))
+        length++;
+    return tm_slice_take(rest, TM_MAX(length, (size_t)1));
+}
+
+static bool changes_unit(struct tm_slice name)
+{
+    static const char *const changers[] = {"/",      "*",       "^",      "count", "count_values", "bool",
+                                           "absent", "changes", "resets", "group", "timestamp",    "log2",
+                                           "log10",  "ln",      "sqrt",   "sgn",   "stdvar",       "present"};
+    if (tm_slice_ends_with(name, "_over_time"))
+        name.len -= strlen("_over_time");
+    for (size_t i = 0; i < TM_COUNT(changers); i++)
+        if (tm_slice_is_ignoring_case(name, changers[i]))
+            return true;
+    return tm_slice_ends_with(name, "_bytes_count") || tm_slice_ends_with(name, "_bytes_bucket");
+}
+
 /* PromQL has no units, so this goes by names, and gives up on whatever may have changed the unit. */
 static enum unit unit_of(struct tm_slice expression, struct tm_slice metric)
 {
-    static const char *const unit_changers[] = {"/",       "*",      "^",      "count",     "bool", "absent",
-                                                "changes", "resets", "group",  "timestamp", "log",  "ln(",
-                                                "sqrt",    "sgn",    "stdvar", "present"};
     if (metric.len)
         return tm_slice_ends_with(metric, "_bytes") || tm_slice_ends_with(metric, "_bytes_total") ? UNIT_BYTES
                                                                                                   : UNIT_NUMBER;
     bool bytes = false, rate = false;
     while (expression.len) {
-        struct tm_slice outside = tm_slice_take_until(&expression, '{');
-        tm_slice_take_until(&expression, '}');
-        for (size_t i = 0; i < TM_COUNT(unit_changers); i++)
-            if (tm_slice_contains(outside, unit_changers[i]))
-                return UNIT_NUMBER;
-        bytes |= tm_slice_contains(outside, "_bytes");
-        rate |= tm_slice_contains(outside, "rate(") || tm_slice_contains(outside, "deriv(");
+        struct tm_slice name = take_name(&expression);
+        if (tm_slice_is(name, "{"))
+            tm_slice_take_until(&expression, '}');
+        if (changes_unit(name))
+            return UNIT_NUMBER;
+        bytes |= tm_slice_contains(name, "_bytes");
+        rate |= tm_slice_is(name, "rate") || tm_slice_is(name, "irate") || tm_slice_is(name, "deriv");
     }
     return !bytes ? UNIT_NUMBER : rate ? UNIT_BYTES_PER_SECOND : UNIT_BYTES;
 }
@@ -150,23 +176,50 @@ static enum tm_status print_series(const json_t *result, const struct flags *fla
     return listing_print(&listing, stdout, err);
 }
 
+static enum tm_status ask_range(struct client *client, const char *expression, int64_t start_ms, int64_t end_ms,
+                                int64_t step_ms, json_t **data, struct tm_error *err)
+{
+    client_parameter(client, "query", expression);
+    client_time_parameter(client, "start", start_ms);
+    client_time_parameter(client, "end", end_ms);
+    client_time_parameter(client, "step", step_ms);
+    return client_query(client, "query_range", data, err);
+}
+
+/* The points that are drawn would miss most peaks, and short runs whole. They tell how many series to expect. */
+static enum tm_status ask_closer(struct client *client, const char *expression, int64_t start_ms, int64_t end_ms,
+                                 json_t **data, struct tm_error *err)
+{
+    int64_t series = TM_MAX((int64_t)json_array_size(json_object_get(*data, "result")), 1), span_ms = end_ms - start_ms;
+    int64_t steps = TM_MIN(TM_MIN(MOST_POINTS / series, MOST_POINTS_A_SERIES - 1), span_ms / CLOSEST_STEP_MS);
+    steps = TM_MAX(steps, RANGE_POINTS - 1);
+    int64_t step_ms = span_ms / steps;
+    if (steps >= RANGE_POINTS)
+        TM_TRY(ask_range(client, expression, end_ms - steps * step_ms, end_ms, step_ms, data, err));
+    if (step_ms > TM_MINUTES(1))
+        terminal_line(stderr, "This looks at one moment in each %s. For the true peak, ask for max_over_time.",
+                      tm_human_duration(step_ms).text);
+    return TM_OK;
+}
+
 static enum tm_status ask(struct client *client, const struct flags *flags, struct tm_error *err)
 {
     const struct query_config *config = flags->config;
+    const char *expression = flags->arguments[0];
     int64_t end_ms, step_ms = config->since_ms ? TM_MAX(config->since_ms / (RANGE_POINTS - 1), 1) : 0;
     TM_TRY(when_parse(config->at, &end_ms, err));
     int64_t start_ms = end_ms - step_ms * (RANGE_POINTS - 1);
-    client_parameter(client, "query", flags->arguments[0]);
-    if (step_ms) {
-        client_time_parameter(client, "start", start_ms);
-        client_time_parameter(client, "end", end_ms);
-        client_time_parameter(client, "step", step_ms);
-    } else if (config->at) {
-        client_time_parameter(client, "time", end_ms);
-    }
-
     json_t *data;
-    TM_TRY(client_query(client, step_ms ? "query_range" : "query", &data, err));
+    if (step_ms) {
+        TM_TRY(ask_range(client, expression, start_ms, end_ms, step_ms, &data, err));
+        if (!config->client.json)
+            TM_TRY(ask_closer(client, expression, start_ms, end_ms, &data, err));
+    } else {
+        client_parameter(client, "query", expression);
+        if (config->at)
+            client_time_parameter(client, "time", end_ms);
+        TM_TRY(client_query(client, "query", &data, err));
+    }
     if (client_header(client, "X-Tidemark-Warning"))
         client_note_found(client);
     const json_t *result = json_object_get(data, "result");

@@ -57,6 +57,17 @@ def test_query_draws_history(fleet):
     assert rows(text)[1][-1].startswith("▁") and rows(text)[1][-1].endswith("█")
 
 
+def test_query_finds_a_short_peak_and_a_short_run_in_a_long_range(world):
+    collector, now = world.collector(), now_ms()
+    minutes = [now - minute * 60_000 for minute in range(7 * 1440, 0, -1)]
+    collector.write([({"__name__": "a_cgroup_bytes"},
+                      [(time, 2**30 if n == 5000 else 2**20) for n, time in enumerate(minutes)]),
+                     ({"__name__": "brief"}, [(time, 7) for time in minutes[5000:5020]])])
+    assert rows(tidemark(collector, "query", "--since", "7d", "sum(a_cgroup_bytes)"))[1][:4] == [
+        "1", "MiB", "1", "GiB"]
+    assert rows(tidemark(collector, "query", "--since", "7d", "brief"))[1][:2] == ["brief", "7"]
+
+
 def test_errors_name_their_cause(fleet):
     assert "expected" in tidemark(fleet, "query", "sum(", status=2)
     address = f"http://127.0.0.1:{free_port()}"
