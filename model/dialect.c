@@ -62,11 +62,38 @@ struct tm_slice dialect_without_port(struct tm_slice instance)
     return is_bare_address ? instance : host;
 }
 
+static struct host_names all_names(struct tm_slice labels)
+{
+    return (struct host_names){labels_get(labels, TM_SLICE(LABEL_HOST)), labels_get(labels, TM_SLICE(DIALECT_NODE)),
+                               dialect_without_port(labels_get(labels, TM_SLICE(DIALECT_INSTANCE)))};
+}
+
 struct tm_slice dialect_host(struct tm_slice labels)
 {
-    struct tm_slice node = labels_get(labels, TM_SLICE(DIALECT_NODE));
-    struct tm_slice address = dialect_without_port(labels_get(labels, TM_SLICE(DIALECT_INSTANCE)));
-    return node.len ? node : address.len ? address : labels_get(labels, TM_SLICE(LABEL_HOST));
+    struct host_names names = all_names(labels);
+    return names.node.len ? names.node : names.address.len ? names.address : names.host;
+}
+
+static bool is_of_another_exporter(struct tm_slice metric)
+{
+    for (const struct dialect *const *dialect = dialects; *dialect; dialect++)
+        for (const struct dialect_series *row = (*dialect)->series; *dialect != &dialect_tidemark && row->metric; row++)
+            if (tm_slice_is(metric, row->metric))
+                return true;
+    return false;
+}
+
+struct host_names dialect_host_names(struct tm_slice labels)
+{
+    struct host_names names = all_names(labels);
+    struct tm_slice metric = labels_get(labels, TM_SLICE(LABEL_METRIC_NAME));
+    if ((!names.node.len && !names.address.len) || (names.host.len && tm_slice_starts_with(metric, "tidemark_")))
+        return (struct host_names){.host = names.host};
+    if (is_of_another_exporter(metric))
+        return names.node.len ? (struct host_names){.node = names.node} : (struct host_names){.address = names.address};
+    /* Beside a host, it is a NUMA node or an Erlang one. */
+    names.node.len = names.host.len ? 0 : names.node.len;
+    return names;
 }
 
 struct tm_slice dialect_workload_of_owner(struct tm_slice kind, struct tm_slice name)

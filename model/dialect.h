@@ -67,6 +67,13 @@ const char *dialect_their_label(const struct dialect *dialect, struct tm_slice n
 struct tm_slice dialect_host(struct tm_slice labels);
 struct tm_slice dialect_without_port(struct tm_slice instance);
 
+/* What may be the host of a series. Where a dialect reads the series, only the one that it goes by is set. */
+struct host_names {
+    struct tm_slice host, node, address;
+};
+
+struct host_names dialect_host_names(struct tm_slice labels);
+
 /* A series of each pod from the host that it runs on, one that names its owner, and that one's labels. */
 #define DIALECT_POD_HOSTS "container_memory_rss"
 #define DIALECT_POD_OWNERS "kube_pod_owner"

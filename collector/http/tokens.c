@@ -39,6 +39,19 @@ static bool take_digest(struct tm_slice secret, struct token *out)
     return gnutls_hash_fast(GNUTLS_DIG_SHA256, secret.ptr, secret.len, out->digest) == 0;
 }
 
+static enum tm_status check_patterns(struct tm_slice patterns, struct tm_error *err)
+{
+    if (!patterns.len)
+        return tm_fail(err, TM_INVALID, "hosts= needs a pattern, such as web-*");
+    while (patterns.len) {
+        struct tm_slice pattern = tm_slice_trim(tm_slice_take_until(&patterns, ','));
+        if (tm_slice_take_word(&pattern).len && pattern.len)
+            return tm_fail(err, TM_INVALID,
+                           "hosts= takes patterns with commas between them, and no comment after them");
+    }
+    return TM_OK;
+}
+
 /* Cuts " hosts=..." off the line. */
 static enum tm_status take_hosts(struct tm_slice *line, struct token_set *set, struct token *token,
                                  struct tm_error *err)
@@ -46,12 +59,13 @@ static enum tm_status take_hosts(struct tm_slice *line, struct token_set *set, s
     for (struct tm_slice rest = *line; tm_slice_take_word(&rest).len;) {
         size_t secret_length = line->len - rest.len;
         tm_slice_skip_blanks(&rest);
+        if (tm_slice_starts_with(rest, "host="))
+            return tm_fail(err, TM_INVALID, "write hosts=, also for one host");
         if (!tm_slice_take_prefix(&rest, "hosts="))
             continue;
         if (token->role != HTTP_WRITE)
             return tm_fail(err, TM_INVALID, "only a write token can have hosts=");
-        if (!rest.len)
-            return tm_fail(err, TM_INVALID, "hosts= needs a pattern, such as web-*");
+        TM_TRY(check_patterns(rest, err));
         line->len = secret_length;
         token->hosts = tm_arena_copy(&set->memory, rest);
         return token->hosts.ptr ? TM_OK : tm_fail_memory(err);
@@ -80,8 +94,10 @@ static enum tm_status add_file(struct token_set *set, enum http_role role, const
     struct tm_buffer secrets = {0};
     enum tm_status status = secret_read_all(path, &secrets, err);
     struct tm_slice rest = tm_buffer_slice(&secrets);
-    for (struct tm_slice line; status == TM_OK && tm_slice_take_line(&rest, &line);)
-        status = add_token(set, role, line, err);
+    size_t number = 1;
+    for (struct tm_slice line; status == TM_OK && tm_slice_take_line(&rest, &line); number++)
+        if ((status = add_token(set, role, line, err)) != TM_OK)
+            tm_error_prepend(err, "token %zu", number);
     set->roles |= 1U << role;
     tm_buffer_free(&secrets);
     return status == TM_OK ? TM_OK : tm_wrap(err, status, "--%s-token-file", http_role_name(role));

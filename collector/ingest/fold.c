@@ -77,6 +77,13 @@ enum tm_status fold_add(struct fold *fold, const struct fold_rule *rule, struct 
     return added ? TM_OK : tm_fail_memory(err);
 }
 
+void fold_forget_host(struct fold *fold, struct tm_slice host)
+{
+    pthread_mutex_lock(&fold->lock);
+    fold_table_forget_host(&fold->table, host);
+    pthread_mutex_unlock(&fold->lock);
+}
+
 /* The newest stored value of exactly this series, or NaN. */
 static double stored_value(struct store *store, struct tm_slice labels, int64_t now_ms)
 {

@@ -17,5 +17,7 @@ const struct fold_rule *fold_match(const struct fold *fold, struct tm_slice labe
 /* Takes a member's sample. One that is no newer than the member's newest changes nothing, so a push may be repeated. */
 enum tm_status fold_add(struct fold *fold, const struct fold_rule *rule, struct tm_slice labels,
                         struct tm_sample sample, int64_t now_ms, struct tm_error *err);
+/* Stores no more for this host until it pushes again. */
+void fold_forget_host(struct fold *fold, struct tm_slice host);
 /* Stores each aggregate at now_ms, or a staleness marker when its last member has gone, and waits for the commit. */
 enum tm_status fold_store(struct fold *fold, struct store *store, int64_t now_ms, struct tm_error *err);

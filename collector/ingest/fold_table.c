@@ -1,6 +1,7 @@
 #include "collector/ingest/fold_table.h"
 
 #include "common/base/clock.h"
+#include "model/dialect.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -90,6 +91,24 @@ void fold_group_resume(struct fold_group *group, double stored)
 {
     group->first_values = stored;
     group->resumed = true;
+}
+
+static bool is_of_host(const struct fold_table *table, size_t group, struct tm_slice host)
+{
+    struct host_names names = dialect_host_names(table->group_labels.keys[group]);
+    return tm_slice_equal(names.host, host) || tm_slice_equal(names.node, host) || tm_slice_equal(names.address, host);
+}
+
+void fold_table_forget_host(struct fold_table *table, struct tm_slice host)
+{
+    for (struct fold_member *member = table->members; member < table->members + table->member_labels.count; member++)
+        member->ended |= is_of_host(table, member->group, host);
+    for (size_t i = 0; i < table->group_labels.count; i++) {
+        if (is_of_host(table, i, host)) {
+            table->groups[i].is_stored = false;
+            table->groups[i].newest_ms = 0;
+        }
+    }
 }
 
 static void accumulate(struct fold_group *group, double value)

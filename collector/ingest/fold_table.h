@@ -46,6 +46,8 @@ bool fold_table_add(struct fold_table *table, const struct fold_rule *rule, stru
                     struct tm_sample sample, int64_t now_ms);
 /* Makes a counter go on from the value that was stored before the restart. */
 void fold_group_resume(struct fold_group *group, double stored);
+/* The groups that name this host have no value until a member has a new sample. */
+void fold_table_forget_host(struct fold_table *table, struct tm_slice host);
 /* Sets each group's has_value and value. */
 void fold_table_aggregate(struct fold_table *table, int64_t now_ms);
 /* Forgets members and groups that are gone, once they are half of the table. This renumbers the rest. */

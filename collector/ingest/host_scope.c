@@ -21,27 +21,15 @@ bool host_scope_allows(struct tm_slice scope, struct tm_slice host)
     return allowed;
 }
 
-static bool is_of_another_exporter(struct tm_slice metric)
-{
-    for (const struct dialect *const *dialect = dialects; *dialect; dialect++)
-        for (const struct dialect_series *row = (*dialect)->series; *dialect != &dialect_tidemark && row->metric; row++)
-            if (tm_slice_is(metric, row->metric))
-                return true;
-    return false;
-}
-
 enum tm_status host_scope_check(struct tm_slice scope, struct tm_slice labels, struct tm_error *err)
 {
+    struct host_names names = dialect_host_names(labels);
+    /* Whoever the series is about, this label can be selected by. */
     struct tm_slice host = labels_get(labels, TM_SLICE(LABEL_HOST));
-    struct tm_slice exporters_host = dialect_host(labels);
-    if (!host.len && !exporters_host.len)
+    if (!names.host.len && (!host.len || host_scope_allows(scope, host)))
+        host = names.node.len && !host_scope_allows(scope, names.address) ? names.node : names.address;
+    if (!host.len)
         return tm_fail(err, TM_DENIED, "this token is tied to certain hosts, so each series needs a host label");
-
-    /* Elsewhere `node` may be a NUMA node or an Erlang one. */
-    bool counts =
-        exporters_host.len && (!host.len || is_of_another_exporter(labels_get(labels, TM_SLICE(LABEL_METRIC_NAME))));
-    if (counts && (!host.len || host_scope_allows(scope, host)))
-        host = exporters_host;
     if (host_scope_allows(scope, host))
         return TM_OK;
     return tm_fail(err, TM_DENIED, "this token may not write as the host \"%.*s\"", TM_SLICE_ARG(host));

@@ -128,6 +128,12 @@ void ingest_tick(struct ingest *ingest)
     sources_sweep(ingest->sources);
 }
 
+void ingest_forget_host(struct ingest *ingest, struct tm_slice host)
+{
+    if (ingest->fold)
+        fold_forget_host(ingest->fold, host);
+}
+
 void ingest_report(struct ingest *ingest, const struct metric_sink *sink)
 {
     sources_report(ingest->sources, sink);

@@ -36,6 +36,8 @@ void ingest_stop(struct ingest *ingest);
 void ingest_close(struct ingest *ingest);
 /* Stores folded series and metadata when they are due, and waits for that. Call it several times a second. */
 void ingest_tick(struct ingest *ingest);
+/* Before a purge, so that no folded series brings the host back. */
+void ingest_forget_host(struct ingest *ingest, struct tm_slice host);
 void ingest_report(struct ingest *ingest, const struct metric_sink *sink);
 
 struct sources *ingest_sources(struct ingest *ingest);

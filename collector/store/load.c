@@ -54,7 +54,7 @@ static enum tm_status load_purges(sqlite3 *sql, struct loader *loader, struct tm
     enum tm_status status = db_prepare(sql, &stmt, err, "SELECT last_head, label FROM purge", "");
     while (status == TM_OK && (status = db_step(stmt, err)) == TM_OK) {
         struct purge purge = {sqlite3_column_int64(stmt, 0), tm_arena_copy(&content->arena, db_column(stmt, 1))};
-        if (purge.pair.ptr && TM_RESERVE(content->purges, loader->purge_capacity, content->purge_count + 1))
+        if (purge.hosts.ptr && TM_RESERVE(content->purges, loader->purge_capacity, content->purge_count + 1))
             content->purges[content->purge_count++] = purge;
         else
             status = tm_fail_memory(err);

@@ -102,7 +102,7 @@ int64_t store_damage_count(struct store *store)
 
 struct purging {
     struct store *store;
-    struct tm_slice pair;
+    struct tm_slice hosts;
 };
 
 /* The new head divides what is purged from what comes later. The purge counts as an open batch of the old one, so
@@ -113,14 +113,14 @@ static enum tm_status purge_on_writer(sqlite3 *sql, void *context, struct tm_err
     struct store *store = purging->store;
     pthread_mutex_lock(&store->lock);
     struct head *head = store->view->heads[store->view->head_count - 1];
-    struct purge purge = {head->number, purging->pair};
+    struct purge purge = {head->number, purging->hosts};
     bool rotated = state_rotate(store, &purge);
     head->open_batches++;
     pthread_mutex_unlock(&store->lock);
 
-    enum tm_status status = rotated
-                                ? db_run(sql, err, "INSERT INTO purge VALUES (?, ?)", "ib", purge.last_head, purge.pair)
-                                : tm_fail_memory(err);
+    enum tm_status status =
+        rotated ? db_run(sql, err, "INSERT INTO purge VALUES (?, ?)", "ib", purge.last_head, purge.hosts)
+                : tm_fail_memory(err);
 
     pthread_mutex_lock(&store->lock);
     if (rotated && status != TM_OK)
@@ -131,15 +131,16 @@ static enum tm_status purge_on_writer(sqlite3 *sql, void *context, struct tm_err
     return status;
 }
 
-enum tm_status store_purge(struct store *store, struct label label, struct tm_error *err)
+enum tm_status store_purge(struct store *store, struct tm_slice host, const struct tm_slice *relayed,
+                           size_t relayed_count, struct tm_error *err)
 {
-    if (!label.value.len)
-        return tm_fail(err, TM_INVALID, "a purge needs a label with a value");
-    struct tm_buffer pair = {0};
-    labels_add(&pair, label);
+    if (!host.len)
+        return tm_fail(err, TM_INVALID, "a purge needs a host");
+    struct tm_buffer hosts = {0};
+    purge_write_hosts(host, relayed, relayed_count, &hosts);
     enum tm_status status =
-        pair.failed ? tm_fail_memory(err)
-                    : db_on_writer(store->db, purge_on_writer, &(struct purging){store, tm_buffer_slice(&pair)}, err);
-    tm_buffer_free(&pair);
+        hosts.failed ? tm_fail_memory(err)
+                     : db_on_writer(store->db, purge_on_writer, &(struct purging){store, tm_buffer_slice(&hosts)}, err);
+    tm_buffer_free(&hosts);
     return status;
 }

@@ -45,8 +45,10 @@ int64_t store_now_ms(const struct store *store);
 int64_t store_damage_count(struct store *store);
 void store_report(struct store *store, const struct metric_sink *sink);
 
-/* Removes every sample stored so far of the series with this label. Later pushes are kept. */
-enum tm_status store_purge(struct store *store, struct label label, struct tm_error *err);
+/* Removes every sample stored so far of the series that name this host, as model/dialect.h tells. Those that it relays
+ * for one of the other hosts stay, and so do later pushes. */
+enum tm_status store_purge(struct store *store, struct tm_slice host, const struct tm_slice *relayed,
+                           size_t relayed_count, struct tm_error *err);
 
 /* Does now what the store's own thread does in its time: seals (if `seal`, whatever the head's size), merges,
  * expires, and gives free pages back. */

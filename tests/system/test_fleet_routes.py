@@ -5,6 +5,8 @@ from urllib.parse import quote
 import pytest
 
 from harness import now_ms, wait_for
+from harness.backfill import history
+from harness.database import execute
 
 KIB, MIB, GIB = 1024, 1024**2, 1024**3
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -127,6 +129,59 @@ def test_a_purge_takes_one_hosts_samples(world):
     collector.delete("/api/v1/hosts/goes", purge="true").expect(200)
     assert {row["metric"]["host"] for row in collector.export('{host!=""}')} == {"stays"}
     collector.delete("/api/v1/hosts/never").expect(404)
+
+
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_a_purge_goes_by_the_host_that_a_series_is_about(world, is_sealed):
+    (world.folder / "admin").write_text("secret\n")
+    collector = world.collector(admin_token_file=world.folder / "admin", token="secret")
+    series = {
+        "relay": ['node_memory_MemTotal_bytes{host="relay"}', 'own{host="relay",instance="w:80"}',
+                  'tidemark_host_memory_total_bytes{host="relay",instance="db.2:9100"}'],
+        "db.2": ['node_memory_MemTotal_bytes{host="relay",instance="db.2:9100"}',
+                 'node_load1{host="relay",instance="db.2:9100"}',
+                 'node_memory_numa_MemTotal{instance="db.2:9100",node="0"}'],
+        "k1": ['node_memory_MemTotal_bytes{instance="10.0.0.1:9100",node="k1"}',
+               'container_cpu_seconds_total{instance="10.0.0.1:10250",node="k1"}'],
+        "dbx2": ['node_memory_MemTotal_bytes{instance="dbx2:9100"}']}
+    collector.push("".join(f"{line} {number}\n" for number, lines in enumerate(series.values())
+                           for line in lines))
+    if is_sealed:
+        collector.restart()
+    for number, name in enumerate(series):
+        left = [row["values"][0] for row in collector.export('{__name__=~"node.*|own|cont.*"}')
+                + collector.export("tidemark_host_memory_total_bytes")]
+        assert sorted(left) == [n for n, lines in enumerate(series.values()) for _ in lines
+                                if n >= number]
+        collector.delete(f"/api/v1/hosts/{name}", purge="true").expect(200)
+        if is_sealed:
+            wait_for(lambda: not execute(collector.db, "SELECT * FROM purge"), "the rewrite")
+
+
+def test_a_folded_series_does_not_bring_a_purged_host_back(world):
+    (world.folder / "admin").write_text("secret\n")
+    collector = world.collector(admin_token_file=world.folder / "admin", token="secret",
+                                fold="sum without (slot) (slots)", fold_interval="1s")
+    collector.push('slots{host="goes",slot="1"} 5\nslots{host="stays",slot="1"} 6\n')
+    wait_for(lambda: len(collector.export("slots")) == 2, "both sums")
+    collector.delete("/api/v1/hosts/goes", purge="true").expect(200)
+    assert [row["metric"]["host"] for row in collector.restart().export("slots")] == ["stays"]
+
+
+def test_a_kill_that_only_the_pod_counted_goes_to_its_fullest_container(collector):
+    def cgroup(workload, container, used_mib, kills):
+        labels = {"host": "k1", "cgroup": f"/{workload}/{container}", "namespace": "n",
+                  "workload": workload, "pod": f"{workload}-0"}
+        labels |= {"container": container} if container else {}
+        return [history(f"cgroup_{name}", labels, value, 1800) for name, value in {
+            "memory_unreclaimable_bytes": used_mib * MIB, "memory_limit_bytes": 100 * MIB,
+            "oom_kills_total": lambda t: kills * (t > 900)}.items()]
+
+    collector.write(cgroup("a", "", 99, 3) + cgroup("a", "app", 90, 0) + cgroup("a", "proxy", 9, 1)
+                    + cgroup("b", "", 50, 1) + cgroup("b", "app", 50, 1))
+    assert {(row["labels"]["workload"], row["labels"]["container"]): row["oom_kills"]
+            for row in collector.api("workloads")} == {
+        ("a", "app"): 2, ("a", "proxy"): 1, ("b", "app"): 1}
 
 
 def test_programs_are_summed_over_the_live_fleet_largest_first(fleet):

@@ -17,6 +17,8 @@ def tied(module_world):
     ('host="web-1"', 204), ('host="cache-02"', 204), ('host="extra"', 204),
     ('host="cache-03"', 403), ('host="db-1"', 403), ('host="my-web-1"', 403), ('job="x"', 403),
     ('instance="web-1:9100"', 204), ('instance="db-1:9100"', 403),
+    ('instance="web-1:9100",node="0"', 204), ('instance="10.0.0.1:80",node="web-1"', 204),
+    ('instance="db-1:9100",node="0"', 403), ('host="db-1",instance="web-1:9100"', 403),
 ])
 def test_a_tied_token_writes_only_as_its_hosts(tied, labels, status):
     # The collector has seen these very lines before, from tokens that may send them.
@@ -38,6 +40,8 @@ def test_a_push_with_one_foreign_series_stores_nothing(tied):
 def test_another_exporters_series_cannot_carry_a_second_host(tied):
     web = Client(tied.url, "web-secret")
     web.push('node_memory_MemTotal_bytes{host="web-1",node="db-1"} 1', expect=403)
+    web.push('node_memory_MemTotal_bytes{instance="web-1:9100",node="db-1"} 1', expect=403)
+    web.push('node_memory_MemTotal_bytes{host="db-1",node="web-1"} 1', expect=403)
     web.push('node_memory_numa_MemTotal{host="web-1",node="0"} 1')
 
 
@@ -53,7 +57,9 @@ def test_a_reporter_works_with_a_tied_token(tied, world):
     wait_for(lambda: tied.query('tidemark_reporter_interval_seconds{host="web-7"}'))
 
 
-@pytest.mark.parametrize("role, line", [("write", "secret hosts="), ("read", "secret hosts=a")])
+@pytest.mark.parametrize("role, line", [
+    ("write", "secret hosts="), ("read", "secret hosts=a"), ("write", "secret host=a"),
+    ("write", "secret hosts=a b"), ("write", "secret hosts=a # for a")])
 def test_a_tie_that_would_not_hold_is_refused_at_the_start(tmp_path, role, line):
     (tmp_path / "tokens").write_text(line + "\n")
     result = run("tidemark-collector", "--db", tmp_path / "db", f"--{role}-token-file",

@@ -8,6 +8,7 @@
 #include "collector/fleet/label_index.h"
 #include "collector/fleet/name_clash.h"
 #include "collector/fleet/roster.h"
+#include "collector/ingest/ingest.h"
 #include "collector/store/store.h"
 #include "common/text/json_fields.h"
 #include "model/dialect.h"
@@ -250,6 +251,13 @@ static enum tm_status list_hosts(struct api_call *call, struct tm_error *err)
     return api_fleet_close(call, &fleet, err);
 }
 
+static struct tm_slice *values_on_host(struct reader *reader, const char *name, struct tm_slice host, size_t enough,
+                                       size_t *count)
+{
+    selector_write_labels(&reader->scratch, reader_set_label(reader, TM_SLICE(""), LABEL_HOST, host));
+    return reader_label_values(reader, name, reader_take(reader, &reader->scratch).ptr, INT64_MIN, enough, count);
+}
+
 /* A host's samples may have expired while its findings are still open, so either makes it known. */
 static enum tm_status check_known(struct api_call *call, struct tm_error *err)
 {
@@ -260,14 +268,29 @@ static enum tm_status check_known(struct api_call *call, struct tm_error *err)
             return TM_OK;
     struct fleet fleet = api_fleet(call);
     size_t count = roster_read(&fleet, (struct roster_request){.only = call->segment}).count;
-    if (count == 0) {
-        selector_write_labels(&fleet.reader.scratch,
-                              reader_set_label(&fleet.reader, TM_SLICE(""), LABEL_HOST, call->segment));
-        reader_label_values(&fleet.reader, LABEL_HOST, reader_take(&fleet.reader, &fleet.reader.scratch).ptr, INT64_MIN,
-                            1, &count);
-    }
+    if (count == 0)
+        values_on_host(&fleet.reader, LABEL_HOST, call->segment, 1, &count);
     TM_TRY(api_fleet_close(call, &fleet, err));
     return count ? TM_OK : tm_fail(err, TM_NOT_FOUND, "no host is named \"%.*s\"", TM_SLICE_ARG(call->segment));
+}
+
+/* What its reporter relays for another host has its name too, and is that other's history. */
+static enum tm_status purge_host(struct api_call *call, struct tm_error *err)
+{
+    struct fleet fleet = api_fleet(call);
+    size_t count = 0, relayed = 0;
+    struct tm_slice *hosts = values_on_host(&fleet.reader, DIALECT_INSTANCE, call->segment, 0, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct tm_slice address = dialect_without_port(hosts[i]);
+        if (roster_read(&fleet, (struct roster_request){.only = address}).count)
+            hosts[relayed++] = address;
+    }
+    struct tm_error failure;
+    if (fleet.reader.status == TM_OK) {
+        ingest_forget_host(call->api->ingest, call->segment);
+        reader_check(&fleet.reader, store_purge(call->api->store, call->segment, hosts, relayed, &failure), &failure);
+    }
+    return api_fleet_close(call, &fleet, err);
 }
 
 static enum tm_status retire_host(struct api_call *call, struct tm_error *err)
@@ -278,7 +301,7 @@ static enum tm_status retire_host(struct api_call *call, struct tm_error *err)
         TM_TRY(api_require_admin_token(call, err));
     TM_TRY(check_known(call, err));
     if (purge)
-        TM_TRY(store_purge(call->api->store, (struct label){TM_SLICE(LABEL_HOST), call->segment}, err));
+        TM_TRY(purge_host(call, err));
     if (purge && history_is_remote(call->api->history))
         api_warn(call, "only this collector's samples were purged, not the engine's");
     TM_TRY(findings_retire_host(call->api->findings, call->segment, err));

@@ -18,13 +18,10 @@ enum tm_status filter_init(struct filter *filter, struct selector selector, stru
     return TM_OK;
 }
 
-enum tm_status filter_judge(const struct filter *filter, int64_t head, struct tm_slice pair, filter_verdict *out,
+enum tm_status filter_judge(const struct filter *filter, struct tm_slice pair, filter_verdict *out,
                             struct tm_error *err)
 {
     *out = FILTER_REJECTED;
-    for (size_t i = 0; i < filter->purge_count; i++)
-        if (head <= filter->purges[i].last_head && tm_slice_equal(pair, filter->purges[i].pair))
-            return TM_OK;
     struct label label = pair_split(pair);
     filter_verdict verdict = FILTER_SCORE_ZERO;
     for (size_t i = 0; i < filter->selector.count; i++) {
@@ -39,6 +36,17 @@ enum tm_status filter_judge(const struct filter *filter, int64_t head, struct tm
     }
     *out = verdict;
     return TM_OK;
+}
+
+bool filter_is_purged(const struct filter *filter, int64_t head, struct tm_slice labels)
+{
+    if (!filter_has_purges(filter, head))
+        return false;
+    struct host_names names = dialect_host_names(labels);
+    for (size_t i = 0; i < filter->purge_count; i++)
+        if (head <= filter->purges[i].last_head && purge_takes(&filter->purges[i], names))
+            return true;
+    return false;
 }
 
 bool filter_has_purges(const struct filter *filter, int64_t head)

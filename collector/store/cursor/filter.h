@@ -4,13 +4,7 @@
  * A series passes if no pair of it is rejected, and the scores add up to the number required. */
 #pragma once
 
-#include "common/prom/matchers.h"
-
-/* Series with this pair are gone from the heads up to last_head, and from the segments made of those. */
-struct purge {
-    int64_t last_head;
-    struct tm_slice pair;
-};
+#include "collector/store/cursor/purge.h"
 
 struct filter {
     struct selector selector;
@@ -26,7 +20,8 @@ enum { FILTER_UNKNOWN, FILTER_REJECTED, FILTER_SCORE_ZERO };
 
 /* Borrows the selector. The caller frees filter->required. */
 enum tm_status filter_init(struct filter *filter, struct selector selector, struct tm_error *err);
-/* `head` is the last head in the source that the pair comes from. */
-enum tm_status filter_judge(const struct filter *filter, int64_t head, struct tm_slice pair, filter_verdict *out,
+enum tm_status filter_judge(const struct filter *filter, struct tm_slice pair, filter_verdict *out,
                             struct tm_error *err);
+/* For these two, `head` is the last head in the source that the series come from. */
+bool filter_is_purged(const struct filter *filter, int64_t head, struct tm_slice labels);
 bool filter_has_purges(const struct filter *filter, int64_t head);

@@ -119,6 +119,17 @@ static size_t list_chain(struct catalog *catalog, struct chain chain, size_t fir
     return count;
 }
 
+static enum tm_status test_for_purges(const struct catalog *catalog, const struct filter *filter, int64_t head,
+                                      catalog_entry entry, bool *passes, struct tm_error *err)
+{
+    struct tm_buffer labels = {0};
+    catalog_labels(catalog, entry, &labels);
+    bool failed = labels.failed;
+    *passes = !failed && !filter_is_purged(filter, head, tm_buffer_slice(&labels));
+    tm_buffer_free(&labels);
+    return failed ? tm_fail_memory(err) : TM_OK;
+}
+
 /* `verdicts` has one for each pair, and remembers them. */
 static inline enum tm_status test_series(const struct catalog *catalog, const struct filter *filter, int64_t head,
                                          catalog_entry entry, filter_verdict *verdicts, bool *passes,
@@ -131,13 +142,14 @@ static inline enum tm_status test_series(const struct catalog *catalog, const st
         const struct pair_record *pair = catalog_pair(catalog, series->labels[i].pair);
         filter_verdict *verdict = &verdicts[pair->number];
         if (*verdict == FILTER_UNKNOWN)
-            TM_TRY(filter_judge(filter, head, pair_record_bytes(pair), verdict, err));
+            TM_TRY(filter_judge(filter, pair_record_bytes(pair), verdict, err));
         if (*verdict == FILTER_REJECTED)
             return TM_OK;
         score += *verdict - FILTER_SCORE_ZERO;
     }
     *passes = score == filter->required_count;
-    return TM_OK;
+    return *passes && filter_has_purges(filter, head) ? test_for_purges(catalog, filter, head, entry, passes, err)
+                                                      : TM_OK;
 }
 
 /* Of the selection's entries from `start` on, keeps those that pass the filter. */

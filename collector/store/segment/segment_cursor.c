@@ -41,7 +41,7 @@ static enum tm_status parse_block(struct segment_cursor *self, struct tm_error *
         return TM_NO_MEMORY;
     for (size_t i = 0; block->series_count && i < block->pair_count; i++) {
         filter_verdict verdict;
-        TM_TRY(filter_judge(&self->reading->filter, self->segment->last_head, block->pairs[i], &verdict, err));
+        TM_TRY(filter_judge(&self->reading->filter, block->pairs[i], &verdict, err));
         self->scores[i] = verdict == FILTER_REJECTED ? UINT32_MAX : verdict - FILTER_SCORE_ZERO;
     }
     return TM_OK;
@@ -80,9 +80,9 @@ static enum tm_status find_in_block(struct segment_cursor *self, bool *found)
     return TM_OK;
 }
 
-static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
+static enum tm_status next_match(struct segment_cursor *self, struct tm_error *err)
 {
-    struct segment_cursor *self = (struct segment_cursor *)cursor;
+    struct cursor *cursor = &self->cursor;
     for (bool found = false; !found;) {
         enum tm_status status =
             self->next_series < self->block.series_count ? find_in_block(self, &found) : load_next_block(self, err);
@@ -92,6 +92,15 @@ static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
     tm_buffer_clear(&cursor->labels);
     block_labels(&self->block, &self->block.series[self->next_series - 1], &cursor->labels);
     return cursor->labels.failed ? tm_fail_memory(err) : TM_OK;
+}
+
+static enum tm_status next_series(struct cursor *cursor, struct tm_error *err)
+{
+    struct segment_cursor *self = (struct segment_cursor *)cursor;
+    do
+        TM_TRY(next_match(self, err));
+    while (filter_is_purged(&self->reading->filter, self->segment->last_head, tm_buffer_slice(&cursor->labels)));
+    return TM_OK;
 }
 
 static enum tm_status read_series(struct cursor *cursor, const struct store_hint *hint, struct sample_list *out,

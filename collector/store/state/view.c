@@ -28,8 +28,8 @@ static void add_head(struct view *view, struct head *head)
 
 static bool add_purge(struct view *view, const struct purge *purge)
 {
-    view->purges[view->purge_count] = (struct purge){purge->last_head, tm_arena_copy(&view->arena, purge->pair)};
-    return view->purges[view->purge_count++].pair.ptr != NULL;
+    view->purges[view->purge_count] = (struct purge){purge->last_head, tm_arena_copy(&view->arena, purge->hosts)};
+    return view->purges[view->purge_count++].hosts.ptr != NULL;
 }
 
 static bool fill(struct view *view, const struct view *old, const struct view_change *change)

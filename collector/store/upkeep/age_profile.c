@@ -74,8 +74,22 @@ static int by_time(const void *a, const void *b)
     return (left->time_ms > right->time_ms) - (left->time_ms < right->time_ms);
 }
 
-enum tm_status age_profile_find_floor(struct db *db, const struct view *view, int64_t bytes, int64_t *floor_ms,
-                                      struct tm_error *err)
+/* The samples of one time go or stay together, and a burst of new series may have most of the bytes. */
+static bool choose_floor(struct age_profile *profile, double bytes, double most_bytes, int64_t *floor_ms)
+{
+    qsort(profile->times, profile->count, sizeof *profile->times, by_time);
+    double taken = 0, before = 0;
+    for (size_t i = 0; i < profile->count && taken < bytes && (before += profile->times[i].bytes) <= most_bytes; i++) {
+        if (i + 1 < profile->count && profile->times[i + 1].time_ms == profile->times[i].time_ms)
+            continue;
+        taken = before;
+        *floor_ms = profile->times[i].time_ms + 1;
+    }
+    return taken > 0;
+}
+
+enum tm_status age_profile_find_floor(struct db *db, const struct view *view, int64_t bytes, int64_t most_bytes,
+                                      int64_t *floor_ms, struct tm_error *err)
 {
     struct age_profile profile = {0};
     enum tm_status status = TM_OK;
@@ -83,13 +97,8 @@ enum tm_status age_profile_find_floor(struct db *db, const struct view *view, in
         status = add_segment(&profile, db, view->segments[i], err);
     /* If no block can be read, a rewrite from here drops them. */
     *floor_ms = view->segments[0]->span.from_ms + 1;
-    if (profile.count)
-        qsort(profile.times, profile.count, sizeof *profile.times, by_time);
-    double left = (double)bytes;
-    for (size_t i = 0; i < profile.count && left > 0; i++) {
-        left -= profile.times[i].bytes;
-        *floor_ms = profile.times[i].time_ms + 1;
-    }
+    if (status == TM_OK && profile.count && !choose_floor(&profile, (double)bytes, (double)most_bytes, floor_ms))
+        status = TM_NOT_FOUND;
     free(profile.times);
     tm_buffer_free(&profile.part);
     block_free(&profile.block);

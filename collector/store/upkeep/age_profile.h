@@ -8,6 +8,7 @@
 
 #include "collector/store/state/view.h"
 
-/* The time before which the view's segments have about that many bytes. Something always lies before it. */
-enum tm_status age_profile_find_floor(struct db *db, const struct view *view, int64_t bytes, int64_t *floor_ms,
-                                      struct tm_error *err);
+/* The time before which the view's segments have about that many bytes, and not over the most. Something lies before
+ * it. TM_NOT_FOUND if the samples of the earliest time alone are more. */
+enum tm_status age_profile_find_floor(struct db *db, const struct view *view, int64_t bytes, int64_t most_bytes,
+                                      int64_t *floor_ms, struct tm_error *err);

@@ -1,11 +1,11 @@
 #include "collector/store/upkeep/expire.h"
 
-#include "collector/store/format/pair.h"
 #include "collector/store/read/series_merge.h"
 #include "collector/store/upkeep/age_profile.h"
 #include "collector/store/upkeep/merge.h"
 #include "collector/store/upkeep/reclaim.h"
 #include "collector/store/upkeep/rewrite.h"
+#include "common/base/log.h"
 #include "common/text/units.h"
 
 enum {
@@ -74,25 +74,37 @@ enum tm_status expire_old(struct upkeep *upkeep, struct tm_error *err)
     return rewrite_chosen(upkeep, is_old, NULL, INT64_MIN, err);
 }
 
+/* TM_NOT_FOUND if the purge takes none of the view's series that the selector matches. */
+static enum tm_status find_purged(struct store *store, struct view *view, struct selector selector,
+                                  const struct purge *purge, struct tm_error *err)
+{
+    struct series_merge merge = {0};
+    enum tm_status status = series_merge_open(&merge, store, view, selector, RANGE_ALL, err);
+    for (struct tm_slice labels; status == TM_OK && (status = series_merge_next(&merge, &labels, err)) == TM_OK &&
+                                 !purge_takes(purge, dialect_host_names(labels));)
+        continue;
+    series_merge_close(&merge);
+    return status;
+}
+
 static enum tm_status has_purged(struct upkeep *upkeep, struct segment *segment, const void *context, bool *chosen,
                                  struct tm_error *err)
 {
     const struct purge *purge = context;
     if (segment->last_head > purge->last_head)
         return TM_OK;
-    struct label label = pair_split(purge->pair);
-    struct matcher matcher = {.name = label.name, .value = label.value, .op = MATCH_EQUAL};
+    struct tm_arena arena = {0};
+    struct selector selectors[PURGE_SELECTORS];
     struct view *alone = view_new(&(struct view){.segments = &segment, .segment_count = 1});
-    struct series_merge merge = {0};
-    enum tm_status status =
-        alone ? series_merge_open(&merge, upkeep->store, alone, (struct selector){&matcher, 1}, RANGE_ALL, err)
-              : tm_fail_memory(err);
-    if (status == TM_OK)
-        status = series_merge_next(&merge, &(struct tm_slice){0}, err);
-    *chosen = status == TM_OK;
-    series_merge_close(&merge);
+    enum tm_status status = alone ? purge_selectors(purge, &arena, selectors, err) : tm_fail_memory(err);
+    for (size_t i = 0; status == TM_OK && !*chosen && i < PURGE_SELECTORS; i++) {
+        status = find_purged(upkeep->store, alone, selectors[i], purge, err);
+        *chosen = status == TM_OK;
+        status = status == TM_NOT_FOUND ? TM_OK : status;
+    }
     view_release(alone);
-    return status == TM_NOT_FOUND ? TM_OK : status;
+    tm_arena_free(&arena);
+    return status;
 }
 
 static enum tm_status delete_purge(sqlite3 *sql, void *context, struct tm_error *err)
@@ -160,17 +172,18 @@ enum tm_status expire_excess(struct upkeep *upkeep, struct tm_error *err)
         struct view *view = state_acquire_view(store);
         /* Whatever else fills the file, such as the slack in a long journal's pages, history keeps half of the limit.
          */
-        excess = TM_MIN(excess, (int64_t)view_bytes_before(view, INT64_MAX) - max_bytes / 2);
-        bool fits = excess <= 0;
+        int64_t spare_bytes = (int64_t)view_bytes_before(view, INT64_MAX) - max_bytes / 2;
+        excess = TM_MIN(excess, spare_bytes);
         /* Only part at a time, since the estimate is rough and what goes is gone. But what stays needs room. */
         bool is_short = disk_reserve_measure(db_reserve(store->db)).is_short;
         int64_t bytes = (is_short ? excess : excess / 2) + max_bytes / SPARE_SHARE;
         int64_t floor_ms = 0;
-        enum tm_status status = fits ? TM_OK : age_profile_find_floor(store->db, view, bytes, &floor_ms, err);
+        enum tm_status status =
+            excess > 0 ? age_profile_find_floor(store->db, view, bytes, spare_bytes, &floor_ms, err) : TM_NOT_FOUND;
         view_release(view);
-        TM_TRY(status);
-        if (fits)
-            break;
+        if (status != TM_OK)
+            return status == TM_NOT_FOUND ? TM_OK : status;
+        tm_log("to keep to --max-db-size, the samples before %s are deleted", tm_format_time(floor_ms).text);
         TM_TRY(rewrite_chosen(upkeep, starts_before, &floor_ms, floor_ms, err));
     }
     return TM_OK;

@@ -70,7 +70,7 @@ static void a_seal_or_a_purge_during_the_grace_keeps_what_is_hidden(void **state
     stored->options.retention_ms = TM_DAYS(1);
     stored_crash(stored);
     stored_maintain(stored, true);
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h1")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h1"), NULL, 0, &err));
     stored_maintain(stored, true);
     restart_with(stored, TM_DAYS(90));
     EXPECT(stored, 0, {STORED_NOW_MS - TM_DAYS(5), 1});

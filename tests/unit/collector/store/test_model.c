@@ -166,8 +166,8 @@ static void check_everything(struct world *world)
 static void purge_host(struct world *world)
 {
     size_t first = (size_t)below(world, SERIES / 5) * 5;
-    struct label host = {TM_SLICE("host"), labels_get(stored_labels(world->stored, first), TM_SLICE("host"))};
-    assert_ok(store_purge(world->stored->store, host, &err));
+    struct tm_slice host = labels_get(stored_labels(world->stored, first), TM_SLICE("host"));
+    assert_ok(store_purge(world->stored->store, host, NULL, 0, &err));
     for (size_t n = first; n < first + 5; n++)
         world->model[n].count = 0;
 }

@@ -30,7 +30,7 @@ static void a_purged_sample_is_no_repeat(void **state)
     stored_open(stored);
     push_round(stored, 5, 1000);
     stored_open(stored);
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h0")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h0"), NULL, 0, &err));
     assert_int_equal(push_round(stored, 5, 1000).stored, 5);
     assert_int_equal(stored_count(stored, EVER), 5);
 }

@@ -60,7 +60,7 @@ static struct tm_buffer given_a_file(struct stored *stored)
     push_noise(stored, 0, SERIES, 2000, 2);
     stored_maintain(stored, true);
     push_noise(stored, 5000, 5, 3000, 300);
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h1000")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h1000"), NULL, 0, &err));
     stored_maintain(stored, true);
     push_noise(stored, 0, SERIES, 4000, 1);
     for (int64_t row = 1; row < JOURNAL_ROWS; row++)
@@ -160,7 +160,7 @@ static void the_parts_of_a_replaced_segment_stay_dead(void **state)
     stored_maintain(stored, true);
     struct store_scan *reading = NULL;
     assert_ok(store_scan_open(stored->store, (struct selector){0}, EVER, &reading, &err));
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h0")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h0"), NULL, 0, &err));
     stored_maintain(stored, true);
     assert_int_equal(stored_integer(stored, "SELECT count(DISTINCT id >> 24) FROM part"), 2);
     assert_ok(db_on_writer(stored->db, empty_wal, NULL, &err));

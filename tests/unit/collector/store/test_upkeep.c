@@ -89,6 +89,22 @@ static void the_size_limit_takes_no_more_where_a_backfill_lies_beside_new_sample
     assert_in_range(stored_file_bytes(stored), 800 << 10, 1 << 20);
 }
 
+static void the_size_limit_does_not_take_all_for_a_burst_of_one_moment(void **state)
+{
+    struct stored *stored = *state;
+    stored->options.max_bytes = 256 << 10;
+    stored_open(stored);
+    push_noise(stored, 0, 10, STORED_NOW_MS - TM_DAYS(1), 1000, 1000);
+    push_noise(stored, 10, 40000, STORED_NOW_MS - 1000, 1000, 1);
+    stored_maintain(stored, true);
+    assert_int_equal(stored_count(stored, (struct store_range){STORED_NOW_MS - 1000, STORED_NOW_MS}), 40000);
+
+    push_noise(stored, 0, 40, STORED_NOW_MS, 1000, 500);
+    stored_maintain(stored, true);
+    assert_true(stored_file_bytes(stored) <= 2 * stored->options.max_bytes);
+    assert_true(stored_count(stored, EVER) >= 10000 && stored_count(stored, EVER) <= 20000);
+}
+
 static void a_purge_frees_its_space_and_spares_later_pushes(void **state)
 {
     struct stored *stored = *state;
@@ -98,7 +114,7 @@ static void a_purge_frees_its_space_and_spares_later_pushes(void **state)
     stored_open(stored);
     int64_t before = stored_file_bytes(stored);
 
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h0")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h0"), NULL, 0, &err));
     assert_int_equal(count_values(stored, "host", EVER), 1);
     PUSH(stored, 0, {0, 42});
     stored_maintain(stored, true);
@@ -183,7 +199,7 @@ static void a_heads_labels_are_those_of_its_series_with_samples_in_the_range(voi
     assert_int_equal(count_values(stored, "host", EVER), 2);
     assert_int_equal(count_values(stored, "host", (struct store_range){0, 1000}), 1);
     assert_int_equal(count_values(stored, "", (struct store_range){0, 1000}), 3);
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("host"), TM_SLICE("h0")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h0"), NULL, 0, &err));
     assert_int_equal(count_values(stored, "n", EVER), 1);
 }
 
@@ -425,11 +441,11 @@ static void a_rewrite_gives_a_block_up_only_at_the_second_try(void **state)
     push_noise(stored, 0, 1024, 0, 1000, 2);
     stored_open(stored);
     stored_execute(stored, "UPDATE part SET data = zeroblob(100) WHERE id & 255 = 1");
-    assert_ok(store_purge(stored->store, (struct label){TM_SLICE("n"), TM_SLICE("0")}, &err));
+    assert_ok(store_purge(stored->store, TM_SLICE("h0"), NULL, 0, &err));
     assert_int_equal(store_maintain(stored->store, false, NULL), TM_CORRUPT);
     assert_int_equal(stored_faults(stored), 1);
     stored_maintain(stored, false);
-    assert_int_equal(stored_count(stored, EVER), 511 * 2);
+    assert_int_equal(stored_count(stored, EVER), (512 - 4) * 2);
     assert_int_equal(stored_integer(stored, "SELECT count(*) FROM loss"), 1);
     assert_int_equal(stored_faults(stored), 1);
 }
@@ -452,6 +468,7 @@ int main(void)
         stored_test(a_clock_step_expires_nothing_and_refuses_nothing),
         stored_test(the_size_limit_drops_the_oldest_first),
         stored_test(the_size_limit_takes_no_more_where_a_backfill_lies_beside_new_samples),
+        stored_test(the_size_limit_does_not_take_all_for_a_burst_of_one_moment),
         stored_test(a_purge_frees_its_space_and_spares_later_pushes),
         stored_test(series_that_have_ended_do_not_pile_up_in_memory),
         stored_test(selectors_match_alike_in_the_head_and_in_blocks),
