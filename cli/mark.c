@@ -24,7 +24,7 @@ static const struct flag mark_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct mark_config, remove),
      .value_name = "ID",
-     .help = "Delete this mark."},
+     .help = "Delete this mark. It counts only on the command line."},
     CLIENT_FLAGS(struct mark_config),
     {0},
 };
@@ -34,10 +34,10 @@ static const struct note_kind marks = {"marks", "time", "TIME", "text", "TEXT"};
 static enum tm_status change_marks(struct client *client, const struct flags *flags, struct tm_error *err)
 {
     const struct mark_config *config = flags->config;
-    if (config->remove)
+    if (flags_was_typed(flags, "remove"))
         return notes_remove(client, &marks, config->remove, config->client.json, err);
     if (flags->argument_count == 0) {
-        if (config->at || config->scope.match)
+        if (flags_was_typed(flags, "at") || flags_was_typed(flags, "match"))
             return tm_fail(err, TM_INVALID, "give the mark's text, as in: tidemark mark 'deployed 1.4'");
         client_parameter(client, "host", config->scope.host);
         client_parameter(client, "program", config->scope.program);

@@ -39,7 +39,7 @@ static const struct flag mute_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct mute_config, remove),
      .value_name = "ID",
-     .help = "End this mute now."},
+     .help = "End this mute now. It counts only on the command line."},
     CLIENT_FLAGS(struct mute_config),
     {0},
 };
@@ -61,11 +61,22 @@ static enum tm_status read_argument(struct client *client, const char *argument,
     return scope->match ? TM_OK : tm_fail(err, TM_IO, "the collector gave no selector for finding %s", argument);
 }
 
+static bool asks_for_mute(const struct flags *flags)
+{
+    static const char *const names[] = {"for", "until", "comment", "kind", "host", "program", "match"};
+    for (size_t i = 0; i < TM_COUNT(names); i++)
+        if (flags_was_typed(flags, names[i]))
+            return true;
+    return flags->argument_count > 0;
+}
+
 static enum tm_status change_mutes(struct client *client, const struct flags *flags, struct tm_error *err)
 {
     const struct mute_config *config = flags->config;
-    if (config->remove)
+    if (flags_was_typed(flags, "remove"))
         return notes_remove(client, &mutes, config->remove, config->client.json, err);
+    if (!asks_for_mute(flags))
+        return notes_list(client, &mutes, config->client.json, err);
 
     /* A duration counts from the collector's clock, which decides when the mute ends. */
     struct tm_text until;
@@ -83,11 +94,9 @@ static enum tm_status change_mutes(struct client *client, const struct flags *fl
     /* A program may be muted before it is deployed. */
     TM_TRY(scope_check_names(client, (struct scope){.host = scope.host}, err));
     TM_TRY(scope_selector(scope, config->kind, &match, err));
-    if (!match && (scope.match || config->comment || config->until))
+    if (!match)
         return tm_fail(err, TM_INVALID, "say what to mute: a finding's id, a selector, --kind, --host or --program");
-    enum tm_status status =
-        match ? notes_add(client, &mutes, match, until.text, config->comment, config->client.json, err)
-              : notes_list(client, &mutes, config->client.json, err);
+    enum tm_status status = notes_add(client, &mutes, match, until.text, config->comment, config->client.json, err);
     free(match);
     return status;
 }
@@ -101,8 +110,8 @@ static int mute(const struct flags *flags)
 const struct flag_command mute_command = {
     .name = "mute",
     .summary = "Silence findings for a while",
-    .description = "Mutes one finding by its id, or all that a selector or the flags describe. With neither, lists the "
-                   "mutes.",
+    .description = "Mutes one finding by its id, or all that a selector or the flags describe. With neither on the "
+                   "command line, lists the mutes.",
     .flags = mute_flags,
     .config_size = sizeof(struct mute_config),
     .arguments = "[ID | SELECTOR]",

@@ -90,6 +90,7 @@ struct flags {
     void *config;                       /* its struct */
     char **arguments;                   /* followed by NULL */
     size_t argument_count;
+    bool *typed;            /* for each row of the command: see flags_was_typed() */
     bool answered;          /* help, the version or a description went to standard output: exit 0 */
     struct tm_arena memory; /* holds all of the above */
 };
@@ -98,4 +99,7 @@ struct flags {
  * print it and exit 2. Either way, release *out with flags_free(). To reread the file, parse again. */
 enum tm_status flags_parse(const struct flag_command *program, int argc, char **argv, char **environment,
                            struct flags *out, struct tm_error *err);
+/* Whether the command line itself has this flag. The environment and the file serve many commands, so what they set
+ * must not decide that a command creates or deletes something. */
+bool flags_was_typed(const struct flags *flags, const char *name);
 void flags_free(struct flags *flags);

@@ -120,7 +120,7 @@ static enum tm_status read_flag(struct flag_parser *parser, int *index, struct t
     const struct flag *flag = find_spelling(table, spelling);
     void *config = parser->parsed->config;
     if (flag) {
-        parser->given[flag - table] = true;
+        parser->given[flag - table] = parser->parsed->typed[flag - table] = true;
     } else {
         flag = find_spelling(flag_builtin_rows, spelling);
         config = &parser->builtins;
@@ -229,9 +229,10 @@ static enum tm_status allocate(struct flag_parser *parser, struct tm_error *err)
     for (const struct flag *flag = parsed->command->flags; flag && flag->name; flag++)
         row_count++;
     parser->given = tm_arena_alloc(&parsed->memory, row_count + 1, sizeof(bool));
+    parsed->typed = tm_arena_alloc(&parsed->memory, row_count + 1, sizeof(bool));
     parsed->config = tm_arena_alloc(&parsed->memory, 1, parsed->command->config_size + 1);
     parsed->arguments = tm_arena_alloc(&parsed->memory, (size_t)parser->word_count + 1, sizeof(char *));
-    return parser->given && parsed->config && parsed->arguments ? TM_OK : tm_fail_memory(err);
+    return parser->given && parsed->typed && parsed->config && parsed->arguments ? TM_OK : tm_fail_memory(err);
 }
 
 static enum tm_status parse(struct flag_parser *parser, char **environment, struct tm_error *err)
@@ -257,6 +258,12 @@ enum tm_status flags_parse(const struct flag_command *program, int argc, char **
     struct flag_parser parser = {
         .program = program, .parsed = out, .builtins.describe = -1, .words = argv, .word_count = argc};
     return parse(&parser, environment, err);
+}
+
+bool flags_was_typed(const struct flags *flags, const char *name)
+{
+    const struct flag *flag = flag_find(flags->command->flags, tm_slice_of(name));
+    return flag && flags->typed[flag - flags->command->flags];
 }
 
 void flags_free(struct flags *flags)

@@ -114,6 +114,23 @@ def test_a_mark_keeps_its_text_time_and_scope(fleet):
     assert tidemark(fleet, "mark") == "No marks.\n"
 
 
+def test_shared_settings_neither_create_nor_remove(fleet, tmp_path):
+    config = tmp_path / "shared.conf"
+    mute, mark = as_json(fleet, "mute", "--program", "other"), as_json(fleet, "mark", "v3")
+    for command, note in ("mute", mute), ("mark", mark):
+        for setting in "host = web1", f"remove = {note['id']}":
+            config.write_text(setting)
+            before = as_json(fleet, command)
+            assert note in as_json(fleet, command, "--config", config)
+            assert as_json(fleet, command) == before
+        tidemark(fleet, command, "--remove", note["id"])
+
+    config.write_text("host = web1")
+    mute = as_json(fleet, "mute", "--config", config, "--program", "other")
+    assert "web1" in mute["match"]
+    tidemark(fleet, "mute", "--remove", mute["id"])
+
+
 def test_a_token_comes_from_its_file(world, tmp_path):
     token = tmp_path / "token"
     token.write_text("a-long-enough-secret\r\n")
