@@ -20,7 +20,10 @@ enum tm_status job_start(char **command, struct job *out, struct tm_error *err)
     sigemptyset(&out->signals);
     for (size_t i = 0; i < TM_COUNT(awaited); i++)
         sigaddset(&out->signals, awaited[i]);
-    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, no exit status would be kept */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+        sigdelset(&out->signals, SIGHUP); /* as under nohup: once blocked, it would arrive although it is ignored */
+    signal(SIGCHLD, SIG_DFL);             /* if inherited as ignored, no exit status would be kept */
     sigprocmask(SIG_BLOCK, &out->signals, &original);
     if (!command[0])
         return TM_OK;

@@ -216,10 +216,11 @@ static enum tm_status conclude(const struct job_watch *watch, FILE *output, bool
     return config->chart ? job_report_save_chart(&report, config->chart, err) : TM_OK;
 }
 
-/* A file that cannot be written should fail now, and not after hours. */
+/* A file that cannot be written should fail now, and not after hours. What it holds stays, in case the job cannot
+ * start. */
 static enum tm_status create(const char *path, FILE **out, struct tm_error *err)
 {
-    *out = path ? fopen(path, "we") : NULL;
+    *out = path ? fopen(path, "ae") : NULL;
     return *out || !path ? TM_OK : tm_fail(err, TM_IO, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -237,8 +238,12 @@ static enum tm_status watch_job(struct job_watch *watch, char **command, bool *f
 
     enum tm_status status = job_start(command, &watch->job, err);
     if (status == TM_OK) {
+        /* A pipe or a terminal has nothing to empty. */
+        int cause = output && ftruncate(fileno(output), 0) != 0 && errno != EINVAL ? errno : 0;
         record(watch);
         status = conclude(watch, output, fails, err);
+        if (status == TM_OK && cause)
+            status = tm_fail(err, TM_IO, "cannot empty %s: %s", config->output, strerror(cause));
     }
     if (output)
         fclose(output);

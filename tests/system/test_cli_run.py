@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -110,6 +111,26 @@ def test_watching_ends_with_the_process_or_a_signal(world, tmp_path):
         (subject if ended == "subject" else watcher).signal(signal.SIGTERM)
         assert watcher.wait() == 0 and "peak" in watcher.log()
         assert ended == "subject" or subject.running
+
+
+def test_watching_outlasts_a_hangup_under_nohup(world):
+    subject = world.spawn("sleep", "99")
+    watcher = world.spawn("nohup", program("tidemark"), "run", "--pid", subject.pid, "--for", "2s")
+    started = time.monotonic()
+    wait_for(lambda: "sigtimedwait" in Path(f"/proc/{watcher.pid}/wchan").read_text())
+    watcher.signal(signal.SIGHUP)
+    assert watcher.wait() == 0 and time.monotonic() - started > 1.5
+
+
+def test_files_are_replaced_only_once_the_job_has_started(tmp_path):
+    samples, chart = tmp_path / "a.csv", tmp_path / "a.svg"
+    for path in samples, chart:
+        path.write_text("earlier")
+    assert run("tidemark", "run", "-o", samples, "--chart", chart, "/absent").returncode == 127
+    assert samples.read_text() == chart.read_text() == "earlier"
+    assert run("tidemark", "run", "-o", samples, "true").returncode == 0
+    assert samples.read_text().startswith("time,bytes")
+    assert run("tidemark", "run", "-o", "/dev/stdout", "true").returncode == 0
 
 
 def test_a_peak_too_brief_to_sample_still_fails_max_peak():
