@@ -15,6 +15,7 @@
 
 #define SOURCE "tidemark-import"
 #define DEFAULT_HOST "imported"
+#define SAME_TIME "same_time"
 
 enum { BATCH_BYTES = 2 << 20 };
 
@@ -25,6 +26,7 @@ struct import_config {
     struct format_options reading;
     enum import_format format;
     const char *host, *program, *metric, *time;
+    bool has_time;
     struct flag_list labels;
 };
 
@@ -39,7 +41,8 @@ static const struct flag import_flags[] = {
      .type = FLAG_TEXT,
      .offset = offsetof(struct import_config, host),
      .value_name = "NAME",
-     .help = "The host label. Without it, Prometheus text keeps its own, and other files get '" DEFAULT_HOST "'."},
+     .help = "The host label, for series that have none of their own. Without it, all but Prometheus text get "
+             "'" DEFAULT_HOST "'."},
     {.name = "program",
      .type = FLAG_TEXT,
      .offset = offsetof(struct import_config, program),
@@ -63,7 +66,8 @@ static const struct flag import_flags[] = {
      .value_name = "TIME",
      .fallback = "now",
      .check = when_check,
-     .help = "When a file without dates ends: " WHEN_HELP},
+     .given_offset = offsetof(struct import_config, has_time),
+     .help = "When a file ends, if it has no dates or they are in doubt: " WHEN_HELP},
     {.name = "format",
      .type = FLAG_CHOICE,
      .offset = offsetof(struct import_config, format),
@@ -80,6 +84,8 @@ struct import {
     const char *path;
     int64_t time_ms;
     struct tm_buffer file, labels, text;
+    struct tm_map series; /* the labels of each recording so far */
+    size_t same_time;     /* samples left out, since an earlier row has their time */
 };
 
 static enum import_format recognise(struct tm_slice text, const struct format_options *options)
@@ -136,8 +142,9 @@ static enum tm_status convert_recordings(struct import *import, const struct rec
     if (source->unit == UNIT_DOUBTFUL)
         return tm_fail(err, TM_INVALID,
                        "the sizes have no unit, and ps and top count KiB: give --unit KiB or --unit B");
-    if (set->count > 1 && import->config->program && !set->items[0].pid[0])
-        return tm_fail(err, TM_INVALID, "--program would mix its %zu programs: choose one with --where", set->count);
+    if (source->date_doubt && !import->config->has_time)
+        return tm_fail(err, TM_INVALID, "%s: give --time for its last sample, such as 2025-03-09T14:30:00+01:00",
+                       source->date_doubt);
     if (set->count > 1 && !set->items[0].program[0] && !set->items[0].pid[0])
         return tm_fail(err, TM_INVALID, "it holds %zu runs, whose times overlap: import each from its own file",
                        set->count);
@@ -146,7 +153,14 @@ static enum tm_status convert_recordings(struct import *import, const struct rec
     for (const struct recording *recording = set->items; recording < set->items + set->count; recording++) {
         struct tm_slice program = recording->program[0] ? tm_slice_of(recording->program) : file_stem(import->path);
         TM_TRY(pack_labels(import, DEFAULT_HOST, program, set->count > 1 ? recording->pid : NULL, err));
-        TM_TRY(convert_recording(recording, metric, tm_buffer_slice(&import->labels), shift_ms, &import->text, err));
+        size_t known = import->series.count, number = tm_map_add(&import->series, tm_buffer_slice(&import->labels));
+        if (number == TM_MAP_NONE)
+            return tm_fail_memory(err);
+        if (number < known)
+            return tm_fail(err, TM_INVALID, "%s would mix its %zu programs: choose one with --where",
+                           import->config->program ? "--program" : "the labels", set->count);
+        TM_TRY(convert_recording(recording, metric, tm_buffer_slice(&import->labels), shift_ms, &import->text,
+                                 &import->same_time, err));
     }
     if (source->unit == UNIT_ASSUMED)
         terminal_line(stderr, "warning: the sizes have no unit, and were taken as bytes (see --unit)");
@@ -247,6 +261,13 @@ static enum tm_status upload(struct client *client, struct tm_slice text, struct
     return tm_wrap(err, status, "stopped after storing %" PRIu64 " samples", tally->stored);
 }
 
+static const char *describe_reason(const char *reason)
+{
+    if (strcmp(reason, SAME_TIME) == 0)
+        return "an earlier row has the same time";
+    return strcmp(reason, "duplicate") == 0 ? "already stored" : reason;
+}
+
 static enum tm_status print_tally(const struct import *import, const struct import_tally *tally, struct tm_error *err)
 {
     if (tally->is_uncounted) {
@@ -266,25 +287,25 @@ static enum tm_status print_tally(const struct import *import, const struct impo
                   input_name(import->path));
     const char *reason;
     json_t *count;
-    json_object_foreach(tally->skipped, reason, count)
-        terminal_line(stdout, "Left out %" JSON_INTEGER_FORMAT ": %s.", json_integer_value(count),
-                      strcmp(reason, "duplicate") == 0 ? "already stored" : reason);
+    json_object_foreach(tally->skipped, reason, count) terminal_line(
+        stdout, "Left out %" JSON_INTEGER_FORMAT ": %s.", json_integer_value(count), describe_reason(reason));
     return TM_OK;
 }
 
-/* A repeat is there already, and a coalesced sample has a near neighbour that is. All else is a loss. */
+/* A repeat is there already, and a sample that is coalesced or shares its time has a near neighbour that is. All else
+ * is a loss. */
 static enum tm_status check_losses(const struct import_tally *tally, struct tm_error *err)
 {
     const char *reason;
     json_t *count;
-    json_object_foreach(
-        tally->skipped, reason,
-        count) if (strcmp(reason, "duplicate") != 0 &&
-                   strcmp(reason, "coalesced") !=
-                       0) return tm_fail(err, TM_LIMIT,
-                                         "the collector skipped %" JSON_INTEGER_FORMAT " of %" PRIu64
-                                         " samples (%s); see its --retention and --source-series, and the file's times",
-                                         json_integer_value(count), tally->sent, reason);
+    json_object_foreach(tally->skipped, reason, count)
+    {
+        if (strcmp(reason, "duplicate") != 0 && strcmp(reason, "coalesced") != 0 && strcmp(reason, SAME_TIME) != 0)
+            return tm_fail(err, TM_LIMIT,
+                           "the collector skipped %" JSON_INTEGER_FORMAT " of %" PRIu64
+                           " samples (%s); see its --retention and --source-series, and the file's times",
+                           json_integer_value(count), tally->sent, reason);
+    }
     return TM_OK;
 }
 
@@ -300,7 +321,8 @@ static enum tm_status load(struct client *client, struct import *import, struct 
     if (status != TM_OK)
         return tm_wrap(err, status, "%s", input_name(import->path));
 
-    struct import_tally tally = {.skipped = json_object()};
+    struct import_tally tally = {
+        .skipped = import->same_time ? json_pack("{sI}", SAME_TIME, (json_int_t)import->same_time) : json_object()};
     status = tally.skipped ? upload(client, tm_buffer_slice(&import->text), &tally, err) : tm_fail_memory(err);
     if (status == TM_OK)
         status = print_tally(import, &tally, err);
@@ -317,6 +339,7 @@ static enum tm_status import_file(struct client *client, const struct flags *fla
     tm_buffer_free(&import.file);
     tm_buffer_free(&import.labels);
     tm_buffer_free(&import.text);
+    tm_map_free(&import.series);
     return status;
 }
 

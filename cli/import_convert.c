@@ -11,7 +11,7 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { MAX_AD_SERIES = 10000, DEFAULT_RECENT_SECONDS = 1200, RECENT_STEPS = 20 };
+enum { MAX_AD_SERIES = 10000, DEFAULT_RECENT_SECONDS = 1200, RECENT_STEPS = 20, SIGNATURE_LINES = 20 };
 
 static void set_label(struct tm_buffer *packed, struct label label)
 {
@@ -35,7 +35,7 @@ static void write_series(struct tm_buffer *out, const char *metric, struct tm_sl
 }
 
 enum tm_status convert_recording(const struct recording *recording, const char *metric, struct tm_slice labels,
-                                 int64_t shift_ms, struct tm_buffer *out, struct tm_error *err)
+                                 int64_t shift_ms, struct tm_buffer *out, size_t *same_time, struct tm_error *err)
 {
     if (!recording_has_clock(recording))
         return tm_fail(err, TM_INVALID, "its times do not count time; %s",
@@ -43,8 +43,10 @@ enum tm_status convert_recording(const struct recording *recording, const char *
     struct tm_buffer series = {0};
     write_series(&series, metric, labels, (struct label){0});
     for (size_t i = 0; i < recording->count; i++) {
-        if (i > 0 && recording->times[i] == recording->times[i - 1])
-            continue; /* the collector keeps the first of a millisecond */
+        if (i > 0 && recording->times[i] == recording->times[i - 1]) {
+            ++*same_time;
+            continue;
+        }
         tm_buffer_add_slice(out, tm_buffer_slice(&series));
         promtext_write_value(out, recording->bytes[i], recording->times[i] + shift_ms);
     }
@@ -137,24 +139,33 @@ enum tm_status convert_classads(struct tm_slice text, struct tm_slice labels, in
     return TM_OK;
 }
 
+/* Loosely, so that a fault in it is named as one of Prometheus text. */
+static bool looks_like_sample(struct tm_slice line)
+{
+    double value;
+    bool named = tm_slice_take(&line, promtext_plain_name_length(line, true)).len > 0;
+    if (tm_slice_starts_with(line, "{")) /* the name may be inside the braces, but JSON has no value after them */
+        return named || (tm_slice_contains(line, "}") && isalnum((unsigned char)line.ptr[line.len - 1]));
+    bool valued = line.len && isblank((unsigned char)line.ptr[0]) && tm_parse_double(tm_slice_take_word(&line), &value);
+    return named && valued && (line.len == 0 || tm_parse_double(tm_slice_trim(line), &value));
+}
+
+/* One line is not enough, since a title such as "Run 12" is a sample too. */
 bool convert_recognises_promtext(struct tm_slice text)
 {
-    struct tm_slice line;
-    double value;
-    while (tm_slice_take_line(&text, &line)) {
+    size_t lines = 0, samples = 0;
+    for (struct tm_slice line; lines < SIGNATURE_LINES && tm_slice_take_line(&text, &line);) {
         line = tm_slice_trim(line);
         if (tm_slice_starts_with(line, "# TYPE ") || tm_slice_starts_with(line, "# HELP "))
             return true;
         if (line.len == 0 || line.ptr[0] == '#')
             continue;
-        bool named = tm_slice_take(&line, promtext_plain_name_length(line, true)).len > 0;
-        if (tm_slice_starts_with(line, "{"))
-            return true;
-        bool valued =
-            line.len && isblank((unsigned char)line.ptr[0]) && tm_parse_double(tm_slice_take_word(&line), &value);
-        return named && valued && (line.len == 0 || tm_parse_double(tm_slice_trim(line), &value));
+        lines++;
+        samples += looks_like_sample(line);
+        if (samples == 0)
+            return false;
     }
-    return false;
+    return samples > 0 && 2 * samples >= lines;
 }
 
 static enum tm_status rewrite_line(const struct promtext_line *line, struct tm_slice labels, int64_t time_ms,

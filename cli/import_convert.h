@@ -6,9 +6,9 @@
 #include "analysis/formats/recording.h"
 #include "common/base/buffer.h"
 
-/* shift_ms is added to each time. */
+/* shift_ms is added to each time. Only the first sample of a millisecond is kept; the others add to *same_time. */
 enum tm_status convert_recording(const struct recording *recording, const char *metric, struct tm_slice labels,
-                                 int64_t shift_ms, struct tm_buffer *out, struct tm_error *err);
+                                 int64_t shift_ms, struct tm_buffer *out, size_t *same_time, struct tm_error *err);
 /* One process of a program, in the best measure that the file has. */
 void convert_maps(const struct maps *maps, struct tm_slice labels, int64_t time_ms, struct tm_buffer *out);
 

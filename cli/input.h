@@ -23,7 +23,7 @@
     {.name = "decimal", .type = FLAG_CHOICE, .offset = offsetof(config, reading.decimal), .fallback = "auto",          \
      .choices = "auto|point|comma", .help = "The decimal mark in numbers such as 1,234."},                             \
     {.name = "date-order", .type = FLAG_CHOICE, .offset = offsetof(config, reading.date_order), .fallback = "auto",    \
-     .choices = "auto|dmy|mdy", .help = "Whether the day or the month comes first in dates such as 03/04/2025."},      \
+     .choices = "auto|dmy|mdy|ymd", .help = "What comes first in dates such as 03/04/2025 or 25-04-03."},             \
     {.name = "step", .type = FLAG_DURATION, .offset = offsetof(config, reading.step_ms),                               \
      .help = "The time between samples, for a file without times."}
 /* clang-format on */

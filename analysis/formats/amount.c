@@ -1,5 +1,6 @@
 #include "analysis/formats/amount.h"
 
+#include "analysis/formats/characters.h"
 #include "common/text/number.h"
 #include "common/text/units.h"
 
@@ -13,13 +14,6 @@ static size_t take_digits(struct tm_slice *rest)
     while (count < rest->len && isdigit((unsigned char)rest->ptr[count]))
         count++;
     return tm_slice_take(rest, count).len;
-}
-
-/* Plain, no-break, narrow or thin. */
-static bool take_space(struct tm_slice *rest)
-{
-    return tm_slice_take_prefix(rest, " ") || tm_slice_take_prefix(rest, "\xc2\xa0") ||
-           tm_slice_take_prefix(rest, "\xe2\x80\xaf") || tm_slice_take_prefix(rest, "\xe2\x80\x89");
 }
 
 /* '.', ',', ' ' for any mark that only ever parts thousands, or 0. */

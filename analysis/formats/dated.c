@@ -30,7 +30,12 @@ static struct tm_slice take_figure(struct tm_slice *rest)
 
 static enum tm_status read_line(struct log_reader *log, struct tm_slice line, struct tm_error *err)
 {
-    if (log_pass_time(log, &line) || log->round == 0)
+    struct moment moment;
+    if (date_loop_take_time(&log->loop, &line, &moment)) {
+        log_set_time(log, moment);
+        return TM_OK;
+    }
+    if (log->round == 0)
         return TM_OK;
     struct tm_slice wanted = log->column;
     uint64_t place = 1;

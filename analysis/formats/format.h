@@ -21,6 +21,7 @@ struct format_options {
 #define FORMAT_SERIAL_DATES "serial"
 
 struct log_reader;
+struct log_row;
 
 /* A format has either `read`, or the members for a log that is read line by line: see log_reader.h. */
 struct format {
@@ -31,6 +32,8 @@ struct format {
                            struct tm_error *err);
 
     enum tm_status (*read_line)(struct log_reader *log, struct tm_slice line, struct tm_error *err);
+    /* Optional: the cells of a line, where any of them might name a process. */
+    void (*split_row)(struct tm_slice line, struct log_row *out);
     const char *column;  /* that holds the size, unless --value-column names another; NULL without columns */
     const char *measure; /* what that size is, in words */
     double unit_bytes;   /* of a size without a unit; 0 if only the file can tell */

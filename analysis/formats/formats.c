@@ -7,7 +7,7 @@
 
 #include <ctype.h>
 
-enum { SIGNATURE_BYTES = 1 << 20 };
+enum { SIGNATURE_BYTES = 1 << 20, AMPLE_SAMPLES = 20, STRAY_RATIO = 5 };
 
 static const struct format *const formats[] = {
     &massif_format, &mprof_format,    &psrecord_format, &pidstat_format,      &sar_format,
@@ -27,13 +27,50 @@ static bool suits(const struct format *format, const struct format_options *opti
     return format->column && !isdigit((unsigned char)options->value_column[0]);
 }
 
+static enum tm_status read_as(const struct format *format, struct tm_slice text, const struct format_options *options,
+                              struct recording_set *out, struct tm_error *err)
+{
+    return format->read ? format->read(text, options, out, err) : log_read(format, text, options, out, err);
+}
+
+/* 0 if the format cannot read it. */
+static size_t count_samples(const struct format *format, struct tm_slice head, struct format_options options)
+{
+    struct recording_set set = {0};
+    struct tm_error ignored;
+    size_t count = 0;
+    options.where = NULL;
+    if (read_as(format, head, &options, &set, &ignored) == TM_OK)
+        for (size_t i = 0; i < set.count; i++)
+            count += set.items[i].count;
+    recording_set_free(&set);
+    return count;
+}
+
 const struct format *formats_recognise(struct tm_slice text, const struct format_options *options)
 {
     struct tm_slice head = tm_slice_take(&text, SIGNATURE_BYTES);
-    const struct format *const *format = formats;
-    while (!suits(*format, options) || !(*format)->recognises(head, options))
-        format++;
-    return *format;
+    const char *last_break = text.len ? memrchr(head.ptr, '\n', head.len) : NULL;
+    head.len = last_break ? (size_t)(last_break - head.ptr) : head.len;
+
+    /* A stray line can bear a signature. So a log with only a few samples yields to a format that finds many more. */
+    const struct format *best = NULL;
+    size_t best_count = 0;
+    for (size_t i = 0; i < TM_COUNT(formats); i++) {
+        const struct format *format = formats[i];
+        if (!suits(format, options) || !format->recognises(head, options))
+            continue;
+        if (!best && format->read)
+            return format;
+        size_t count = count_samples(format, head, *options);
+        if (!best || count > STRAY_RATIO * best_count) {
+            best = format;
+            best_count = count;
+        }
+        if (best_count == 0 || best_count >= AMPLE_SAMPLES)
+            break;
+    }
+    return best;
 }
 
 bool formats_is_specific(const struct format *format)
@@ -56,8 +93,7 @@ enum tm_status formats_read(struct tm_slice text, const struct format_options *o
     const struct format *format = formats_recognise(plain, options);
     if (format == &table_format) /* where a no-break space parts thousands, and not cells */
         plain = text;
-    enum tm_status status =
-        format->read ? format->read(plain, options, out, err) : log_read(format, plain, options, out, err);
+    enum tm_status status = read_as(format, plain, options, out, err);
     tm_buffer_free(&copy);
     return status;
 }

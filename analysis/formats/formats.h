@@ -5,7 +5,8 @@
 
 #include "analysis/formats/format.h"
 
-/* The first format whose signature the text bears. A plain table has none, and takes what is left. */
+/* The first format whose signature the text bears, stray lines aside. A plain table has none, and takes what is left.
+ */
 const struct format *formats_recognise(struct tm_slice text, const struct format_options *options);
 /* Whether one tool writes it, so that its signature leaves no doubt. */
 bool formats_is_specific(const struct format *format);

@@ -93,7 +93,7 @@ static enum tm_status read_jvm_line(struct log_reader *log, struct tm_slice line
         log->restarts++;
     if (tm_slice_contains(line, "GC")) {
         if (log_find_time(line, &moment))
-            log_clock_set(&log->clock, moment);
+            timeline_move(&log->clock, moment);
         else if (log->clock.axis != AXIS_UNIX_MS && find_jvm_uptime(line, &seconds))
             log->restarts += log_clock_set_uptime(&log->clock, seconds);
     }

@@ -102,6 +102,35 @@ static void split_labels(struct tm_slice line, struct log_row *row)
     }
 }
 
+/* "box app[12]:", "app[12]:" or "box app:". Without the pid, the first word may as well be a level such as INFO. */
+static void add_syslog_cells(struct tm_slice line, struct log_row *row)
+{
+    struct tm_slice host = TM_SLICE(""), word = tm_slice_take_word(&line);
+    if (!tm_slice_ends_with(word, ":")) {
+        host = word;
+        word = tm_slice_take_word(&line);
+    }
+    if (!tm_slice_ends_with(word, ":"))
+        return;
+    word.len--;
+    struct tm_slice tag = tm_slice_take_until(&word, '['), pid = tm_slice_take_until(&word, ']');
+    if (log_is_count(pid)) {
+        log_row_add(row, TM_SLICE(LOG_SYSLOG_HOST), host);
+        log_row_add(row, TM_SLICE(LOG_SYSLOG_PID), pid);
+    }
+    if (host.len || log_is_count(pid))
+        log_row_add(row, TM_SLICE(LOG_SYSLOG_TAG), tag);
+}
+
+static void split_row(struct tm_slice line, struct log_row *row)
+{
+    struct moment moment;
+    bool is_stamped = log_take_time(&line, &moment);
+    split_labels(line, row);
+    if (is_stamped)
+        add_syslog_cells(line, row);
+}
+
 /* 2 for plain resident memory, 1 for other memory, else 0. */
 static int rank_of(struct tm_slice label, struct tm_slice value, const char *wanted)
 {
@@ -178,11 +207,9 @@ static enum tm_status read_line(struct log_reader *log, struct tm_slice line, st
         log->column = choice.best;
     }
     struct moment moment;
-    if (!log_pass_time(log, &line) && log_find_time(line, &moment)) {
-        log_clock_set(&log->clock, moment);
-        log->round += log->is_dated;
-    }
-    split_labels(line, &log->row);
+    split_row(line, &log->row);
+    if (!log_pass_time(log, &line) && log_find_time(line, &moment))
+        log_set_time(log, moment);
     if (log->row.count == 1 && tm_slice_starts_with(line, "Name:"))
         log->program = log->row.cells[0];
     if (log->row.count == 1 && tm_slice_starts_with(line, "Pid:"))
@@ -191,4 +218,4 @@ static enum tm_status read_line(struct log_reader *log, struct tm_slice line, st
 }
 
 const struct format labelled_format = {
-    .name = "labelled", .recognises = recognises, .read_line = read_line, .column = ""};
+    .name = "labelled", .recognises = recognises, .read_line = read_line, .split_row = split_row, .column = ""};

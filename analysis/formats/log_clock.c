@@ -7,9 +7,11 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_TIME_WORDS = 7, MAX_WORD_BYTES = 48, UNDATED_LINES = 200 };
 
+#define LONGEST_ROUND_MS TM_DAYS(7)
 #define DECORATION " \t[](){}<>=#*-_|\"',;:"
 #define WORD_ENDS " \t])}>|\"';"
 
@@ -32,6 +34,11 @@ static bool parse_unix_time(struct tm_slice word, struct moment *out)
     *out = (struct moment){
         .has_date = true, .has_clock = true, .year = 1970, .month = 1, .day = 1, .clock_ms = llround(count * 1000)};
     return true;
+}
+
+static bool is_unix_time(struct moment moment)
+{
+    return moment.year == 1970;
 }
 
 /* Where the word at `from` ends. A comma ends it too, unless it begins a fraction of a second. */
@@ -66,14 +73,6 @@ static bool take_moment(struct tm_slice *rest, struct moment *out)
     return tm_slice_take(rest, taken).len > 0;
 }
 
-static bool is_zone(struct tm_slice word)
-{
-    size_t capitals = 0;
-    while (capitals < word.len && isupper((unsigned char)word.ptr[capitals]))
-        capitals++;
-    return word.len >= 3 && word.len <= 5 && (capitals == word.len || is_one_of(word.ptr[0], "+-"));
-}
-
 /* A whole line of `date` in another language, such as "Mo 21. Sep 14:13:20 CEST 2026": a day, a year, and a time with
  * its zone behind it. The month's name is unknown, so only the time of day is taken. */
 static bool is_foreign_date(struct tm_slice line, struct moment *out)
@@ -84,7 +83,7 @@ static bool is_foreign_date(struct tm_slice line, struct moment *out)
         if (++words > MAX_TIME_WORDS)
             return false;
         if (word.len == sizeof "00:00:00" - 1 && word.ptr[2] == ':' && word.ptr[5] == ':') {
-            if (!moment_parse(word, out) || !is_zone(tm_slice_take_word(&line)))
+            if (!moment_parse(word, out) || !moment_may_be_zone(tm_slice_take_word(&line)))
                 return false;
             clocks++;
         } else if (tm_slice_take_u64(&word, &number)) {
@@ -104,6 +103,7 @@ bool log_take_time(struct tm_slice *line, struct moment *out)
     if (!take_moment(&rest, out) || !out->has_clock) {
         if (!is_foreign_date(whole, out))
             return false;
+        out->foreign_date = true;
         tm_slice_take(&rest, rest.len);
     }
     skip_any(&rest, DECORATION);
@@ -119,7 +119,7 @@ static bool is_stamp(struct moment moment)
 /* Past a line's first word, a number of the size of Unix time is one only after a name such as "ts". */
 static bool may_be_time(struct moment moment, struct tm_slice word_before)
 {
-    return moment.year != 1970 || word_before.len == 0 || column_name_has(word_before, COLUMN_TIME_WORDS);
+    return !is_unix_time(moment) || word_before.len == 0 || column_name_has(word_before, COLUMN_TIME_WORDS);
 }
 
 static bool find_moment(struct tm_slice line, bool (*is_wanted)(struct moment moment), struct moment *out)
@@ -142,20 +142,44 @@ bool log_find_time(struct tm_slice line, struct moment *out)
     return find_moment(line, is_stamp, out);
 }
 
+struct date_loop date_loop_of(struct tm_slice text)
+{
+    size_t spelled = 0, lines = 0; /* one may be a title */
+    struct moment moment;
+    for (struct tm_slice line; spelled < 2 && lines++ < UNDATED_LINES && tm_slice_take_line(&text, &line);)
+        spelled += log_take_time(&line, &moment) && line.len == 0 && !is_unix_time(moment);
+    return (struct date_loop){.is_spelled = spelled == 2};
+}
+
+bool date_loop_take_time(struct date_loop *loop, struct tm_slice *line, struct moment *out)
+{
+    struct tm_slice rest = *line, words = *line;
+    bool timed = log_take_time(&rest, out);
+    if (timed && parse_unix_time(tm_slice_take_word(&words), out)) {
+        bool is_far = loop->last_ms && llabs(out->clock_ms - loop->last_ms) > LONGEST_ROUND_MS;
+        timed = !loop->is_spelled && !(loop->after_date && is_far);
+        loop->last_ms = timed ? out->clock_ms : loop->last_ms;
+    }
+    loop->after_date = timed && rest.len == 0;
+    *line = timed ? rest : *line;
+    return timed;
+}
+
 bool log_is_dated(struct tm_slice text)
 {
-    size_t dates = 0, followed = 0;
-    bool after_date = false;
+    size_t dates = 0, followed = 0, leaps = 0;
+    struct date_loop loop = date_loop_of(text);
     struct moment moment;
     for (struct tm_slice line; tm_slice_take_line(&text, &line);) {
         if (tm_slice_trim(line).len == 0)
             continue;
-        bool timed = log_take_time(&line, &moment);
-        followed += after_date && !timed;
-        after_date = timed && line.len == 0;
-        dates += after_date;
+        struct date_loop before = loop;
+        bool timed = date_loop_take_time(&loop, &line, &moment);
+        followed += before.after_date && !timed;
+        dates += loop.after_date;
+        leaps += before.last_ms && (loop.last_ms < before.last_ms || loop.last_ms > before.last_ms + LONGEST_ROUND_MS);
     }
-    return followed >= 2 && followed > dates / 4;
+    return followed >= 2 && followed > dates / 4 && leaps <= dates / 4; /* a column of sizes leaps, and no clock */
 }
 
 static bool has_open_order(struct moment moment)
@@ -163,53 +187,21 @@ static bool has_open_order(struct moment moment)
     return moment.order_open;
 }
 
-enum tm_status log_clock_start(struct tm_slice text, enum date_order order, struct log_clock *out, struct tm_error *err)
+enum tm_status log_clock_start(struct tm_slice text, enum date_order order, struct timeline *out, struct tm_error *err)
 {
-    struct moment first = {0}, moment;
+    struct date_survey survey = {0};
+    struct moment moment;
     struct tm_slice line;
-    size_t other_day_line = 0;
-    *out = (struct log_clock){.axis = AXIS_STEPS, .order = order};
-    for (size_t number = 1; !out->order && tm_slice_take_line(&text, &line); number++) {
-        if (!first.has_date && number > UNDATED_LINES)
+    for (size_t number = 1; !order && tm_slice_take_line(&text, &line); number++) {
+        if (date_survey_is_settled(&survey) || (!survey.first.has_date && number > UNDATED_LINES))
             break;
-        if (!find_moment(line, has_open_order, &moment))
-            continue;
-        if (!first.has_date)
-            first = moment;
-        if (moment.day > 12 || moment.month > 12)
-            out->order = moment.day > 12 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
-        if (!other_day_line && (moment.day != first.day || moment.month != first.month))
-            other_day_line = number;
+        if (find_moment(line, has_open_order, &moment))
+            date_survey_add(&survey, moment, number);
     }
-    out->order_unknown = !out->order && first.day != first.month;
-    if (out->order || !other_day_line)
-        return TM_OK;
-    return tm_fail(err, TM_INVALID,
-                   "line %zu: the date may begin with the day or the month: give --date-order dmy or mdy",
-                   other_day_line);
+    return timeline_start(&survey, order, out, err);
 }
 
-void log_clock_set(struct log_clock *clock, struct moment moment)
-{
-    int64_t time_ms;
-    if (!moment_to_ms(moment, clock->order, &time_ms))
-        return;
-    bool started = clock->axis != AXIS_STEPS;
-    if (moment.has_date) {
-        if (started && moment.floating && time_ms + clock->years_ms < clock->now_ms - TM_DAYS(300))
-            clock->years_ms += TM_DAYS(366);
-        clock->day_ms = time_ms - moment.clock_ms + clock->years_ms;
-        bool certain = !moment.floating && !(moment.order_open && clock->order_unknown);
-        clock->axis = certain && clock->axis != AXIS_ELAPSED_MS ? AXIS_UNIX_MS : AXIS_ELAPSED_MS;
-    } else if (!started) {
-        clock->axis = AXIS_ELAPSED_MS;
-    } else if (clock->day_ms + moment.clock_ms < clock->now_ms - TM_DAYS(1) / 2) {
-        clock->day_ms += TM_DAYS(1);
-    }
-    clock->now_ms = clock->day_ms + moment.clock_ms;
-}
-
-bool log_clock_set_uptime(struct log_clock *clock, double seconds)
+bool log_clock_set_uptime(struct timeline *clock, double seconds)
 {
     int64_t before_ms = clock->now_ms;
     clock->now_ms = llround(fmin(fmax(seconds, 0), 1e12) * 1000);

@@ -36,13 +36,18 @@ bool log_is_count(struct tm_slice word)
     return tm_slice_take_u64(&word, &count) && word.len == 0;
 }
 
+void log_set_time(struct log_reader *log, struct moment moment)
+{
+    timeline_move(&log->clock, moment);
+    log->round += log->is_dated;
+}
+
 bool log_pass_time(struct log_reader *log, struct tm_slice *line)
 {
     struct moment moment;
     if (!log_take_time(line, &moment))
         return false;
-    log_clock_set(&log->clock, moment);
-    log->round += log->is_dated;
+    log_set_time(log, moment);
     return true;
 }
 
@@ -165,20 +170,18 @@ static bool is_wanted(const struct log_reader *log, struct tm_slice program, str
     size_t column = find_column(&log->row, name);
     if (column < log->row.count && tm_slice_equal(log->row.cells[column], text))
         return true;
-    return (column_name_has(name, "pid") && tm_slice_equal(pid, text)) ||
-           (column_name_has(name, "name program " PROGRAM_NAMES) && tm_slice_equal(program, text));
+    if (column_name_has(name, "pid"))
+        return tm_slice_equal(pid.len ? pid : log_row_cell(&log->row, LOG_SYSLOG_PID), text);
+    if (column_name_has(name, "host"))
+        return tm_slice_equal(log_row_cell(&log->row, LOG_SYSLOG_HOST), text);
+    return column_name_has(name, "name program " PROGRAM_NAMES) &&
+           (tm_slice_equal(program, text) ||
+            (text.len && tm_slice_equal(log_row_cell(&log->row, LOG_SYSLOG_TAG), text)));
 }
 
-enum tm_status log_add_size(struct log_reader *log, struct tm_slice program, struct tm_slice pid, double bytes,
-                            struct tm_error *err)
+static enum tm_status add_sample(struct log_reader *log, struct tm_slice program, struct tm_slice pid, double bytes,
+                                 struct tm_error *err)
 {
-    char run[32];
-    if (log->restarts) {
-        (void)snprintf(run, sizeof run, "run %u", log->restarts + 1);
-        program = tm_slice_of(run);
-    }
-    if (!is_wanted(log, program, pid))
-        return TM_OK;
     struct recording *recording;
     TM_TRY(recording_set_get(log->out, program, pid, &recording, err));
     if (!TM_RESERVE(log->last_rounds, log->round_capacity, log->out->count))
@@ -192,6 +195,71 @@ enum tm_status log_add_size(struct log_reader *log, struct tm_slice program, str
         return recording_add(recording, log->clock.now_ms, bytes, err);
     recording->bytes[recording->count - 1] += pid.len ? 0 : bytes;
     return TM_OK;
+}
+
+static struct tm_slice name_at(const void *context, size_t place, size_t column)
+{
+    const struct log_reader *log = context;
+    struct tm_slice rest = log->text, line = {0};
+    struct log_row row;
+    tm_slice_take(&rest, place);
+    tm_slice_take_line(&rest, &line);
+    log->format->split_row(line, &row);
+    size_t cell = find_column(&row, log->names->columns[column].name);
+    return cell < row.count ? row.cells[cell] : TM_SLICE("");
+}
+
+static struct identity_rows rows_of(const struct log_reader *log)
+{
+    return (struct identity_rows){log->names->columns, log->names->width, name_at, log};
+}
+
+static enum tm_status gather_names(struct log_reader *log, size_t place, double bytes, struct tm_error *err)
+{
+    struct log_names *names = log->names;
+    for (size_t cell = 0; cell < log->row.count && names->width < LOG_MAX_NAMES; cell++) {
+        struct tm_slice name = log->row.names[cell];
+        size_t known = 0;
+        while (known < names->width && !column_name_is(names->columns[known].name, name))
+            known++;
+        if (known < names->width)
+            continue;
+        enum identity_role role = tm_slice_is(name, LOG_SYSLOG_TAG) ? ROLE_OTHER_TEXT : identity_role_of(name);
+        struct tm_slice rest = name;
+        bool is_certain =
+            column_name_take_word(&rest).len == name.len && column_name_has(name, PID_NAMES " " PROGRAM_NAMES);
+        if (role != ROLE_NONE)
+            names->columns[names->width++] = (struct identity_column){name, role, .is_certain = is_certain};
+    }
+    if (names->width == 0)
+        return TM_OK;
+    if (!TM_RESERVE(names->samples, names->capacity, names->count + 1))
+        return tm_fail_memory(err);
+    names->samples[names->count++] = (struct timed_size){log->clock.now_ms, bytes, place};
+    return TM_OK;
+}
+
+enum tm_status log_add_size(struct log_reader *log, struct tm_slice program, struct tm_slice pid, double bytes,
+                            struct tm_error *err)
+{
+    char run[32];
+    if (log->restarts) {
+        (void)snprintf(run, sizeof run, "run %u", log->restarts + 1);
+        program = tm_slice_of(run);
+    }
+    size_t place = (size_t)(log->line.ptr - log->text.ptr);
+    if (!is_wanted(log, program, pid))
+        return TM_OK;
+    if (log->names->are_chosen) {
+        struct identity_rows rows = rows_of(log);
+        struct tm_slice own_pid;
+        TM_TRY(identity_name(&rows, place, &log->names->program, &own_pid, err));
+        program = log->names->program.len ? tm_buffer_slice(&log->names->program) : program;
+        pid = own_pid.len ? own_pid : pid;
+    } else if (log->format->split_row) {
+        TM_TRY(gather_names(log, place, bytes, err));
+    }
+    return add_sample(log, program, pid, bytes, err);
 }
 
 enum tm_status log_add_row(struct log_reader *log, struct tm_error *err)
@@ -258,39 +326,82 @@ static enum tm_status finish(struct log_reader *log, struct tm_error *err)
     if (set->count == 0)
         return fail_empty(log, err);
     log->source.axis = log->clock.axis;
+    log->source.date_doubt = log->clock.date_doubt;
     if (step_ms || !clock_moved(set)) {
         log->source.axis = step_ms ? AXIS_ELAPSED_MS : AXIS_STEPS;
-        for (struct recording *recording = set->items; recording < set->items + set->count; recording++)
-            for (size_t i = 0; i < recording->count; i++)
-                recording->times[i] = (int64_t)fmin((double)i * (double)TM_MAX(step_ms, 1), RECORDING_MAX_TIME);
+        log->source.date_doubt = NULL;
+        recording_set_space_evenly(set, TM_MAX(step_ms, 1));
     }
     bool usual =
         log->format->measure && tm_slice_is_ignoring_case(log->column, log->format->column ? log->format->column : "");
     (void)snprintf(log->source.measure, sizeof log->source.measure, "%.*s",
                    TM_SLICE_ARG(usual ? tm_slice_of(log->format->measure) : log->column));
-    return recording_set_finish(set, &log->source, err);
+    TM_TRY(recording_set_finish(set, &log->source, err));
+    return log->source.is_one_run ? TM_OK : identity_check_apart(set, err);
+}
+
+static enum tm_status read_lines(struct log_reader *log, struct tm_error *err)
+{
+    struct tm_slice rest = log->text, line;
+    for (size_t number = 1; tm_slice_take_line(&rest, &line); number++) {
+        log->line = tm_slice_trim(line);
+        enum tm_status status = log->line.len ? log->format->read_line(log, log->line, err) : TM_OK;
+        if (status != TM_OK)
+            return tm_wrap(err, status, "line %zu", number);
+    }
+    return TM_OK;
+}
+
+/* Sets are_chosen if the names tell more processes apart than the first reading did. */
+static enum tm_status choose_names(struct log_reader *log, struct tm_error *err)
+{
+    struct log_names *names = log->names;
+    struct identity_rows rows = rows_of(log);
+    if (names->count == 0)
+        return TM_OK;
+    timed_sizes_sort(names->samples, names->count);
+    if (names->samples[0].time == names->samples[names->count - 1].time) /* there is no clock, but an order */
+        for (size_t i = 0; i < names->count; i++)
+            names->samples[i].time = (int64_t)i;
+    TM_TRY(identity_choose(&rows, names->samples, names->count, err));
+    for (size_t i = 0; i < names->width; i++)
+        names->are_chosen |= names->columns[i].is_chosen && !names->columns[i].is_certain;
+    return TM_OK;
+}
+
+static enum tm_status read_log(struct log_reader *log, struct tm_error *err)
+{
+    TM_TRY(log_clock_start(log->text, log->options->date_order, &log->clock, err));
+    struct log_reader start = *log;
+    TM_TRY(read_lines(log, err));
+    TM_TRY(choose_names(log, err));
+    if (log->names->are_chosen) {
+        recording_set_free(log->out);
+        start.last_rounds = log->last_rounds;
+        start.round_capacity = log->round_capacity;
+        start.column = log->column;
+        *log = start;
+        TM_TRY(read_lines(log, err));
+    }
+    return finish(log, err);
 }
 
 enum tm_status log_read(const struct format *format, struct tm_slice text, const struct format_options *options,
                         struct recording_set *out, struct tm_error *err)
 {
+    struct log_names names = {0};
     struct log_reader log = {.format = format,
                              .options = options,
                              .text = text,
                              .source = {.format = format->name},
+                             .loop = date_loop_of(text),
                              .column = tm_slice_of(options->value_column ? options->value_column : format->column),
                              .out = out,
+                             .names = &names,
                              .is_dated = log_is_dated(text)};
-    struct tm_slice line;
-    enum tm_status status = log_clock_start(text, options->date_order, &log.clock, err);
-    for (size_t number = 1; status == TM_OK && tm_slice_take_line(&text, &line); number++) {
-        line = tm_slice_trim(line);
-        status = line.len ? format->read_line(&log, line, err) : TM_OK;
-        if (status != TM_OK)
-            tm_error_prepend(err, "line %zu", number);
-    }
-    if (status == TM_OK)
-        status = finish(&log, err);
+    enum tm_status status = read_log(&log, err);
     free(log.last_rounds);
+    free(names.samples);
+    tm_buffer_free(&names.program);
     return status;
 }

@@ -11,13 +11,30 @@
 #pragma once
 
 #include "analysis/formats/format.h"
+#include "analysis/formats/identity.h"
 #include "analysis/formats/log_clock.h"
 
-enum { LOG_MAX_CELLS = 64 };
+enum { LOG_MAX_CELLS = 64, LOG_MAX_NAMES = 8 };
+
+/* The cells for what syslog writes before a message: "HOST TAG[PID]:". */
+#define LOG_SYSLOG_HOST "syslog_host"
+#define LOG_SYSLOG_TAG "syslog_tag"
+#define LOG_SYSLOG_PID "syslog_pid"
 
 struct log_row {
     size_t count;
     struct tm_slice names[LOG_MAX_CELLS], cells[LOG_MAX_CELLS];
+};
+
+/* For a format with split_row(). A first reading gathers the rows that may name a process. If they turn out to be of
+ * several, the log is read again. */
+struct log_names {
+    struct identity_column columns[LOG_MAX_NAMES];
+    size_t width;
+    bool are_chosen;
+    struct timed_size *samples; /* a place is where the line begins in the text */
+    size_t count, capacity;
+    struct tm_buffer program;
 };
 
 struct log_reader {
@@ -25,13 +42,16 @@ struct log_reader {
     const struct format_options *options;
     struct tm_slice text; /* all of it */
     struct recording_source source;
-    struct log_clock clock;
+    struct tm_slice line; /* that is being read */
+    struct timeline clock;
+    struct date_loop loop;
     struct log_row row;
     struct tm_slice column;       /* that holds the size */
     struct tm_slice program, pid; /* for sizes whose own line does not say */
     unsigned restarts;            /* each starts another recording */
 
     struct recording_set *out;
+    struct log_names *names;
     struct log_row offered; /* the widest row without the column, for the message */
     bool is_dated;
     size_t round;        /* how many lines of `date` have passed */
@@ -50,6 +70,7 @@ bool log_has_line(struct tm_slice text, bool (*is_signature)(struct tm_slice lin
 bool log_has_word(struct tm_slice line, const char *word);
 bool log_is_count(struct tm_slice word);
 
+void log_set_time(struct log_reader *log, struct moment moment);
 /* Takes a time from the front of the line, and sets the clock by it. */
 bool log_pass_time(struct log_reader *log, struct tm_slice *line);
 

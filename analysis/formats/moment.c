@@ -1,6 +1,7 @@
 #include "analysis/formats/moment.h"
 
 #include "analysis/formats/characters.h"
+#include "analysis/formats/column_name.h"
 #include "common/text/units.h"
 
 #include <ctype.h>
@@ -13,7 +14,7 @@ struct date_parts {
     int numbers[3];
     size_t widths[3], count;
     int named_month;
-    bool dotted;
+    bool dotted, has_weekday;
 };
 
 static bool take_int(struct tm_slice *rest, size_t most_digits, int *out)
@@ -72,6 +73,27 @@ static int find_name(struct tm_slice word, const char *const *names, int count)
     return 0;
 }
 
+bool moment_may_be_zone(struct tm_slice word)
+{
+    size_t capitals = 0;
+    while (capitals < word.len && isupper((unsigned char)word.ptr[capitals]))
+        capitals++;
+    return word.len >= 3 && word.len <= 5 &&
+           (capitals == word.len || is_one_of(word.ptr[0], "+-") || tm_slice_is(word, "ChST"));
+}
+
+/* A log has other capitals after its time, such as INFO. Only before the year of `date` is any such word a zone. */
+static bool is_zone(struct tm_slice word, struct tm_slice rest, const struct date_parts *parts)
+{
+    if (!moment_may_be_zone(word))
+        return false;
+    if (parts->has_weekday && parts->count == 1 && rest.len == sizeof " 2024" - 1)
+        return true;
+    return column_name_has(word, "MSK WIB WITA MEZ MESZ") ||
+           (word.len <= 4 && tm_slice_ends_with(word, "T") &&
+            !column_name_has(word, "GET PUT POST CRIT INIT EXIT TEST STAT WAIT"));
+}
+
 static bool take_word(struct tm_slice *rest, struct date_parts *parts, struct moment *out)
 {
     static const char *const months[] = {"January", "February", "March",     "April",   "May",      "June",
@@ -84,18 +106,22 @@ static bool take_word(struct tm_slice *rest, struct date_parts *parts, struct mo
 
     if (!parts->named_month && (parts->named_month = find_name(word, months, 12)))
         return true;
-    if (!out->has_clock)
-        return find_name(word, days, 7) || (parts->count == 3 && tm_slice_is_ignoring_case(word, "T"));
-    bool afternoon = tm_slice_is_ignoring_case(word, "pm");
-    if (afternoon || tm_slice_is_ignoring_case(word, "am")) {
+    if (!out->has_clock) {
+        bool is_weekday = find_name(word, days, 7);
+        parts->has_weekday |= is_weekday;
+        return is_weekday || (parts->count == 3 && tm_slice_is_ignoring_case(word, "T"));
+    }
+    bool dotted = length == 1 && (tm_slice_take_prefix(rest, ".m.") || tm_slice_take_prefix(rest, ".M."));
+    bool afternoon = tm_slice_is_ignoring_case(word, dotted ? "p" : "pm");
+    if (afternoon || tm_slice_is_ignoring_case(word, dotted ? "a" : "am")) {
         out->short_clock = false;
         out->clock_ms = out->clock_ms % TM_HOURS(12) + (afternoon ? TM_HOURS(12) : 0);
         return true;
     }
-    if (tm_slice_is_ignoring_case(word, "Z") || tm_slice_is(word, "UTC") || tm_slice_is(word, "GMT"))
+    if (column_name_has(word, "Z UTC GMT"))
         return true;
-    out->floating = true;
-    return (length == 3 || length == 4) && isupper((unsigned char)word.ptr[0]) && word.ptr[length - 1] == 'T';
+    out->named_zone = true;
+    return is_zone(word, *rest, parts);
 }
 
 static bool take_part(struct tm_slice *rest, struct date_parts *parts, struct moment *out)
@@ -105,10 +131,12 @@ static bool take_part(struct tm_slice *rest, struct date_parts *parts, struct mo
         return take_word(rest, parts, out);
     if (out->has_clock && (first == '+' || first == '-'))
         return take_offset(rest, out);
+    if (take_space(rest))
+        return true;
     if (!isdigit((unsigned char)first)) {
         parts->dotted |= first == '.' && parts->count < 3;
         tm_slice_take(rest, 1);
-        return is_one_of(first, " ,./-_");
+        return is_one_of(first, ",./-_");
     }
 
     int number;
@@ -139,7 +167,7 @@ static bool arrange_date(const struct date_parts *parts, struct moment *out)
     out->has_date = true;
     out->short_clock = false;
     if (parts->named_month && parts->count == 1) {
-        out->floating = true;
+        out->lacks_year = true;
         out->year = LEAP_YEAR;
     } else if (parts->count != (parts->named_month ? 2 : 3) || !set_year(parts, year_first ? 0 : last, out)) {
         return false;
@@ -147,6 +175,8 @@ static bool arrange_date(const struct date_parts *parts, struct moment *out)
     out->day = parts->numbers[year_first ? last : 0];
     out->month = parts->named_month ? parts->named_month : parts->numbers[1];
     out->order_open = !year_first && !parts->named_month && !parts->dotted;
+    out->year_open = out->order_open && parts->widths[0] == 2 && parts->widths[last] == 2 && out->month <= 12 &&
+                     parts->numbers[last] >= 1 && parts->numbers[last] <= 31;
     return out->day >= 1 && out->day <= 31 && out->month >= 1 && out->month <= (out->order_open ? 31 : 12);
 }
 
@@ -155,7 +185,8 @@ bool moment_parse(struct tm_slice text, struct moment *out)
     struct date_parts parts = {0};
     *out = (struct moment){0};
     if (text.len == 0 || text.len > MAX_MOMENT_LENGTH || !isalnum((unsigned char)text.ptr[0]) ||
-        !isalnum((unsigned char)text.ptr[text.len - 1]))
+        !(isalnum((unsigned char)text.ptr[text.len - 1]) || tm_slice_ends_with(text, "m.") ||
+          tm_slice_ends_with(text, "M.")))
         return false;
     while (text.len)
         if (!take_part(&text, &parts, out))
@@ -163,12 +194,38 @@ bool moment_parse(struct tm_slice text, struct moment *out)
     return parts.count || parts.named_month ? arrange_date(&parts, out) : out->has_clock;
 }
 
+bool moment_parse_digits(struct tm_slice text, struct moment *out)
+{
+    static const size_t widths[] = {4, 2, 2, 2, 2, 2, 3};
+    int fields[TM_COUNT(widths)] = {0};
+    for (size_t i = 0; i < TM_COUNT(widths) && text.len; i++) {
+        struct tm_slice digits = tm_slice_take(&text, widths[i]);
+        if (digits.len != widths[i] || !take_int(&digits, widths[i], &fields[i]) || digits.len)
+            return false;
+    }
+    *out = (struct moment){.has_date = true,
+                           .has_clock = true,
+                           .year = fields[0],
+                           .month = fields[1],
+                           .day = fields[2],
+                           .clock_ms = TM_HOURS(fields[3]) + TM_MINUTES(fields[4]) + TM_SECONDS(fields[5]) + fields[6]};
+    int64_t ms;
+    return text.len == 0 && out->year >= 1990 && out->year < 2100 && fields[3] < 24 && fields[4] < 60 &&
+           fields[5] <= 60 && moment_to_ms(*out, DATE_ORDER_UNKNOWN, &ms);
+}
+
 bool moment_to_ms(struct moment moment, enum date_order order, int64_t *out_ms)
 {
-    bool swap = moment.order_open && order == DATE_MONTH_FIRST;
+    int year = moment.year, month = moment.month, day = moment.day;
+    if (moment.order_open && order == DATE_MONTH_FIRST) {
+        month = moment.day;
+        day = moment.month;
+    } else if (moment.order_open && order == DATE_YEAR_FIRST) {
+        year = 2000 + moment.day;
+        day = moment.year_open ? moment.year % 100 : 0;
+    }
     *out_ms = 0;
-    if (moment.has_date &&
-        !tm_date_to_ms(moment.year, swap ? moment.day : moment.month, swap ? moment.month : moment.day, out_ms))
+    if (moment.has_date && !tm_date_to_ms(year, month, day, out_ms))
         return false;
     *out_ms += moment.clock_ms;
     return true;

@@ -40,13 +40,12 @@ enum tm_status recording_set_get(struct recording_set *set, struct tm_slice prog
                                  struct recording **out, struct tm_error *err)
 {
     struct recording fresh = {0};
-    char key[sizeof fresh.pid + sizeof fresh.program];
     (void)snprintf(fresh.program, sizeof fresh.program, "%.*s", TM_SLICE_ARG(program));
     (void)snprintf(fresh.pid, sizeof fresh.pid, "%.*s", TM_SLICE_ARG(pid));
-    (void)snprintf(key, sizeof key, "%s %s", fresh.pid, fresh.program);
     if (!TM_RESERVE(set->items, set->capacity, set->count + 1))
         return tm_fail_memory(err);
-    size_t number = tm_map_add(&set->keys, tm_slice_of(key));
+    uint64_t key[] = {tm_hash(program, 0), tm_hash(pid, 0)}; /* long names may differ only where they were cut */
+    size_t number = tm_map_add(&set->keys, (struct tm_slice){(const char *)key, sizeof key});
     if (number == TM_MAP_NONE)
         return tm_fail_memory(err);
     if (number >= RECORDING_MAX_PROCESSES)
@@ -58,17 +57,23 @@ enum tm_status recording_set_get(struct recording_set *set, struct tm_slice prog
     return TM_OK;
 }
 
-struct timed_size {
-    int64_t time;
-    double bytes;
-    size_t place;
-};
+void recording_set_space_evenly(struct recording_set *set, int64_t step)
+{
+    for (struct recording *recording = set->items; recording < set->items + set->count; recording++)
+        for (size_t i = 0; i < recording->count; i++)
+            recording->times[i] = (int64_t)fmin((double)i * (double)step, RECORDING_MAX_TIME);
+}
 
 static int by_time(const void *left, const void *right)
 {
     const struct timed_size *a = left, *b = right;
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
                               : (a->place > b->place) - (a->place < b->place);
+}
+
+void timed_sizes_sort(struct timed_size *samples, size_t count)
+{
+    qsort(samples, count, sizeof *samples, by_time);
 }
 
 static enum tm_status sort_samples(struct recording *recording, struct tm_error *err)
@@ -83,7 +88,7 @@ static enum tm_status sort_samples(struct recording *recording, struct tm_error 
         return tm_fail_memory(err);
     for (size_t i = 0; i < recording->count; i++)
         samples[i] = (struct timed_size){recording->times[i], recording->bytes[i], i};
-    qsort(samples, recording->count, sizeof *samples, by_time);
+    timed_sizes_sort(samples, recording->count);
     for (size_t i = 0; i < recording->count; i++) {
         recording->times[i] = samples[i].time;
         recording->bytes[i] = samples[i].bytes;

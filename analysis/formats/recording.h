@@ -39,10 +39,11 @@ struct recording_source {
     char measure[160];  /* what the sizes are, in words */
     enum recording_axis axis;
     enum recording_unit unit;
-    const char *counted; /* NULL for bytes; else what the values count, such as "threads" */
-    bool is_one_run;     /* so no fall is a restart, and no 0 a death */
-    bool ran_to_exit;    /* so the last samples may be the program clearing up */
-    size_t skipped_rows; /* that had no value */
+    const char *date_doubt; /* why a file with dates gives only elapsed times, as a clause; else NULL */
+    const char *counted;    /* NULL for bytes; else what the values count, such as "threads" */
+    bool is_one_run;        /* so no fall is a restart, and no 0 a death */
+    bool ran_to_exit;       /* so the last samples may be the program clearing up */
+    size_t skipped_rows;    /* that had no value */
 };
 
 struct recording {
@@ -68,6 +69,16 @@ static inline bool recording_has_clock(const struct recording *recording)
     return recording->source.axis == AXIS_ELAPSED_MS || recording->source.axis == AXIS_UNIX_MS;
 }
 
+/* A sample that remembers its place in the file. */
+struct timed_size {
+    int64_t time;
+    double bytes;
+    size_t place;
+};
+
+/* By time, and then by place. */
+void timed_sizes_sort(struct timed_size *samples, size_t count);
+
 /* One recording for each process in a file, in order of first appearance. */
 struct recording_set {
     struct recording *items;
@@ -78,6 +89,8 @@ struct recording_set {
 /* The recording of this process, which is made if it is new. *out lasts until the next call. */
 enum tm_status recording_set_get(struct recording_set *set, struct tm_slice program, struct tm_slice pid,
                                  struct recording **out, struct tm_error *err);
+/* Gives the samples of each recording the times 0, step, 2 * step... */
+void recording_set_space_evenly(struct recording_set *set, int64_t step);
 /* Ends the reading: gives each recording the source, and puts its samples in order of time. */
 enum tm_status recording_set_finish(struct recording_set *set, const struct recording_source *source,
                                     struct tm_error *err);

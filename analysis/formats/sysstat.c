@@ -14,7 +14,7 @@ static bool pass_prefix(struct log_reader *log, struct tm_slice *line)
     if (tm_slice_take_prefix(line, "Linux ")) {
         tm_slice_take_until(line, ')');
         if (moment_parse(tm_slice_take_word(line), &date))
-            log_clock_set(&log->clock, date);
+            timeline_move(&log->clock, date);
         return false;
     }
     if (!tm_slice_take_prefix(line, "#"))

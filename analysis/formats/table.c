@@ -2,19 +2,12 @@
 #include "analysis/formats/table.h"
 
 #include "analysis/formats/column_name.h"
+#include "analysis/formats/identity.h"
 #include "analysis/formats/table_spelling.h"
-#include "common/text/units.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-struct table_sample {
-    int64_t time;
-    double bytes;
-    size_t row;
-};
 
 struct table_reader {
     const struct format_options *options;
@@ -24,28 +17,27 @@ struct table_reader {
     size_t where_column; /* LAYOUT_NONE takes every row */
     struct tm_slice where_text;
 
-    struct table_sample *samples;
-    size_t count, skipped;
-    int64_t days_ms; /* passed so far, for times of day without a date */
+    struct timeline timeline;
+    struct timed_size *samples; /* a place is a row; the size is NaN where the row has none */
+    size_t count, sizes, skipped;
     bool cells_have_units;
 };
 
 static bool read_moment(struct table_reader *reader, size_t row, double *time)
 {
     struct moment moment, clock = {0};
-    int64_t ms;
-    if (!moment_parse(grid_cell(&reader->grid, row, reader->layout.time), &moment) ||
-        !moment_to_ms(moment, reader->spelling.date_order, &ms))
+    if (!reader->spelling.parse_moment(grid_cell(&reader->grid, row, reader->layout.time), &moment))
         return false;
     if (reader->layout.clock != LAYOUT_NONE &&
         !moment_parse(grid_cell(&reader->grid, row, reader->layout.clock), &clock))
         return false;
-    *time = (double)(ms + clock.clock_ms) * (moment.short_clock ? reader->spelling.clock_scale : 1);
-    if (moment.has_date)
-        return true;
-    if (reader->count && llround(*time) + reader->days_ms < reader->samples[reader->count - 1].time - TM_DAYS(1) / 2)
-        reader->days_ms += TM_DAYS(1);
-    *time += (double)reader->days_ms;
+    if (moment.short_clock)
+        moment.clock_ms = llround((double)moment.clock_ms * reader->spelling.clock_scale);
+    moment.clock_ms += clock.clock_ms;
+    moment.named_zone |= clock.named_zone;
+    if (!timeline_move(&reader->timeline, moment))
+        return false;
+    *time = (double)reader->timeline.now_ms;
     return true;
 }
 
@@ -53,10 +45,10 @@ static bool read_time(struct table_reader *reader, size_t row, double *time)
 {
     struct amount amount;
     if (reader->layout.time == LAYOUT_NONE) {
-        *time = (double)(reader->count + reader->skipped) * (double)reader->options->step_ms;
+        *time = (double)row; /* only their order, until the processes are known */
         return true;
     }
-    if (reader->layout.columns[reader->layout.time].kind == CELL_MOMENT)
+    if (reader->spelling.parse_moment)
         return read_moment(reader, row, time);
     if (!amount_parse(grid_cell(&reader->grid, row, reader->layout.time), &amount) ||
         !amount_value(amount, reader->spelling.time_mark, time))
@@ -89,7 +81,7 @@ static enum tm_status read_row(struct table_reader *reader, size_t row, struct t
 {
     const struct layout *layout = &reader->layout;
     struct tm_slice cell = grid_cell(&reader->grid, row, layout->value);
-    double time, bytes;
+    double time, bytes = NAN;
     if (!read_time(reader, row, &time) || !(fabs(time) < RECORDING_MAX_TIME)) {
         /* Totals, remarks and repeated headers begin with a word. What begins with a digit was meant as a time. */
         struct tm_slice time_cell = grid_cell(&reader->grid, row, layout->time);
@@ -98,13 +90,12 @@ static enum tm_status read_row(struct table_reader *reader, size_t row, struct t
         reader->skipped += read_bytes(reader, cell, &bytes);
         return TM_OK;
     }
-    if (amount_is_missing(cell)) {
-        reader->skipped++;
-        return TM_OK;
-    }
-    if (!read_bytes(reader, cell, &bytes))
+    if (!amount_is_missing(cell) && !read_bytes(reader, cell, &bytes))
         return fail_cell(reader, row, layout->value, "a size", err);
-    reader->samples[reader->count++] = (struct table_sample){llround(time), bytes, row};
+    bool has_size = bytes >= 0; /* scripts write -1 for no reading */
+    reader->sizes += has_size;
+    reader->skipped += !has_size;
+    reader->samples[reader->count++] = (struct timed_size){llround(time), has_size ? bytes : NAN, row};
     return TM_OK;
 }
 
@@ -130,39 +121,32 @@ static enum tm_status read_rows(struct table_reader *reader, struct tm_error *er
         TM_TRY(check_width(reader, row, named, err));
         TM_TRY(read_row(reader, row, err));
     }
-    if (reader->count == 0 && reader->options->where)
+    if (reader->sizes == 0 && reader->options->where)
         return tm_fail(err, TM_INVALID, "no row with a time and a size has %s", reader->options->where);
-    return reader->count ? TM_OK : tm_fail(err, TM_INVALID, "no row holds a time and a size");
+    return reader->sizes ? TM_OK : tm_fail(err, TM_INVALID, "no row holds a time and a size");
 }
 
-static int by_time(const void *left, const void *right)
+static struct tm_slice cell_of(const void *grid, size_t row, size_t column)
 {
-    const struct table_sample *a = left, *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->row > b->row) - (a->row < b->row);
+    return grid_cell(grid, row, column);
 }
 
-/* Whether rows of one time differ in this column. */
-static bool tells_processes_apart(const struct table_reader *reader, size_t column)
+static enum tm_status find_identity(const struct table_reader *reader, struct tm_arena *arena,
+                                    struct identity_rows *out, struct tm_error *err)
 {
-    size_t clashes = 0;
-    for (size_t i = 1; i < reader->count; i++) {
-        const struct table_sample *sample = &reader->samples[i];
-        clashes += sample->time == sample[-1].time && !tm_slice_equal(grid_cell(&reader->grid, sample->row, column),
-                                                                      grid_cell(&reader->grid, sample[-1].row, column));
+    const struct layout *layout = &reader->layout;
+    *out = (struct identity_rows){TM_NEW(arena, struct identity_column, layout->width), layout->width, cell_of,
+                                  &reader->grid};
+    if (!out->columns)
+        return tm_fail_memory(err);
+    for (size_t i = 0; i < layout->width; i++) {
+        const struct layout_column *column = &layout->columns[i];
+        enum identity_role role = i == layout->time || i == layout->value ? ROLE_NONE : identity_role_of(column->name);
+        if (role == ROLE_NONE && column->kind == CELL_TEXT && i != layout->value)
+            role = ROLE_OTHER_TEXT;
+        out->columns[i] = (struct identity_column){.name = column->name, .role = role};
     }
-    return clashes > reader->count / 10;
-}
-
-/* The columns that tell several processes apart. Each is LAYOUT_NONE if there is none. */
-static void find_identity(const struct table_reader *reader, size_t *program, size_t *pid)
-{
-    *program = *pid = LAYOUT_NONE;
-    for (size_t column = reader->layout.width; column-- > 0;) {
-        const struct layout_column *about = &reader->layout.columns[column];
-        bool is_pid = column_name_has(about->name, "pid rank");
-        if ((is_pid || about->kind == CELL_TEXT) && tells_processes_apart(reader, column))
-            *(is_pid ? pid : program) = column;
-    }
+    return identity_choose(out, reader->samples, reader->count, err);
 }
 
 static struct recording_source describe_source(const struct table_reader *reader)
@@ -170,7 +154,9 @@ static struct recording_source describe_source(const struct table_reader *reader
     const struct layout *layout = &reader->layout;
     struct tm_slice name = layout->columns[layout->value].name;
     struct recording_source source = {.format = table_format.name,
-                                      .axis = reader->spelling.axis,
+                                      .axis =
+                                          reader->spelling.parse_moment ? reader->timeline.axis : reader->spelling.axis,
+                                      .date_doubt = reader->timeline.date_doubt,
                                       .skipped_rows = reader->skipped,
                                       .ran_to_exit = tm_slice_is(name, "total(B)")};
     if (reader->spelling.unit_bytes == 0 && !reader->cells_have_units)
@@ -183,20 +169,43 @@ static struct recording_source describe_source(const struct table_reader *reader
     return source;
 }
 
-static enum tm_status fill_recordings(const struct table_reader *reader, struct recording_set *out,
-                                      struct tm_error *err)
+static enum tm_status fill_recordings(const struct table_reader *reader, const struct identity_rows *identity,
+                                      struct recording_set *out, struct tm_error *err)
 {
-    size_t program, pid;
-    struct recording *recording = NULL;
-    find_identity(reader, &program, &pid);
-    for (const struct table_sample *sample = reader->samples; sample < reader->samples + reader->count; sample++) {
-        if (!recording || program != LAYOUT_NONE || pid != LAYOUT_NONE)
-            TM_TRY(recording_set_get(out, grid_cell(&reader->grid, sample->row, program),
-                                     grid_cell(&reader->grid, sample->row, pid), &recording, err));
-        TM_TRY(recording_add(recording, sample->time, sample->bytes, err));
+    enum tm_status status = TM_OK;
+    struct tm_buffer program = {0};
+    for (size_t i = 0; i < reader->count && status == TM_OK; i++) {
+        const struct timed_size *sample = &reader->samples[i];
+        struct recording *recording;
+        struct tm_slice pid;
+        status = identity_name(identity, sample->place, &program, &pid, err);
+        if (status == TM_OK)
+            status = recording_set_get(out, tm_buffer_slice(&program), pid, &recording, err);
+        if (status == TM_OK)
+            status = recording_add(recording, sample->time, sample->bytes, err);
     }
-    struct recording_source source = describe_source(reader);
-    return recording_set_finish(out, &source, err);
+    tm_buffer_free(&program);
+    return status;
+}
+
+/* A row without a size has taken its step, and can go now. So can a process that had no other rows. */
+static void drop_gaps(struct recording_set *set)
+{
+    size_t kept = 0;
+    for (struct recording *recording = set->items; recording < set->items + set->count; recording++) {
+        size_t count = 0;
+        for (size_t i = 0; i < recording->count; i++) {
+            recording->times[count] = recording->times[i];
+            recording->bytes[count] = recording->bytes[i];
+            count += !isnan(recording->bytes[i]);
+        }
+        recording->count = count;
+        if (count)
+            set->items[kept++] = *recording;
+        else
+            recording_free(recording);
+    }
+    set->count = kept;
 }
 
 static enum tm_status read_table(struct table_reader *reader, struct tm_arena *arena, struct recording_set *out,
@@ -209,12 +218,22 @@ static enum tm_status read_table(struct table_reader *reader, struct tm_arena *a
                                   err));
     }
     TM_TRY(spelling_find(&reader->grid, &reader->layout, reader->options, &reader->spelling, err));
-    reader->samples = TM_NEW(arena, struct table_sample, reader->grid.row_count);
+    reader->timeline = reader->spelling.timeline;
+    reader->samples = TM_NEW(arena, struct timed_size, reader->grid.row_count);
     if (!reader->samples)
         return tm_fail_memory(err);
     TM_TRY(read_rows(reader, err));
-    qsort(reader->samples, reader->count, sizeof *reader->samples, by_time);
-    return fill_recordings(reader, out, err);
+    timed_sizes_sort(reader->samples, reader->count);
+
+    struct identity_rows identity;
+    TM_TRY(find_identity(reader, arena, &identity, err));
+    TM_TRY(fill_recordings(reader, &identity, out, err));
+    if (reader->options->step_ms)
+        recording_set_space_evenly(out, reader->options->step_ms);
+    drop_gaps(out);
+    struct recording_source source = describe_source(reader);
+    TM_TRY(recording_set_finish(out, &source, err));
+    return identity_check_apart(out, err);
 }
 
 static enum tm_status read_text(struct tm_slice text, const struct format_options *options, struct recording_set *out,

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { SAMPLED_LINES = 500, MAX_MOMENT_WORDS = 6 };
+enum { SAMPLED_LINES = 500, MAX_MOMENT_WORDS = 7 };
 
 struct grid_builder {
     struct grid *grid;

@@ -150,13 +150,12 @@ enum tm_status layout_find_column(const struct layout *layout, struct tm_slice w
 {
     struct tm_slice digits = wanted;
     uint64_t number;
-    for (int with_unit = 1; with_unit >= 0; with_unit--) {
-        for (*out = 0; *out < layout->width; ++*out) {
-            struct tm_slice name = layout->columns[*out].name;
-            if (tm_slice_equal_ignoring_case(with_unit ? name : tm_slice_trim(tm_slice_take_until(&name, '(')), wanted))
-                return TM_OK;
-        }
-    }
+    for (*out = 0; *out < layout->width; ++*out) /* "rss" is that column, and not an earlier "rss (%)" */
+        if (tm_slice_equal_ignoring_case(layout->columns[*out].name, wanted))
+            return TM_OK;
+    for (*out = 0; *out < layout->width; ++*out)
+        if (column_name_is(layout->columns[*out].name, wanted))
+            return TM_OK;
     if (tm_slice_take_u64(&digits, &number) && digits.len == 0 && number >= 1 && number <= layout->width) {
         *out = (size_t)number - 1;
         return TM_OK;
@@ -259,17 +258,74 @@ static bool is_plainly_time(const struct grid *grid, const struct layout *layout
     return true;
 }
 
+static bool is_plainly_named(const struct layout *layout, size_t column)
+{
+    struct tm_slice rest = layout->columns[column].name;
+    return column_name_has(column_name_take_word(&rest), "time timestamp date ts epoch");
+}
+
+/* What a row in the middle has in this column. */
+static bool find_typical_moment(const struct grid *grid, const struct layout *layout, size_t column, struct moment *out)
+{
+    for (size_t row = (layout->first_row + grid->row_count) / 2; row < grid->row_count; row++)
+        if (moment_parse(grid_cell(grid, row, column), out))
+            return true;
+    return false;
+}
+
+/* Pairs a column of dates with one of times of day: a neighbour, or one that is plainly named like itself. */
+static void find_clock(const struct grid *grid, struct layout *layout)
+{
+    struct moment own, other;
+    size_t time = layout->time;
+    if (layout->columns[time].kind != CELL_MOMENT || !find_typical_moment(grid, layout, time, &own) ||
+        (own.has_date && own.has_clock))
+        return;
+    for (size_t i = 0; i < layout->width; i++) {
+        bool belongs =
+            i + 1 == time || i == time + 1 || (is_plainly_named(layout, i) && is_plainly_named(layout, time));
+        if (belongs && layout->columns[i].kind == CELL_MOMENT && find_typical_moment(grid, layout, i, &other) &&
+            other.has_date != own.has_date && other.has_clock != own.has_clock) {
+            layout->clock = own.has_date ? i : time;
+            layout->time = own.has_date ? time : i;
+            return;
+        }
+    }
+}
+
+/* Beside dates, a column such as 00:01:30 is a duration. So is "response_time" after "timestamp". */
+static bool has_rival(const struct grid *grid, const struct layout *layout)
+{
+    struct moment own = {0}, other = {0};
+    bool of_moments = layout->columns[layout->time].kind == CELL_MOMENT;
+    bool has_date = of_moments && find_typical_moment(grid, layout, layout->time, &own) && own.has_date;
+    for (size_t i = 0; i < layout->width; i++) {
+        if (i == layout->time || i == layout->clock || time_rank(layout, i) != time_rank(layout, layout->time))
+            continue;
+        if (of_moments ? !has_date || (find_typical_moment(grid, layout, i, &other) && other.has_date)
+                       : !is_plainly_named(layout, layout->time))
+            return true;
+    }
+    return false;
+}
+
 static enum tm_status choose_time(const struct grid *grid, const struct format_options *options, struct layout *layout,
                                   struct tm_error *err)
 {
     size_t ties;
-    if (options->time_column)
-        return layout_find_column(layout, tm_slice_of(options->time_column), &layout->time, err);
+    if (options->time_column) {
+        TM_TRY(layout_find_column(layout, tm_slice_of(options->time_column), &layout->time, err));
+        find_clock(grid, layout);
+        return TM_OK;
+    }
     layout->time = best_column(layout, time_rank, &ties);
-    layout->is_time_assumed = layout->time != LAYOUT_NONE && time_rank(layout, layout->time) == 1;
-    if (layout->time == LAYOUT_NONE || (layout->is_time_assumed && !is_plainly_time(grid, layout, ties)))
-        return fail_listing(layout, "cannot tell which column holds the time: choose it with --time-column", err);
-    return TM_OK;
+    if (layout->time != LAYOUT_NONE) {
+        layout->is_time_assumed = time_rank(layout, layout->time) == 1;
+        find_clock(grid, layout);
+        if (layout->is_time_assumed ? is_plainly_time(grid, layout, ties) : !has_rival(grid, layout))
+            return TM_OK;
+    }
+    return fail_listing(layout, "cannot tell which column holds the time: choose it with --time-column", err);
 }
 
 static enum tm_status choose_value(const struct format_options *options, struct layout *layout, struct tm_error *err)
@@ -283,23 +339,6 @@ static enum tm_status choose_value(const struct format_options *options, struct 
     return TM_OK;
 }
 
-/* Pairs a column of dates with a neighbour that holds the times of day. */
-static void find_clock(const struct grid *grid, struct layout *layout)
-{
-    size_t row = layout->first_row + (grid->row_count - layout->first_row) / 2;
-    struct moment own, other;
-    if (!moment_parse(grid_cell(grid, row, layout->time), &own) || (own.has_date && own.has_clock))
-        return;
-    for (size_t i = layout->time ? layout->time - 1 : 0; i <= layout->time + 1; i++) {
-        if (moment_parse(grid_cell(grid, row, i), &other) && other.has_date != own.has_date &&
-            other.has_clock != own.has_clock) {
-            layout->clock = own.has_date ? i : layout->time;
-            layout->time = own.has_date ? layout->time : i;
-            return;
-        }
-    }
-}
-
 enum tm_status layout_find(const struct grid *grid, const struct format_options *options, struct tm_arena *arena,
                            struct layout *out, struct tm_error *err)
 {
@@ -309,9 +348,7 @@ enum tm_status layout_find(const struct grid *grid, const struct format_options 
     TM_TRY(find_header(grid, needed, arena, out, err));
     if (out->first_row >= grid->row_count)
         return tm_fail(err, TM_INVALID, "no row holds a time and a size");
-    if (!options->step_ms) {
+    if (!options->step_ms)
         TM_TRY(choose_time(grid, options, out, err));
-        find_clock(grid, out);
-    }
     return choose_value(options, out, err);
 }

@@ -85,37 +85,36 @@ static enum tm_status settle_short_clock(struct laid_out_grid table, size_t row,
 
 static enum tm_status read_moments(struct laid_out_grid table, struct table_spelling *out, struct tm_error *err)
 {
-    struct moment moment, first_open = {0};
-    size_t open_row = LAYOUT_NONE, short_row = LAYOUT_NONE;
-    bool one_day = true;
-    out->axis = AXIS_UNIX_MS;
+    struct date_survey survey = {0};
+    struct moment moment;
+    size_t short_row = LAYOUT_NONE;
     for (size_t row = table.layout->first_row; row < table.grid->row_count; row++) {
-        if (!moment_parse(grid_cell(table.grid, row, table.layout->time), &moment))
+        if (!out->parse_moment(grid_cell(table.grid, row, table.layout->time), &moment))
             continue;
-        if (moment.floating || !moment.has_date)
-            out->axis = AXIS_ELAPSED_MS;
         if (moment.short_clock)
             short_row = TM_MIN(short_row, row);
-        if (!moment.order_open)
-            continue;
-        if (open_row == LAYOUT_NONE) {
-            open_row = row;
-            first_open = moment;
-        }
-        one_day &= moment.day == first_open.day && moment.month == first_open.month;
-        if (!out->date_order && (moment.day > 12 || moment.month > 12))
-            out->date_order = moment.day > 12 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+        date_survey_add(&survey, moment, table.grid->rows[row].line);
     }
     if (short_row != LAYOUT_NONE)
         TM_TRY(settle_short_clock(table, short_row, out, err));
-    if (open_row == LAYOUT_NONE || out->date_order || (one_day && first_open.day == first_open.month))
-        return TM_OK;
-    out->axis = AXIS_ELAPSED_MS; /* which day it is makes no difference to the times between rows */
-    if (one_day)
-        return TM_OK;
-    return tm_fail(err, TM_INVALID,
-                   "line %u: \"%.*s\" may begin with the day or the month: give --date-order dmy or mdy",
-                   table.grid->rows[open_row].line, TM_SLICE_ARG(grid_cell(table.grid, open_row, table.layout->time)));
+    return timeline_start(&survey, table.options->date_order, &out->timeline, err);
+}
+
+/* Counts that rise do not keep to the calendar for long. A stray cell is left to be named as a fault. */
+static bool has_dates_in_digits(struct laid_out_grid table)
+{
+    size_t dates = 0, numbers = 0;
+    struct moment moment;
+    struct amount amount;
+    if (table.options->time_unit ||
+        column_name_unit(table.layout->columns[table.layout->time].name, amount_time_unit) > 0)
+        return false;
+    for (size_t row = table.layout->first_row; row < table.grid->row_count && numbers - dates < 3; row++) {
+        struct tm_slice cell = grid_cell(table.grid, row, table.layout->time);
+        numbers += amount_parse(cell, &amount);
+        dates += moment_parse_digits(cell, &moment);
+    }
+    return numbers - dates < 3 && dates > numbers / 2;
 }
 
 struct time_range {
@@ -187,13 +186,15 @@ enum tm_status spelling_find(const struct grid *grid, const struct layout *layou
                              struct table_spelling *out, struct tm_error *err)
 {
     struct laid_out_grid table = {grid, layout, options};
-    *out = (struct table_spelling){.date_order = options->date_order, .clock_scale = 1};
+    *out = (struct table_spelling){.clock_scale = 1};
     out->unit_bytes = options->unit ? amount_size_unit(tm_slice_of(options->unit))
                                     : column_name_unit(layout->columns[layout->value].name, amount_size_unit);
     TM_TRY(find_mark(table, layout->value, out->unit_bytes == 1, DECIMAL_UNKNOWN, &out->value_mark, err));
     if (layout->time == LAYOUT_NONE)
         return TM_OK;
     if (layout->columns[layout->time].kind == CELL_MOMENT)
-        return read_moments(table, out, err);
-    return read_numeric_times(table, out, err);
+        out->parse_moment = moment_parse;
+    else if (has_dates_in_digits(table))
+        out->parse_moment = moment_parse_digits;
+    return out->parse_moment ? read_moments(table, out, err) : read_numeric_times(table, out, err);
 }

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -218,3 +219,112 @@ def test_free_is_judged_by_what_is_used_and_not_by_its_total(used, flags):
     log = lines(lambda i: f"2026-03-09 14:{i:02}:00\n total used free shared cache available\n"
                           f"Mem: 8000 {used.format(100 + 30 * i)} 100 0 5000 7000\nSwap: 0 0 0")
     assert analyze(*flags, "-", input=log)["bytes_per_second"] == pytest.approx(MIB / 2)
+
+
+def at(minutes, start=(2025, 12, 20, 10)):
+    return datetime(*start, tzinfo=timezone.utc) + timedelta(minutes=minutes)
+
+
+# A header, a row for a process's name and size, the names, and the program and pid of the last.
+MIXTURES = {
+    "pod": ("time,namespace,pod,MB", "{t},{who},{mb}", ["a,dns", "b,web", "b,cart"], "cart", None),
+    "host": ("time,host,name,MB", "{t},{who},{mb}", ["a,x", "a,y", "b,x", "b,y"], "b/y", None),
+    "state": ("time,state,who,MB", "{t},S,{who},{mb}", ["a", "b"], "b", None),
+    "worker": ("time,worker,MB", "{t},{who},{mb}", "12", "worker 2", None),
+    "late-pid": ("time,pid,MB", "{t}.00{who},{who},{mb}", "12", None, "2"),
+    "late-text": ("Zeit,Dienst,MB", "{t}.00{who},p{who},{mb}", "12", "p2", None),
+    "pid-and-name": ("time,pid,user,cmd,MB", "{t},{who},u,p{who},{mb}", "12", "p2", "2"),
+    "long-names": ("time,name,MB", "{t}," + "x" * 127 + "{who},{mb}", "ab", "x" * 127, None),
+    "step": ("name,MB", "{who},{mb}", "ab", "b", None),
+    "label": ("", "{t} name={who} rss={mb}MB", "ab", "b", None),
+    "label-step": ("", "name={who} rss={mb}MB", "ab", "b", None),
+    "labels": ("", "{t} host={who} pid=1 rss={mb}MB", "ab", "b", "1"),
+    "syslog": ("", "{t} box app[{who}]: rss={mb}MB", "12", None, "2"),
+    "syslog-tag": ("", "{t} box {who}: rss={mb}MB", "ab", "b", None),
+}
+
+
+@pytest.mark.parametrize("name", MIXTURES)
+def test_a_leak_is_found_among_other_processes(name):
+    header, row, names, program, pid = MIXTURES[name]
+    text = header + "\n" + "".join(
+        row.format(t=f"{at(i):%F %T}", who=who, mb=100 + 6 * i if who == names[-1] else 50) + "\n"
+        for i in range(40) for who in names)
+    said = analyze(*(["--step", "1m"] if "step" in name else []), "-", input=text)
+    assert (said["verdict"], said.get("program"), said.get("pid")) == ("leak", program, pid)
+    assert (len(said["processes"]), said["samples"]) == (len(names), 40)
+    assert said["bytes_per_second"] == pytest.approx(1e5, rel=0.01)
+
+
+@pytest.mark.parametrize("header, line_at", [
+    ("time,state,MB", lambda i: f"{i},{'SR'[i % 2]},{100 + i}"),
+    ("time,pid,MB", lambda i: f"{i},{7 + i // 30},{100 + i}"),
+    ("time,MB", lambda i: f"{i // 5},{100 + i}"),
+    ("time,MB", lambda i: f"{i // 5},{100 + i * 7 % 11}"),
+    ("", lambda i: f"{at(i):%F %T} name=request{i % 9} rss={100 + i}MB"),
+    ("", lambda i: f"{at(i // 2):%F %T} box cron[{900 + i}]: rss={100 + i}MB"),
+], ids=["states", "restart", "coarse-clock", "coarse-noise", "requests", "cron"])
+def test_one_process_stays_one(header, line_at):
+    said = analyze("-", input=header + "\n" + lines(line_at, 60))
+    assert said["samples"] == 60 and "processes" not in said
+
+
+def test_syslogs_pid_can_be_chosen():
+    log = lines(lambda i: f"{at(i // 2):%b %d %T} box app[{i % 2}]: rss={100 + i % 2}MB", 40)
+    assert analyze("--where", "pid=1", "-", input=log)["first_bytes"] == 101e6
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("time,slot,MB\n" + lines(lambda i: f"{i // 2},{i % 2},{50 + i % 2 * (99 + i)}"), "--where"),
+    (lines(lambda i: f"{at(i // 2):%T} rss={50 + i % 2 * (99 + i)}MB"), "--where"),
+    ("start_time,timestamp,MB\n" + lines(lambda i: f"{at(0)},{at(i)},{i}"), "which column"),
+    ("uptime,elapsed,MB\n" + lines(lambda i: f"{i},{2 * i},{i}"), "which column"),
+    ("time,MB\n" + lines(lambda i: f"{at(600 * i):%y-%m-%d %T},{i}"), "--date-order ymd"),
+    (lines(lambda i: f"{at(600 * i):%y/%m/%d %T} rss={i}MB"), "--date-order ymd"),
+    (lines(lambda i: f"{1_400_000_000 + 10 ** 6 * i}"), "--step"),
+], ids=["table", "log", "dates", "numbers", "year", "year-in-log", "sizes-alone"])
+def test_mixed_rows_and_doubtful_times_are_refused(text, cause):
+    result = run("tidemark", "analyze", "-", input=text)
+    assert result.returncode == 2 and cause in result.stderr
+
+
+@pytest.mark.parametrize("date", ["%a %b %e %T MSK %Y", "%a %b %e %r ABCDE %Y", "%F %T", "{}"])
+@pytest.mark.parametrize("first", [9 * 10 ** 8, 125 * 10 ** 7, 14 * 10 ** 8])
+def test_neither_a_year_is_a_size_nor_a_size_a_time(date, first):
+    log = lines(lambda i: at(i).strftime(date).format(int(at(i).timestamp()))
+                + f"\n{first + 6_000_000 * i}", 40)
+    said = analyze("-", input=log)
+    assert (said["format"], said["samples"], said["first_bytes"]) == ("dated", 40, first)
+    assert said["bytes_per_second"] == pytest.approx(1e5, rel=0.01)
+
+
+@pytest.mark.parametrize("spelling, start, minutes, flags", [
+    ("%Y%m%d%H%M%S", (2025, 12, 20, 10), 7, ""),
+    ("%Y%m%d", (2025, 12, 20), 1440, ""),
+    ("%y-%m-%d %T", (2025, 12, 20), 600, "--date-order ymd"),
+    ("%d/%m/%y %T", (2025, 12, 20), 600, ""),
+    ("%b %d %T", (2025, 12, 30), 240, ""),
+    ("%b %d %T", (2025, 2, 27), 240, ""),
+    ("%b %d %T", (2024, 2, 27), 240, ""),
+    ("%T", (2025, 12, 20, 23, 30), 1, ""),
+    ("%T", (2025, 12, 20, 9), 180, ""),
+    ("%F %I:%M:%S\u202f%p", (2025, 12, 20), 60, ""),
+    ("%F %I:%M:%S a.m.", (2025, 12, 20), 10, ""),
+    ("%F %T utc", (2025, 12, 20), 60, ""),
+])
+@pytest.mark.parametrize("order", [1, -1], ids=["oldest-first", "newest-first"])
+def test_times_keep_their_distance(spelling, start, minutes, flags, order):
+    rows = [f"{at(minutes * i, start):{spelling}},{100 + i}\n" for i in range(40)]
+    said = analyze(*flags.split(), "-", input="time,MB\n" + "".join(rows[::order]))
+    assert (said["first_bytes"], said["end"] - said["start"]) == (100e6, 39 * 60 * minutes)
+
+
+@pytest.mark.parametrize("stray", ["cache 10MiB / 64MiB", "GC done 10M->5M(20M)"])
+def test_a_stray_line_does_not_decide_the_format(stray):
+    log = lines(lambda i: f"{at(i):%FT%TZ} rss={100 + i}MiB")
+    assert analyze("-", input=f"{log}{at(20):%FT%TZ} {stray}\n") == analyze("-", input=log)
+
+
+def test_a_negative_size_is_no_reading():
+    said = analyze("-", input=table([1e8 + 1e6 * i if i % 7 else -1 for i in range(70)]))
+    assert (said["verdict"], said["samples"]) == ("leak", 60)
