@@ -8,7 +8,6 @@
 #include "common/text/number.h"
 #include "common/text/secret.h"
 
-#include <ctype.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -69,20 +68,14 @@ void client_forget(struct client *client)
     json_array_clear(client->replies);
 }
 
-static void add_escaped(struct tm_buffer *out, const char *text)
-{
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        tm_buffer_printf(out, isalnum(*at) ? "%c" : "%%%02X", *at);
-}
-
 void client_parameter(struct client *client, const char *name, const char *value)
 {
     if (!value)
         return;
     tm_buffer_add_text(&client->parameters, client->parameters.len ? "&" : "");
-    add_escaped(&client->parameters, name);
+    tm_fetch_add_escaped(&client->parameters, tm_slice_of(name));
     tm_buffer_add_char(&client->parameters, '=');
-    add_escaped(&client->parameters, value);
+    tm_fetch_add_escaped(&client->parameters, tm_slice_of(value));
 }
 
 void client_time_parameter(struct client *client, const char *name, int64_t time_ms)
@@ -166,7 +159,7 @@ static enum tm_status ask_about_item(struct client *client, const char *method, 
 {
     struct tm_buffer path = {0};
     tm_buffer_printf(&path, "%s/", route);
-    add_escaped(&path, id);
+    tm_fetch_add_escaped(&path, tm_slice_of(id));
     const char *text = tm_buffer_text(&path);
     enum tm_status status =
         path.failed ? tm_fail_memory(err) : ask(client, text, (struct tm_fetch_request){.method = method}, data, err);

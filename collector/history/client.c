@@ -1,6 +1,5 @@
 #include "collector/history/client.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "common/net/fetch.h"
@@ -82,13 +81,7 @@ enum tm_status engine_client_set_token(struct engine_client *client, const char 
 void engine_call_add(struct engine_call *call, const char *name, struct tm_slice value)
 {
     tm_buffer_printf(&call->form, "%s%s=", call->form.len ? "&" : "", name);
-    for (size_t i = 0; i < value.len; i++) {
-        unsigned char c = (unsigned char)value.ptr[i];
-        if (isalnum(c) || c == '_' || c == '.' || c == '-')
-            tm_buffer_add_char(&call->form, (char)c);
-        else
-            tm_buffer_printf(&call->form, "%%%02X", c);
-    }
+    tm_fetch_add_escaped(&call->form, value);
 }
 
 void engine_call_add_seconds(struct engine_call *call, const char *name, int64_t ms)

@@ -278,6 +278,15 @@ char *tm_fetch_join(const char *base, const char *path)
     return asprintf(&url, "%.*s%s", (int)len, base, path) < 0 ? NULL : url;
 }
 
+void tm_fetch_add_escaped(struct tm_buffer *out, struct tm_slice text)
+{
+    /* libcurl measures a text whose length is 0 for itself. */
+    char *escaped = text.len <= INT_MAX ? curl_easy_escape(NULL, text.len ? text.ptr : "", (int)text.len) : NULL;
+    tm_buffer_add_slice(out, tm_slice_of(escaped));
+    out->failed |= !escaped;
+    curl_free(escaped);
+}
+
 static const char *authority_of(const char *url)
 {
     const char *scheme_end = strstr(url, "://");

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "common/base/slice.h"
 
@@ -54,6 +55,8 @@ enum tm_status tm_fetch_check_url(const char *url, struct tm_error *err);
 bool tm_fetch_has_credentials(const char *url);
 /* base without its final slashes, then path. The caller frees it; NULL without memory. */
 char *tm_fetch_join(const char *base, const char *path);
+/* Appends any text as a part of a path or a form. */
+void tm_fetch_add_escaped(struct tm_buffer *out, struct tm_slice text);
 /* Its host, with the port if it names one. */
 struct tm_slice tm_fetch_address(const char *url);
 /* The address without user, password, query and fragment, fit for a log or a label. The caller frees it. */
