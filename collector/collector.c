@@ -22,8 +22,16 @@ _Static_assert(API_PUSH_THREADS <= (int)INGEST_LANES, "each push thread needs a 
 
 enum { URL_SIZE = 320 };
 
+/* As the config last had them. */
+struct secret_paths {
+    struct http_token_paths tokens;
+    const char *upstream_token, *certificate, *key;
+    struct tm_arena memory;
+};
+
 struct collector {
     const struct collector_config *config;
+    struct secret_paths paths;
     struct http_address address;
     int socket; /* -1 unless we are to close it */
     struct http_tokens *tokens;
@@ -62,7 +70,7 @@ static enum tm_status check_config(struct collector *collector, struct tm_error 
 static enum tm_status read_upstream_token(struct collector *collector, struct tm_error *err)
 {
     char *token = NULL;
-    const char *path = collector->config->upstream_token_path;
+    const char *path = collector->paths.upstream_token;
     enum tm_status status = path ? secret_read(path, &token, err) : TM_OK;
     if (status != TM_OK)
         return tm_wrap(err, status, "--upstream-token-file");
@@ -116,6 +124,10 @@ enum tm_status collector_new(const struct collector_config *config, struct colle
     if (!collector)
         return tm_fail_memory(err);
     collector->config = config;
+    collector->paths = (struct secret_paths){.tokens = config->token_paths,
+                                             .upstream_token = config->upstream_token_path,
+                                             .certificate = config->tls_certificate_path,
+                                             .key = config->tls_key_path};
     collector->socket = -1;
     collector->reported_ms = tm_monotonic_ms(NULL);
     collector->api = (struct api){.name = collector->name,
@@ -312,15 +324,46 @@ static bool reloaded(enum tm_status status, const char *what, const struct tm_er
     return status == TM_OK;
 }
 
+/* A reload may replace a secret or add one, but never lets down a guard. */
+static bool follow_path(struct secret_paths *paths, const char **path, const char *fresh, const char *flag)
+{
+    if (*path && !fresh) {
+        tm_log("keeping %s: to do without it takes a restart", flag);
+        return false;
+    }
+    if (!fresh || (*path && strcmp(*path, fresh) == 0))
+        return true;
+    const char *copy = tm_arena_copy(&paths->memory, tm_slice_of(fresh)).ptr;
+    *path = copy ? copy : *path;
+    return copy != NULL;
+}
+
+static bool follow_paths(struct collector *collector, const struct collector_config *fresh)
+{
+    struct secret_paths *paths = &collector->paths;
+    bool whole = follow_path(paths, &paths->upstream_token, fresh->upstream_token_path, "--upstream-token-file");
+    for (enum http_role role = 0; role < HTTP_ROLE_COUNT; role++) {
+        char flag[32];
+        snprintf(flag, sizeof flag, "--%s-token-file", http_role_name(role));
+        whole &= follow_path(paths, &paths->tokens.of[role], fresh->token_paths.of[role], flag);
+    }
+    if (!collector->tls && fresh->tls_certificate_path) {
+        tm_log("to begin with TLS takes a restart");
+        return false;
+    }
+    whole &= follow_path(paths, &paths->certificate, fresh->tls_certificate_path, "--tls-cert");
+    return follow_path(paths, &paths->key, fresh->tls_key_path, "--tls-key") && whole;
+}
+
 bool collector_reload(struct collector *collector, const struct collector_config *fresh)
 {
-    const struct collector_config *config = collector->config;
+    const struct secret_paths *paths = &collector->paths;
     struct tm_error err = {""};
-    bool whole = reloaded(http_tokens_reload(collector->tokens, &config->token_paths, &err), "tokens", &err);
+    bool whole = !fresh || follow_paths(collector, fresh);
+    whole &= reloaded(http_tokens_reload(collector->tokens, &paths->tokens, &err), "tokens", &err);
     whole &= reloaded(reload_upstream_token(collector, &err), "upstream token", &err);
     if (collector->tls)
-        whole &= reloaded(http_tls_reload(collector->tls, config->tls_certificate_path, config->tls_key_path, &err),
-                          "certificate", &err);
+        whole &= reloaded(http_tls_reload(collector->tls, paths->certificate, paths->key, &err), "certificate", &err);
     if (fresh)
         whole &=
             reloaded(findings_set_rules(collector->api.findings, fresh->detect_rules, &err), "[detect] sections", &err);
@@ -347,5 +390,6 @@ void collector_free(struct collector *collector)
     http_tls_close(collector->tls);
     http_tokens_close(collector->tokens);
     free(collector->upstream_token);
+    tm_arena_free(&collector->paths.memory);
     free(collector);
 }

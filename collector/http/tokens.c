@@ -59,8 +59,8 @@ static enum tm_status take_hosts(struct tm_slice *line, struct token_set *set, s
     for (struct tm_slice rest = *line; tm_slice_take_word(&rest).len;) {
         size_t secret_length = line->len - rest.len;
         tm_slice_skip_blanks(&rest);
-        if (tm_slice_starts_with(rest, "host="))
-            return tm_fail(err, TM_INVALID, "write hosts=, also for one host");
+        if (tm_slice_starts_with(rest, "host=") || tm_slice_starts_with(rest, "hosts ="))
+            return tm_fail(err, TM_INVALID, "write hosts= just so, also for one host");
         if (!tm_slice_take_prefix(&rest, "hosts="))
             continue;
         if (token->role != HTTP_WRITE)

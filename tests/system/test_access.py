@@ -111,6 +111,22 @@ def test_sighup_rereads_tokens_and_keeps_the_old_ones_if_it_cannot(world):
     assert "keeping the old tokens: --write-token-file" in collector.log()
 
 
+def test_sighup_follows_the_config_to_other_tokens_but_drops_none(world):
+    config = world.folder / "collector.ini"
+    files = token_files(world.folder, "write", "read")
+    (world.folder / "next").write_text("next-secret\n")
+    config.write_text(f"write_token_file = {files['write_token_file']}\n")
+    collector = world.collector(config=config)
+    for text in (f"write_token_file = {world.folder}/next\n"
+                 f"read_token_file = {files['read_token_file']}\n", "nonsense = 1\n", "\n"):
+        config.write_text(text)
+        reload(collector)
+        assert [statuses(collector.url, token)[:2] for token in (None, "write-secret")] == [
+            (401, 401)] * 2
+        assert statuses(collector.url, "next-secret")[0] == 204
+    assert "keeping --read-token-file" in collector.log()
+
+
 @pytest.mark.parametrize("roles", [(), ("write",), ("read", "admin")])
 def test_beyond_loopback_it_needs_a_write_and_a_read_token(tmp_path, roles):
     flags = [f"--{name.replace('_', '-')}={path}"

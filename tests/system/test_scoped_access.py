@@ -59,7 +59,8 @@ def test_a_reporter_works_with_a_tied_token(tied, world):
 
 @pytest.mark.parametrize("role, line", [
     ("write", "secret hosts="), ("read", "secret hosts=a"), ("write", "secret host=a"),
-    ("write", "secret hosts=a b"), ("write", "secret hosts=a # for a")])
+    ("write", "secret hosts = a"), ("write", "secret hosts=a b"),
+    ("write", "secret hosts=a # for a")])
 def test_a_tie_that_would_not_hold_is_refused_at_the_start(tmp_path, role, line):
     (tmp_path / "tokens").write_text(line + "\n")
     result = run("tidemark-collector", "--db", tmp_path / "db", f"--{role}-token-file",
