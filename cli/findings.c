@@ -57,7 +57,7 @@ static const struct flag findings_flags[] = {
      .type = FLAG_DURATION,
      .offset = offsetof(struct findings_config, since_ms),
      .minimum = "1s",
-     .help = "Only findings that opened or resolved this recently."},
+     .help = "Only findings that opened, grew more severe or resolved this recently."},
     {.name = "fail-on",
      .type = FLAG_TEXT,
      .offset = offsetof(struct findings_config, fail_on),
@@ -130,16 +130,38 @@ static enum tm_status fetch_findings(struct client *client, const struct finding
     char *match;
     int64_t now_ms;
     scope.severities = or_worse[config->severity];
+    scope.host = NULL;
     TM_TRY(when_parse(NULL, &now_ms, err));
     TM_TRY(scope_selector(scope, config->kind, &match, err));
     client_parameter(client, "match[]", match);
     free(match);
+    client_parameter(client, LABEL_HOST, config->scope.host);
     client_parameter(client, "state", states[config->state]);
     client_parameter(client, "group_by", config->each ? NULL : "cause");
     if (config->since_ms)
         client_time_parameter(client, "start", now_ms - config->since_ms);
     TM_TRY(client_get(client, "findings", out, err));
-    return json_array_size(*out) ? TM_OK : scope_check_names(client, scope, err);
+    return json_array_size(*out) ? TM_OK : scope_check_names(client, config->scope, err);
+}
+
+/* That nothing was found is worth nothing if nothing looks. A gate must not pass for that. */
+static enum tm_status check_detection(struct client *client, bool is_gate, struct tm_error *err)
+{
+    json_t *detection;
+    struct tm_error doubt;
+    TM_TRY(client_get(client, "detection", &detection, err));
+    struct tm_slice state = answer_slice(json_object_get(detection, "state"));
+    if (tm_slice_is(state, "off"))
+        tm_error_set(&doubt, "the collector looks for no findings, as its --detect-interval is 0");
+    else if (tm_slice_is(state, "failing"))
+        tm_error_set(&doubt, "detection is failing: %.*s",
+                     TM_SLICE_ARG(answer_slice(json_object_get(detection, "error"))));
+    else
+        return TM_OK;
+    if (is_gate)
+        return tm_fail(err, TM_UNAVAILABLE, "%s", doubt.message);
+    terminal_line(stderr, "warning: %s", doubt.message);
+    return TM_OK;
 }
 
 static enum tm_status list_findings(struct client *client, const struct findings_config *config, struct tm_error *err)
@@ -147,9 +169,13 @@ static enum tm_status list_findings(struct client *client, const struct findings
     static const char *const titles[] = {"SEVERITY", "KIND", "WHERE", "SINCE", "LIMIT IN", "WHAT"};
     json_t *findings;
     TM_TRY(fetch_findings(client, config, &findings, err));
+    bool fails = false;
     for (size_t i = 0; i < json_array_size(findings); i++)
-        if (is_at_least(json_array_get(findings, i), config->fail_on))
-            client_note_found(client);
+        fails |= is_at_least(json_array_get(findings, i), config->fail_on);
+    if (fails)
+        client_note_found(client);
+    else if (config->fail_on || json_array_size(findings) == 0)
+        TM_TRY(check_detection(client, config->fail_on != NULL, err));
     if (config->client.json)
         return answer_print(findings, err);
 

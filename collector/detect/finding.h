@@ -48,6 +48,7 @@ struct finding {
 
     /* Detectors leave the rest to collector/findings/. */
     int64_t opened_ms;
+    int64_t worsened_ms;          /* when its severity last rose, or 0 */
     int64_t fading_ms;            /* since when it has been absent or milder than its severity says, or 0 */
     int64_t resolved_ms;          /* 0 while open */
     struct tm_slice first_labels; /* those of which its id is the hash, if it has gained some since; else empty */

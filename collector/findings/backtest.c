@@ -20,6 +20,7 @@ struct backtest {
     struct ledger ledger;
     int64_t now_ms; /* of the next pass */
     int64_t previous_ms;
+    int64_t first_watched_ms;
 };
 
 static enum tm_status plan(struct backtest *backtest, struct tm_error *err)
@@ -80,6 +81,23 @@ void backtest_close(struct backtest *backtest)
 bool backtest_is_done(const struct backtest *backtest)
 {
     return backtest->now_ms > backtest->request.end_ms;
+}
+
+int64_t backtest_first_watched_ms(const struct backtest *backtest)
+{
+    return backtest->first_watched_ms;
+}
+
+static bool has_anything_to_watch(const struct backtest *backtest)
+{
+    static const struct question counts[] = {{.subject = SUBJECT_HOST, .quantity = QUANTITY_TOTAL},
+                                             {SUBJECT_PROGRAM, QUANTITY_ANONYMOUS, .or_stand_in = true},
+                                             {SUBJECT_PROCESS, QUANTITY_ANONYMOUS, .or_stand_in = true},
+                                             {SUBJECT_CGROUP, QUANTITY_UNRECLAIMABLE, .or_stand_in = true}};
+    for (size_t i = 0; i < TM_COUNT(counts); i++)
+        if (findings_count(backtest->findings, counts[i], backtest->now_ms) > 0)
+            return true;
+    return false;
 }
 
 /* The mutes and retirements that people had made by then. */
@@ -166,6 +184,8 @@ enum tm_status backtest_step(struct backtest *backtest, struct tm_json *json, st
     for (size_t i = 0; i < after.notices.count; i++)
         if (after.notices.items[i].news.bodies[CHANNEL_WEBHOOK])
             tm_json_raw(json, tm_slice_of(after.notices.items[i].news.bodies[CHANNEL_WEBHOOK]));
+    if (!backtest->first_watched_ms && (after.findings.count || has_anything_to_watch(backtest)))
+        backtest->first_watched_ms = backtest->now_ms;
     backtest->previous_ms = backtest->now_ms;
     backtest->now_ms = next_pass_ms(backtest);
     return TM_OK;

@@ -26,6 +26,8 @@ enum tm_status backtest_open(struct findings *findings, const struct backtest_re
 void backtest_close(struct backtest *backtest); /* Accepts NULL. */
 
 bool backtest_is_done(const struct backtest *backtest);
+/* The first pass so far at which anything was reported, or 0. */
+int64_t backtest_first_watched_ms(const struct backtest *backtest);
 /* Runs the next pass, and writes what a webhook would have got as items of an array. After a failure nothing has
  * changed, and the pass can be tried again. */
 enum tm_status backtest_step(struct backtest *backtest, struct tm_json *json, struct tm_error *err);

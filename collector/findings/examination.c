@@ -6,7 +6,7 @@
 #include "collector/findings/posted_why.h"
 #include "model/labels.h"
 
-/* A reply may be lost, or the reporter restarted while it watches. */
+/* A reply may be lost, or the reporter or the program restarted meanwhile. */
 enum { MOST_ASKS = 3, ASK_AGAIN_MINUTES = 15 };
 
 static bool is_on(const struct finding *finding, struct tm_slice host)
@@ -14,11 +14,16 @@ static bool is_on(const struct finding *finding, struct tm_slice host)
     return host.len && !finding->resolved_ms && tm_slice_equal(labels_get(finding->labels, TM_SLICE(LABEL_HOST)), host);
 }
 
+static bool is_answer(const char *member)
+{
+    return tm_slice_starts_with(tm_slice_of(member), "\"why\":");
+}
+
 static bool is_due(const struct finding *finding, struct tm_slice host, int64_t now_ms)
 {
     const struct examination *examination = &finding->examination;
     return finding->kind == FINDING_LEAK && finding->sightings > 0 && is_on(finding, host) &&
-           labels_get(finding->labels, TM_SLICE(LABEL_PROGRAM)).len && !*examination->member &&
+           labels_get(finding->labels, TM_SLICE(LABEL_PROGRAM)).len && !is_answer(examination->member) &&
            examination->asks < MOST_ASKS &&
            (examination->asks == 0 || now_ms - examination->asked_ms >= TM_MINUTES(ASK_AGAIN_MINUTES));
 }
@@ -64,6 +69,11 @@ static enum tm_status attach(struct ledger *ledger, struct tm_slice host, const 
                                .is_news = answer->sentence.len > 0};
     if (!done.member || !done.sentence)
         return tm_fail_memory(err);
+    if (!is_answer(done.member)) {
+        done.asks = finding->examination.asks;
+        done.asked_ms = finding->examination.asked_ms;
+        done.pid = finding->examination.pid;
+    }
     finding->examination = done;
     return TM_OK;
 }

@@ -23,13 +23,18 @@ static struct fleet fleet_at(struct findings *findings, int64_t now_ms)
                                      .cancel = &findings->stopping}};
 }
 
-double findings_count_hosts(struct findings *findings, int64_t time_ms)
+double findings_count(struct findings *findings, struct question question, int64_t time_ms)
 {
     struct fleet fleet = fleet_at(findings, time_ms);
-    struct question hosts = {SUBJECT_HOST, QUANTITY_TOTAL, .combine = COMBINE_COUNT};
-    double count = fmax(readings_first_value(fleet_ask(&fleet, hosts)), 0);
+    question.combine = COMBINE_COUNT;
+    double count = fmax(readings_first_value(fleet_ask(&fleet, question)), 0);
     fleet_close(&fleet, NULL);
     return count;
+}
+
+double findings_count_hosts(struct findings *findings, int64_t time_ms)
+{
+    return findings_count(findings, (struct question){.subject = SUBJECT_HOST, .quantity = QUANTITY_TOTAL}, time_ms);
 }
 
 /* A clock may be right to jump, as when a paused machine wakes. Passes that stayed behind would then see nothing new.

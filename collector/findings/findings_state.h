@@ -56,3 +56,5 @@ void findings_release_rules(struct shared_rules *shared); /* Accepts NULL. */
 enum tm_status findings_save(struct findings *findings, struct tm_error *err);
 /* Those that reported at that time; 0 if history cannot say. */
 double findings_count_hosts(struct findings *findings, int64_t time_ms);
+/* How many series answer the question at that time. */
+double findings_count(struct findings *findings, struct question question, int64_t time_ms);

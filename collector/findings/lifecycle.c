@@ -29,6 +29,7 @@ struct finding lifecycle_absent(struct finding open, int64_t now_ms, int64_t hol
 static struct finding persist(struct finding open, struct finding seen, int64_t now_ms, int64_t hold_ms)
 {
     seen.opened_ms = open.opened_ms;
+    seen.worsened_ms = seen.severity > open.severity ? now_ms : open.worsened_ms;
     seen.examination = open.examination;
     /* What a detector only keeps as it stood has not been seen again. */
     if (seen.sightings)
@@ -47,7 +48,7 @@ static struct finding persist(struct finding open, struct finding seen, int64_t 
 struct finding lifecycle_seen(const struct finding *before, struct finding seen, int64_t now_ms, int64_t hold_ms)
 {
     seen.opened_ms = now_ms;
-    seen.fading_ms = 0;
+    seen.worsened_ms = seen.fading_ms = 0;
     seen.sightings = seen.severity > SEVERITY_INFO;
     seen.event = "opened";
     seen.first_labels = (struct tm_slice){0};

@@ -19,7 +19,10 @@ static bool is_shallow(json_t *value, int depth) /* NOLINT(misc-no-recursion): i
 static struct tm_slice text_of(const json_t *object, const char *key)
 {
     struct tm_slice text = tm_slice_of(json_string_value(json_object_get(object, key)));
-    return tm_slice_take(&text, MAX_NAME_BYTES);
+    struct tm_slice taken = tm_slice_take(&text, MAX_NAME_BYTES);
+    while (!tm_utf8_valid(taken))
+        taken.len--;
+    return taken;
 }
 
 /* "Subscription, allocated in subscribe (bus.cc:41)" */

@@ -12,7 +12,7 @@ enum { ROWS_A_TRANSACTION = 100 };
 #define COLUMNS                                                                                            \
     "id, kind, labels, severity, summary, advice, command, evidence, chart, seconds_to_limit, processes, " \
     "since_ms, opened_ms, updated_ms, fading_ms, resolved_ms, "                                            \
-    "outlook, first_labels, sightings, heard_ms, why, why_sentence"
+    "outlook, first_labels, sightings, heard_ms, why, why_sentence, worsened_ms"
 
 #define NOTICE_COLUMNS "cause, state, severity, told_ms, alert_labels, alert, away_ms, hold_ms, milder_ms"
 
@@ -42,6 +42,7 @@ static bool read_finding(struct rows *rows, sqlite3_stmt *stmt, void *item)
     finding->heard_ms = sqlite3_column_int64(stmt, 19);
     finding->examination.member = rows_copy(rows, stmt, 20).ptr;
     finding->examination.sentence = rows_copy(rows, stmt, 21).ptr;
+    finding->worsened_ms = sqlite3_column_int64(stmt, 22);
     /* A later version may have written kinds that this one does not know. */
     return finding_kind_parse(db_column(stmt, 1), &finding->kind) &&
            severity_parse(db_column(stmt, 3), &finding->severity) && labels_valid(finding->labels) &&
@@ -147,12 +148,12 @@ static enum tm_status save_event(sqlite3 *sql, const struct finding *finding, st
 
 static enum tm_status save_finding(sqlite3 *sql, const struct finding *f, struct tm_error *err)
 {
-    TM_TRY(db_run(sql, err, "REPLACE INTO finding (" COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                  "ttbttttttdiiiiiitbiitt", f->id.text, finding_kind_name(f->kind), f->labels,
+    TM_TRY(db_run(sql, err, "REPLACE INTO finding (" COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                  "ttbttttttdiiiiiitbiitti", f->id.text, finding_kind_name(f->kind), f->labels,
                   severity_name(f->severity), f->summary, f->advice, f->command, f->evidence, f->chart,
                   f->seconds_to_limit, f->processes, f->since_ms, f->opened_ms, f->updated_ms, f->fading_ms,
                   f->resolved_ms, f->outlook, f->first_labels, (int64_t)f->sightings, f->heard_ms,
-                  f->examination.member, f->examination.sentence));
+                  f->examination.member, f->examination.sentence, f->worsened_ms));
     return f->event ? save_event(sql, f, err) : TM_OK;
 }
 

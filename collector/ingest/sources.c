@@ -247,6 +247,10 @@ int64_t sources_charge(struct sources *sources, struct source *source, uint64_t 
 void sources_release(struct sources *sources, struct source *source, const struct accounts *accounts)
 {
     pthread_mutex_lock(&sources->lock);
+    if (accounts->refused[REFUSED_SERIES_LIMIT] && !source->accounts.refused[REFUSED_SERIES_LIMIT])
+        tm_log("the source \"%.*s\" has more than %llu series, and the samples of further ones are dropped (see "
+               "--source-series)",
+               TM_SLICE_ARG(name_of(source)), (unsigned long long)sources->limits.live_series);
     accounts_add(&source->accounts, accounts);
     source->holders--;
     if (--sources->holders == 0)

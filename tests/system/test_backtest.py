@@ -98,6 +98,9 @@ def test_the_command_lists_what_is_selected(collector):
     assert "The kernel killed 1 process" in shown and "leak" not in shown
     assert "In 2d: 1 notification about 1 cause" in shown
     assert backtest("--until", "3d ago").stdout.startswith("Nothing would have been notified")
+    assert "has history in that time" in backtest("--until", "3d ago").stderr
+    assert "history begins only at" in backtest("--until", "1d ago").stderr
+    assert backtest("--since", "1d").stderr == ""
     assert "leek" in backtest("--kind", "leek").stderr
 
 

@@ -68,6 +68,15 @@ def test_query_finds_a_short_peak_and_a_short_run_in_a_long_range(world):
     assert rows(tidemark(collector, "query", "--since", "7d", "brief"))[1][:2] == ["brief", "7"]
 
 
+def test_a_gate_does_not_pass_while_nothing_looks(world):
+    blind = world.collector(detect_interval="30ms", engine=f"http://127.0.0.1:{free_port()}")
+    wait_for(lambda: blind.api("detection")["state"] == "failing", "a failed pass")
+    assert "detection is failing" in tidemark(blind, "findings", "--fail-on", "warning", status=2)
+    off = world.collector(detect_interval=0)
+    assert "--detect-interval is 0" in tidemark(off, "findings", "--fail-on", "warning", status=2)
+    assert "--detect-interval is 0" in run("tidemark", "findings", "--collector", off.url).stderr
+
+
 def test_errors_name_their_cause(fleet):
     assert "expected" in tidemark(fleet, "query", "sum(", status=2)
     address = f"http://127.0.0.1:{free_port()}"

@@ -388,7 +388,10 @@ def test_an_idle_hog_is_traced_back_to_its_last_work(found):
 
 def test_a_finding_about_the_fleet_lists_the_hosts_that_run_it(collector, found):
     pile, = found["pile_that_no_host_shows_alone"]
-    assert collector.api(f"findings/{pile['id']}")["host_count"] == 20
+    shown = collector.api(f"findings/{pile['id']}")
+    assert shown["host_count"] == 20
+    for host, is_listed in (shown["hosts"][0], True), ("spinner", False):
+        assert (pile["id"] in [f["id"] for f in collector.api("findings", host=host)]) == is_listed
 
 
 def test_every_chart_has_a_curve(collector):

@@ -75,6 +75,7 @@ def test_series_past_the_limit_are_skipped_until_there_is_room(world):
     assert collector.value("count(others)") == 10
     row = account(collector, "a")
     assert (row["refused_by_reason"]["series_limit"], row["live_series"]) == (10, 10)
+    assert collector.log().count('the source "a" has more than 10 series') == 1
 
     collector.push(f'# STALE limited{{n="0"}} {now - 1}\n' + lines("limited", "n", (20, 21)), "a")
     assert len(collector.api("series", match="limited")) == 11

@@ -3,20 +3,40 @@
 #include "collector/findings/backtest.h"
 
 #include "collector/api/server/routes.h"
+#include "collector/history/exchange.h"
+#include "common/text/units.h"
 
-enum { PART_MS = 250, MOST_ATTEMPTS = 3, MAX_SELECTORS = 100 };
+enum { PART_MS = 250, MOST_ATTEMPTS = 3 };
 
 struct backtest_stream {
     struct backtest *backtest;
+    int64_t start_ms;
     struct tm_json json;
     bool has_begun;
     int failures; /* of the next pass */
 };
 
-/* The status comes last, since it is not known before. */
-static void end_envelope(struct tm_json *json, const struct tm_error *failure)
+/* A time without history is quiet too. */
+static void warn_of_missing_history(struct backtest_stream *stream)
 {
+    int64_t first_ms = backtest_first_watched_ms(stream->backtest);
+    struct tm_error warning = {"no host, program or container has history in that time"};
+    if (first_ms == stream->start_ms)
+        return;
+    if (first_ms)
+        tm_error_set(&warning, "the history begins only at about %s", tm_format_time(first_ms).text);
+    tm_json_open(tm_json_key(&stream->json, "warnings"), '[');
+    tm_json_text(&stream->json, warning.message);
+    tm_json_close(&stream->json, ']');
+}
+
+/* The status comes last, since it is not known before. */
+static void end_envelope(struct backtest_stream *stream, const struct tm_error *failure)
+{
+    struct tm_json *json = &stream->json;
     tm_json_close(json, ']');
+    if (!failure)
+        warn_of_missing_history(stream);
     tm_json_text(tm_json_key(json, "status"), failure ? "error" : "success");
     if (failure) {
         tm_json_text(tm_json_key(json, "errorType"), "execution");
@@ -44,7 +64,7 @@ static enum tm_status next_part(void *state, struct tm_buffer *out, bool *finish
     stream->has_begun = true;
     *finished = backtest_is_done(stream->backtest) || stream->failures == MOST_ATTEMPTS;
     if (*finished)
-        end_envelope(&stream->json, status == TM_OK ? NULL : err);
+        end_envelope(stream, status == TM_OK ? NULL : err);
     tm_buffer_add_char(out, '\n'); /* so that a proxy hears from us through quiet weeks */
     return TM_OK;
 }
@@ -56,13 +76,13 @@ static void close_stream(void *state)
 
 static enum tm_status parse_selectors(struct api_call *call, struct backtest_request *request, struct tm_error *err)
 {
-    struct selector *selectors = TM_NEW(call->arena, struct selector, MAX_SELECTORS);
+    struct selector *selectors = TM_NEW(call->arena, struct selector, HISTORY_MAX_SELECTORS);
     struct tm_slice text;
     if (!(request->selectors = selectors))
         return tm_fail_memory(err);
     for (size_t cursor = 0; api_next(call, "match[]", &cursor, &text); request->selector_count++) {
-        if (request->selector_count == MAX_SELECTORS)
-            return tm_fail(err, TM_INVALID, "match[]: over the limit of %d selectors", MAX_SELECTORS);
+        if (request->selector_count == HISTORY_MAX_SELECTORS)
+            return tm_fail(err, TM_INVALID, "match[]: over the limit of %d selectors", HISTORY_MAX_SELECTORS);
         enum tm_status status = finding_parse_selector(text, call->arena, &selectors[request->selector_count], err);
         if (status != TM_OK)
             return tm_wrap(err, status, "match[]");
@@ -85,6 +105,7 @@ static enum tm_status run_backtest(struct api_call *call, struct tm_error *err)
         return tm_fail(err, TM_INVALID, "step: must be above 0, and at most 1y");
     TM_TRY(parse_selectors(call, &request, err));
     TM_TRY(backtest_open(call->api->findings, &request, &stream->backtest, err));
+    stream->start_ms = request.start_ms;
     api_stream(call, "application/json", (struct api_stream){next_part, close_stream, stream});
     return TM_OK;
 }

@@ -11,6 +11,11 @@
 
 enum { RELATED_LISTED = 200 };
 
+static int64_t last_news_ms(const struct finding *finding)
+{
+    return TM_MAX(TM_MAX(finding->opened_ms, finding->worsened_ms), finding->resolved_ms);
+}
+
 static enum tm_status load_state(struct api_call *call, struct finding_list *out, struct tm_error *err)
 {
     static const char *const states[] = {"open", "resolved", "muted", "all", NULL};
@@ -26,7 +31,7 @@ static enum tm_status load_state(struct api_call *call, struct finding_list *out
     *out = (struct finding_list){loaded.items, 0};
     for (size_t i = 0; i < loaded.count; i++)
         if ((all || tm_slice_is(state, finding_state_name(&loaded.items[i]))) &&
-            TM_MAX(loaded.items[i].opened_ms, loaded.items[i].resolved_ms) >= start_ms)
+            last_news_ms(&loaded.items[i]) >= start_ms)
             out->items[out->count++] = loaded.items[i];
     return TM_OK;
 }
@@ -55,6 +60,38 @@ static enum tm_status keep_matching(struct api_call *call, struct finding_list *
     if (narrowed)
         findings->count = kept;
     return TM_OK;
+}
+
+/* A finding about the whole fleet names no host, and concerns those on which its program runs. */
+static bool spans_fleet(const struct finding *finding)
+{
+    return !labels_get(finding->labels, TM_SLICE(LABEL_HOST)).len &&
+           labels_get(finding->labels, TM_SLICE(LABEL_PROGRAM)).len;
+}
+
+static const struct readings *read_copies(struct fleet *fleet, struct tm_slice labels)
+{
+    return fleet_ask(fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = labels,
+                                              .combine = COMBINE_SUM, .by = LABEL_HOST});
+}
+
+static enum tm_status keep_on_host(struct api_call *call, struct finding_list *findings, struct tm_error *err)
+{
+    struct tm_slice host = api_text(call, LABEL_HOST);
+    if (!host.len)
+        return TM_OK;
+    struct fleet fleet = api_fleet(call);
+    size_t kept = 0;
+    for (const struct finding *one = findings->items; one < findings->items + findings->count; one++) {
+        bool concerns = tm_slice_equal(labels_get(one->labels, TM_SLICE(LABEL_HOST)), host);
+        if (spans_fleet(one))
+            concerns = readings_first_value(
+                           read_copies(&fleet, reader_set_label(&fleet.reader, one->labels, LABEL_HOST, host))) > 0;
+        if (concerns)
+            findings->items[kept++] = *one;
+    }
+    findings->count = kept;
+    return api_fleet_close(call, &fleet, err);
 }
 
 /* The names may come in one parameter or in several. */
@@ -118,6 +155,7 @@ static enum tm_status list_findings(struct api_call *call, struct tm_error *err)
     TM_TRY(parse_group_by(call, &by, err));
     TM_TRY(load_state(call, &findings, err));
     TM_TRY(keep_matching(call, &findings, err));
+    TM_TRY(keep_on_host(call, &findings, err));
     TM_TRY(findings_mutes(call->api->findings, call->arena, &mutes, err));
     if (strcmp(by, "cause") == 0)
         TM_TRY(findings_group(call->api->findings, findings, call->arena, &groups, err));
@@ -129,7 +167,7 @@ static enum tm_status list_findings(struct api_call *call, struct tm_error *err)
     size_t count = *by ? groups.count : findings.count;
     if (limit && count > limit) {
         count = limit;
-        api_warn(call, "results truncated due to limit");
+        api_warn(call, API_TRUNCATED);
     }
     struct tm_json json = {.out = &call->out};
     tm_json_open(&json, '[');
@@ -163,13 +201,10 @@ static enum tm_status load_cause(struct api_call *call, struct finding *finding,
     return TM_OK;
 }
 
-/* A finding about the whole fleet names no host, so ask where its program runs. */
 static void find_hosts(struct api_call *call, struct fleet *fleet, struct tm_slice labels, struct finding_group *cause)
 {
     struct reader *reader = &fleet->reader;
-    const struct readings *running =
-        fleet_ask(fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = labels,
-                                           .combine = COMBINE_SUM, .by = LABEL_HOST});
+    const struct readings *running = read_copies(fleet, labels);
     if (!(cause->hosts = reader_alloc(reader, running->count, sizeof *cause->hosts)) || reader->status != TM_OK) {
         api_warn(call, reader->error.message);
         return;
@@ -224,7 +259,7 @@ static enum tm_status show_finding(struct api_call *call, struct tm_error *err)
     write_history(events, count, tm_json_key(&json, "history"));
     write_related(cause.members, tm_json_key(&json, "related"));
     struct fleet fleet = api_fleet(call);
-    if (cause.host_count == 0 && labels_get(finding.labels, TM_SLICE(LABEL_PROGRAM)).len)
+    if (cause.host_count == 0 && spans_fleet(&finding))
         find_hosts(call, &fleet, finding.labels, &cause);
     group_write_hosts(&cause, RELATED_LISTED, &json);
     api_fleet_close(call, &fleet, NULL);

@@ -44,14 +44,25 @@ static enum tm_status list_versions(struct api_call *call, struct tm_error *err)
     return api_fleet_close(call, &fleet, err);
 }
 
+static enum tm_status fail_unknown(struct tm_slice program, struct tm_slice name, struct versions versions,
+                                   struct tm_error *err)
+{
+    struct tm_buffer known = {0};
+    for (size_t i = 0; i < versions.count && known.len < sizeof err->message; i++)
+        tm_buffer_printf(&known, "%s%.*s", i ? ", " : "", TM_SLICE_ARG(versions.items[i].name));
+    tm_error_set(err, "no version \"%.*s\" of \"%.*s\" has been seen, %s%s", TM_SLICE_ARG(name), TM_SLICE_ARG(program),
+                 known.len ? "only " : "nor any other", tm_buffer_text(&known));
+    tm_buffer_free(&known);
+    return TM_NOT_FOUND;
+}
+
 static enum tm_status write_comparison(struct fleet *fleet, struct tm_slice program, struct versions versions,
                                        struct tm_slice a_name, struct tm_slice b_name, struct tm_json *json,
                                        struct tm_error *err)
 {
     const struct version *a = versions_find(versions, a_name), *b = versions_find(versions, b_name);
     if (!a || !b)
-        return tm_fail(err, TM_NOT_FOUND, "no version \"%.*s\" of \"%.*s\" has been seen",
-                       TM_SLICE_ARG(a ? b_name : a_name), TM_SLICE_ARG(program));
+        return fail_unknown(program, a ? b_name : a_name, versions, err);
     struct comparison sizes = {.a = {.version = a, .span_ms = SIZE_SPAN_MS},
                                .b = {.version = b, .span_ms = SIZE_SPAN_MS}};
     compare_versions(fleet, &sizes);

@@ -87,7 +87,7 @@ static enum tm_status answer_query(struct api_call *call, struct history_request
     if (status == TM_OK) {
         if (limit && result.count > limit) {
             result.count = limit;
-            api_warn(call, SELECTION_TRUNCATED);
+            api_warn(call, API_TRUNCATED);
         }
         if (result.warning)
             api_warn(call, result.warning);

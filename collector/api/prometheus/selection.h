@@ -6,8 +6,6 @@
 #include "collector/history/history.h"
 #include "collector/store/scan.h"
 
-#define SELECTION_TRUNCATED "results truncated due to limit"
-
 /* What is left of --query-timeout, or the `timeout` parameter if that is less. */
 enum tm_status selection_timeout(const struct api_call *call, int64_t *out_ms, struct tm_error *err);
 /* From match[], start, end, limit and timeout. It borrows from the call. */

@@ -14,7 +14,7 @@ static void write_list(struct api_call *call, const struct history_list *list,
         write_item(&json, list->items[i]);
     tm_json_close(&json, ']');
     if (list->truncated)
-        api_warn(call, SELECTION_TRUNCATED);
+        api_warn(call, API_TRUNCATED);
     api_warn_of_damage(call, list->damaged);
 }
 

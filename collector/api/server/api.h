@@ -98,6 +98,7 @@ enum tm_status api_load_parameters(struct api_call *call, struct tm_error *err);
 
 /* Adds to the envelope's `warnings`. Copies the text. */
 void api_warn(struct api_call *call, const char *text);
+#define API_TRUNCATED "results truncated due to limit" /* in Prometheus's words */
 /* If any blocks were skipped, says so once: there, and in a header or a stream's trailer. */
 void api_warn_of_damage(struct api_call *call, size_t blocks);
 /* Empties call->out, which then goes out as it is, without an envelope. */

@@ -47,6 +47,17 @@ static void resolves_only_after_the_whole_hold(void **state)
     assert_string_equal(pass_sees(&life, ABSENT), "resolved");
 }
 
+static void it_remembers_when_it_last_grew_worse(void **state)
+{
+    (void)state;
+    struct life life = opened_as(SEVERITY_INFO);
+    pass_sees(&life, SEVERITY_INFO);
+    assert_int_equal(life.record.worsened_ms, 0);
+    pass_sees(&life, SEVERITY_CRITICAL);
+    pass_sees(&life, SEVERITY_WARNING);
+    assert_int_equal(life.record.worsened_ms, life.now_ms - TM_MINUTES(1));
+}
+
 static void what_comes_and_goes_stays_open_and_keeps_its_start(void **state)
 {
     (void)state;
@@ -117,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resolves_only_after_the_whole_hold),
+        cmocka_unit_test(it_remembers_when_it_last_grew_worse),
         cmocka_unit_test(what_comes_and_goes_stays_open_and_keeps_its_start),
         cmocka_unit_test(severity_rises_at_once_and_falls_after_the_hold),
         cmocka_unit_test(a_clock_set_back_does_not_keep_it_open_for_ever),

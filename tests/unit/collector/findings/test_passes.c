@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "collector/findings/backtest.h"
+#include "collector/findings/examination.h"
 #include "collector/findings/findings_state.h"
 #include "collector/findings/records.h"
 #include "collector/findings/rows.h"
@@ -150,19 +151,24 @@ static void the_thread_detects_while_rules_change_and_hosts_retire(void **state)
     assert_int_equal(open_after(world, 1, FINDING_HOST_SILENT), 0);
 }
 
+static struct finding blank_finding(void)
+{
+    return (struct finding){.labels = TM_SLICE(""),
+                            .first_labels = TM_SLICE(""),
+                            .summary = "",
+                            .outlook = "",
+                            .advice = "",
+                            .command = "",
+                            .evidence = "{}",
+                            .chart = "{}",
+                            .examination = {.member = "", .sentence = ""},
+                            .event = "changed"};
+}
+
 static void each_finding_keeps_its_newest_events_in_order(void **state)
 {
     struct world *world = *state;
-    struct finding finding = {.labels = TM_SLICE(""),
-                              .first_labels = TM_SLICE(""),
-                              .summary = "",
-                              .outlook = "",
-                              .advice = "",
-                              .command = "",
-                              .evidence = "{}",
-                              .chart = "{}",
-                              .examination = {.member = "", .sentence = ""},
-                              .event = "changed"};
+    struct finding finding = blank_finding();
     for (finding.updated_ms = 1; finding.updated_ms <= RECORDS_MAX_EVENTS + 10; finding.updated_ms++) {
         finding.id.text[0] = finding.updated_ms == 3 ? 'a' : 'b';
         assert_int_equal(records_save_findings(world->options.db, (struct finding_list){&finding, 1}, NULL), TM_OK);
@@ -177,6 +183,40 @@ static void each_finding_keeps_its_newest_events_in_order(void **state)
     for (size_t i = 0; i < count; i++)
         assert_int_equal(events[i].time_ms, 11 + i);
     tm_arena_free(&arena);
+}
+
+static bool is_asked_after(struct world *world, int64_t wait_ms)
+{
+    struct tm_buffer line = {0};
+    tm_clock_advance(&world->clock, wait_ms);
+    bool is_asked = examination_ask(world->findings, TM_SLICE("db1"), &line);
+    tm_buffer_free(&line);
+    return is_asked;
+}
+
+static void a_leak_is_examined_again_after_a_failure_and_not_after_an_answer(void **state)
+{
+    struct world *world = *state;
+    struct tm_buffer labels = {0};
+    labels_add(&labels, (struct label){TM_SLICE("host"), TM_SLICE("db1")});
+    labels_add(&labels, (struct label){TM_SLICE("program"), TM_SLICE("app")});
+    struct finding leak = blank_finding();
+    leak.id.text[0] = 'a';
+    leak.kind = FINDING_LEAK;
+    leak.labels = tm_buffer_slice(&labels);
+    leak.sightings = 1;
+    assert_int_equal(records_save_findings(world->options.db, (struct finding_list){&leak, 1}, NULL), TM_OK);
+    tm_buffer_free(&labels);
+    restart_after(world, 1);
+
+    struct tm_slice failure = TM_SLICE("{\"finding\":\"a\",\"pid\":7,\"error\":\"it has ended\"}");
+    assert_true(is_asked_after(world, 1));
+    assert_int_equal(examination_answer(world->findings, TM_SLICE("db1"), failure, NULL), TM_OK);
+    assert_false(is_asked_after(world, TM_MINUTES(14)));
+    assert_true(is_asked_after(world, TM_MINUTES(1)));
+    struct tm_slice answer = TM_SLICE("{\"finding\":\"a\",\"pid\":8,\"why\":{}}");
+    assert_int_equal(examination_answer(world->findings, TM_SLICE("db1"), answer, NULL), TM_OK);
+    assert_false(is_asked_after(world, TM_HOURS(1)));
 }
 
 /* A host that fills up twice over a day, kills a process, and falls silent for a while. */
@@ -281,6 +321,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_thread_detects_while_rules_change_and_hosts_retire, set_up, tear_down),
         cmocka_unit_test_setup_teardown(each_finding_keeps_its_newest_events_in_order, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_backtest_says_just_what_was_told_live, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_leak_is_examined_again_after_a_failure_and_not_after_an_answer, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_clock_that_jumps_alone_ends_no_mute_and_no_finding, set_up, tear_down),
         cmocka_unit_test_setup_teardown(passes_follow_a_jump_that_the_hosts_make_too, set_up, tear_down),
     };
