@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/base/gzip.h"
 #include "common/text/units.h"
 #include "reporter/delivery/skew.h"
 #include "reporter/delivery/spool_home.h"
@@ -221,15 +220,14 @@ static void check_collector(struct check *check)
     const struct uplink_options options = {config->collector, config->host, config->token_file,
                                            config->ca_file,   NULL,         NULL};
     struct uplink *uplink = NULL;
-    struct tm_buffer empty = {0};
     struct tm_error err;
     char *address = tm_fetch_public_url(config->collector);
 
-    if (uplink_open(&options, &uplink, &err) != TM_OK || tm_gzip(TM_SLICE("# check\n"), &empty, &err) != TM_OK) {
+    if (uplink_open(&options, &uplink, &err) != TM_OK) {
         say(check, FAILED, "collector", "%s", err.message);
     } else {
         struct instant sent = skew_now(NULL);
-        struct push_reply reply = uplink_push(uplink, tm_buffer_slice(&empty));
+        struct push_reply reply = uplink_push_nothing(uplink);
         bool taken = reply.result == PUSH_DELIVERED;
         say(check, taken ? OK : FAILED, "collector", "%s: %s", address ? address : "",
             taken ? "takes pushes" : reply.cause.message);
@@ -239,7 +237,6 @@ static void check_collector(struct check *check)
             check_clock(check, reply.date_ms, sent);
     }
     free(address);
-    tm_buffer_free(&empty);
     uplink_close(uplink);
 }
 

@@ -11,6 +11,7 @@
 #include "reporter/delivery/sender.h"
 #include "reporter/delivery/spool_home.h"
 #include "reporter/handover.h"
+#include "reporter/outage.h"
 #include "reporter/sampler.h"
 
 /* Probes start this long before a pass, or half an interval, so that their results are ready and fresh. */
@@ -29,7 +30,7 @@ struct reporter {
     struct samples *previous;       /* the last set; NULL at first */
     struct tm_buffer stale_markers; /* not yet in a batch */
     uint64_t failed_passes;
-    bool failing;
+    struct outage outage;
 };
 
 static void report_passes(const struct reporter *reporter, struct samples *samples)
@@ -115,14 +116,14 @@ static void make_pass(struct reporter *reporter)
     bool failed = make_batch(reporter, stamp.time_ms, &gzipped, &err) != TM_OK;
     /* The text and the compressor are needed for a millisecond of each interval: give their pages back. */
     malloc_trim(0);
-    if (!failed)
-        sender_submit(reporter->sender, gzipped, stamp);
-    else if (!reporter->failing)
-        tm_log("a sample was skipped: %s", err.message);
-    reporter->failing = failed;
     reporter->failed_passes += failed;
-    if (!failed)
+    if (!failed) {
+        reporter->outage = (struct outage){0};
+        sender_submit(reporter->sender, gzipped, stamp);
         examiner_tend(reporter->examiner, find_process, reporter->sampler);
+    } else if (outage_is_news(&reporter->outage, err.message, tm_monotonic_ms(reporter->clock))) {
+        tm_log("a sample was skipped: %s", err.message);
+    }
 }
 
 /* False when told to stop. Looks at the signals also when the time has passed. */

@@ -212,9 +212,11 @@ static struct tm_fetch_reply read_reply(const struct tm_fetch *fetch)
 {
     long status = 0;
     const char *content_type = NULL;
+    const char *redirect = NULL;
     curl_off_t retry_after_seconds = 0;
     curl_easy_getinfo(fetch->easy, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(fetch->easy, CURLINFO_CONTENT_TYPE, &content_type);
+    curl_easy_getinfo(fetch->easy, CURLINFO_REDIRECT_URL, &redirect);
     curl_easy_getinfo(fetch->easy, CURLINFO_RETRY_AFTER, &retry_after_seconds);
 
     struct curl_header *date = NULL;
@@ -226,6 +228,7 @@ static struct tm_fetch_reply read_reply(const struct tm_fetch *fetch)
         .status = (int)status,
         .body = tm_buffer_slice(&fetch->body),
         .content_type = tm_slice_of(content_type),
+        .redirect = redirect,
         .retry_after_ms = TM_MAX(TM_MIN(retry_after_seconds, MAX_RETRY_AFTER_SECONDS), 0) * 1000,
         .date_ms = TM_MAX(date_seconds, 0) * 1000,
         .connection_was_lost = fetch->reconnected,
@@ -248,6 +251,13 @@ enum tm_status tm_fetch(struct tm_fetch *fetch, const struct tm_fetch_request *r
     }
     curl_slist_free_all(headers);
     return status;
+}
+
+void tm_fetch_describe_status(const struct tm_fetch_reply *reply, struct tm_error *out)
+{
+    char *target = reply->redirect ? tm_fetch_public_url(reply->redirect) : NULL;
+    tm_error_set(out, "HTTP %d%s%s", reply->status, target ? ", a redirect to " : "", target ? target : "");
+    free(target);
 }
 
 const char *tm_fetch_header(struct tm_fetch *fetch, const char *name)

@@ -32,6 +32,7 @@ struct tm_fetch_reply {
     int status;
     struct tm_slice body;
     struct tm_slice content_type;
+    const char *redirect;     /* the whole address to which a 3xx points; else NULL */
     int64_t retry_after_ms;   /* 0 without the header */
     int64_t date_ms;          /* the server's Date header, in whole seconds; 0 without it */
     bool connection_was_lost; /* the one that the previous request left open, as when the server has restarted */
@@ -45,6 +46,9 @@ void tm_fetch_free(struct tm_fetch *fetch); /* Accepts NULL. */
  * (certificates), TM_INVALID (the URL or a header) or TM_IO. No message holds the URL's path or password. */
 enum tm_status tm_fetch(struct tm_fetch *fetch, const struct tm_fetch_request *request, struct tm_fetch_reply *reply,
                         struct tm_error *err);
+
+/* Says "HTTP 404", or for a redirect also where to, without password and query. */
+void tm_fetch_describe_status(const struct tm_fetch_reply *reply, struct tm_error *out);
 
 /* A header of the latest reply, borrowed as the reply is. NULL if it has none of that name. */
 const char *tm_fetch_header(struct tm_fetch *fetch, const char *name);

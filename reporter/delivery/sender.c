@@ -7,6 +7,7 @@
 #include "common/base/map.h"
 #include "reporter/delivery/pacing.h"
 #include "reporter/delivery/restamp.h"
+#include "reporter/outage.h"
 
 enum {
     CLOSE_GRACE_MS = 1000,
@@ -24,6 +25,7 @@ struct sender {
     struct pacing pacing;
     bool may_push; /* the collector has answered, and its clock is not in dispute */
     enum push_result last_result;
+    struct outage outage;
     uint64_t choking_id;
     unsigned chokes;
 
@@ -93,17 +95,22 @@ static void spool_durably(struct sender *sender, const struct batch *batch)
     pthread_mutex_lock(&sender->mutex);
 }
 
-/* Logs a change, not every failure. */
 static void log_result(struct sender *sender, const struct push_reply *reply)
 {
-    if (reply->result == sender->last_result || atomic_load(&sender->cancel))
+    if (atomic_load(&sender->cancel))
         return;
-    if (reply->result == PUSH_DELIVERED)
-        tm_log("the collector is taking samples again");
-    else if (reply->result == PUSH_REFUSED)
-        tm_log("the collector refused a batch, which is dropped: %s", reply->cause.message);
-    else
-        tm_log("cannot push, so samples wait in the spool: %s", reply->cause.message);
+    if ((reply->result == PUSH_REFUSED) != (sender->last_result == PUSH_REFUSED) || reply->result == PUSH_DELIVERED)
+        sender->outage = (struct outage){0};
+
+    if (reply->result == PUSH_DELIVERED) {
+        if (sender->last_result != PUSH_DELIVERED)
+            tm_log("the collector is taking samples again");
+    } else if (outage_is_news(&sender->outage, reply->cause.message, tm_monotonic_ms(sender->clock))) {
+        tm_log("%s: %s",
+               reply->result == PUSH_REFUSED ? "the collector refused a batch, which is dropped"
+                                             : "cannot push, so samples wait in the spool",
+               reply->cause.message);
+    }
 }
 
 static enum push_result push(struct sender *sender, const struct batch *batch, bool replayed)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/gzip.h"
 #include "common/base/log.h"
 #include "common/prom/promtext.h"
 #include "common/text/secret.h"
@@ -90,6 +91,11 @@ static enum push_result result_of(int status)
     return status == 500 ? PUSH_CHOKED : PUSH_FAILED;
 }
 
+static bool is_web_page(const struct tm_fetch_reply *reply)
+{
+    return tm_slice_starts_with(tm_slice_trim(reply->body), "<");
+}
+
 static struct push_reply exchange(struct uplink *uplink, struct tm_fetch_request request)
 {
     request.token = uplink->token;
@@ -105,9 +111,16 @@ static struct push_reply exchange(struct uplink *uplink, struct tm_fetch_request
 
     outcome.result = result_of(reply.status);
     outcome.status = reply.status;
+    outcome.is_vague =
+        outcome.result == PUSH_DELIVERED && reply.status != 204 && !tm_slice_starts_with(reply.body, "why ");
     outcome.retry_after_ms = reply.retry_after_ms;
     outcome.date_ms = reply.date_ms;
-    if (outcome.result != PUSH_DELIVERED) {
+    if (outcome.is_vague && is_web_page(&reply)) {
+        outcome.result = PUSH_FAILED;
+        tm_error_set(&outcome.cause, "HTTP %d with a web page, which is no collector's answer", reply.status);
+    } else if (reply.redirect) {
+        tm_fetch_describe_status(&reply, &outcome.cause);
+    } else if (outcome.result != PUSH_DELIVERED) {
         struct tm_slice line = tm_slice_trim(tm_slice_take_until(&reply.body, '\n'));
         tm_error_set(&outcome.cause, "HTTP %d %s", reply.status, name_of(line).text);
     }
@@ -142,7 +155,23 @@ static void send_examination(struct uplink *uplink)
     examiner_delivered(uplink->options.examiner);
 }
 
-struct push_reply uplink_push(struct uplink *uplink, struct tm_slice gzipped)
+/* A sign-in page, or a proxy that has no route, says yes to whatever it is asked. A receiver knows its paths. */
+static void doubt_delivery(struct uplink *uplink, struct push_reply *reply)
+{
+    char *url = tm_fetch_join(uplink->options.collector, "/-/no-such-page");
+    struct push_reply other = {.cause = {"out of memory"}};
+    if (url)
+        other = exchange(uplink, (struct tm_fetch_request){.url = url});
+    free(url);
+    if (other.status && other.status != reply->status)
+        return;
+    reply->result = PUSH_FAILED;
+    reply->cause = other.cause;
+    if (other.status)
+        tm_error_set(&reply->cause, "HTTP %d to any path, which is no collector's answer", reply->status);
+}
+
+static struct push_reply post_batch(struct uplink *uplink, struct tm_slice gzipped)
 {
     const char *const headers[] = {"Content-Encoding: gzip", uplink->source_header, "X-Tidemark-Why: ready"};
     const struct tm_fetch_request request = {
@@ -153,6 +182,32 @@ struct push_reply uplink_push(struct uplink *uplink, struct tm_slice gzipped)
         .header_count = TM_COUNT(headers) - !examiner_is_ready(uplink->options.examiner),
     };
     struct push_reply reply = exchange(uplink, request);
+    if (reply.result == PUSH_DELIVERED && reply.is_vague)
+        doubt_delivery(uplink, &reply);
+    return reply;
+}
+
+struct push_reply uplink_push_nothing(struct uplink *uplink)
+{
+    struct push_reply reply = {.result = PUSH_FAILED};
+    struct tm_buffer empty = {0};
+    if (tm_gzip(TM_SLICE("# check\n"), &empty, &reply.cause) == TM_OK)
+        reply = post_batch(uplink, tm_buffer_slice(&empty));
+    tm_buffer_free(&empty);
+    return reply;
+}
+
+struct push_reply uplink_push(struct uplink *uplink, struct tm_slice gzipped)
+{
+    struct push_reply reply = post_batch(uplink, gzipped);
+    /* 400 is also what a TLS port says to plain HTTP, and VictoriaMetrics to a wrong path. If an empty push is taken,
+     * that may have been mended just now, so the batch gets a second try. */
+    if (reply.result == PUSH_REFUSED) {
+        if (uplink_push_nothing(uplink).result == PUSH_DELIVERED)
+            reply = post_batch(uplink, gzipped);
+        else
+            reply.result = PUSH_FAILED;
+    }
     if (reply.result == PUSH_DELIVERED)
         send_examination(uplink);
     return reply;

@@ -15,14 +15,15 @@ struct uplink_options {
 
 enum push_result {
     PUSH_DELIVERED,
-    PUSH_REFUSED, /* this batch, for good */
+    PUSH_REFUSED, /* this batch, for good, by a receiver that takes others */
     PUSH_CHOKED,  /* a server error, for which the batch may or may not be to blame */
     PUSH_FAILED,  /* any batch would have failed */
 };
 
 struct push_reply {
     enum push_result result;
-    int status; /* 0 without an answer */
+    int status;    /* 0 without an answer */
+    bool is_vague; /* a 2xx that no collector gives */
     int64_t retry_after_ms;
     int64_t date_ms;       /* 0 without one */
     struct tm_error cause; /* unless delivered */
@@ -38,5 +39,7 @@ void uplink_close(struct uplink *uplink); /* Accepts NULL. */
 enum tm_status uplink_reread_token(struct uplink *uplink, struct tm_error *err);
 /* Rereads the token after it was refused, as it may have been replaced. */
 struct push_reply uplink_push(struct uplink *uplink, struct tm_slice gzipped);
+/* A push without samples: whether this address takes any. */
+struct push_reply uplink_push_nothing(struct uplink *uplink);
 /* A request that stores nothing, for its reply's date. Any status will do. */
 struct push_reply uplink_ask_time(struct uplink *uplink);

@@ -42,8 +42,11 @@ static enum tm_status run_scrape(const struct probe_run *run, struct samples *sa
     };
     struct tm_fetch_reply reply;
     TM_TRY(tm_fetch(scrape->fetch, &request, &reply, err));
-    if (reply.status != 200)
-        return tm_fail(err, TM_IO, "it answered HTTP %d", reply.status);
+    if (reply.status != 200) {
+        struct tm_error answer;
+        tm_fetch_describe_status(&reply, &answer);
+        return tm_fail(err, TM_IO, "it answered %s", answer.message);
+    }
     struct tm_buffer address = {0};
     write_address(run, samples, &address);
     enum tm_status status = address.failed

@@ -97,11 +97,17 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def do_GET(self):
-        self.reply(200, self.server.page)
+        self.reply(*self.server.answer_get(self.path))
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         samples = Samples(gzip.decompress(body).decode())
+        if self.server.answer_post:
+            self.reply(*self.server.answer_post(samples))
+            return
+        if samples.text == "# check\n":
+            self.reply(204)
+            return
         status = self.server.answer(samples)
         self.server.pushes.append(Push(samples, status, time.monotonic()))
         self.reply(status, headers=[("Retry-After", 1)] if status == 429 else [])
@@ -118,6 +124,9 @@ class Sink(http.server.ThreadingHTTPServer):
         self.answer = lambda samples: 204
         self.clock_ahead_s = clock_ahead_s
         self.page = b""
+        # These two give a status, and perhaps a body and headers. The second keeps no push.
+        self.answer_get = lambda path: (200, self.page)
+        self.answer_post = None
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request, client_address):

@@ -70,6 +70,47 @@ def test_a_batch_that_is_never_taken_blocks_no_other(reporter, sink, status):
     assert sink.pushes[1].samples.time_ms in [samples.time_ms for samples in sink.taken()]
 
 
+@pytest.mark.parametrize("answer, cause", [
+    ((200, b"<!DOCTYPE html><p>Sign in"), "HTTP 200 with a web page"),
+    ((200, b"Down for maintenance"), "HTTP 200 to any path"),
+    ((200, b""), "HTTP 200 to any path"),
+    ((400, b"Client sent an HTTP request to an HTTPS server.\n"), "HTTP 400 Client sent"),
+    ((302, b"", [("Location", "/login?key=hunter2")]), "/login"),
+])
+def test_what_is_no_collector_costs_no_batch(world, reporter, sink, answer, cause):
+    sink.answer_get = sink.answer_post = lambda _: answer
+    spool = world.folder / "spool"
+    process = reporter(sink, spool=spool)
+    wait_for(lambda: len(batches_in(spool)) >= 4, "waiting batches")
+    assert process.log().count(cause) == 1 and "hunter2" not in process.log()
+    check = run("tidemark-reporter", "--check", "--collector", sink.url)
+    assert check.returncode == 1 and cause in check.stdout
+
+    sink.answer_post = None
+    assert wait_until_drained(sink).value("reporter_dropped_batches_total") == 0
+    assert min(samples.value("reporter_push_failures_total") for samples in sink.taken()) == 0
+
+
+@pytest.mark.parametrize("answer", [(200, b'{"status":"success"}'), (202, b"")])
+def test_a_receiver_need_not_answer_204(reporter, sink, answer):
+    taken = []
+    sink.answer_get = lambda path: (404,)
+    sink.answer_post = lambda samples: taken.append(samples) or answer
+    reporter(sink)
+    wait_for(lambda: len(taken) >= 4, "pushes")
+    assert taken[-1].value("reporter_push_failures_total") == 0
+
+
+def test_each_cause_of_an_outage_is_logged_once(reporter):
+    port = free_port()
+    process = reporter(f"http://127.0.0.1:{port}")
+    wait_for(lambda: "cannot push" in process.log(), "the first cause")
+    with Sink(port) as sink:
+        sink.answer = lambda samples: 401 if len(sink.pushes) % 2 else 503
+        wait_for(lambda: len(sink.pushes) >= 6, "failed pushes")
+        assert [process.log().count(cause) for cause in ("HTTP 401", "HTTP 503")] == [1, 1]
+
+
 def test_a_collector_that_hangs_delays_neither_sampling_nor_stopping(world, reporter, sink):
     release = threading.Event()
     sink.answer = lambda samples: release.wait(60) and 503
