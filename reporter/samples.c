@@ -139,8 +139,10 @@ static void write_label(struct tm_buffer *text, size_t start, struct label label
 
 void samples_label(struct samples *samples, const struct label *labels, size_t count)
 {
-    if (is_full(samples))
+    if (is_full(samples)) {
+        samples->labels_hash = 0; /* so that no other series is taken for this one */
         return;
+    }
     size_t start = samples->text.len;
     struct tm_slice common = samples->common_labels;
     for (struct label label; labels_next(&common, &label);)
@@ -241,28 +243,30 @@ void samples_reserve_like(struct samples *samples, const struct samples *model)
                        !tm_buffer_reserve(&samples->text, a_little_over(model->text.len));
 }
 
-static void append(struct samples *samples, struct metric_samples *family, double value, int64_t time_ms)
+/* False for a series that is there already. */
+static bool append(struct samples *samples, struct metric_samples *family, double value, int64_t time_ms)
 {
     if (!samples->labels.len)
         samples_label(samples, NULL, 0);
     if (!family || is_full(samples)) {
         samples->omitted++;
-        return;
+        return true;
     }
     if (!make_room(samples)) {
         samples->failed = true;
-        return;
+        return true;
     }
     uint64_t hash = samples->labels_hash + family->hash;
     uint32_t *slot = slot_for(samples, hash);
     if (*slot)
-        return;
+        return false;
 
     uint32_t index = (uint32_t)samples->count++;
     samples->items[index] = (struct held_sample){hash, value, time_ms, samples->labels, NONE};
     *slot = index + 1;
     *(family->first == NONE ? &family->first : &samples->items[family->last].next) = index;
     family->last = index;
+    return true;
 }
 
 static void describe(struct samples *samples, struct metric_samples *family, struct tm_slice help,
@@ -306,11 +310,20 @@ void samples_add_sizable(struct samples *samples, enum metric_id id, uint64_t by
         samples_add_known(samples, id, bytes);
 }
 
-void samples_add_named(struct samples *samples, struct tm_slice name, double value)
+void samples_correct(struct samples *samples, enum metric_id id, double value)
+{
+    const struct metric_samples *family = family_of(samples, id);
+    uint32_t slot = family && samples->count ? *slot_for(samples, samples->labels_hash + family->hash) : 0;
+    if (slot)
+        samples->items[slot - 1].value = value;
+}
+
+bool samples_add_named(struct samples *samples, struct tm_slice name, double value)
 {
     /* The series that applications are asked to write should not need a description from each of them. */
     bool ours = tm_slice_is(name, metric_rows[METRIC_UPDATES].name);
-    append(samples, ours ? family_of(samples, METRIC_UPDATES) : family_named(samples, name), value, PROMTEXT_NO_TIME);
+    return append(samples, ours ? family_of(samples, METRIC_UPDATES) : family_named(samples, name), value,
+                  PROMTEXT_NO_TIME);
 }
 
 void samples_set_help(struct samples *samples, struct tm_slice name, struct tm_slice help)
@@ -323,8 +336,9 @@ void samples_set_type(struct samples *samples, struct tm_slice name, enum promte
     describe(samples, family_named(samples, name), TM_SLICE(""), type);
 }
 
-void samples_merge(struct samples *samples, const struct samples *from, int64_t time_ms)
+struct tm_slice samples_merge(struct samples *samples, const struct samples *from, int64_t time_ms)
 {
+    struct tm_slice repeated = TM_SLICE("");
     for (size_t number = 0; number < from->names.count; number++) {
         const struct metric_samples *theirs = &from->families[number];
         struct metric_samples *ours = family_named(samples, from->names.keys[number]);
@@ -334,10 +348,12 @@ void samples_merge(struct samples *samples, const struct samples *from, int64_t 
         for (uint32_t i = theirs->first; i != NONE; i = from->items[i].next) {
             if (!is_full(samples))
                 use_labels(samples, keep_text(samples, text_of(from, from->items[i].labels)));
-            append(samples, ours, from->items[i].value, time_ms);
+            if (!append(samples, ours, from->items[i].value, time_ms))
+                repeated = from->names.keys[number];
         }
     }
     samples->labels = (struct text_span){0};
+    return repeated;
 }
 
 size_t samples_count(const struct samples *samples)

@@ -16,6 +16,9 @@ struct samples;
 /* The time of a sample that is still live but has been sent. It is not written. */
 #define SAMPLES_ALREADY_SENT INT64_MAX
 
+/* For a message about two samples of one series. */
+#define SAMPLES_REPEAT_ADVICE "only the first value is kept, so tell them apart with a label"
+
 /* Every series gets common_labels, which are packed and borrowed. NULL without memory. */
 struct samples *samples_new(struct tm_slice common_labels, size_t max_series);
 void samples_free(struct samples *samples); /* Accepts NULL. */
@@ -43,13 +46,17 @@ void samples_add_known(struct samples *samples, enum metric_id id, uint64_t valu
 void samples_add_sizable(struct samples *samples, enum metric_id id, uint64_t bytes);
 enum { SAMPLES_SIZABLE_BYTES = 1 << 20 };
 
-/* For other programs' metrics. The first description of a name stays. */
-void samples_add_named(struct samples *samples, struct tm_slice name, double value);
+/* Changes the value of a series that the set has. */
+void samples_correct(struct samples *samples, enum metric_id id, double value);
+
+/* For other programs' metrics. False if the set has that series already. The first description of a name stays. */
+bool samples_add_named(struct samples *samples, struct tm_slice name, double value);
 void samples_set_help(struct samples *samples, struct tm_slice name, struct tm_slice help);
 void samples_set_type(struct samples *samples, struct tm_slice name, enum promtext_type type);
 
-/* Adds all of `from`, with a time of their own. */
-void samples_merge(struct samples *samples, const struct samples *from, int64_t time_ms);
+/* Adds all of `from`, with a time of their own. Returns the name, borrowed from `from`, of a metric of which both had
+ * one series; else it is empty. */
+struct tm_slice samples_merge(struct samples *samples, const struct samples *from, int64_t time_ms);
 
 size_t samples_count(const struct samples *samples);
 /* How many came after max_series was reached. */

@@ -7,6 +7,7 @@
 #include "common/text/units.h"
 #include "model/labels.h"
 #include "reporter/naming/name.h"
+#include "reporter/outage.h"
 
 enum {
     GRACE_MS = 1000, /* past its own time limit, a run is stuck */
@@ -34,6 +35,9 @@ struct probe {
     bool unsent;
     bool up;
     struct tm_error error;
+    struct outage outage;
+    bool overlaps; /* its result has a series that another source gave first */
+    struct tm_error overlap;
     int64_t finished_ms;
     int64_t duration_ms;
     uint64_t failures;
@@ -55,12 +59,20 @@ static enum tm_status run_once(struct probe *probe, struct tm_error *err)
                    probe->run.limits.max_series);
 }
 
-/* Logs a change, not every failure. */
+static void say(const struct probe *probe, const char *news)
+{
+    if (!atomic_load(&probe->cancel))
+        tm_log("%s %s: %s", probe->kind->name, probe->target.text, news);
+}
+
 static void note_outcome(struct probe *probe, bool up, const struct tm_error *err)
 {
-    bool was_up = probe->up || !probe->has_result;
-    if (up != was_up && !atomic_load(&probe->cancel))
-        tm_log("%s %s: %s", probe->kind->name, probe->target.text, up ? "working again" : err->message);
+    if (up && probe->has_result && !probe->up)
+        say(probe, "working again");
+    if (up)
+        probe->outage = (struct outage){0};
+    else if (outage_is_news(&probe->outage, err->message, tm_monotonic_ms(NULL)))
+        say(probe, err->message);
     probe->has_result = true;
     probe->up = up;
     probe->error = *err;
@@ -213,18 +225,23 @@ struct probe_outcome probe_await(struct probe *probe)
     pthread_mutex_lock(&probe->mutex);
     wait_until_idle(probe, stuck_at_ms(probe));
     notice_if_stuck(probe);
-    struct probe_outcome outcome = {probe->kind, probe->target.text, samples_count(probe->result), probe->up,
-                                    probe->error};
+    struct probe_outcome outcome = {probe->kind, probe->target.text, samples_count(probe->result),
+                                    probe->up && !probe->overlaps, probe->up ? probe->overlap : probe->error};
     pthread_mutex_unlock(&probe->mutex);
     return outcome;
+}
+
+static void label_health(const struct probe *probe, struct samples *samples)
+{
+    SAMPLES_LABEL(samples, label_of("probe", tm_slice_of(probe->kind->name)),
+                  label_of(LABEL_TARGET, tm_slice_of(probe->target.text)));
 }
 
 void probe_report_health(struct probe *probe, struct samples *samples)
 {
     pthread_mutex_lock(&probe->mutex);
     notice_if_stuck(probe);
-    SAMPLES_LABEL(samples, label_of("probe", tm_slice_of(probe->kind->name)),
-                  label_of(LABEL_TARGET, tm_slice_of(probe->target.text)));
+    label_health(probe, samples);
     samples_add_known(samples, METRIC_REPORTER_PROBE_FAILURES, probe->failures);
     if (probe->has_result) {
         samples_add(samples, METRIC_REPORTER_PROBE_UP, probe->up);
@@ -233,11 +250,31 @@ void probe_report_health(struct probe *probe, struct samples *samples)
     pthread_mutex_unlock(&probe->mutex);
 }
 
+/* Only a pass can see that two sources give one series. By then the probe's health is in the set. */
+static void note_overlap(struct probe *probe, struct tm_slice metric, struct samples *samples)
+{
+    bool overlapped = probe->overlaps;
+    probe->overlaps = metric.len > 0;
+    if (!probe->overlaps) {
+        if (overlapped && probe->up)
+            say(probe, "working again");
+        return;
+    }
+    tm_error_set(&probe->overlap, "another source gives the same series of %.*s: " SAMPLES_REPEAT_ADVICE,
+                 TM_SLICE_ARG(metric));
+    if (!overlapped)
+        say(probe, probe->overlap.message);
+    probe->failures += probe->up && probe->unsent;
+    label_health(probe, samples);
+    samples_correct(samples, METRIC_REPORTER_PROBE_UP, 0);
+}
+
 void probe_report_samples(struct probe *probe, int64_t time_ms, int64_t now_ms, struct samples *samples)
 {
     pthread_mutex_lock(&probe->mutex);
     /* An old reading under a new time would make a counter's rate a staircase. */
-    samples_merge(samples, probe->result, probe->unsent ? time_ms + probe->finished_ms - now_ms : SAMPLES_ALREADY_SENT);
+    int64_t read_ms = probe->unsent ? time_ms + probe->finished_ms - now_ms : SAMPLES_ALREADY_SENT;
+    note_overlap(probe, samples_merge(samples, probe->result, read_ms), samples);
     probe->unsent = false;
     pthread_mutex_unlock(&probe->mutex);
 }

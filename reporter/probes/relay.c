@@ -2,6 +2,7 @@
 
 #include "common/prom/series.h"
 #include "model/dialect.h"
+#include "reporter/naming/name.h"
 
 /* Our own labels must still fit, or the collector would refuse the whole batch. */
 enum { SPARE_LABELS = 32, MAX_LABEL_BYTES = SERIES_MAX_BYTES / 2 };
@@ -9,7 +10,8 @@ enum { SPARE_LABELS = 32, MAX_LABEL_BYTES = SERIES_MAX_BYTES / 2 };
 struct relay {
     struct samples *samples;
     struct tm_slice address;
-    bool adding; /* the first reading only checks */
+    bool adding;              /* the first reading only checks */
+    struct tm_slice repeated; /* the first series that was there already */
     struct tm_buffer name;
     struct tm_buffer text;
 };
@@ -60,7 +62,8 @@ static enum tm_status take_sample(struct relay *relay, const struct promtext_lin
             labels[count++] = (struct label){name, relay->address};
     }
     samples_label(relay->samples, labels + 1, count - 1);
-    samples_add_named(relay->samples, labels[0].value, line->value);
+    if (!samples_add_named(relay->samples, labels[0].value, line->value) && !relay->repeated.len)
+        relay->repeated = line->series;
     return TM_OK;
 }
 
@@ -109,6 +112,8 @@ enum tm_status relay_page(struct tm_slice text, struct tm_slice content_type, st
     relay.adding = true;
     if (status == TM_OK)
         status = take_lines(&relay, reader, err);
+    if (status == TM_OK && relay.repeated.len)
+        status = tm_fail(err, TM_INVALID, "%s is given twice: " SAMPLES_REPEAT_ADVICE, name_of(relay.repeated).text);
     tm_buffer_free(&relay.name);
     tm_buffer_free(&relay.text);
     return status;

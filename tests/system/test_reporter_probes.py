@@ -45,6 +45,31 @@ def test_a_command_that_fails_or_floods_gives_nothing_and_is_explained(sink, com
     assert check.returncode == 1 and cause in check.stdout
 
 
+def test_a_series_that_is_given_twice_fails_its_relay_and_costs_no_other(tmp_path, sink):
+    (tmp_path / "a.prom").write_text('jobs{queue="mail"} 5\n')
+    (tmp_path / "b.prom").write_text('jobs{queue="mail"} 700\nother 1\n')
+    for flags, cause in [
+            (["--textfile", tmp_path], 'b.prom: jobs{queue="mail"} is given twice'),
+            (["--exec", f"cat {tmp_path}/a.prom", "--exec", f"cat {tmp_path}/b.prom"],
+             "another source gives the same series of jobs")]:
+        samples = once(*flags)
+        assert (samples.value("jobs"), samples.value("other")) == (5, 1)
+        assert samples.find("reporter_probe_up")[-1][1] == 0
+        check = run("tidemark-reporter", "--check", "--collector", sink.url, *flags)
+        assert check.returncode == 1 and cause in check.stdout and cause in check.stderr
+
+
+def test_each_cause_of_a_probes_failure_is_logged_once(world, sink):
+    sink.answer_get = lambda path: (503,)
+    reporter = world.reporter(sink, interval="100ms", scrape=sink.url + "/metrics")
+    wait_for(lambda: "HTTP 503" in reporter.log(), "the first cause")
+    sink.answer_get = lambda path: (307, b"", [("Location", "/metrics/?key=hunter2")])
+    failures = sink.next().value("reporter_probe_failures_total")
+    sink.until(lambda samples: samples.value("reporter_probe_failures_total") > failures + 3,
+               "more failures")
+    assert reporter.log().count(f"HTTP 307, a redirect to {sink.url}/metrics/\n") == 1
+
+
 def test_a_probe_that_hangs_delays_no_sample_and_leaves_no_process(world, sink):
     pid_file = world.folder / "pid"
     reporter = world.reporter(sink, probe_timeout="1h", interval="100ms", exec=[

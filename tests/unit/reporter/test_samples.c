@@ -30,8 +30,11 @@ static void relayed_text_is_grouped_relabelled_and_stamped(void **state)
 {
     (void)state;
     struct samples *samples = new_set(100);
-    relay(samples, "\xef\xbb\xbf# HELP a One\\nline.\r\n# TYPE a gauge\r\na{x=\"1\",host=\"h\"} 1 5\r\n\r\n"
-                   "{\"b.c\",host=\"db\"} NaN\na{x=\"2\"} 2\na{x=\"1\"} 3");
+    struct tm_error err;
+    const char *text = "\xef\xbb\xbf# HELP a One\\nline.\r\n# TYPE a gauge\r\na{x=\"1\",host=\"h\"} 1 5\r\n\r\n"
+                       "{\"b.c\",host=\"db\"} NaN\na{x=\"2\"} 2\na{x=\"1\"} 3";
+    assert_int_equal(relay_text(tm_slice_of(text), TM_SLICE(""), samples, &err), TM_INVALID);
+    assert_non_null(strstr(err.message, "a{x=\"1\"} is given twice"));
     assert_written(samples, 9,
                    "# HELP a One\\nline.\n# TYPE a gauge\na{host=\"h\",x=\"1\"} 1 9\na{host=\"h\",x=\"2\"} 2 9\n"
                    "{\"b.c\",host=\"h\",exported_host=\"db\"} NaN 9\n");
