@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include "common/base/arena.h"
+#include "common/base/log.h"
+#include "common/prom/label_filter.h"
+#include "model/series.h"
 #include "reporter/naming/rules.h"
 #include "reporter/sources/erlang.h"
 #include "reporter/sources/htcondor.h"
@@ -32,18 +35,12 @@ static struct label split_label(const char *text)
 
 static enum tm_status check_label(const char *text, struct tm_error *err)
 {
-    /* Giving one of these to every series would change the meaning of ours. */
-    static const char *const taken[] = {
-        LABEL_HOST,    LABEL_USER, LABEL_PROGRAM, LABEL_VERSION, LABEL_PID, LABEL_CGROUP, LABEL_MAPPING, LABEL_NODE,
-        LABEL_PROCESS, LABEL_KIND, LABEL_DAEMON,  LABEL_TYPE,    "pool",    "probe",      LABEL_TARGET,  "reason"};
     struct tm_slice name = split_label(text).name;
     if (!strchr(text, '=') || !name.len || name.len > MAX_VALUE_BYTES ||
         promtext_plain_name_length(name, false) != name.len)
         return tm_fail(err, TM_INVALID, "\"%s\" is not NAME=VALUE, with a name of letters, digits and _", text);
-    bool reserved = tm_slice_starts_with(name, "__") || tm_slice_starts_with(name, "exported_");
-    for (size_t i = 0; i < TM_COUNT(taken); i++)
-        reserved |= tm_slice_is(name, taken[i]);
-    if (reserved)
+    if (tm_slice_starts_with(name, "__") || tm_slice_starts_with(name, "exported_") ||
+        label_names_include(LABEL_HOST "," LABEL_USER "," LABEL_PROGRAM "," LABEL_VERSION "," LABEL_PID, name))
         return tm_fail(err, TM_INVALID, "the reporter sets the label \"%.*s\" itself", TM_SLICE_ARG(name));
     return check_label_value(strchr(text, '=') + 1, err);
 }
@@ -155,13 +152,36 @@ static enum tm_status find_host_name(struct reporter_config *config, struct tm_a
     return config->host ? TM_OK : tm_fail_memory(err);
 }
 
+static bool has_own_meaning(struct tm_slice name)
+{
+    bool found = label_names_include(LABELS_OF_THE_MODEL, name);
+    for (size_t id = 0; id < METRIC_ID_COUNT; id++)
+        found |= label_names_include(metric_rows[id].labels, name);
+    return found;
+}
+
+/* On every series, a label such as namespace would pass for a pod's, and push the real one aside. */
+static enum tm_status keep_apart(struct label *label, struct tm_arena *memory, struct tm_error *err)
+{
+    if (!has_own_meaning(label->name))
+        return TM_OK;
+    const char *name = tm_arena_printf(memory, "host_%.*s", TM_SLICE_ARG(label->name));
+    if (!name)
+        return tm_fail_memory(err);
+    tm_log("--label: %.*s is one of Tidemark's own labels, so yours is sent as %s", TM_SLICE_ARG(label->name), name);
+    label->name = tm_slice_of(name);
+    return TM_OK;
+}
+
 static enum tm_status pack_labels(struct reporter_config *config, struct tm_arena *memory, struct tm_error *err)
 {
     if (config->labels.count > MAX_EXTRA_LABELS)
         return tm_fail(err, TM_LIMIT, "--label: there may be %d at most", MAX_EXTRA_LABELS);
     struct label labels[1 + MAX_EXTRA_LABELS] = {label_of(LABEL_HOST, tm_slice_of(config->host))};
-    for (size_t i = 0; i < config->labels.count; i++)
+    for (size_t i = 0; i < config->labels.count; i++) {
         labels[1 + i] = split_label(config->labels.items[i]);
+        TM_TRY(keep_apart(&labels[1 + i], memory, err));
+    }
 
     struct tm_buffer packed = {0};
     enum tm_status status = labels_pack(labels, 1 + config->labels.count, &packed, err);
