@@ -81,10 +81,10 @@ struct tm_slice elf_build_id(struct tm_slice head)
     return find_note(head, "GNU", NT_GNU_BUILD_ID);
 }
 
-bool elf_is_go(struct tm_slice head)
+struct tm_slice elf_go_build_id(struct tm_slice head)
 {
     enum { GO_BUILD_ID = 4 };
-    return find_note(head, "Go", GO_BUILD_ID).len > 0;
+    return find_note(head, "Go", GO_BUILD_ID);
 }
 
 bool elf_is_32_bit(struct tm_slice head)

@@ -3,6 +3,8 @@
 
 #include "common/base/slice.h"
 
+enum { MAX_COMM_BYTES = 15 };
+
 enum file_evidence {
     FILE_UNKNOWN, /* the process's files may not be looked at */
     FILE_MISSING,

@@ -1,24 +1,19 @@
 #include "reporter/naming/identity.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/base/files.h"
-#include "common/proc/elf.h"
 #include "common/proc/smaps.h"
+#include "reporter/naming/lookup.h"
 #include "reporter/naming/naming.h"
 #include "reporter/naming/origin.h"
 
 enum {
     MAX_CMDLINE_BYTES = 256 << 10, /* Java's main class can follow a very long class path */
-    ELF_HEAD_BYTES = 4096,
-    BUILD_ID_BYTES_SHOWN = 4,
     CACHED_USERS = 251,
 };
 
@@ -31,6 +26,7 @@ struct identifier {
     struct proc_root *root;
     const struct program_rules *rules;
     struct tm_buffer cmdline;
+    struct errands errands;
     struct cached_user users[CACHED_USERS]; /* by uid, modulo their number: a look-up may go to a directory server */
 };
 
@@ -51,6 +47,7 @@ void identifier_free(struct identifier *identifier)
     for (size_t i = 0; i < CACHED_USERS; i++)
         free(identifier->users[i].name);
     tm_buffer_free(&identifier->cmdline);
+    errands_close(&identifier->errands);
     free(identifier);
 }
 
@@ -78,62 +75,16 @@ static const char *user_name(struct identifier *identifier, uint64_t uid)
     return user->name;
 }
 
-/* The link opens the file that is running, also after another has taken its place on disk. */
-static bool read_executable(struct proc_root *root, int32_t pid, struct identity *identity)
+/* False when the process has ended or memory ran out. */
+static bool read_executable(struct file_search *search, struct tm_slice exe, struct identity *identity)
 {
-    if (!file_read(root->dir, proc_path_of(pid, "exe").text, ELF_HEAD_BYTES, &root->scratch))
-        return errno != ENOMEM && !(root->native && (errno == ENOENT || errno == ESRCH));
-
-    struct tm_slice head = tm_buffer_slice(&root->scratch);
-    identity->is_32_bit = elf_is_32_bit(head);
-    if (elf_is_go(head))
+    struct executable file = lookup_executable(search, exe);
+    identity->is_32_bit = file.is_32_bit;
+    if (file.is_go)
         identity->runtime = RUNTIME_GO;
-    char *version = identity->parts[IDENTITY_VERSION].text;
-    struct tm_slice id = version[0] ? TM_SLICE("") : elf_build_id(head);
-    for (size_t i = 0; i < id.len && i < BUILD_ID_BYTES_SHOWN; i++)
-        snprintf(version + 2 * i, 3, "%02x", (unsigned char)id.ptr[i]);
-    return true;
-}
-
-struct file_search {
-    struct proc_root *root;
-    int32_t pid;
-};
-
-static enum file_evidence look_at(struct proc_root *root, const char *path)
-{
-    /* A container's absolute link leads astray from here, but the link itself is evidence. */
-    struct stat status;
-    if (fstatat(root->dir, path, &status, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) != 0)
-        return errno == EACCES || errno == EPERM ? FILE_UNKNOWN : FILE_MISSING;
-    bool is_script = S_ISREG(status.st_mode) && status.st_size > 0 &&
-                     file_read_no_link(root->dir, path, 2, &root->scratch) &&
-                     tm_slice_is(tm_buffer_slice(&root->scratch), "#!");
-    return is_script ? FILE_SCRIPT : FILE_PRESENT;
-}
-
-static enum file_evidence find_file(void *context, struct tm_slice path, const char *suffix)
-{
-    const struct file_search *search = context;
-    bool absolute = tm_slice_starts_with(path, "/");
-    struct proc_path start = proc_path_of(search->pid, absolute ? "root" : "cwd/");
-    char whole[PATH_MAX];
-    if ((size_t)snprintf(whole, sizeof whole, "%s%.*s%s", start.text, TM_SLICE_ARG(path), suffix) >= sizeof whole)
-        return FILE_MISSING;
-    enum file_evidence evidence = look_at(search->root, whole);
-    if (evidence >= FILE_PRESENT || faccessat(search->root->dir, start.text, F_OK, AT_EACCESS) == 0)
-        return evidence;
-
-    /* Its view of the files is hidden, and probably the same as ours. */
-    evidence = absolute ? look_at(search->root, whole + strlen(start.text)) : FILE_UNKNOWN;
-    return evidence == FILE_MISSING ? FILE_UNKNOWN : evidence;
-}
-
-static struct tm_slice read_link(const struct proc_root *root, int32_t pid, const char *name,
-                                 char path[static PATH_MAX])
-{
-    ssize_t len = readlinkat(root->dir, proc_path_of(pid, name).text, path, PATH_MAX - 1);
-    return proc_path_undeleted((struct tm_slice){path, len > 0 ? (size_t)len : 0});
+    if (!identity->parts[IDENTITY_VERSION].text[0])
+        identity->parts[IDENTITY_VERSION] = name_of(tm_slice_of(file.build_id));
+    return file.failure != ENOMEM && !(search->root->native && (file.failure == ENOENT || file.failure == ESRCH));
 }
 
 static struct name read_origin(struct file_search *search, const struct derived_name *naming)
@@ -143,9 +94,9 @@ static struct name read_origin(struct file_search *search, const struct derived_
     struct tm_slice cwd = TM_SLICE("");
     if (!tm_slice_starts_with(folder, "/")) {
         /* A daemon may have left the folder in which it found its script. */
-        if (find_file(search, naming->script, "") >= FILE_PRESENT ||
-            find_file(search, naming->script, ".js") >= FILE_PRESENT)
-            cwd = read_link(search->root, search->pid, "cwd", path);
+        if (lookup_file(search, naming->script, "") >= FILE_PRESENT ||
+            lookup_file(search, naming->script, ".js") >= FILE_PRESENT)
+            cwd = lookup_link(search, "cwd", path);
         if (!cwd.len)
             folder = TM_SLICE("");
     }
@@ -182,13 +133,13 @@ bool identifier_read(struct identifier *identifier, const struct identity_clues 
         errno == ENOMEM)
         return false;
     char path[PATH_MAX];
-    struct tm_slice exe = read_link(root, clues->pid, "exe", path);
+    struct file_search search = {root, &identifier->errands, clues->pid, .stalled = false};
+    struct tm_slice exe = lookup_link(&search, "exe", path);
     if (!exe.len && root->native && (errno == ENOENT || errno == ESRCH))
         return false;
 
-    struct file_search search = {root, clues->pid};
     const struct command_line command = {
-        exe, clues->comm, tm_buffer_slice(&identifier->cmdline), tm_slice_of(clues->known_name), find_file, &search};
+        exe, clues->comm, tm_buffer_slice(&identifier->cmdline), tm_slice_of(clues->known_name), lookup_file, &search};
     struct derived_name naming = naming_of(&command);
     *out = (struct identity){.runtime = naming.runtime};
     out->parts[IDENTITY_USER] = name_of(tm_slice_of(user));
@@ -198,8 +149,9 @@ bool identifier_read(struct identifier *identifier, const struct identity_clues 
         out->origin = name_of(tm_slice_of(clues->known_origin));
     else if (naming.script.len)
         out->origin = read_origin(&search, &naming);
-    if (exe.len && !read_executable(root, clues->pid, out))
+    if (exe.len && !read_executable(&search, exe, out))
         return false;
+    out->is_provisional = search.stalled;
 
     /* Where the executable's path is hidden, a rule's pattern for it is tried on the first argument. */
     if (exe.len)

@@ -22,6 +22,7 @@ struct identity {
     struct name origin; /* see origin.h; empty where it is not known, or a rule gave the name */
     enum runtime runtime;
     bool is_32_bit;
+    bool is_provisional; /* one of its files lies on a file system that does not answer */
 };
 
 /* What is known of a process before its identity is read. */

@@ -5,8 +5,6 @@
 #include "common/proc/node.h"
 #include "common/proc/smaps.h"
 
-enum { MAX_COMM_BYTES = 15 };
-
 /* Lists are words with a space between. */
 static const struct interpreter {
     const char *endings;     /* of its scripts */

@@ -4,8 +4,7 @@
 
 #include "common/proc/smaps.h"
 #include "reporter/naming/interpreters.h"
-
-enum { MAX_COMM_BYTES = 15 };
+#include "reporter/naming/title.h"
 
 #define APPLICATION_SERVERS "gunicorn uvicorn hypercorn daphne granian waitress-serve"
 
@@ -35,15 +34,6 @@ struct tm_slice naming_version_in(struct tm_slice path)
     return version;
 }
 
-/* Servers write titles such as "postgres: alice shop idle" over their arguments. */
-static struct tm_slice without_title(struct tm_slice text, size_t from)
-{
-    size_t len = from;
-    while (len < text.len && text.ptr[len] != ' ' && text.ptr[len] != ':')
-        len++;
-    return (struct tm_slice){text.ptr, len};
-}
-
 /* The first argument is whatever the process says, so it stands for the executable only where the kernel's name for
  * the process agrees, or where that is a script's. */
 static struct tm_slice guess_exe(struct tm_slice comm, struct tm_slice first_argument)
@@ -52,7 +42,7 @@ static struct tm_slice guess_exe(struct tm_slice comm, struct tm_slice first_arg
     if (tm_slice_equal(file, comm) || interpreter_exists(runtime_of_executable(file)))
         return first_argument;
     if (comm.len == MAX_COMM_BYTES && file.len > comm.len && memcmp(file.ptr, comm.ptr, comm.len) == 0)
-        return without_title(first_argument, first_argument.len - file.len + comm.len);
+        return title_word(first_argument, first_argument.len - file.len + comm.len);
     return TM_SLICE("");
 }
 
@@ -108,8 +98,14 @@ static void name_by_subject(const struct command_line *command, struct derived_n
 /* The script has replaced its arguments, as in "gunicorn: worker [shop.wsgi:application]". */
 static void name_by_title(const struct command_line *command, struct tm_slice title, struct derived_name *naming)
 {
-    naming->program = without_title(command->comm, 0);
-    if (naming->runtime == RUNTIME_PYTHON || naming->runtime == RUNTIME_NODE || naming->runtime == RUNTIME_RUBY)
+    bool is_own = title_agrees(title, command->comm);
+    struct tm_slice word = title_word(is_own ? title : command->comm, 1);
+    struct tm_slice name = is_own ? title_name(word) : word;
+    if (name.len)
+        naming->program = name;
+    if (is_own && name.len && tm_slice_starts_with(word, "/"))
+        naming->script = word;
+    else if (naming->runtime == RUNTIME_PYTHON || naming->runtime == RUNTIME_NODE || naming->runtime == RUNTIME_RUBY)
         naming->script = TM_SLICE(".");
     tm_slice_take_until(&title, '[');
     if (tm_slice_is(naming->program, "gunicorn"))
@@ -128,9 +124,10 @@ struct derived_name naming_of(const struct command_line *command)
     /* These two are servers in their own right, whatever they run. */
     bool interprets = interpreter_exists(naming.runtime) && !tm_slice_starts_with(naming.program, "php-") &&
                       !tm_slice_is(naming.program, "jsvc");
+    /* No file's name begins with a slash, so that is a title even where the executable is hidden. */
     if (interprets && interpreter_exists(runtime_of_executable(proc_path_basename(first_argument))))
         name_by_subject(command, &naming);
-    else if (interprets && without_title(command->comm, 0).len)
+    else if (interprets || (!exe.len && tm_slice_starts_with(command->comm, "/")))
         name_by_title(command, first_argument, &naming);
 
     /* Shell scripts of one name run in many folders, and hold little memory. */

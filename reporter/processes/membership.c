@@ -77,6 +77,8 @@ bool membership_renew(struct process_table *table, struct process *process, cons
     struct identity identity;
     if (!identifier_read(table->identifier, &clues, &identity))
         return false;
+    if (identity.is_provisional && settled && !programs_is_overflow(&table->programs, process->program))
+        return true;
     place(&identity, &where.placement);
 
     bool large = proc_or_zero(process->anonymous_bytes) >= LARGE_PROCESS_BYTES;
@@ -86,6 +88,6 @@ bool membership_renew(struct process_table *table, struct process *process, cons
     join(table, process, program);
     process->runtime = (uint8_t)identity.runtime;
     process->address_space_gib = address_space_gib(&identity, stat);
-    process->name_may_change = where.placement.may_change;
+    process->name_may_change = where.placement.may_change || identity.is_provisional;
     return true;
 }

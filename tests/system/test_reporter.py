@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,62 @@ def test_versions_are_build_ids_also_after_the_file_is_replaced(world):
     found = samples.find("program_processes", program=name)
     assert {labels["version"] for labels, _ in found} == {"11112222", "33334444"}
     assert "hunter2" not in samples.text
+
+
+def test_a_go_program_has_a_version(world):
+    source, path = world.folder / "main.go", world.folder / unique("gopher")
+    source.write_text('package main\nimport "time"\nfunc main() { time.Sleep(time.Hour) }\n')
+    subprocess.run([require("go"), "build", "-ldflags=-buildid=Ab-3_xYz9/more", "-o", path, source],
+                   env=os.environ | {"GOCACHE": str(world.folder / "cache")}, check=True)
+    world.spawn(path)
+    [(labels, _)] = once().find("program_processes", program=path.name)
+    has_gnu_id = "NT_GNU_BUILD_ID" in subprocess.check_output(["readelf", "-n", path], text=True)
+    assert labels["version"] == "Ab-3_xYz" or has_gnu_id
+
+
+def test_titles_that_begin_alike_are_two_programs(world):
+    titles = ["payments-service-api", "payments-service-worker", "/usr/local/bin/alpha-title"]
+    for title in titles:
+        Stepped(world, title, require("perl"), "-e", f'$0 = "{title} 7"; $| = 1; print "\\n"; <>')
+    samples = once()
+    for title in titles:
+        assert samples.value("program_processes", program=Path(title).name) == 1
+
+
+def test_a_mount_that_stops_answering_stops_no_sample_and_renames_nothing(world, sink):
+    apart = ["unshare", "--map-root-user", "--mount-proc", "--pid", "--kill-child"]
+    if subprocess.run([*apart, "sh", "-c", ": <>/dev/fuse"], capture_output=True).returncode:
+        pytest.skip("this user cannot mount FUSE")
+    host = Stepped(world, "host", *apart, sys.executable, Path(__file__).parent / "dying_mount.py",
+                   world.folder, program("tidemark-reporter"), "--collector", sink.url,
+                   "--interval=100ms", "--spool", world.folder / "spool")
+
+    def versions(samples, name):
+        return {labels.get("version"): count
+                for labels, count in samples.find("program_processes", program=name) if count}
+
+    assert versions(sink.next(), "remote") == {None: 12}
+    host.step()
+    [version] = versions(sink.until(lambda samples: versions(samples, "local"), "it"), "local")
+    assert version and host.process.log().count("does not answer") == 2
+
+    host.step()
+    sink.until(lambda samples: versions(samples, "remote") == {version: 12}
+               and samples.value("program_processes", program="job") == 12, "the whole names")
+    host.step()
+    wait_for(lambda: host.process.log().count("does not answer") == 3, "the second outage")
+    for _ in range(26):
+        assert versions(sink.next(), "remote") == {version: 12}
+    host.process.kill()
+
+
+@pytest.mark.parametrize("name", ["namespace", "unit", "runtime", "run", "kind"])
+def test_a_label_that_has_a_meaning_of_its_own_is_kept_apart(name):
+    result = run("tidemark-reporter", "--once", "--label", f"{name}=prod")
+    samples = Samples(result.stdout)
+    assert samples.find("program_processes", **{f"host_{name}": "prod"})
+    assert not samples.find("program_processes", **{name: "prod"})
+    assert "exported_" not in samples.text and f"host_{name}" in result.stderr
 
 
 def test_a_rule_in_the_config_names_a_program(world):

@@ -119,6 +119,30 @@ static void no_argument_that_could_be_a_secret_becomes_a_name(void **state)
     check(examples, TM_COUNT(examples));
 }
 
+static void a_title_gives_its_whole_first_word_but_no_secret_or_number(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"/bin/node", "payments-servic", "payments-service-api|||", "payments-service-api", ""},
+        {"/bin/node", "payments-servic", "payments-service-worker busy|", "payments-service-worker", ""},
+        {"/bin/node", "payments-servic", "payments-service-s3|", "payments-service-s3", ""},
+        {"/bin/node", "my-oauth2-proxy", "my-oauth2-proxy|", "my-oauth2-proxy", ""},
+        {"/bin/perl", "/usr/local/bin/", "/usr/local/bin/alpha -d|", "alpha", ""},
+        {"", "/usr/local/bin/", "/usr/local/bin/beta|", "beta", ""},
+        {"/bin/node", "payments-servic", "payments-service-4711|", "payments-service", ""},
+        {"/bin/node", "payments-servic", "payments-service-hunter2|", "payments-service", ""},
+        {"/bin/node", "payments-servic", "payments-service-key=secret|", "payments-service-key", ""},
+        {"", "payments-servic", "payments-service-key=secret|", "payments-service-key", ""},
+        {"/bin/node", "job-9fceb02a-77", "job-9fceb02a-77aa-4bcd|", "job", ""},
+        {"/bin/node", "worker4711", "worker4711|", "worker", ""},
+        {"/bin/node", "pw=secret", "pw=secret|", "pw", ""},
+        {"/bin/node", "fa81c07e", "fa81c07e|", "node", ""},
+        {"/bin/perl", "/srv/run?key=a/", "/srv/run?key=a/secret|", "run", ""},
+        {"/bin/python3.11", "python3.11", "secret|", "python3.11", "3.11"},
+    };
+    check(examples, TM_COUNT(examples));
+}
+
 static void without_the_exe_link_the_first_argument_serves_if_it_agrees(void **state)
 {
     (void)state;
@@ -176,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_interpreter_is_named_by_what_it_runs),
         cmocka_unit_test(no_argument_that_could_be_a_secret_becomes_a_name),
+        cmocka_unit_test(a_title_gives_its_whole_first_word_but_no_secret_or_number),
         cmocka_unit_test(without_the_exe_link_the_first_argument_serves_if_it_agrees),
         cmocka_unit_test(a_version_is_the_last_dotted_number_in_the_path),
         cmocka_unit_test(an_origin_outlasts_releases_and_jobs),
