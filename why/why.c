@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/proc/fields.h"
 #include "why/native/native.h"
 #include "why/runtime/runtime_kind.h"
 
@@ -27,6 +28,8 @@ struct inquiry {
     void *runtime_state;
 
     int64_t start_ns;
+    uint64_t first_swap_bytes;
+    bool swap_has_moved;
     size_t census_count;
     double next_census_seconds;
     double *seconds, *memory_bytes;
@@ -66,6 +69,7 @@ static enum tm_status begin(struct inquiry *inquiry, struct tm_error *err)
     answer->program = why_answer_keep(answer, inquiry->process.name);
     answer->runtime = inquiry->runtime ? inquiry->runtime->name : "native";
     inquiry->native = native_open(&inquiry->process, inquiry->modules);
+    inquiry->first_swap_bytes = live_swap_bytes(&inquiry->process);
     inquiry->start_ns = tm_monotonic_ns();
     return inquiry->native ? TM_OK : tm_fail_memory(err);
 }
@@ -90,6 +94,17 @@ static struct slope memory_rise(const struct inquiry *inquiry)
     return slope_of_floors(inquiry->seconds, inquiry->memory_bytes, inquiry->reading_count);
 }
 
+/* A census counts what is resident, so pages that go to swap would hide growth, and those that return would feign it.
+ */
+static void check_swap(struct inquiry *inquiry)
+{
+    uint64_t now = live_swap_bytes(&inquiry->process), first = inquiry->first_swap_bytes;
+    if (inquiry->swap_has_moved || now == PROC_ABSENT || TM_MAX(now, first) - TM_MIN(now, first) < LEAST_HEAP_RISE)
+        return;
+    inquiry->swap_has_moved = true;
+    native_void_census(inquiry->native);
+}
+
 /* Censuses thin out as time passes, so that there are enough whenever the watch ends, and never too many. Those of a
  * large heap take at most a quarter of our time. */
 static void take_census(struct inquiry *inquiry, bool is_last)
@@ -99,6 +114,7 @@ static void take_census(struct inquiry *inquiry, bool is_last)
         return;
     inquiry->census_count++;
     native_census(inquiry->native, seconds);
+    check_swap(inquiry);
     if (inquiry->runtime && inquiry->runtime->census)
         inquiry->runtime->census(inquiry->runtime_state, seconds, is_last);
 
@@ -182,6 +198,9 @@ static enum tm_status conclude(struct inquiry *inquiry, struct tm_error *err)
         explain_no_growth(inquiry, measured, heap, objects.sight);
     }
     native_describe(inquiry->native, answer);
+    if (inquiry->swap_has_moved)
+        why_answer_add_note(answer, "Some of its memory moved to or from swap. What is there is not read, so counts "
+                                    "of its objects are unsure.");
     return TM_OK;
 }
 

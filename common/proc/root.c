@@ -121,3 +121,15 @@ bool proc_list(const struct proc_root *root, const char *folder, struct pid_list
     errno = cause;
     return ok;
 }
+
+int32_t proc_other_thread(int dir, const char *tasks, int32_t pid)
+{
+    int32_t thread = 0;
+    struct pid_list threads = {0};
+    if (proc_list(&(struct proc_root){.dir = dir}, tasks, &threads)) {
+        for (size_t i = 0; i < threads.count && !thread; i++)
+            thread = threads.items[i] == pid ? 0 : threads.items[i];
+    }
+    free(threads.items);
+    return thread;
+}

@@ -38,3 +38,7 @@ struct pid_list {
 
 /* The numbered entries of a folder, such as "." or "PID/task", in rising order. False, with errno set, on failure. */
 bool proc_list(const struct proc_root *root, const char *folder, struct pid_list *out);
+
+/* When the main thread ends before the others, the process's memory shows only under theirs. Returns one of
+ * them, or 0. `tasks` is the process's "task" folder, relative to the open folder `dir`. */
+int32_t proc_other_thread(int dir, const char *tasks, int32_t pid);

@@ -27,19 +27,12 @@ static void give_up(struct process_table *table, struct process *process, int ca
     process_table_drop(table, process);
 }
 
-/* When the main thread ends before the others, the memory shows only under theirs. 0 for a real zombie. */
+/* 0 for a real zombie. */
 static int32_t find_memory_pid(struct process_table *table, int32_t pid, const struct proc_stat *stat)
 {
     if (stat->state != 'Z' && stat->state != 'X')
         return pid;
-    int32_t thread = 0;
-    struct pid_list threads = {0};
-    if (stat->threads > 1 && proc_list(table->root, proc_path_of(pid, "task").text, &threads)) {
-        for (size_t i = 0; i < threads.count && !thread; i++)
-            thread = threads.items[i] == pid ? 0 : threads.items[i];
-    }
-    free(threads.items);
-    return thread;
+    return stat->threads > 1 ? proc_other_thread(table->root->dir, proc_path_of(pid, "task").text, pid) : 0;
 }
 
 /* statm costs a third of status. It says as much while nothing is swapped out and the rest of what is resident stands

@@ -54,7 +54,7 @@ def answers(module_world, binary):
                    env=os.environ | {"GOCACHE": str(folder / "cache"), "CGO_ENABLED": "0"},
                    check=True)
     subjects = {mode: start(world, binary, mode)
-                for mode in ("leak", "healthy", "cache", "threads", "mappings")} | {
+                for mode in ("leak", "healthy", "cache", "threads", "headless", "mappings")} | {
         "jemalloc": start(world, binary, "leak", env={"LD_PRELOAD": "libjemalloc.so.2"}),
         "stripped": start(world, stripped, "leak"),
         "deleted": start(world, deleted, "leak"),
@@ -87,7 +87,8 @@ def first_suspect(answers, name):
 
 
 @needs_breakpoints
-@pytest.mark.parametrize("name", ["leak", "threads", "jemalloc", "deleted", "container"])
+@pytest.mark.parametrize(
+    "name", ["leak", "threads", "headless", "jemalloc", "deleted", "container"])
 def test_the_leak_is_told_from_a_busier_site_of_the_same_size(answers, name):
     if name not in answers:
         pytest.skip("the kernel refuses a mount namespace")
@@ -174,6 +175,55 @@ def test_a_forked_process_keeps_sharing_its_pages(world, binary):
     assert "census" in examine(subject.pid, duration="1s")["methods"]
     rollup = Path(f"/proc/{subject.pid}/smaps_rollup").read_text()
     assert int(re.search(r"Private_Dirty: +(\d+) kB", rollup)[1]) < 1000  # of 14,000
+
+
+def test_it_brings_in_no_page_of_the_heap(world, binary):
+    subject = start(world, binary, "untouched")
+
+    def pages():
+        maps = Path(f"/proc/{subject.pid}/maps").read_text()
+        first, end = (int(address, 16) // os.sysconf("SC_PAGESIZE")
+                      for address in re.search(r"(\w+)-(\w+) .*\[heap]", maps).groups())
+        with open(f"/proc/{subject.pid}/pagemap", "rb", buffering=0) as pagemap:
+            entries = os.pread(pagemap.fileno(), (end - first) * 8, first * 8)
+        return sum(entry >> 63 for entry in memoryview(entries).cast("Q"))
+
+    before = pages()
+    assert "census" in examine(subject.pid, duration="1s")["methods"]
+    assert pages() == before
+
+
+def test_a_vast_reservation_is_not_walked(world):
+    no_reserve = 0x4000
+    subject = start(world, "/usr/bin/python3", "-uc", "import mmap, time; "
+                    f"kept = mmap.mmap(-1, 32 << 40, flags=mmap.MAP_PRIVATE | {no_reserve}); "
+                    "print('ready'); time.sleep(600)")
+    assert examine(subject.pid, duration="1s")["watched_seconds"] < 5
+
+
+@needs_breakpoints
+def test_a_leak_is_still_named_while_memory_goes_to_swap(world, binary):
+    """A made-up status stands for swap, which a test must not switch on."""
+    if os.geteuid() != 0 or not may_unshare():
+        pytest.skip("only root can mount over another process's status")
+    subject, status = start(world, binary, "leak"), world.folder / "status"
+    status.touch()
+    with concurrent.futures.ThreadPoolExecutor() as pool, status.open("r+") as file:
+        def swap_out():
+            real = Path(f"/proc/{subject.pid}/status").read_text()
+            kib = int(re.search(r"RssAnon:\s+(\d+)", real)[1])
+            text = f"RssAnon: 0 kB\nRssShmem: 0 kB\nVmSwap: {kib:9} kB\n"
+            os.pwrite(file.fileno(), text.encode(), 0)
+
+        swap_out()
+        output = pool.submit(subprocess.run, [
+            "unshare", "--mount", "sh", "-c",
+            'mount --bind "$1" /proc/$2/status && exec "$0" why $2 --for 6s --json',
+            program("tidemark"), status, str(subject.pid)], capture_output=True)
+        wait_for(lambda: swap_out() or output.done(), "the answer")
+    answer = json.loads(output.result().stdout)
+    assert "census" not in answer["methods"] and "swap" in answer["notes"][-1]
+    assert "leak_session" in [functions(suspect)[1] for suspect in answer["suspects"]]
 
 
 def test_without_perf_events_it_gives_the_size_and_names_the_permission(world, binary):

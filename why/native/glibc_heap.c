@@ -39,14 +39,18 @@ uint64_t glibc_heap_chunk_bytes(uint64_t requested_bytes)
 uint64_t glibc_heap_used_bytes(const struct live_process *process, uint64_t block)
 {
     uint64_t header = live_read_word(process, block - 8), bytes = header & ~(uint64_t)FLAGS;
+    if (!header && live_is_swapped(process, block - 8))
+        return GLIBC_HEAP_SWAPPED;
     if (bytes < SMALLEST_CHUNK || bytes % ALIGNMENT)
         return 0;
     if (header & HAS_OWN_MAPPING)
         return (block - ALIGNMENT + bytes) % process->page_bytes == 0 ? bytes : 0;
-    return live_read_word(process, block - 8 + bytes) & PREVIOUS_IN_USE ? bytes : 0;
+    /* To free it would have brought the next header in. */
+    uint64_t next = block - 8 + bytes;
+    return live_read_word(process, next) & PREVIOUS_IN_USE || live_is_swapped(process, next) ? bytes : 0;
 }
 
-/* After a small chunk more are likely, and reading ahead pays. Into a large one it would bring in pages for nothing. */
+/* After a small chunk more are likely, and reading ahead pays. */
 static bool read_head(struct heap_walk *walk, uint64_t chunk, bool read_ahead, struct chunk_head *head)
 {
     if (chunk < walk->window_start || chunk + sizeof *head > walk->window_start + walk->window_bytes) {
@@ -102,14 +106,22 @@ static void count_chunk(struct heap_walk *walk, uint64_t bytes, uint64_t first_w
         tally_add(walk->by_class, kind, 1, (double)bytes);
 }
 
-/* The walk has to find its footing after an arena's own record, and wherever chunks were merged under it. */
+/* The walk has to find its footing after an arena's own record, wherever chunks were merged under it, and after pages
+ * that are swapped out. */
 static void walk_heap(struct heap_walk *walk, uint64_t chunk, uint64_t end)
 {
     struct chunk_head head = {0};
     uint64_t previous_bytes = 0, previous_word = 0;
     walk->end = end;
     walk->window_bytes = 0;
-    while (chunk + SMALLEST_CHUNK <= end && read_head(walk, chunk, previous_bytes < SIZE_CLASS_LIMIT_BYTES, &head)) {
+    while (chunk + SMALLEST_CHUNK <= end) {
+        if (!read_head(walk, chunk, previous_bytes < SIZE_CLASS_LIMIT_BYTES, &head)) {
+            if (!live_is_swapped(walk->process, chunk) && !live_is_swapped(walk->process, chunk + sizeof head))
+                return;
+            chunk = live_next_resident(walk->process, chunk + ALIGNMENT, end);
+            previous_bytes = 0;
+            continue;
+        }
         uint64_t bytes = plausible_bytes(walk, chunk, &head);
         /* The last chunk, which is free, may have grown past the end that we know. */
         bool is_last = previous_bytes && !bytes && head.size_and_flags > end - chunk && end - chunk < (1 << 20);

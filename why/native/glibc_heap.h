@@ -16,8 +16,9 @@ enum { SIZE_CLASS_UNCOUNTED = 0, SIZE_CLASSES = 89, SIZE_CLASS_LIMIT_BYTES = 128
 size_t glibc_heap_size_class(uint64_t chunk_bytes);
 
 uint64_t glibc_heap_chunk_bytes(uint64_t requested_bytes);
-/* The size of the chunk of a block, or 0 if that is not in use. */
+/* The size of the chunk of a block, or 0 if that is not in use, or this if its header is out of reach. */
+#define GLIBC_HEAP_SWAPPED UINT64_MAX
 uint64_t glibc_heap_used_bytes(const struct live_process *process, uint64_t block);
 
-/* Counts the chunks in use, by size class and by C++ class. It is for the caller to finish the census of each. */
+/* Counts the resident chunks in use, by size class and by C++ class. The caller finishes the census of each. */
 void glibc_heap_census(const struct live_process *process, struct tally *by_size, struct tally *by_class);

@@ -80,13 +80,27 @@ void native_watch(struct native *native, struct slope memory, bool early)
     tracer_step(&native->tracer, &growth, early);
 }
 
+static bool takes_census(const struct native *native)
+{
+    return native->allocator.is_glibc && !native->tracer.census_is_void;
+}
+
+void native_void_census(struct native *native)
+{
+    native->tracer.census_is_void = true;
+    tally_free(&native->by_size);
+    tally_free(&native->by_class);
+    memset(&native->by_size, 0, sizeof native->by_size);
+    memset(&native->by_class, 0, sizeof native->by_class);
+}
+
 void native_census(struct native *native, double seconds)
 {
     if (native->tracer.saw_unknown_code)
         modules_update(native->modules);
     native->tracer.saw_unknown_code = false;
     tracer_check_blocks(&native->tracer, 0, 0);
-    if (!native->allocator.is_glibc)
+    if (!takes_census(native))
         return;
 
     glibc_heap_census(native->process, &native->by_size, &native->by_class);
@@ -113,7 +127,7 @@ bool native_accuse(struct native *native, struct slope memory, bool only_malloc,
 void native_describe(const struct native *native, struct why_answer *answer)
 {
     const struct tracer *tracer = &native->tracer;
-    if (native->allocator.is_glibc)
+    if (takes_census(native))
         why_answer_add_method(answer, "census");
     if (native->tracing)
         why_answer_add_method(answer, "faults");

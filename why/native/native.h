@@ -14,6 +14,8 @@ void native_close(struct native *native); /* Accepts NULL. */
 /* Watches for a fraction of a second. `memory` is how the process's memory has risen so far. */
 void native_watch(struct native *native, struct slope memory, bool early);
 void native_census(struct native *native, double seconds);
+/* Forgets the censuses and takes no more, as under an allocator that has none. */
+void native_void_census(struct native *native);
 
 /* How the blocks in use have risen. All zero where there is no census. */
 struct slope native_heap_rise(const struct native *native);

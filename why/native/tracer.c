@@ -118,6 +118,7 @@ static uint64_t guess_bytes(const struct tracer *tracer, const struct call_site 
         return site->largest_bytes;
     uint64_t bytes =
         tracer_has_chunk_headers(tracer, site->function->family) ? glibc_heap_used_bytes(tracer->process, block) : 0;
+    bytes = bytes == GLIBC_HEAP_SWAPPED ? 0 : bytes;
     if (bytes || site->surveyed_calls)
         return bytes ? bytes : (uint64_t)(site->surveyed_bytes / site->surveyed_calls);
     return tracer_has_chunk_headers(tracer, site->function->family) ? glibc_heap_chunk_bytes(0) : 0;
@@ -219,7 +220,7 @@ static void check_block(const struct tracer *tracer, struct fates_block *block)
     if (tracer_has_chunk_headers(tracer, family)) {
         uint64_t slack = block->bytes < SIZE_CLASS_LIMIT_BYTES ? CHUNK_SLACK_BYTES : 2 * tracer->process->page_bytes;
         uint64_t used = glibc_heap_used_bytes(tracer->process, block->address);
-        block->gone = used < block->bytes || used > block->bytes + slack;
+        block->gone = used != GLIBC_HEAP_SWAPPED && (used < block->bytes || used > block->bytes + slack);
     }
     if (!block->gone && block->bytes >= LARGE_BLOCK_BYTES &&
         tracer_size_class(tracer, family, block->bytes) == SIZE_CLASS_UNCOUNTED)

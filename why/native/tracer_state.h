@@ -32,7 +32,8 @@ struct tracer {
     struct fates blocks;
     struct fates pages; /* those of the sampled faults */
     double faults_per_second;
-    bool was_crowded_out;  /* a breakpoint could not be set */
+    bool was_crowded_out; /* a breakpoint could not be set */
+    bool census_is_void;
     bool saw_unknown_code; /* a library may have been loaded */
 
     struct tracer_account accounts[ACCOUNT_KINDS];
@@ -48,5 +49,6 @@ static inline bool tracer_has_chunk_headers(const struct tracer *tracer, enum al
 
 static inline size_t tracer_size_class(const struct tracer *tracer, enum allocator_family family, uint64_t bytes)
 {
-    return tracer_has_chunk_headers(tracer, family) ? glibc_heap_size_class(bytes) : SIZE_CLASS_UNCOUNTED;
+    return tracer_has_chunk_headers(tracer, family) && !tracer->census_is_void ? glibc_heap_size_class(bytes)
+                                                                               : SIZE_CLASS_UNCOUNTED;
 }

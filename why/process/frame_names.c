@@ -182,7 +182,7 @@ char *frame_names_class(const struct live_process *process, uint64_t first_word)
 
     char mangled[1024];
     uint64_t name = live_read_word(process, head.type_info + 8);
-    if (!live_is_constant(process, name) || !live_read_name(process, name, mangled, sizeof mangled))
+    if (!live_is_constant(process, name) || !live_fetch_name(process, name, mangled, sizeof mangled))
         return NULL;
     return cplus_demangle_v3(mangled + (mangled[0] == '*'), DMGL_TYPES);
 }

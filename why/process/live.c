@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/proc/pid.h"
+#include "common/proc/root.h"
 
 enum { MOST_MAPS_BYTES = 256 << 20, SCAN_BYTES = 256 << 10, PAGEMAP_BATCH = 512, MOST_BATCHES = 32 };
 
 static const uint64_t PAGE_PRESENT = UINT64_C(1) << 63, PAGE_SWAPPED = UINT64_C(1) << 62;
+static const uint64_t LONGEST_GAP_BYTES = UINT64_C(16) << 30;
 
 struct tm_slice live_read_file(struct live_process *process, const char *file)
 {
@@ -31,10 +34,38 @@ struct tm_slice live_status_field(struct live_process *process, const char *key)
     return field_of(live_read_file(process, "status"), key);
 }
 
+static int open_directory(int32_t id)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%" PRId32, id);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* The status of a thread that lives. When ours has ended, another takes its place. */
+static struct tm_slice read_status(struct live_process *process)
+{
+    struct tm_slice status = live_read_file(process, "status");
+    if (field_of(status, "RssAnon").len)
+        return status;
+    int32_t thread = proc_other_thread(process->main_directory, "task", process->pid);
+    int directory = thread ? open_directory(thread) : -1;
+    if (directory < 0)
+        return TM_SLICE("");
+    close(process->directory);
+    process->directory = directory;
+    process->thread = thread;
+    return live_read_file(process, "status");
+}
+
+uint64_t live_swap_bytes(struct live_process *process)
+{
+    return proc_parse_status(read_status(process)).swap_bytes;
+}
+
 bool live_memory_bytes(struct live_process *process, double *bytes)
 {
     static const char *const keys[] = {"RssAnon", "RssShmem", "VmSwap"};
-    struct tm_slice status = live_read_file(process, "status");
+    struct tm_slice status = read_status(process);
     *bytes = 0;
     for (size_t i = 0; i < TM_COUNT(keys); i++) {
         struct tm_slice field = field_of(status, keys[i]);
@@ -118,8 +149,15 @@ bool live_mapping_is_anonymous(const struct live_mapping *mapping)
            (!path.len || tm_slice_is(path, "[heap]") || tm_slice_starts_with(path, "[anon:"));
 }
 
+/* At most PAGEMAP_BATCH entries. */
+static bool read_pagemap(const struct live_process *process, uint64_t page, size_t count, uint64_t *entries)
+{
+    ssize_t size = (ssize_t)(count * sizeof *entries);
+    return pread(process->pagemap, entries, (size_t)size, (off_t)(page * sizeof *entries)) == size;
+}
+
 /* Not process_vm_readv: it pins each page, and so makes a forked process copy all that it shared. */
-size_t live_read_some(const struct live_process *process, uint64_t address, void *out, size_t size)
+static size_t read_memory(const struct live_process *process, uint64_t address, void *out, size_t size)
 {
     /* We follow stray pointers, and a read of a device's memory can act on the device. */
     const struct live_mapping *mapping = live_mapping_at(process, address);
@@ -127,6 +165,36 @@ size_t live_read_some(const struct live_process *process, uint64_t address, void
         return 0;
     ssize_t got = pread(process->memory, out, size, (off_t)address);
     return got > 0 ? (size_t)got : 0;
+}
+
+/* Of the first run of pages that are alike: all resident, all swapped out or all untouched. */
+static size_t read_run(const struct live_process *process, uint64_t address, char *out, size_t size)
+{
+    uint64_t entries[PAGEMAP_BATCH], page_bytes = process->page_bytes, offset = address % page_bytes;
+    size_t count = TM_MIN((offset + size + page_bytes - 1) / page_bytes, PAGEMAP_BATCH), alike = 1;
+    const struct live_mapping *mapping = live_mapping_at(process, address);
+    /* A program's constants and tables are few, and need not be resident. */
+    if ((mapping && mapping->path[0] == '/') || !read_pagemap(process, address / page_bytes, count, entries))
+        return read_memory(process, address, out, mapping ? TM_MIN(size, mapping->end - address) : size);
+
+    while (alike < count && !((entries[alike] ^ entries[0]) & (PAGE_PRESENT | PAGE_SWAPPED)))
+        alike++;
+    size = TM_MIN(size, alike * page_bytes - offset);
+    if (entries[0] & PAGE_PRESENT)
+        return read_memory(process, address, out, size);
+    if (entries[0] & PAGE_SWAPPED || !mapping || mapping->shared)
+        return 0;
+    size = TM_MIN(size, mapping->end - address);
+    memset(out, 0, size);
+    return size;
+}
+
+size_t live_read_some(const struct live_process *process, uint64_t address, void *out, size_t size)
+{
+    size_t got = 0;
+    for (size_t more = 1; more && got < size; got += more)
+        more = read_run(process, address + got, (char *)out + got, size - got);
+    return got;
 }
 
 bool live_read(const struct live_process *process, uint64_t address, void *out, size_t size)
@@ -140,19 +208,42 @@ uint64_t live_read_word(const struct live_process *process, uint64_t address)
     return live_read(process, address, &word, sizeof word) ? word : 0;
 }
 
-bool live_read_name(const struct live_process *process, uint64_t address, char *out, size_t size)
+bool live_fetch(const struct live_process *process, uint64_t address, void *out, size_t size)
 {
-    size_t got = live_read_some(process, address, out, size), length = 0;
+    return read_memory(process, address, out, size) == size;
+}
+
+bool live_fetch_name(const struct live_process *process, uint64_t address, char *out, size_t size)
+{
+    size_t got = read_memory(process, address, out, size), length = 0;
     while (length < got && (unsigned char)out[length] >= ' ')
         length++;
     return length && length < got && !out[length] && tm_utf8_valid((struct tm_slice){out, length});
 }
 
-/* At most PAGEMAP_BATCH entries. */
-static bool read_pagemap(const struct live_process *process, uint64_t page, size_t count, uint64_t *entries)
+bool live_is_swapped(const struct live_process *process, uint64_t address)
 {
-    ssize_t size = (ssize_t)(count * sizeof *entries);
-    return pread(process->pagemap, entries, (size_t)size, (off_t)(page * sizeof *entries)) == size;
+    uint64_t entry = 0;
+    return read_pagemap(process, address / process->page_bytes, 1, &entry) && entry & PAGE_SWAPPED;
+}
+
+uint64_t live_next_resident(const struct live_process *process, uint64_t start, uint64_t end)
+{
+    uint64_t entries[PAGEMAP_BATCH], page_bytes = process->page_bytes, longest_gap = LONGEST_GAP_BYTES / page_bytes;
+    uint64_t page = start / page_bytes, end_page = (end + page_bytes - 1) / page_bytes, gap_start = page;
+    while (page < end_page) {
+        size_t count = TM_MIN(end_page - page, PAGEMAP_BATCH);
+        bool known = read_pagemap(process, page, count, entries);
+        for (size_t i = 0; i < count; i++, page++) {
+            if (!known || entries[i] & PAGE_PRESENT)
+                return TM_MAX(start, page * page_bytes);
+            gap_start = entries[i] & PAGE_SWAPPED ? page : gap_start;
+        }
+        /* The kernel may have joined the next mapping to it. */
+        if (page - gap_start >= longest_gap)
+            page = TM_MAX(page, end_page - longest_gap);
+    }
+    return end;
 }
 
 uint64_t live_touched_bytes(const struct live_process *process, uint64_t address, uint64_t size)
@@ -175,7 +266,7 @@ void live_scan(const struct live_process *process, uint64_t start, uint64_t end,
 {
     uint64_t *words = malloc(SCAN_BYTES + LIVE_SCAN_MARGIN * sizeof *words);
     uint64_t entries[PAGEMAP_BATCH], page_bytes = process->page_bytes;
-    for (uint64_t at = start; words && at < end; at += SCAN_BYTES) {
+    for (uint64_t at = start; words && (at = live_next_resident(process, at, end)) < end; at += SCAN_BYTES) {
         size_t pages = TM_MIN(end - at, SCAN_BYTES) / page_bytes;
         bool known = read_pagemap(process, at / page_bytes, pages, entries);
         for (size_t first = 0, after; first < pages; first = after + 1) {
@@ -204,17 +295,16 @@ static enum tm_status refusal(int32_t pid, struct tm_error *err)
 
 enum tm_status live_open(int32_t pid, struct live_process *process, struct tm_error *err)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%" PRId32, pid);
-    *process =
-        (struct live_process){.pid = pid, .memory = -1, .pagemap = -1, .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE)};
-    process->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    *process = (struct live_process){
+        .pid = pid, .thread = pid, .memory = -1, .pagemap = -1, .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE)};
+    process->main_directory = open_directory(pid);
+    process->directory = fcntl(process->main_directory, F_DUPFD_CLOEXEC, 0);
     if (process->directory < 0)
         return tm_fail(err, TM_NOT_FOUND, "there is no process %" PRId32, pid);
 
-    if (!live_status_field(process, "RssAnon").len)
-        return tm_fail(err, TM_NOT_FOUND, "process %" PRId32 " has ended, or is a thread of the kernel", pid);
     snprintf(process->name, sizeof process->name, "%.*s", TM_SLICE_ARG(tm_slice_trim(live_read_file(process, "comm"))));
+    if (!field_of(read_status(process), "RssAnon").len)
+        return tm_fail(err, TM_NOT_FOUND, "process %" PRId32 " has ended, or is a thread of the kernel", pid);
 
     process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
     if (process->memory < 0 || !live_reread_mappings(process))
@@ -225,6 +315,8 @@ enum tm_status live_open(int32_t pid, struct live_process *process, struct tm_er
 
 void live_close(struct live_process *process)
 {
+    if (process->main_directory >= 0)
+        close(process->main_directory);
     if (process->directory >= 0)
         close(process->directory);
     if (process->memory >= 0)

@@ -13,7 +13,9 @@ struct live_mapping {
 
 struct live_process {
     int32_t pid;
-    int directory; /* /proc/PID, which never comes to mean another process */
+    int main_directory; /* /proc/PID, which never comes to mean another process */
+    int32_t thread;     /* under which its memory and files show: pid, unless the main thread has ended */
+    int directory;      /* /proc/THREAD */
     int memory;
     int pagemap; /* -1 if it may not be read */
     uint64_t page_bytes;
@@ -38,6 +40,8 @@ struct tm_slice live_status_field(struct live_process *process, const char *key)
 bool live_memory_bytes(struct live_process *process, double *bytes);
 /* Or has become another program. */
 bool live_has_ended(struct live_process *process);
+/* PROC_ABSENT if that is not known. */
+uint64_t live_swap_bytes(struct live_process *process);
 
 /* False, with the old mappings kept, once the process has ended. */
 bool live_reread_mappings(struct live_process *process);
@@ -47,13 +51,22 @@ bool live_is_constant(const struct live_process *process, uint64_t address);
 /* Private, writable and with no file. */
 bool live_mapping_is_anonymous(const struct live_mapping *mapping);
 
-/* Returns how many bytes it got. */
+/* These three bring in no page of a heap or stack: one that was never touched gives zeros, and one that is swapped out
+ * ends the read. The first returns how many bytes it got. */
 size_t live_read_some(const struct live_process *process, uint64_t address, void *out, size_t size);
 bool live_read(const struct live_process *process, uint64_t address, void *out, size_t size);
 /* 0 on failure. */
 uint64_t live_read_word(const struct live_process *process, uint64_t address);
+
+/* These two do bring pages back from swap. They are for the few bytes that describe a kind of object. */
+bool live_fetch(const struct live_process *process, uint64_t address, void *out, size_t size);
 /* A name that ends in NUL within `size` bytes. False unless it is UTF-8 without control characters. */
-bool live_read_name(const struct live_process *process, uint64_t address, char *out, size_t size);
+bool live_fetch_name(const struct live_process *process, uint64_t address, char *out, size_t size);
+
+bool live_is_swapped(const struct live_process *process, uint64_t address);
+/* The first address from `start` on that is resident, or `end`. After 16 GiB that were never touched, the range is
+ * taken for a reservation, and only its last 16 GiB are still looked at. */
+uint64_t live_next_resident(const struct live_process *process, uint64_t start, uint64_t end);
 
 /* How much of a range is resident or swapped: an estimate, past 64 MiB. Without the pagemap, all that is mapped
  * counts. */

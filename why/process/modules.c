@@ -51,7 +51,7 @@ static int find_elf(Dwfl_Module *module, void **user_data, const char *name, Dwa
         return deleted ? dwfl_linux_proc_find_elf(module, user_data, name, base, file_name, elf) : -1;
 
     /* A debug link is looked for beside this name. */
-    if (asprintf(file_name, "/proc/%" PRId32 "/root%s", process->pid, name) < 0)
+    if (asprintf(file_name, "/proc/%" PRId32 "/root%s", process->thread, name) < 0)
         *file_name = NULL;
     return fd;
 }
@@ -126,7 +126,7 @@ static enum tm_status set_up(struct modules *modules, struct tm_error *err)
         return tm_fail(err, TM_NOT_FOUND, "process %" PRId32 " has ended", pid);
 
     snprintf(modules->debug_folders, sizeof modules->debug_folders,
-             ":.debug:/usr/lib/debug:/proc/%" PRId32 "/root/usr/lib/debug", pid);
+             ":.debug:/usr/lib/debug:/proc/%" PRId32 "/root/usr/lib/debug", modules->process->thread);
     modules->debug_path = modules->debug_folders;
     modules->callbacks = (Dwfl_Callbacks){
         .find_elf = find_elf,
@@ -142,7 +142,7 @@ static enum tm_status set_up(struct modules *modules, struct tm_error *err)
     Elf *elf = dwfl_module_getelf(modules->executable, &bias);
     if (elf && gelf_getclass(elf) != ELFCLASS64)
         return tm_fail(err, TM_UNSUPPORTED, "process %" PRId32 " is not a 64-bit program", pid);
-    if (!dwfl_attach_state(modules->dwfl, elf, pid, &thread_callbacks, modules))
+    if (!dwfl_attach_state(modules->dwfl, elf, modules->process->thread, &thread_callbacks, modules))
         return tm_fail(err, TM_DENIED, "may not read the files of process %" PRId32 ": run as root or with %s", pid,
                        "CAP_DAC_READ_SEARCH");
     return TM_OK;

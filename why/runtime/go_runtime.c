@@ -43,10 +43,10 @@ static bool recognise(void *state, const struct runtime_context *context)
 
 static bool read_bucket(const struct go *go, uint64_t address, struct go_bucket *bucket, struct call_stack *stack)
 {
-    if (!live_read(go->context.process, address, bucket, sizeof *bucket) || bucket->frame_count > MOST_FRAMES)
+    if (!live_fetch(go->context.process, address, bucket, sizeof *bucket) || bucket->frame_count > MOST_FRAMES)
         return false;
     *stack = (struct call_stack){.depth = TM_MIN(bucket->frame_count, CALL_STACK_DEPTH), .lists_inlined = true};
-    if (!live_read(go->context.process, address + sizeof *bucket, stack->addresses, stack->depth * sizeof(uint64_t)))
+    if (!live_fetch(go->context.process, address + sizeof *bucket, stack->addresses, stack->depth * sizeof(uint64_t)))
         return false;
     for (size_t i = 0; i < stack->depth; i++)
         stack->addresses[i]--;
@@ -62,7 +62,7 @@ static void count_bucket(struct go *go, uint64_t address, const struct go_bucket
     struct tally_kind *live = tally_kind_of(&go->live, key, NULL, NULL),
                       *freed = tally_kind_of(&go->freed, key, NULL, NULL);
     if (!live || !freed || !bucket->object_bytes ||
-        !live_read(go->context.process, counts_address, &counts, sizeof counts))
+        !live_fetch(go->context.process, counts_address, &counts, sizeof counts))
         return;
 
     double size = (double)bucket->object_bytes, samples = (double)counts.allocations - (double)counts.frees;

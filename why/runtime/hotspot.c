@@ -57,8 +57,8 @@ static bool read_fields(const struct live_process *process, const uint64_t *tabl
     unsigned found = 0;
     for (uint64_t i = 0, entry = table[TABLE]; i < MOST_FIELDS; i++, entry += table[STRIDE]) {
         char type[256], name[256];
-        if (!live_read_name(process, live_read_word(process, entry + table[TYPE_NAME]), type, sizeof type) ||
-            !live_read_name(process, live_read_word(process, entry + table[FIELD_NAME]), name, sizeof name))
+        if (!live_fetch_name(process, live_read_word(process, entry + table[TYPE_NAME]), type, sizeof type) ||
+            !live_fetch_name(process, live_read_word(process, entry + table[FIELD_NAME]), name, sizeof name))
             break;
         for (size_t known = 0; known < TM_COUNT(field_names); known++) {
             if (strcmp(type, field_names[known].type) != 0 || strcmp(name, field_names[known].name) != 0)
@@ -149,11 +149,13 @@ static bool describe_class(void *context, struct tally_kind *kind)
 
     char text[MOST_NAME_BYTES];
     uint64_t name = live_read_word(process, kind->key + jvm->name_offset);
-    uint16_t length = (uint16_t)read_u32(process, name + jvm->name_length_offset);
-    return kind->fixed_bytes >= 16 && kind->fixed_bytes <= UINT16_MAX && length && length <= sizeof text &&
+    uint16_t length = 0;
+    return kind->fixed_bytes >= 16 && kind->fixed_bytes <= UINT16_MAX &&
            (name < jvm->heap_start || name >= jvm->heap_end) &&
-           live_read(process, name + jvm->name_text_offset, text, length) && !memchr(text, 0, length) &&
-           tm_utf8_valid((struct tm_slice){text, length}) && hotspot_name_class((struct tm_slice){text, length}, kind);
+           live_fetch(process, name + jvm->name_length_offset, &length, sizeof length) && length &&
+           length <= sizeof text && live_fetch(process, name + jvm->name_text_offset, text, length) &&
+           !memchr(text, 0, length) && tm_utf8_valid((struct tm_slice){text, length}) &&
+           hotspot_name_class((struct tm_slice){text, length}, kind);
 }
 
 /* From the lowest bit, a mark has 01 unless it is locked or forwarded, a bit for a biased lock, and four of age. Above

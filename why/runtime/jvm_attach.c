@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
 #include "common/proc/pid.h"
 #include "why/runtime/hotspot.h"
 
@@ -23,7 +24,8 @@ enum { LISTENER_POLLS = 200, POLL_NS = 50 * 1000 * 1000, REPLY_SECONDS = 120, MO
 /* The number by which the process knows itself. */
 static int32_t own_pid(struct live_process *process)
 {
-    return proc_parse_own_pid(live_read_file(process, "status"), process->pid);
+    file_read_small(process->main_directory, "status", &process->scratch);
+    return proc_parse_own_pid(tm_buffer_slice(&process->scratch), process->pid);
 }
 
 static bool is_socket(int folder, const char *name)

@@ -55,7 +55,7 @@ static bool describe_type(void *context, struct tally_kind *kind)
     char name[256];
     if (!live_read(python->context.process, kind->key, &type, sizeof type) || !(type.flags & READY) ||
         type.fixed_bytes < 16 || type.fixed_bytes > UINT16_MAX || type.item_bytes > UINT16_MAX ||
-        !is_metatype(python, type.metatype) || !live_read_name(python->context.process, type.name, name, sizeof name))
+        !is_metatype(python, type.metatype) || !live_fetch_name(python->context.process, type.name, name, sizeof name))
         return false;
 
     kind->common = !(type.flags & HEAP_TYPE) || tm_slice_starts_with(tm_slice_of(name), "collections.");

@@ -129,6 +129,17 @@ int main(int argc, char **argv)
         for (int i = 0; i < 2; i++)
             pthread_create(&threads[i], NULL, run_thread, NULL);
         pthread_join(threads[0], NULL);
+    } else if (strcmp(mode, "headless") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, run_thread, NULL);
+        pthread_exit(NULL);
+    } else if (strcmp(mode, "untouched") == 0) {
+        for (int i = 0; i < 4000; i++) {
+            void *block = malloc(i % 2 ? 100000 : 100);
+            USE(block);
+        }
+        puts("ready");
+        pause();
     } else if (strcmp(mode, "mappings") == 0) {
         puts("ready");
         for (int i = 0; i < LEAK_LIMIT / 20; i++, usleep(10 * TICK_US))
