@@ -26,9 +26,9 @@ struct dialect_series {
     enum quantity quantity;
     const char *metric;   /* NULL: `own` names it */
     const char *matchers; /* besides the dialect's; may be NULL */
+    const char *parts;    /* a label: series that differ in it are added up. May be NULL */
     enum metric_id own;
     bool is_subtracted;
-    bool comes_in_parts; /* its series are added up after all */
     bool zero_is_none;   /* as is a value below zero, or one that spells "unlimited" */
     bool is_counted;     /* each series counts as 1 */
     const char *runtime; /* for the label of that name */

@@ -154,26 +154,40 @@ struct tm_points fleet_samples(struct fleet *fleet, enum subject subject, enum q
     return readings_points(fleet_ask(fleet, question), labels);
 }
 
+/* One series for each subject, however often it is scraped, and with its parts added up. */
+static const char *once_each(struct reader *reader, const struct dialect *dialect, const struct dialect_series *row,
+                             const char *term)
+{
+    const char *names = DIALECT_NODE "," LABEL_HOST;
+    if (!dialect_their_label(dialect, TM_SLICE(LABEL_TARGET)))
+        names = reader_text(reader, "%s," DIALECT_INSTANCE, names);
+    for (const struct dialect_label *label = dialect->labels; label->name; label++)
+        names = reader_text(reader, "%s,%s", names, label->theirs);
+    return row->parts ? reader_text(reader, "sum by (%s) (max by (%s,%s) (%s))", names, names, row->parts, term)
+                      : reader_text(reader, "max by (%s) (%s)", names, term);
+}
+
 /* It keeps the exporter's own labels, so it is combined only if into one series. */
 static const char *foreign_expression(struct reader *reader, const struct question *question,
                                       const struct dialect_rows *given)
 {
     const char *sum = "";
+    bool is_combined = !question->by && !question->without;
     for (size_t i = 0; i < given->count && given->rows[i]->quantity == given->rows[0]->quantity; i++) {
         const struct dialect_series *row = given->rows[i];
         struct selectors selectors = query_text_selectors(reader, question, given->dialect, row);
         const char *term = query_text_over(reader, question, selectors.items[0]);
         for (size_t k = 1; k < selectors.count; k++)
             term = reader_text(reader, "(%s or %s)", term, query_text_over(reader, question, selectors.items[k]));
-        if (row->comes_in_parts)
-            term = reader_text(reader, "sum by (" DIALECT_INSTANCE "," LABEL_HOST ") (%s)", term);
+        if (row->parts || (is_combined && merge_of(question->combine) == MERGE_SUM))
+            term = once_each(reader, given->dialect, row, term);
         if (row->is_counted)
             term = reader_text(reader, "%s ^ 0", term);
         /* A client library's rows are those of different runtimes, of which a process has one. */
         const char *joint = row->is_subtracted ? " - " : given->dialect->adds_up_to_programs ? " or " : " + ";
         sum = reader_text(reader, "%s%s%s", sum, i ? joint : "", term);
     }
-    return question->by || question->without ? sum : query_text_combine(reader, question, sum);
+    return is_combined ? query_text_combine(reader, question, sum) : sum;
 }
 
 const char *fleet_expression(struct fleet *fleet, struct question question)

@@ -9,6 +9,9 @@
 /* Exporters spell "no limit" as the largest number of some width. */
 #define UNLIMITED 0x1p62
 
+/* Keeps the parts of a row apart, until each has been made to count once. */
+#define LABEL_PART "part"
+
 enum { MOST_LABELS = 12 };
 
 static void translate(struct fleet *fleet, const struct dialect *dialect, const struct dialect_series *row,
@@ -21,6 +24,8 @@ static void translate(struct fleet *fleet, const struct dialect *dialect, const 
     struct tm_slice host = dialect->runs_elsewhere ? pods_host(fleet, theirs) : dialect_host(theirs);
     ours[count++] = (struct label){TM_SLICE(LABEL_HOST), host};
     ours[count++] = (struct label){TM_SLICE(LABEL_RUNTIME), tm_slice_of(row->runtime)};
+    if (row->parts)
+        ours[count++] = (struct label){TM_SLICE(LABEL_PART), labels_get(theirs, tm_slice_of(row->parts))};
     if (dialect_their_label(dialect, TM_SLICE(LABEL_POD)))
         ours[count++] = (struct label){TM_SLICE(LABEL_WORKLOAD), pods_workload(fleet, theirs)};
     size_t kept = 0;
@@ -63,12 +68,30 @@ static enum merge merge_within(const struct question *question, const struct dia
                                const struct dialect_series *row)
 {
     bool wants_newest = question->over == OVER_LATEST || question->over == OVER_MIN;
-    if (row->comes_in_parts && question->over != OVER_SAMPLE_TIME)
-        return MERGE_SUM;
     if (question->over == OVER_SAMPLES)
         return MERGE_FIRST;
     return dialect->restarts_overlap && wants_newest && quantity_rows[row->quantity].unit != UNIT_TIME ? MERGE_MIN
                                                                                                        : MERGE_MAX;
+}
+
+/* An exporter that runs elsewhere cannot be asked for one host's series. Rather than for the whole fleet's, it is asked
+ * for those that name the node, and for those of the host's pods. */
+static struct selectors selectors_for(struct fleet *fleet, struct question question, const struct dialect *dialect,
+                                      const struct dialect_series *row)
+{
+    struct reader *reader = &fleet->reader;
+    struct tm_slice host = labels_get(question.labels, TM_SLICE(LABEL_HOST));
+    struct selectors wide = query_text_selectors(reader, &question, dialect, row);
+    if (!dialect->runs_elsewhere || !wide.count || !host.len || question.any_of.label ||
+        labels_get(question.labels, TM_SLICE(LABEL_POD)).len)
+        return wide;
+    struct dialect on_the_node = *dialect;
+    on_the_node.runs_elsewhere = false;
+    struct selectors narrow = {{query_text_selectors(reader, &question, &on_the_node, row).items[0]}, 1};
+    question.any_of = pods_on_host(fleet, host);
+    if (question.any_of.count)
+        narrow.items[narrow.count++] = query_text_selectors(reader, &question, dialect, row).items[0];
+    return query_text_values_that_fit(question.any_of) == question.any_of.count ? narrow : wide;
 }
 
 static struct readings *read_row(struct fleet *fleet, struct question question, const struct dialect *dialect,
@@ -80,8 +103,7 @@ static struct readings *read_row(struct fleet *fleet, struct question question, 
     struct tm_buffer labels = {0};
     if (row->is_subtracted && (question.over == OVER_MIN || question.over == OVER_MAX))
         question.over = question.over == OVER_MIN ? OVER_MAX : OVER_MIN;
-    struct selectors queries =
-        query_text_queries(reader, &question, query_text_selectors(reader, &question, dialect, row));
+    struct selectors queries = query_text_queries(reader, &question, selectors_for(fleet, question, dialect, row));
     for (size_t k = 0; k < queries.count; k++) {
         const struct readings *theirs = reader_query(reader, queries.items[k], dialect_rows_request(fleet, &question));
         for (size_t i = 0; i < theirs->count; i++) {
@@ -94,7 +116,10 @@ static struct readings *read_row(struct fleet *fleet, struct question question, 
         }
     }
     tm_buffer_free(&labels);
-    return grouping_finish(&subjects, keep);
+    struct question whole = {.over = question.over, .without = LABEL_PART};
+    if (row->parts)
+        whole.combine = question.over == OVER_SAMPLE_TIME ? COMBINE_MAX : COMBINE_SUM;
+    return regroup(reader, grouping_finish(&subjects, keep), whole);
 }
 
 struct readings *foreign_read(struct fleet *fleet, const struct question *question, const struct dialect_rows *given)

@@ -25,8 +25,8 @@ static struct tm_slice owner_of(struct tm_slice labels)
                                      labels_get(labels, TM_SLICE(DIALECT_OWNER_NAME)));
 }
 
-static struct tm_slice look_up(struct fleet *fleet, struct pod_directory *directory, const char *metric,
-                               struct tm_slice (*value_of)(struct tm_slice labels), struct tm_slice labels)
+static void read_once(struct fleet *fleet, struct pod_directory *directory, const char *metric,
+                      struct tm_slice (*value_of)(struct tm_slice labels))
 {
     struct reader *reader = &fleet->reader;
     if (!directory->is_read && dialect_rows_exist(fleet, metric, reader->now_ms - REMEMBERED_MS)) {
@@ -43,8 +43,12 @@ static struct tm_slice look_up(struct fleet *fleet, struct pod_directory *direct
         }
         reader_release(reader, keep);
     }
-    directory->is_read = reader->status == TM_OK;
-    size_t at = tm_map_find(&directory->keys, key_of(reader, labels));
+    directory->is_read |= reader->status == TM_OK;
+}
+
+static struct tm_slice look_up(struct fleet *fleet, const struct pod_directory *directory, struct tm_slice labels)
+{
+    size_t at = tm_map_find(&directory->keys, key_of(&fleet->reader, labels));
     return at == TM_MAP_NONE || !directory->is_read ? TM_SLICE("") : directory->values[at];
 }
 
@@ -53,18 +57,38 @@ struct tm_slice pods_workload(struct fleet *fleet, struct tm_slice labels)
     struct tm_slice pod = labels_get(labels, TM_SLICE(LABEL_POD));
     if (!pod.len)
         return pod;
-    struct tm_slice owner = look_up(fleet, &fleet->pod_workloads, DIALECT_POD_OWNERS, owner_of, labels);
+    read_once(fleet, &fleet->pod_workloads, DIALECT_POD_OWNERS, owner_of);
+    struct tm_slice owner = look_up(fleet, &fleet->pod_workloads, labels);
     return owner.len ? owner : workload_of_pod(pod);
 }
 
 struct tm_slice pods_host(struct fleet *fleet, struct tm_slice labels)
 {
-    struct tm_slice host = look_up(fleet, &fleet->pod_hosts, DIALECT_POD_HOSTS, dialect_host, labels);
+    read_once(fleet, &fleet->pod_hosts, DIALECT_POD_HOSTS, dialect_host);
+    struct tm_slice host = look_up(fleet, &fleet->pod_hosts, labels);
     return host.len ? host : labels_get(labels, TM_SLICE(DIALECT_NODE));
+}
+
+struct any_of pods_on_host(struct fleet *fleet, struct tm_slice host)
+{
+    struct reader *reader = &fleet->reader;
+    struct pod_directory *all = &fleet->pod_hosts;
+    read_once(fleet, all, DIALECT_POD_HOSTS, dialect_host);
+    if (all->is_read && fleet->pods_by_host.keys.count == 0)
+        for (size_t i = 0; i < all->keys.count; i++)
+            reader_check_memory(reader, buckets_add(&fleet->pods_by_host, all->values[i], i));
+    struct bucket pods = buckets_get(&fleet->pods_by_host, host);
+    struct tm_slice *names = reader_alloc(reader, pods.count, sizeof *names);
+    for (size_t i = 0; names && i < pods.count; i++) {
+        names[i] = all->keys.keys[pods.positions[i]];
+        tm_slice_take_until(&names[i], '/');
+    }
+    return (struct any_of){LABEL_POD, names, names ? pods.count : 0};
 }
 
 void pods_free(struct fleet *fleet)
 {
+    buckets_free(&fleet->pods_by_host);
     tm_map_free(&fleet->pod_workloads.keys);
     tm_map_free(&fleet->pod_hosts.keys);
 }

@@ -1,6 +1,7 @@
 /* view.h: the fleet as one request or one pass sees it, and what has been learned on the way. */
 #pragma once
 
+#include "collector/fleet/buckets.h"
 #include "collector/history/reader.h"
 
 struct pod_directory {
@@ -17,4 +18,5 @@ struct fleet {
     int64_t metrics_since_ms;
     bool knows_metrics;
     struct pod_directory pod_workloads, pod_hosts;
+    struct buckets pods_by_host; /* numbers in pod_hosts */
 };

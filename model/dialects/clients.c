@@ -23,21 +23,25 @@ static const struct dialect_series prometheus[] = {
     {SUBJECT_PROCESS, QUANTITY_INFO, .metric = "nodejs_version_info", .runtime = "node"},
     {SUBJECT_PROCESS, QUANTITY_INFO, .metric = "python_info", .runtime = "python"},
 
-    /* The Java client renamed some series in 1.0. Micrometer has one of the new names too, for each pool by `id`. */
-    {SUBJECT_PROCESS, QUANTITY_HEAP, .metric = "jvm_memory_pool_collection_used_bytes", .comes_in_parts = true,
+    /* The Java client renamed some series in 1.0. Micrometer has the new names too, for each pool by `id`. */
+    {SUBJECT_PROCESS, QUANTITY_HEAP, .metric = "jvm_memory_pool_collection_used_bytes", .parts = "pool",
      .zero_is_none = true},
     {SUBJECT_PROCESS, QUANTITY_HEAP_LIMIT, .metric = "jvm_memory_max_bytes", .matchers = HEAP ",id=\"\"",
      .zero_is_none = true},
     {SUBJECT_PROCESS, QUANTITY_HEAP_LIMIT, .metric = "jvm_memory_bytes_max", .matchers = HEAP, .zero_is_none = true},
+    {SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, .metric = "jvm_memory_committed_bytes", .matchers = HEAP ",id=\"\""},
+    {SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, .metric = "jvm_memory_bytes_committed", .matchers = HEAP},
     {SUBJECT_PROCESS, QUANTITY_THREADS, .metric = "jvm_threads_current"},
     {SUBJECT_PROCESS, QUANTITY_INFO, .metric = "jvm_threads_current", .is_counted = true, .runtime = "jvm"},
     {0},
 };
 
-/* Both figures of the heap are the old generation's, and the first is 0 until that has been collected. */
+/* The heap and its limit are the old generation's, and the first is 0 until that has been collected. */
 static const struct dialect_series micrometer[] = {
     {SUBJECT_PROCESS, QUANTITY_HEAP, .metric = "jvm_gc_live_data_size_bytes", .zero_is_none = true},
     {SUBJECT_PROCESS, QUANTITY_HEAP_LIMIT, .metric = "jvm_gc_max_data_size_bytes", .zero_is_none = true},
+    {SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, .metric = "jvm_memory_committed_bytes", .matchers = HEAP ",id!=\"\"",
+     .parts = "id"},
     {SUBJECT_PROCESS, QUANTITY_THREADS, .metric = "jvm_threads_live_threads"},
     {SUBJECT_PROCESS, QUANTITY_DESCRIPTORS, .metric = "process_files_open_files"},
     {SUBJECT_PROCESS, QUANTITY_DESCRIPTOR_LIMIT, .metric = "process_files_max_files", .zero_is_none = true},

@@ -15,7 +15,7 @@ static const struct dialect_series series[] = {
     {SUBJECT_PROGRAM, QUANTITY_THREADS, .metric = GROUP "num_threads", .zero_is_none = true},
     {SUBJECT_PROGRAM, QUANTITY_ZOMBIES, .metric = GROUP "states", .matchers = "state=\"Zombie\"", .zero_is_none = true},
     {SUBJECT_PROGRAM, QUANTITY_OLDEST_START_TIME, .metric = GROUP "oldest_start_time_seconds", .zero_is_none = true},
-    {SUBJECT_PROGRAM, QUANTITY_CPU, .metric = GROUP "cpu_seconds_total", .comes_in_parts = true},
+    {SUBJECT_PROGRAM, QUANTITY_CPU, .metric = GROUP "cpu_seconds_total", .parts = "mode"},
     {SUBJECT_PROGRAM, QUANTITY_PAGE_FAULTS, .metric = GROUP "minor_page_faults_total"},
     {SUBJECT_PROGRAM, QUANTITY_PAGE_FAULTS, .metric = GROUP "major_page_faults_total"},
     {0},
