@@ -27,6 +27,12 @@
 /* A new high passes the old one by this many of the old swings. */
 #define BEYOND_SWINGS 2.0
 
+/* A level fits if it is under this share of the limit. */
+#define FITTING_SHARE 0.8
+/* A job is away for this share of a run's length or more, and its runs end up to this much higher than the last did. */
+#define JOB_REST 0.25
+#define JOB_SPREAD 1.1
+
 struct judged_series {
     struct growth_block blocks[GROWTH_BLOCKS];
     struct growth_floor floor;
@@ -168,22 +174,43 @@ static double reach_of(enum growth_shape shape, double lasted, double fade, doub
     return fmin((is_believed ? REACH_PROVEN : REACH_UNPROVEN) * lasted, fmax(REACH_SLOWING * lasted, fade / 2));
 }
 
+static bool fits(const struct judged_series *subject, const struct growth *growth, double level)
+{
+    return level < FITTING_SHARE * (growth->value + subject->context->room);
+}
+
+/* A service that is restarted comes back at once. What ends by itself with room to spare, and then stays away, is a
+ * job. This is the level by which its runs end, or 0 if it is none. */
+static double level_of_job(const struct judged_series *subject, const struct growth *growth)
+{
+    const struct growth_runs *runs = &subject->runs;
+    if (!runs->leaking || subject->context->was_killed || runs->rest_ms < JOB_REST * runs->length_ms)
+        return 0;
+    double level = JOB_SPREAD * runs->list[0].peak;
+    return fits(subject, growth, level) ? level : 0;
+}
+
 static enum growth_severity severity_of(const struct judged_series *subject, const struct growth *growth,
                                         double fade_ms)
 {
     const struct growth_context *context = subject->context;
-    bool repeats = growth->shape == GROWTH_EVERY_RUN;
-    double lasted_ms = (double)(growth->end_ms - growth->onset_ms) + (repeats ? subject->runs.total_ms : 0);
+    double job_level = level_of_job(subject, growth), run_ms = (double)(growth->end_ms - growth->onset_ms);
+    enum growth_shape shape = growth->shape;
+    /* That a job's earlier runs grew is no sign that this one will go on. */
+    if (job_level > 0 && shape == GROWTH_EVERY_RUN)
+        shape = run_ms < LONG_RISE * subject->unit_ms ? GROWTH_MAY_BE_WARMUP : GROWTH_LASTING;
+    bool repeats = shape == GROWTH_EVERY_RUN;
+    double lasted_ms = run_ms + (repeats ? subject->runs.total_ms : 0);
     double lasted = lasted_ms / subject->unit_ms, left = growth->seconds_to_limit * 1000 / subject->unit_ms;
     bool is_proven =
-        repeats ? lasted >= (growth->runs > 2 ? CRITICAL_LEFT : CLEAR_RISE) : growth->shape != GROWTH_MAY_BE_WARMUP;
+        repeats ? lasted >= (growth->runs > 2 ? CRITICAL_LEFT : CLEAR_RISE) : shape != GROWTH_MAY_BE_WARMUP;
 
-    bool is_in_reach = left < fmin(reach_of(growth->shape, lasted, fade_ms / subject->unit_ms, left), HORIZON);
+    bool is_in_reach = left < fmin(reach_of(shape, lasted, fade_ms / subject->unit_ms, left), HORIZON);
     /* It is on its way to where the same program stands elsewhere, and there is room for that. */
-    bool is_usual = !repeats && growth->shape != GROWTH_NEW_HIGH && growth->value < context->usual &&
-                    context->usual < 0.8 * (growth->value + context->room);
+    bool is_usual =
+        !repeats && shape != GROWTH_NEW_HIGH && growth->value < context->usual && fits(subject, growth, context->usual);
 
-    if (is_usual)
+    if (is_usual || growth->value < job_level)
         return GROWTH_NONE;
     if (is_in_reach && left < CRITICAL_LEFT)
         return GROWTH_CRITICAL;

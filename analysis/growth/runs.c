@@ -67,6 +67,7 @@ struct growth_runs growth_runs_find(const struct growth_block *blocks, size_t co
         if (runs.leaking++ == 0) {
             runs.length_ms = length_ms;
             runs.per_ms = per_ms;
+            runs.rest_ms = (double)(blocks[end].start_ms - blocks[end - 1].end_ms);
             runs.top = blocks[end - 1].low;
         }
         runs.oldest = first;

@@ -26,6 +26,7 @@ struct growth_runs {
     size_t oldest;                              /* the first block of the oldest */
     double total_ms;                            /* the length of all */
     double length_ms, per_ms, top;              /* of the newest */
+    double rest_ms;                             /* for how long nothing ran after that one */
     struct growth_run list[GROWTH_RUNS_LISTED]; /* the newest first */
 };
 
