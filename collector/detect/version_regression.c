@@ -37,6 +37,14 @@ static const char *explain_mappings(struct pass *pass, const struct regression *
     return *words ? reader_text(reader, "%s.", words) : "";
 }
 
+/* Hosts differ more than versions do. Two versions do the same work if one host or one workload ran both, or if the old
+ * one has gone. */
+static bool does_the_same_work(const struct regression *regression)
+{
+    return regression->sizes.shared_places || !(regression->sizes.a.version->processes > 0) ||
+           labels_get(regression->program, TM_SLICE(LABEL_WORKLOAD)).len;
+}
+
 static void report(struct pass *pass, const struct regression *regression)
 {
     struct reader *reader = pass->reader;
@@ -57,21 +65,37 @@ static void report(struct pass *pass, const struct regression *regression)
         reader_label(reader, regression->program, LABEL_PROGRAM), newer->name.ptr, tm_human_bytes(new_bytes).text,
         measure, older->name.ptr, tm_human_bytes(old_bytes).text, newer->processes,
         newer->processes == 1 ? "copy" : "copies", tm_human_bytes(cost).text, explain_mappings(pass, regression));
+    bool is_alike = does_the_same_work(regression);
+    if (!is_alike)
+        summary = reader_text(reader, "%s No host has run both, so they may simply have different work.", summary);
+    bool is_costly = newer->processes >= WARNING_COPIES || cost >= WARNING_BYTES;
     const char *advice =
         "Look at the mappings that differ: a library that is linked but not needed costs private pages in every "
         "copy. The Compare page lists them all. Until it is mended, go back to the old version or run fewer copies a "
         "host.";
     pass_report(pass,
                 (struct finding){.labels = newer->labels,
-                                 .severity = newer->processes >= WARNING_COPIES || cost >= WARNING_BYTES
-                                                 ? SEVERITY_WARNING
-                                                 : SEVERITY_INFO,
+                                 .severity = is_alike && is_costly ? SEVERITY_WARNING : SEVERITY_INFO,
                                  .since_ms = newer->first_seen_ms,
                                  .processes = (int64_t)newer->processes,
                                  .summary = summary,
                                  .advice = advice},
                 (struct chart){.query = compare_expression(pass->fleet, regression->sizes.measure, regression->program),
                                .name = "Memory a process"});
+}
+
+/* Two that were both there from the first only run side by side, until one takes the other's place somewhere. */
+static bool is_a_successor(struct pass *pass, const struct comparison *sizes)
+{
+    if (sizes->b.version->first_seen_ms - sizes->a.version->first_seen_ms >= pass->after_ms / 4)
+        return true;
+    struct readings *older = fleet_ask(
+        pass->fleet, (struct question){SUBJECT_PROGRAM, QUANTITY_PROCESSES, .labels = sizes->a.version->labels,
+                                       .combine = COMBINE_SUM, .without = LABEL_VERSION});
+    for (size_t i = 0; i < sizes->shared_places; i++)
+        if (!(readings_value(older, sizes->weights[1]->series[i].labels) > 0))
+            return true;
+    return false;
 }
 
 static void judge(struct pass *pass, struct tm_slice program, const struct version *older, const struct version *newer)
@@ -93,7 +117,7 @@ static void judge(struct pass *pass, struct tm_slice program, const struct versi
     /* A version that leaks has no size to compare, and its own finding. */
     bool is_settled =
         fabs(regression.sizes.b.size.drift) <= SETTLED_SHARE && !pass_has_seen_within(pass, FINDING_LEAK, labels);
-    if (growth >= least && (is_open || is_settled))
+    if (growth >= least && (is_open || is_settled) && is_a_successor(pass, &regression.sizes))
         report(pass, &regression);
 }
 
