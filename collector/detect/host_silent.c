@@ -1,9 +1,18 @@
 /* A host that reported, and has stopped. */
 #include "collector/detect/pass.h"
+#include "collector/fleet/label_index.h"
 #include "collector/fleet/roster.h"
 
 /* A busy host can hold its reporter up for a few seconds. */
 #define LEAST_SILENCE_MS TM_SECONDS(5)
+
+#define CHECK_COMMAND "tidemark-reporter --check"
+#define RETIRE_IT "If it is gone for good, retire it with DELETE /api/v1/hosts/NAME."
+#define ADVICE_FOR_A_REPORTER                                                                              \
+    "See whether the host is up. If it is, the command below says there what keeps its reporter from the " \
+    "collector. " RETIRE_IT "\n" CHECK_COMMAND
+#define ADVICE_FOR_AN_EXPORTER \
+    "See whether the host is up. If it is, see whether its node exporter runs and is still scraped. " RETIRE_IT
 
 static void report(struct pass *pass, const struct roster_host *host, struct tm_slice labels)
 {
@@ -20,21 +29,18 @@ static void report(struct pass *pass, const struct roster_host *host, struct tm_
     const char *memory = isnan(last_available) ? ""
                                                : reader_text(reader, " It had %s of memory available then.",
                                                              tm_human_bytes(last_available).text);
-    pass_report(
-        pass,
-        (struct finding){
-            .labels = labels,
-            .severity = SEVERITY_WARNING,
-            .since_ms = host->last_seen_ms,
-            .summary = reader_text(reader, "%s has not reported for %s.%s", name,
-                                   pass_since(pass, host->last_seen_ms).text, memory),
-            .advice =
-                "See whether the host is up. If it is, the command below says there what keeps its reporter from the "
-                "collector. If it is gone for good, retire it with DELETE /api/v1/hosts/NAME.\ntidemark-reporter "
-                "--check",
-            .command = "tidemark-reporter --check",
-        },
-        pass_chart(pass, available));
+    bool has_reporter = host->dialects & DIALECTS_OWN;
+    pass_report(pass,
+                (struct finding){
+                    .labels = labels,
+                    .severity = SEVERITY_WARNING,
+                    .since_ms = host->last_seen_ms,
+                    .summary = reader_text(reader, "%s has not reported for %s.%s", name,
+                                           pass_since(pass, host->last_seen_ms).text, memory),
+                    .advice = has_reporter ? ADVICE_FOR_A_REPORTER : ADVICE_FOR_AN_EXPORTER,
+                    .command = has_reporter ? CHECK_COMMAND : NULL,
+                },
+                pass_chart(pass, available));
     reader_release(reader, keep);
 }
 
@@ -71,7 +77,8 @@ static void detect(struct pass *pass)
         judge(pass, &roster.hosts[i]);
     for (const struct finding *open = pass->open.items; open < pass->open.items + pass->open.count; open++) {
         struct roster_host gone = {.name = labels_get(open->labels, TM_SLICE(LABEL_HOST)),
-                                   .last_seen_ms = open->since_ms};
+                                   .last_seen_ms = open->since_ms,
+                                   .dialects = open->advice && strstr(open->advice, CHECK_COMMAND) ? DIALECTS_OWN : 0};
         if (!roster_find(roster, gone.name) && gone.last_seen_ms <= start_ms)
             report(pass, &gone, open->labels);
     }
