@@ -33,6 +33,8 @@ const char *naming_subject(struct reader *reader, struct tm_slice labels)
     if (!*name && !*user)
         return *place ? reader_text(reader, "%s%s", place, naming_on_host(reader, labels))
                       : reader_label(reader, labels, LABEL_HOST);
+    if (!*name && !*place)
+        return reader_text(reader, "User %s%s", user, naming_on_host(reader, labels));
     return reader_text(reader, "%s%s%s%s%s", *name ? name : "A program",
                        *user ? reader_text(reader, " (user %s)", user) : "", *place ? " in " : "", place,
                        naming_on_host(reader, labels));

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#define A_USER LABEL_HOST "," LABEL_USER
+#define A_CONTAINER LABEL_NAMESPACE "," LABEL_WORKLOAD "," LABEL_POD "," LABEL_CONTAINER
+
 const struct limit limits[LIMITS] = {
     [LIMIT_ADDRESS_SPACE] = {"address_space", "address-space limit", "its address space", RESOURCE_ADDRESS_SPACE,
                              SUBJECT_PROCESS, QUANTITY_ADDRESS_LIMIT, QUANTITY_VIRTUAL},
@@ -9,8 +12,8 @@ const struct limit limits[LIMITS] = {
                     QUANTITY_HEAP},
     [LIMIT_DESCRIPTORS] = {"descriptors", "limit on descriptors", "its limit on descriptors", RESOURCE_DESCRIPTORS,
                            SUBJECT_PROCESS, QUANTITY_DESCRIPTOR_LIMIT, QUANTITY_DESCRIPTORS},
-    [LIMIT_USER_THREADS] = {"user_threads", "user's limit on threads", "its user's limit on threads", RESOURCE_TASKS,
-                            SUBJECT_PROCESS, QUANTITY_THREAD_LIMIT, QUANTITY_THREADS},
+    [LIMIT_USER_THREADS] = {"user_threads", "limit on threads (ulimit -u)", "its user's limit on threads",
+                            RESOURCE_TASKS, SUBJECT_PROCESS, QUANTITY_THREAD_LIMIT, QUANTITY_THREADS},
     [LIMIT_CGROUP] = {"cgroup", "memory limit", "its cgroup's memory", RESOURCE_MEMORY, SUBJECT_CGROUP,
                       QUANTITY_MEMORY_LIMIT, QUANTITY_UNRECLAIMABLE},
     /* For a cgroup whose parents cannot be seen, as from inside a container. */
@@ -27,8 +30,19 @@ const struct limit limits[LIMITS] = {
                             SUBJECT_HOST, QUANTITY_THREAD_LIMIT, QUANTITY_THREADS},
 };
 
-static struct question usage_question(const struct limit *limit, struct tm_slice labels)
+/* The labels of the series that counts against the limit of a subject. */
+static struct tm_slice usage_labels(struct reader *reader, const struct limit *limit, struct tm_slice labels)
 {
+    return limit == &limits[LIMIT_USER_THREADS] ? reader_filter(reader, labels, LABELS_ONLY, A_USER) : labels;
+}
+
+static struct question usage_question(struct reader *reader, const struct limit *limit, struct tm_slice labels)
+{
+    labels = usage_labels(reader, limit, labels);
+    /* The limit is the process's own, but all of its user's threads count against it. */
+    if (limit == &limits[LIMIT_USER_THREADS])
+        return (struct question){SUBJECT_USER, QUANTITY_THREADS, .labels = labels, .combine = COMBINE_MAX,
+                                 .by = A_USER};
     return (struct question){limit->subject, limit->used ? limit->used : QUANTITY_AVAILABLE, .or_stand_in = true,
                              .labels = labels};
 }
@@ -48,31 +62,6 @@ static struct room *read_hosts(struct fleet *fleet, struct tm_slice labels, size
         rooms[*count] = (struct room){&limits[LIMIT_HOST], host, size, size - left, left};
     }
     return rooms;
-}
-
-/* The limit is the process's own, but all of its user's threads count against it. */
-static void measure_users(struct fleet *fleet, struct tm_slice labels, struct room *rooms, size_t count)
-{
-    struct reader *reader = &fleet->reader;
-    const char *names = LABEL_HOST "," LABEL_USER;
-    struct readings *users =
-        fleet_ask(fleet, (struct question){SUBJECT_USER, QUANTITY_THREADS,
-                                           .labels = reader_filter(reader, labels, LABELS_ONLY, names),
-                                           .combine = COMBINE_MAX, .by = names});
-    for (struct room *room = rooms; room < rooms + count; room++)
-        room->used = readings_value(users, reader_filter(reader, room->labels, LABELS_ONLY, names));
-}
-
-static void measure(struct fleet *fleet, const struct limit *limit, struct tm_slice labels, struct room *rooms,
-                    size_t count)
-{
-    if (limit == &limits[LIMIT_USER_THREADS]) {
-        measure_users(fleet, labels, rooms, count);
-    } else {
-        struct readings *used = fleet_ask(fleet, usage_question(limit, labels));
-        for (struct room *room = rooms; room < rooms + count; room++)
-            room->used = readings_value(used, room->labels);
-    }
 }
 
 /* Whether the cgroup that sets an inherited limit reports it too. */
@@ -105,10 +94,10 @@ struct room *rooms_under(struct fleet *fleet, const struct limit *limit, struct 
     for (const struct history_series *size = sizes->series; rooms && size < sizes->series + sizes->count; size++)
         if (points_last(size->points) > 0 && !(setters->count && is_set_in_sight(fleet, setters, size->labels)))
             rooms[found++] = (struct room){limit, size->labels, .size = points_last(size->points)};
-    if (found)
-        measure(fleet, limit, labels, rooms, found);
+    struct readings *used = found ? fleet_ask(fleet, usage_question(reader, limit, labels)) : &reader->empty;
     *count = 0;
     for (size_t i = 0; i < found; i++) {
+        rooms[i].used = readings_value(used, usage_labels(reader, limit, rooms[i].labels));
         rooms[i].left = rooms[i].used >= rooms[i].size ? 0 : rooms[i].size - rooms[i].used;
         if (!isnan(rooms[i].used))
             rooms[(*count)++] = rooms[i];
@@ -116,11 +105,14 @@ struct room *rooms_under(struct fleet *fleet, const struct limit *limit, struct 
     return rooms;
 }
 
-/* Where a subject lies. */
+/* Where a subject lies, and what of it grows. */
 struct place {
     enum subject subject;
     struct tm_slice labels;
     const struct readings *members; /* series whose labels name its cgroups, if any does */
+    const struct readings *pods;    /* or else those whose labels name its containers in pods */
+    enum quantity growing;
+    double spare; /* memory that it holds already, and can grow into */
 };
 
 static bool lies_in(const struct place *place, const struct room *room)
@@ -145,18 +137,16 @@ static bool scope_of(struct reader *reader, const struct place *place, const str
     if (limit->subject == SUBJECT_HOST || (limit->subject == SUBJECT_CGROUP && place->members->count))
         return out->len > 0;
     if (limit->subject == SUBJECT_CGROUP && is_code) {
-        /* A client library knows its pod, but its address is not the host's. */
-        *out = reader_filter(reader, place->labels, LABELS_ONLY,
-                             LABEL_NAMESPACE "," LABEL_WORKLOAD "," LABEL_POD "," LABEL_CONTAINER);
+        *out = reader_filter(reader, place->labels, LABELS_ONLY, LABEL_HOST "," A_CONTAINER);
         return labels_get(*out, TM_SLICE(LABEL_WORKLOAD)).len > 0;
     }
     *out = place->labels;
     return limit->subject == place->subject || (limit->subject == SUBJECT_PROCESS && is_code);
 }
 
-static struct place find_place(struct fleet *fleet, enum subject subject, struct tm_slice labels)
+static struct place find_place(struct fleet *fleet, enum subject subject, struct tm_slice labels, enum quantity growing)
 {
-    struct place place = {subject, labels, &fleet->reader.empty};
+    struct place place = {subject, labels, &fleet->reader.empty, &fleet->reader.empty, .growing = growing};
     const struct matcher has_path = {.name = TM_SLICE(LABEL_CGROUP), .op = MATCH_NOT_EQUAL};
     struct question members = {SUBJECT_PROCESS, QUANTITY_INFO, .labels = labels, .match = {&has_path, 1}};
     if (subject == SUBJECT_CGROUP) {
@@ -166,6 +156,10 @@ static struct place find_place(struct fleet *fleet, enum subject subject, struct
     }
     if (subject == SUBJECT_CGROUP || subject == SUBJECT_PROCESS || subject == SUBJECT_PROGRAM)
         place.members = fleet_ask(fleet, members);
+    /* A client library knows its pod, but its address is not the host's. */
+    if (subject != SUBJECT_CGROUP && !place.members->count && labels_get(labels, TM_SLICE(LABEL_WORKLOAD)).len)
+        place.pods = fleet_ask(fleet, (struct question){SUBJECT_PROCESS, growing, .or_stand_in = true, .labels = labels,
+                                                        .combine = COMBINE_COUNT, .by = A_CONTAINER});
     return place;
 }
 
@@ -175,32 +169,45 @@ static double spare_heap(struct fleet *fleet, struct tm_slice labels)
     double committed = fleet_value(fleet, SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, labels);
     if (isnan(committed))
         return 0;
-    double touched = fmin(committed, fleet_value(fleet, SUBJECT_PROCESS, QUANTITY_RESIDENT, labels));
+    double resident = fleet_value(fleet, SUBJECT_PROCESS, QUANTITY_RESIDENT, labels);
+    double touched = isnan(resident) ? 0 : fmin(committed, resident);
     return fmax(touched - fleet_value(fleet, SUBJECT_PROCESS, QUANTITY_HEAP, labels), 0);
+}
+
+/* Lowers *least to what one limit leaves, among the subjects in the scope. */
+static void consider(struct fleet *fleet, const struct place *place, const struct limit *limit, struct tm_slice scope,
+                     struct room *least)
+{
+    size_t count;
+    const struct room *rooms = rooms_under(fleet, limit, scope, &count);
+    /* The growth of a sum is spread over its processes, so no limit of one of them says when it ends. */
+    if (limit->subject == SUBJECT_PROCESS && count > 1 && !quantity_rows[place->growing].is_of_one_member)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        struct room room = rooms[i];
+        room.left += limit->resource == RESOURCE_MEMORY ? place->spare : 0;
+        bool binds = limit->subject != SUBJECT_CGROUP || !place->members->count || lies_in(place, &room);
+        if (binds && room.left < least->left)
+            *least = room;
+    }
 }
 
 struct room room_for(struct fleet *fleet, enum subject subject, struct tm_slice labels, enum quantity growing)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
-    struct place place = find_place(fleet, subject, labels);
-    double spare = growing == QUANTITY_HEAP ? spare_heap(fleet, labels) : 0;
+    struct place place = find_place(fleet, subject, labels, growing);
+    place.spare = growing == QUANTITY_HEAP ? spare_heap(fleet, labels) : 0;
     struct room least = {.size = NAN, .used = NAN, .left = INFINITY};
     for (const struct limit *limit = limits; limit < limits + LIMITS; limit++) {
         struct tm_slice scope;
-        if (!(quantity_rows[growing].takes & limit->resource) || !scope_of(reader, &place, limit, &scope))
+        if (!(quantity_rows[growing].takes & limit->resource))
             continue;
-        size_t count;
-        const struct room *rooms = rooms_under(fleet, limit, scope, &count);
-        /* The growth of a sum is spread over its processes, so no limit of one of them says when it ends. */
-        if (limit->subject == SUBJECT_PROCESS && count > 1 && !quantity_rows[growing].is_of_one_member)
-            continue;
-        for (size_t i = 0; i < count; i++) {
-            struct room room = rooms[i];
-            room.left += limit->resource == RESOURCE_MEMORY ? spare : 0;
-            bool binds = limit->subject != SUBJECT_CGROUP || !place.members->count || lies_in(&place, &room);
-            if (binds && room.left < least.left)
-                least = room;
+        if (limit->subject == SUBJECT_CGROUP && place.pods->count) {
+            for (size_t i = 0; i < place.pods->count; i++)
+                consider(fleet, &place, limit, place.pods->series[i].labels, &least);
+        } else if (scope_of(reader, &place, limit, &scope)) {
+            consider(fleet, &place, limit, scope, &least);
         }
     }
     least.labels = reader_copy(reader, least.labels);
@@ -210,10 +217,10 @@ struct room room_for(struct fleet *fleet, enum subject subject, struct tm_slice 
 
 struct tm_points room_samples(struct fleet *fleet, const struct room *room, int64_t span_ms)
 {
-    struct question question = usage_question(room->limit, room->labels);
+    struct question question = usage_question(&fleet->reader, room->limit, room->labels);
     question.over = OVER_SAMPLES;
     question.window_ms = span_ms;
-    struct tm_points points = readings_points(fleet_ask(fleet, question), room->labels);
+    struct tm_points points = readings_points(fleet_ask(fleet, question), question.labels);
     if (room->limit->used)
         return points;
     struct tm_points cache = fleet_samples(fleet, SUBJECT_HOST, QUANTITY_ZFS_CACHE, room->labels, span_ms);
@@ -225,7 +232,7 @@ struct tm_points room_samples(struct fleet *fleet, const struct room *room, int6
 
 const char *room_expression(struct fleet *fleet, const struct room *room, struct tm_slice labels)
 {
-    const char *expression = fleet_expression(fleet, usage_question(room->limit, labels));
+    const char *expression = fleet_expression(fleet, usage_question(&fleet->reader, room->limit, labels));
     if (room->limit->used)
         return expression;
     struct question cache = {SUBJECT_HOST, QUANTITY_ZFS_CACHE, .labels = labels};
