@@ -3,6 +3,7 @@
 
 #include "collector/detect/oom_scene.h"
 #include "collector/detect/runtime_advice.h"
+#include "collector/detect/suspects.h"
 #include "collector/fleet/kills.h"
 
 struct kills {
@@ -10,6 +11,13 @@ struct kills {
     double count;
     int64_t first_ms;
     struct oom_moment last;
+};
+
+/* The pods of a workload on one host are one finding, for which the latest kill speaks. */
+struct site {
+    struct suspect suspect;
+    struct kills kills;
+    struct oom_scene scene;
 };
 
 static struct kills count_kills(const struct history_series *series, int64_t start_ms)
@@ -64,20 +72,34 @@ static const char *remedy_of(struct pass *pass, const struct kills *kills, const
                                          : "");
 }
 
-static void report(struct pass *pass, const struct kills *kills)
+static struct kills add_up(const struct site *sites)
 {
+    struct kills all = sites->kills;
+    for (size_t i = 1; i < sites->suspect.peers; i++) {
+        all.count += sites[i].kills.count;
+        all.first_ms = TM_MIN(all.first_ms, sites[i].kills.first_ms);
+    }
+    return all;
+}
+
+static void report(struct pass *pass, const void *latest, size_t processes, const char *pids)
+{
+    (void)processes;
+    (void)pids;
     static const char *const shortages[] = {"", [OOM_SHORTAGE_CGROUP] = "cgroup", [OOM_SHORTAGE_HOST] = "host"};
     static const char command[] = "journalctl -k -g 'Killed process'";
     struct reader *reader = pass->reader;
-    struct oom_scene scene = oom_scene_read(pass, kills->labels, kills->last);
-    evidence_whole(pass, "kills", kills->count);
-    tm_json_put_time(&pass->evidence, "last_kill_time", kills->last.seen_ms);
+    const struct site *site = latest;
+    struct oom_scene scene = site->scene;
+    struct kills kills = add_up(site);
+    evidence_whole(pass, "kills", kills.count);
+    tm_json_put_time(&pass->evidence, "last_kill_time", kills.last.seen_ms);
     evidence_text(pass, "ran_out", shortages[scene.shortage]);
     evidence_whole(pass, "limit_bytes", scene.limit_bytes);
     evidence_text(pass, "likely_victim", reader_label(reader, scene.victim, LABEL_PROGRAM));
     evidence_whole(pass, "freed_bytes", scene.freed_bytes);
 
-    struct tm_slice labels = pass_finding_labels(pass, scene.labels);
+    struct tm_slice labels = site->suspect.key;
     bool shows_cgroup = kills_are_of_cgroup(labels) && scene.shortage != OOM_SHORTAGE_HOST;
     struct chart chart = pass_chart(
         pass, shows_cgroup
@@ -87,25 +109,15 @@ static void report(struct pass *pass, const struct kills *kills)
     chart.limit = shows_cgroup ? scene.limit_bytes : 0;
     const char *advice = reader_text(
         reader, "The host's page shows what grew before the kill. %s This names the victim for certain:\n%s",
-        remedy_of(pass, kills, &scene), command);
+        remedy_of(pass, &kills, &scene), command);
     pass_report(pass,
                 (struct finding){.labels = labels,
                                  .severity = SEVERITY_CRITICAL,
-                                 .since_ms = kills->first_ms,
-                                 .summary = summary_of(pass, kills, &scene),
+                                 .since_ms = kills.first_ms,
+                                 .summary = summary_of(pass, &kills, &scene),
                                  .advice = advice,
                                  .command = command},
                 chart);
-}
-
-/* A kill is counted in its cgroup, in those above it, and on the host. */
-static bool lies_within(struct tm_slice inner, struct tm_slice outer)
-{
-    struct tm_slice path = labels_get(inner, TM_SLICE(LABEL_CGROUP)),
-                    parent = labels_get(outer, TM_SLICE(LABEL_CGROUP));
-    return tm_slice_equal(labels_get(inner, TM_SLICE(LABEL_HOST)), labels_get(outer, TM_SLICE(LABEL_HOST))) &&
-           (kills_are_of_cgroup(outer) ? path.len > parent.len && cgroup_encloses(parent, path)
-                                       : kills_are_of_cgroup(inner));
 }
 
 static size_t depth_of(const struct kills *kills)
@@ -143,20 +155,26 @@ static void detect(struct pass *pass)
         all[i] = count_kills(&series, is_current ? TM_MIN(start_ms, last.times_ms[0]) : start_ms);
     }
     qsort(all, changed->count, sizeof *all, order_deepest_first);
+    struct suspects sites = {.item_size = sizeof(struct site)};
     for (size_t i = 0, host_start = 0; i < changed->count; i++) {
         if (!tm_slice_equal(labels_get(all[i].labels, TM_SLICE(LABEL_HOST)),
                             labels_get(all[host_start].labels, TM_SLICE(LABEL_HOST))))
             host_start = i;
         for (size_t k = host_start; k < i; k++)
-            if (all[k].count > 0 && lies_within(all[k].labels, all[i].labels))
+            if (all[k].count > 0 && kills_lie_within(all[k].labels, all[i].labels))
                 all[i].count -= all[k].count;
-        if (all[i].count > 0)
-            report(pass, &all[i]);
+        if (all[i].count > 0) {
+            struct site site = {.kills = all[i], .scene = oom_scene_read(pass, all[i].labels, all[i].last)};
+            site.suspect = (struct suspect){.labels = site.scene.labels, .score = (double)all[i].last.seen_ms};
+            suspects_add(pass, &sites, &site.suspect);
+        }
     }
+    suspects_report(pass, &sites, report);
 }
 
 static const struct evidence_field evidence[] = {
     {"kills", "How many processes were killed."},
+    {"pods", "Their pods, up to 20."},
     {"last_kill_time", "The last kill."},
     {"ran_out", "Whose memory ran out then, where that can be told: host or cgroup."},
     {"limit_bytes", "The cgroup's limit."},

@@ -18,7 +18,6 @@ struct spinner {
     double limit_bytes, virtual_bytes, cores, faults;
     double cpu_seconds;
     int64_t since_ms;
-    const struct suspects *all;
 };
 
 /* Spinners that share a core each get a part of it. They show by never sleeping or, where the reporter
@@ -94,14 +93,10 @@ struct crowd {
 
 static struct crowd crowd_of(struct pass *pass, const struct spinner *worst)
 {
-    const struct spinner *all = (const void *)worst->all->items.data;
     struct tm_buffer *command = &pass->reader->scratch;
     struct crowd crowd = {.first = worst};
     size_t listed = 0;
-    /* They lie sorted by finding, with the worst in front. */
-    for (const struct spinner *one = worst;
-         one < all + worst->all->items.len / sizeof *all && tm_slice_equal(one->suspect.key, worst->suspect.key);
-         one++) {
+    for (const struct spinner *one = worst; one < worst + worst->suspect.peers; one++) {
         struct tm_slice text = labels_get(one->suspect.labels, TM_SLICE(LABEL_PID));
         int64_t pid;
         if (listed < MOST_IN_A_COMMAND && tm_slice_take_i64(&text, &pid) && pid > 0)
@@ -161,26 +156,43 @@ static void report(struct pass *pass, const void *worst, size_t processes, const
                 chart);
 }
 
-/* Copies are often stuck by the hundred, so they share their queries. */
-static void judge_together(struct pass *pass, struct spinner *near, size_t count, struct suspects *suspects)
+static struct tm_slice pid_of(const struct spinner *spinner)
+{
+    return labels_get(spinner->suspect.labels, TM_SLICE(LABEL_PID));
+}
+
+static int order_by_pid(const void *a, const void *b)
+{
+    return tm_slice_compare(pid_of(a), pid_of(b));
+}
+
+/* Copies are often stuck by the hundred, so they share their queries. A pid brings in every host that has it, so all
+ * with one pid are judged at once. Returns how many it has judged, from the front. */
+static size_t judge_together(struct pass *pass, struct spinner *near, size_t most, struct suspects *suspects)
 {
     struct reader *reader = pass->reader;
     const struct readings *keep = reader->newest;
     struct tm_slice pids[MOST_IN_A_QUERY];
-    for (size_t i = 0; i < count; i++)
-        pids[i] = labels_get(near[i].suspect.labels, TM_SLICE(LABEL_PID));
-    struct question samples = {SUBJECT_PROCESS, QUANTITY_CPU, .any_of = {LABEL_PID, pids, count}, .over = OVER_SAMPLES,
-                               .window_ms = 2 * pass->after_ms + PASS_SPARSE_MS};
+    size_t count = 0, distinct = 0;
+    for (; count < most; count++) {
+        if (distinct && tm_slice_equal(pids[distinct - 1], pid_of(&near[count])))
+            continue;
+        if (distinct == MOST_IN_A_QUERY)
+            break;
+        pids[distinct++] = pid_of(&near[count]);
+    }
+    struct question samples = {SUBJECT_PROCESS, QUANTITY_CPU, .any_of = {LABEL_PID, pids, distinct},
+                               .over = OVER_SAMPLES, .window_ms = 2 * pass->after_ms + PASS_SPARSE_MS};
     struct readings *cpu = fleet_ask(pass->fleet, samples);
     samples.quantity = QUANTITY_PAGE_FAULTS;
     struct readings *faults = fleet_ask(pass->fleet, samples);
     for (struct spinner *spinner = near; spinner < near + count; spinner++) {
         struct tm_slice labels = spinner->suspect.labels;
-        spinner->all = suspects;
         if (is_spinning(pass, spinner, readings_points(cpu, labels), readings_points(faults, labels)))
             suspects_add(pass, suspects, &spinner->suspect);
     }
     reader_release(reader, keep);
+    return count;
 }
 
 static void detect(struct pass *pass)
@@ -201,8 +213,9 @@ static void detect(struct pass *pass)
             near[count++] = spinner;
     }
     struct suspects suspects = {.item_size = sizeof(struct spinner)};
-    for (size_t done = 0; done < count; done += MOST_IN_A_QUERY)
-        judge_together(pass, near + done, TM_MIN(count - done, MOST_IN_A_QUERY), &suspects);
+    qsort(near, count, sizeof *near, order_by_pid);
+    for (size_t done = 0; done < count;)
+        done += judge_together(pass, near + done, count - done, &suspects);
     suspects_report(pass, &suspects, report);
 }
 

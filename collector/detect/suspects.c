@@ -21,9 +21,9 @@ static int order_worst_first(const void *a, const void *b)
     return order ? order : tm_slice_compare(x->labels, y->labels);
 }
 
-static const struct suspect *suspect_at(const struct suspects *suspects, size_t index)
+static struct suspect *suspect_at(const struct suspects *suspects, size_t index)
 {
-    return (const void *)(suspects->items.data + index * suspects->item_size);
+    return (void *)(suspects->items.data + index * suspects->item_size);
 }
 
 /* Leaves the sentence's part in the reader's scratch buffer. */
@@ -74,6 +74,7 @@ void suspects_report(struct pass *pass, struct suspects *suspects,
         const struct readings *keep = pass->reader->newest;
         while (end < count && tm_slice_equal(suspect_at(suspects, end)->key, suspect_at(suspects, first)->key))
             end++;
+        suspect_at(suspects, first)->peers = end - first;
         write_pods(pass, suspects, first, end);
         size_t processes = write_pids(pass, suspects, first, end);
         report(pass, suspect_at(suspects, first), processes, reader_take(pass->reader, &pass->reader->scratch).ptr);

@@ -8,6 +8,7 @@ struct suspect {
     struct tm_slice labels; /* of its series, in the reader's arena */
     struct tm_slice key;    /* of its finding */
     double score;           /* the highest speaks for its finding */
+    size_t peers;           /* in the one that is reported: how many its finding has. They lie in a row from it on */
 };
 
 /* A zeroed struct with item_size set is an empty list. */

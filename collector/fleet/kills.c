@@ -9,6 +9,15 @@ bool kills_are_of_cgroup(struct tm_slice labels)
     return labels_get(labels, TM_SLICE(LABEL_CGROUP)).len || labels_get(labels, TM_SLICE(LABEL_CONTAINER)).len;
 }
 
+bool kills_lie_within(struct tm_slice inner, struct tm_slice outer)
+{
+    struct tm_slice path = labels_get(inner, TM_SLICE(LABEL_CGROUP)),
+                    parent = labels_get(outer, TM_SLICE(LABEL_CGROUP));
+    return tm_slice_equal(labels_get(inner, TM_SLICE(LABEL_HOST)), labels_get(outer, TM_SLICE(LABEL_HOST))) &&
+           (kills_are_of_cgroup(outer) ? path.len > parent.len && cgroup_encloses(parent, path)
+                                       : kills_are_of_cgroup(inner));
+}
+
 /* kube-state-metrics gives a pod no host once it has long ended. Its own memory still says where it ran. */
 static bool ran_on(struct fleet *fleet, struct tm_slice container, struct tm_slice host, int64_t span_ms)
 {
@@ -32,7 +41,7 @@ static struct readings *read_least(struct fleet *fleet, struct question question
         if (points_last(series->points) > 0)
             reader_check_memory(&fleet->reader,
                                 tm_map_add(&hosts, labels_get(series->labels, TM_SLICE(LABEL_HOST))) != TM_MAP_NONE);
-    if (hosts.count <= ANY_OF_FEW && tm_map_find(&hosts, TM_SLICE("")) == TM_MAP_NONE)
+    if (!question.any_of.label && hosts.count <= ANY_OF_FEW && tm_map_find(&hosts, TM_SLICE("")) == TM_MAP_NONE)
         question.any_of = (struct any_of){LABEL_HOST, hosts.keys, hosts.count};
     question.over = OVER_MIN;
     struct readings *least = fleet_ask(fleet, question);
@@ -89,13 +98,30 @@ static void add_restarts(struct fleet *fleet, struct history_series restarts, st
         grouping_add(all, (struct history_series){labels, {starts.times_ms, kills, starts.count}}, MERGE_FIRST);
 }
 
+/* Restarts cannot be asked for by host, so those of one host are asked for by its pods, where any are known. */
+static struct readings *read_restarts(struct fleet *fleet, struct question question)
+{
+    struct question pods = {SUBJECT_CGROUP,    QUANTITY_UNRECLAIMABLE,          .labels = question.labels,
+                            .over = OVER_LAST, .window_ms = question.window_ms, .combine = COMBINE_COUNT,
+                            .by = LABEL_POD};
+    if (!labels_get(question.labels, TM_SLICE(LABEL_HOST)).len)
+        return read_moved(fleet, question);
+    const struct readings *found = fleet_ask(fleet, pods);
+    struct tm_slice *names = reader_alloc(&fleet->reader, found->count, sizeof *names);
+    for (size_t i = 0; names && i < found->count; i++) {
+        names[i] = labels_get(found->series[i].labels, TM_SLICE(LABEL_POD));
+        question.any_of = (struct any_of){LABEL_POD, names, i + 1};
+    }
+    return read_moved(fleet, question);
+}
+
 struct readings *kills_read(struct fleet *fleet, struct tm_slice labels, int64_t span_ms)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
     struct grouping all = {.reader = reader};
     struct question question = {SUBJECT_CGROUP, QUANTITY_STARTS, .labels = labels, .window_ms = span_ms};
-    const struct readings *restarts = read_moved(fleet, question);
+    const struct readings *restarts = read_restarts(fleet, question);
     for (size_t i = 0; i < restarts->count; i++)
         add_restarts(fleet, restarts->series[i], labels, span_ms, &all);
     question.quantity = QUANTITY_OOM_KILLS;

@@ -9,3 +9,5 @@ struct readings *kills_read(struct fleet *fleet, struct tm_slice labels, int64_t
 
 /* Whether these are the labels of a cgroup, and not of a host. */
 bool kills_are_of_cgroup(struct tm_slice labels);
+/* Whether what the counter `inner` counts is also counted by `outer`, which is another one. */
+bool kills_lie_within(struct tm_slice inner, struct tm_slice outer);

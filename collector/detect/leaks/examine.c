@@ -1,6 +1,6 @@
 #include "collector/detect/leaks/examine.h"
 
-#include "collector/fleet/kills.h"
+#include "collector/detect/leaks/deaths.h"
 
 static enum growth_restarts find_restarts(struct pass *pass, const struct leak *leak)
 {
@@ -18,35 +18,6 @@ static enum growth_restarts find_restarts(struct pass *pass, const struct leak *
                                                                            : GROWTH_RESTARTS_NONE;
     }
     return GROWTH_RESTARTS_UNKNOWN;
-}
-
-/* Whether a counter of kills is that of the leak's own service or container. */
-static bool counts_its_own(struct pass *pass, const struct leak *leak, struct tm_slice counter)
-{
-    struct tm_slice place =
-        reader_filter(pass->reader, leak->subject->key, LABELS_ONLY, LABELS_OF_A_PLACE "," LABEL_CGROUP);
-    return place.len && labels_include(counter, place);
-}
-
-/* A container's own counter often goes before the kill is reported, so any kill on the host as a run ends counts. */
-static void find_kills(struct pass *pass, struct leak *leak)
-{
-    const struct growth *growth = &leak->growth;
-    const struct readings *counters = kills_read(pass->fleet, leak_host(pass, leak), pass->now_ms - growth->since_ms);
-    unsigned own = 0, runs_killed = 0;
-    for (const struct history_series *counter = counters->series; counter < counters->series + counters->count;
-         counter++)
-        own += counts_its_own(pass, leak, counter->labels) ? (unsigned)points_increase(counter->points) : 0;
-    for (size_t run = 0; run < TM_MIN(growth->runs - 1, (size_t)GROWTH_RUNS_LISTED); run++) {
-        int64_t slack_ms = (growth->earlier[run].end_ms - growth->earlier[run].start_ms) / 16;
-        for (size_t i = 0; i < counters->count; i++) {
-            struct tm_points counts = counters->series[i].points;
-            double before = points_at(counts, growth->earlier[run].end_ms - slack_ms);
-            leak->run_was_killed[run] |= points_at(counts, growth->earlier[run].ended_by_ms + slack_ms) > before;
-        }
-        runs_killed += leak->run_was_killed[run];
-    }
-    leak->kills = TM_MAX(own, runs_killed);
 }
 
 /* Names the part that accounts for a good share of the growth. A tmpfs brings its own limit. */
@@ -141,7 +112,7 @@ void leak_examine(struct pass *pass, struct leak *leak, struct growth_context *c
     context->restarts = find_restarts(pass, leak);
     if (leak->growth.shape == GROWTH_EVERY_RUN && context->restarts != GROWTH_RESTARTS_NONE &&
         measure_is_bytes(leak->measure))
-        find_kills(pass, leak);
+        leak_find_kills(pass, leak);
     context->was_killed = leak->kills > 0;
     context->room = leak->room.left;
     if (leak->room.limit == &limits[LIMIT_HEAP])
