@@ -60,27 +60,34 @@ static void bridge_upgrades(struct pass *pass)
 }
 
 /* The finding that says that the series behind these labels are mixed, or NULL. */
-static const struct finding *find_duplicate(struct finding_list duplicates, struct tm_slice labels)
+static const struct finding *find_duplicate(struct finding_list duplicates, const struct buckets *by_host,
+                                            struct tm_slice labels)
 {
-    for (size_t i = 0; i < duplicates.count; i++)
-        if (labels_include(labels, duplicates.items[i].labels))
-            return &duplicates.items[i];
+    struct bucket of_host = buckets_get(by_host, labels_get(labels, TM_SLICE(LABEL_HOST)));
+    for (size_t i = 0; i < of_host.count; i++)
+        if (labels_include(labels, duplicates.items[of_host.positions[i]].labels))
+            return &duplicates.items[of_host.positions[i]];
     return NULL;
 }
 
 /* Drops what was seen in mixed series, from position `first` on. What was known there before stays as it was. */
 static void drop_mixed(struct pass *pass, size_t first, struct finding_list duplicates)
 {
+    struct buckets by_host = {0};
+    for (size_t i = 0; i < duplicates.count; i++)
+        reader_check_memory(pass->reader,
+                            buckets_add(&by_host, labels_get(duplicates.items[i].labels, TM_SLICE(LABEL_HOST)), i));
     size_t kept = first;
     for (size_t i = first; i < pass->seen_count; i++)
-        if (!find_duplicate(duplicates, pass->seen[i].labels))
+        if (!find_duplicate(duplicates, &by_host, pass->seen[i].labels))
             pass->seen[kept++] = pass->seen[i];
     pass->seen_count = kept;
     for (const struct finding *open = pass->open.items; open < pass->open.items + pass->open.count; open++) {
-        const struct finding *mixed = find_duplicate(duplicates, open->labels);
+        const struct finding *mixed = find_duplicate(duplicates, &by_host, open->labels);
         if (mixed && open->opened_ms < mixed->since_ms && pass->kind != FINDING_OOM_KILL)
             pass_keep(pass, open);
     }
+    buckets_free(&by_host);
 }
 
 /* A function that stands in for one kind's detector, while the others rest. Zeroed, all of them run. */
@@ -116,6 +123,7 @@ static size_t run_detector(struct pass *pass, const struct detection *detection,
         seen = (struct finding_list){pass->seen + before, pass->seen_count - before};
     finding_list_sort_unique(&seen);
     pass->seen_count = before + seen.count;
+    pass_refile(pass, before);
     return seen.count;
 }
 
@@ -149,6 +157,8 @@ static enum tm_status run_detectors(const struct detection *detection, struct st
             status =
                 tm_fail(err, fleet.reader.status, "%s: %s", finding_kind_name(pass.kind), fleet.reader.error.message);
     }
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        buckets_free(&pass.seen_by_value[kind]);
     out->items = pass.seen;
     for (size_t kind = 0, first = 0; pass.seen && kind < FINDING_KINDS; first += out->of_kind[kind++].count)
         out->of_kind[kind].items = pass.seen + first;

@@ -90,23 +90,51 @@ static bool works_within_limit(struct pass *pass, const struct room *room, struc
            points_rate(fleet_samples(pass->fleet, SUBJECT_PROCESS, QUANTITY_PAGE_FAULTS, room->labels, span_ms)) > 1;
 }
 
-/* Whether a finding that says more is telling of this limit already. */
-static bool is_explained(struct pass *pass, const struct room *room, struct tm_slice key)
+/* The labels of whoever uses a limit up. That on threads is set for each process, but is used up by its user. */
+static struct tm_slice holder_of(struct reader *reader, const struct limit *limit, struct tm_slice labels)
 {
-    for (const struct finding *seen = pass->seen; seen < pass->seen + pass->seen_count; seen++)
-        if (seen->limit && seen->severity >= SEVERITY_WARNING && seen->limit->resource == room->limit->resource &&
-            tm_slice_equal(pass_finding_labels(pass, seen->limit_labels), key))
+    if (limit != &limits[LIMIT_USER_THREADS])
+        return labels;
+    return reader_filter(reader, labels, LABELS_WITHOUT, LABEL_PROGRAM "," LABEL_VERSION "," LABELS_OF_A_PLACE);
+}
+
+/* The findings that say more, by the labels that this detector would give to the limit that they are heading for. */
+static struct buckets list_told(struct pass *pass)
+{
+    struct buckets told = {0};
+    for (size_t i = 0; i < pass->seen_count; i++) {
+        const struct finding *seen = &pass->seen[i];
+        if (!seen->limit || seen->severity < SEVERITY_WARNING)
+            continue;
+        struct tm_slice key = pass_finding_labels(pass, holder_of(pass->reader, seen->limit, seen->limit_labels));
+        reader_check_memory(pass->reader, buckets_add(&told, key, i));
+    }
+    return told;
+}
+
+static bool is_explained(struct pass *pass, const struct buckets *told, const struct room *room, struct tm_slice key)
+{
+    struct bucket findings = buckets_get(told, key);
+    for (size_t i = 0; i < findings.count; i++)
+        if (pass->seen[findings.positions[i]].limit->resource == room->limit->resource)
             return true;
-    return pass_has_seen(pass, FINDING_SPINNING_AT_LIMIT, key);
+    return pass_find_seen(pass, FINDING_SPINNING_AT_LIMIT, key) != NULL;
+}
+
+/* A sandbox forbids forking by a limit far below what its user runs. */
+static bool is_meant_to_bind(const struct room *room)
+{
+    return room->limit == &limits[LIMIT_USER_THREADS] && room->used > 2 * room->size;
 }
 
 /* The samples decide, and are read before the limit is read again, since a backfill may land between two queries. */
-static bool is_pressed(struct pass *pass, struct pressed *pressed)
+static bool is_pressed(struct pass *pass, const struct buckets *told, struct pressed *pressed)
 {
     const struct watch *watch = watch_of(&pressed->room);
     struct room *room = &pressed->room;
-    struct tm_slice key = pass_finding_labels(pass, room->labels);
-    if (is_explained(pass, room, key))
+    pressed->suspect.labels = holder_of(pass->reader, room->limit, room->labels);
+    struct tm_slice key = pass_finding_labels(pass, pressed->suspect.labels);
+    if (is_meant_to_bind(room) || is_explained(pass, told, room, key))
         return false;
     struct tm_points all = room_samples(pass->fleet, room, pass->after_ms + PASS_SPARSE_MS);
     struct tm_points window = points_recent(all, pass->after_ms / 3, 3);
@@ -171,15 +199,16 @@ static void detect(struct pass *pass)
 {
     struct reader *reader = pass->reader;
     struct suspects suspects = {.item_size = sizeof(struct pressed)};
+    struct buckets told = list_told(pass);
     for (const struct limit *limit = limits; limit < limits + LIMITS; limit++) {
         size_t count;
         const struct readings *before = reader->newest;
         const struct room *rooms = rooms_under(pass->fleet, limit, TM_SLICE(""), &count);
         for (const struct room *room = rooms; room < rooms + count; room++) {
             const struct readings *keep = reader->newest;
-            struct pressed pressed = {.suspect = {.labels = room->labels, .score = room->used / room->size},
-                                      .room = *room};
-            if (pressed.suspect.score >= watch_of(room)->near_share - MARGIN_SHARE && is_pressed(pass, &pressed)) {
+            struct pressed pressed = {.suspect.score = room->used / room->size, .room = *room};
+            if (pressed.suspect.score >= watch_of(room)->near_share - MARGIN_SHARE &&
+                is_pressed(pass, &told, &pressed)) {
                 pressed.room.labels = reader_copy(reader, room->labels);
                 suspects_add(pass, &suspects, &pressed.suspect);
             }
@@ -187,6 +216,7 @@ static void detect(struct pass *pass)
         }
         reader_release(reader, before);
     }
+    buckets_free(&told);
     suspects_report(pass, &suspects, report);
 }
 

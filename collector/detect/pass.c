@@ -15,25 +15,48 @@ const struct finding *pass_find_open(const struct pass *pass, struct tm_slice la
     return bsearch(id.text, pass->open.items, pass->open.count, sizeof *pass->open.items, order_id_and_finding);
 }
 
-/* The earlier detectors' findings lie in order of kind and then id; this one's come after them all. */
-static int order_by_kind_and_id(const void *a, const void *b)
+/* Those that share the rarest of the values. */
+static struct bucket candidates_for(const struct pass *pass, enum finding_kind kind, struct tm_slice labels)
 {
-    const struct finding *x = a, *y = b;
-    return x->kind != y->kind ? (int)x->kind - (int)y->kind : strcmp(x->id.text, y->id.text);
+    struct bucket fewest = {0};
+    bool is_first = true;
+    for (struct label label; labels_next(&labels, &label); is_first = false) {
+        struct bucket bucket = buckets_get(&pass->seen_by_value[kind], label.value);
+        fewest = is_first || bucket.count < fewest.count ? bucket : fewest;
+    }
+    return fewest;
 }
 
-bool pass_has_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels)
+const struct finding *pass_find_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels)
 {
-    struct finding wanted = {.id = finding_id_of(kind, labels), .kind = kind};
-    return pass->seen_count && bsearch(&wanted, pass->seen, pass->seen_count, sizeof wanted, order_by_kind_and_id);
+    struct bucket candidates = candidates_for(pass, kind, labels);
+    for (size_t i = 0; i < candidates.count; i++)
+        if (tm_slice_equal(pass->seen[candidates.positions[i]].labels, labels))
+            return &pass->seen[candidates.positions[i]];
+    return NULL;
 }
 
 bool pass_has_seen_within(const struct pass *pass, enum finding_kind kind, struct tm_slice labels)
 {
-    for (size_t i = 0; i < pass->seen_count; i++)
-        if (pass->seen[i].kind == kind && labels_include(pass->seen[i].labels, labels))
+    struct bucket candidates = candidates_for(pass, kind, labels);
+    for (size_t i = 0; i < candidates.count; i++)
+        if (labels_include(pass->seen[candidates.positions[i]].labels, labels))
             return true;
     return false;
+}
+
+static void file_seen(struct pass *pass, size_t position)
+{
+    struct tm_slice rest = pass->seen[position].labels;
+    for (struct label label; labels_next(&rest, &label);)
+        reader_check_memory(pass->reader, buckets_add(&pass->seen_by_value[pass->kind], label.value, position));
+}
+
+void pass_refile(struct pass *pass, size_t first)
+{
+    buckets_free(&pass->seen_by_value[pass->kind]);
+    for (size_t i = first; i < pass->seen_count; i++)
+        file_seen(pass, i);
 }
 
 struct tuning pass_tuning(struct pass *pass, struct tm_slice labels, struct tuning defaults)
@@ -52,10 +75,10 @@ void pass_keep(struct pass *pass, const struct finding *open)
 {
     if (pass_tuning(pass, open->labels, (struct tuning){0}).off)
         return;
-    if (TM_RESERVE(pass->seen, pass->seen_capacity, pass->seen_count + 1))
-        pass->seen[pass->seen_count++] = *open;
-    else
-        reader_check(pass->reader, TM_NO_MEMORY, NULL);
+    if (!reader_check_memory(pass->reader, TM_RESERVE(pass->seen, pass->seen_capacity, pass->seen_count + 1)))
+        return;
+    pass->seen[pass->seen_count] = *open;
+    file_seen(pass, pass->seen_count++);
 }
 
 static const char *chart_json(struct pass *pass, struct chart chart, int64_t since_ms)

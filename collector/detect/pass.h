@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collector/detect/rules.h"
+#include "collector/fleet/buckets.h"
 #include "collector/fleet/fleet.h"
 #include "collector/fleet/naming.h"
 #include "common/base/clock.h"
@@ -44,6 +45,7 @@ struct pass {
     /* What has been reported in this pass, by this detector and by those before it. */
     struct finding *seen;
     size_t seen_count, seen_capacity;
+    struct buckets seen_by_value[FINDING_KINDS]; /* each one, under the value of each of its labels */
 };
 
 struct chart {
@@ -63,10 +65,12 @@ void pass_report(struct pass *pass, struct finding finding, struct chart chart);
 
 /* The open finding of this kind with these labels, or NULL. Lets a detector ask less for staying than for opening. */
 const struct finding *pass_find_open(const struct pass *pass, struct tm_slice labels);
-/* Whether an earlier detector has reported this in the same pass. */
-bool pass_has_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels);
-/* The same for any finding that has at least these labels. */
+/* What an earlier detector has reported with just these labels in the same pass, or NULL. */
+const struct finding *pass_find_seen(const struct pass *pass, enum finding_kind kind, struct tm_slice labels);
+/* Whether any finding so far has at least these labels, of which there must be one. */
 bool pass_has_seen_within(const struct pass *pass, enum finding_kind kind, struct tm_slice labels);
+/* To be called when this detector's findings, which lie in `seen` from `first` on, have been moved. */
+void pass_refile(struct pass *pass, size_t first);
 /* The labels of the finding about a subject with these. */
 struct tm_slice pass_finding_labels(struct pass *pass, struct tm_slice labels);
 /* Reports an open finding again as it stands. */

@@ -7,7 +7,7 @@
 #define OPENING_FACTOR 3.0
 #define STAYING_FACTOR 2.0
 
-enum { COARSE_STEPS = 96, MOST_BINS = 256, TYPES_LISTED = 10 };
+enum { COARSE_STEPS = 96, MOST_BINS = 256, TYPES_LISTED = 10, BINS_IN_A_RATE = 3 };
 
 static const struct update_stream {
     enum subject subject;
@@ -154,24 +154,53 @@ static int order_by_share(const void *a, const void *b)
     return (x < y) - (x > y);
 }
 
+/* The largest first, in the reader's arena. */
+struct shares {
+    struct share *items;
+    size_t count;
+    double total;
+    struct tm_slice whole; /* the labels of what they are parts of */
+};
+
+static struct shares rank_shares(struct reader *reader, const struct readings *parts, const char *label,
+                                 int64_t since_ms)
+{
+    struct shares shares = {.items = reader_alloc(reader, parts->count, sizeof *shares.items)};
+    for (; shares.items && shares.count < parts->count; shares.count++) {
+        const struct history_series *part = &parts->series[shares.count];
+        double rate = fmax(points_rate(points_from(part->points, since_ms)), 0);
+        shares.items[shares.count] = (struct share){reader_label(reader, part->labels, label), rate};
+        shares.total += rate;
+    }
+    if (shares.count)
+        qsort(shares.items, shares.count, sizeof *shares.items, order_by_share);
+    return shares;
+}
+
+/* All of a collector's sources may storm at once, so their ranking is kept from one to the next. */
+static struct shares rank_sources(struct pass *pass, const struct storm *storm, struct shares *kept)
+{
+    struct tm_slice collector = reader_filter(pass->reader, storm->labels, LABELS_WITHOUT, LABEL_SOURCE);
+    if (!kept->count || !tm_slice_equal(kept->whole, collector)) {
+        struct question sources = {SUBJECT_SOURCE, QUANTITY_UPDATES, .labels = collector, .over = OVER_SAMPLES,
+                                   .window_ms = BINS_IN_A_RATE * storm->bin_ms};
+        *kept = rank_shares(pass->reader, fleet_ask(pass->fleet, sources), LABEL_SOURCE, storm->since_ms);
+        kept->whole = collector;
+    }
+    return *kept;
+}
+
 /* Writes each part's share into the evidence, and returns the first few as words. */
-static const char *explain_shares(struct pass *pass, const struct storm *storm, const struct readings *parts,
-                                  const char *label)
+static const char *explain_shares(struct pass *pass, struct shares ranking, const char *label)
 {
     struct reader *reader = pass->reader;
-    struct share *shares = reader_alloc(reader, parts->count, sizeof *shares);
-    double total = 0;
-    for (size_t i = 0; shares && i < parts->count; i++) {
-        struct tm_points points = points_from(parts->series[i].points, storm->since_ms);
-        shares[i] = (struct share){reader_label(reader, parts->series[i].labels, label), fmax(points_rate(points), 0)};
-        total += shares[i].rate;
-    }
-    if (!shares || total <= 0)
+    const struct share *shares = ranking.items;
+    double total = ranking.total;
+    if (total <= 0)
         return "";
-    qsort(shares, parts->count, sizeof *shares, order_by_share);
     const char *words = "";
     tm_json_open(tm_json_key(&pass->evidence, reader_text(reader, "%ss", label)), '[');
-    for (size_t i = 0; i < TM_MIN(parts->count, TYPES_LISTED); i++) {
+    for (size_t i = 0; i < TM_MIN(ranking.count, TYPES_LISTED); i++) {
         tm_json_open(&pass->evidence, '{');
         evidence_text(pass, label, shares[i].name);
         evidence_number(pass, "per_second", shares[i].rate);
@@ -185,26 +214,23 @@ static const char *explain_shares(struct pass *pass, const struct storm *storm, 
     return *words ? reader_text(reader, " By %s%s.", label, words) : "";
 }
 
-static void report(struct pass *pass, const struct storm *storm)
+static void report(struct pass *pass, const struct storm *storm, struct shares *sources)
 {
     struct reader *reader = pass->reader;
     const char *source = reader_label(reader, storm->labels, LABEL_SOURCE),
                *daemon = reader_label(reader, storm->labels, LABEL_DAEMON);
     bool is_source = storm->stream->subject == SUBJECT_SOURCE;
-    int64_t window_ms = 3 * storm->bin_ms;
     evidence_number(pass, "updates_per_second", storm->rate);
     evidence_number(pass, "usual_per_second", storm->usual);
     const char *who = is_source ? reader_text(reader, "Source %s sends the collector", source)
                                 : reader_text(reader, "%s%s takes", *daemon ? daemon : "An application",
                                               naming_on_host(pass->reader, storm->labels));
-    struct question sources = {SUBJECT_SOURCE, QUANTITY_UPDATES,
-                               .labels = reader_filter(reader, storm->labels, LABELS_WITHOUT, LABEL_SOURCE),
-                               .over = OVER_SAMPLES, .window_ms = window_ms};
-    const struct readings *parts = is_source ? fleet_ask(pass->fleet, sources) : storm->fine;
+    struct shares shares =
+        is_source ? rank_sources(pass, storm, sources) : rank_shares(reader, storm->fine, LABEL_TYPE, storm->since_ms);
     const char *summary = reader_text(reader, "%s %s %s a second, against a usual %s, and has for %s.%s", who,
                                       tm_human_count(storm->rate).text, storm->stream->unit,
                                       tm_human_count(storm->usual).text, pass_since(pass, storm->since_ms).text,
-                                      explain_shares(pass, storm, parts, is_source ? LABEL_SOURCE : LABEL_TYPE));
+                                      explain_shares(pass, shares, is_source ? LABEL_SOURCE : LABEL_TYPE));
     const char *advice =
         is_source
             ? "Lengthen that source's interval, or have it send fewer series. If they are many children of a few "
@@ -213,7 +239,7 @@ static void report(struct pass *pass, const struct storm *storm)
             : "Find the senders of the largest type and lengthen their update interval, or have them report only their "
               "parent. If this daemon forks workers, each update costs memory in all of them, so cap their number.";
     struct question rate = {storm->stream->subject, QUANTITY_UPDATES, .labels = storm->labels, .over = OVER_RATE,
-                            .window_ms = window_ms};
+                            .window_ms = BINS_IN_A_RATE * storm->bin_ms};
     pass_report(pass,
                 (struct finding){.labels = storm->labels,
                                  .severity = SEVERITY_WARNING,
@@ -254,6 +280,7 @@ static void watch(struct pass *pass, const struct update_stream *stream)
             risen[i] |= points_last(now->series[i].points) > 1.5 * readings_value(then, now->series[i].labels);
         reader_release(reader, keep);
     }
+    struct shares sources = {0};
     for (size_t i = 0; i < now->count; i++) {
         const struct readings *keep = reader->newest;
         struct storm storm = {.stream = stream, .labels = now->series[i].labels};
@@ -261,7 +288,7 @@ static void watch(struct pass *pass, const struct update_stream *stream)
             continue;
         read_bins(pass, &storm);
         if (is_storm(pass, &storm))
-            report(pass, &storm);
+            report(pass, &storm, &sources);
         reader_release(reader, keep);
     }
 }

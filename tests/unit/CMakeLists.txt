@@ -31,3 +31,6 @@ foreach(source IN LISTS tests)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+# This one counts the calls.
+target_link_options(test_collector_detect_cost PRIVATE LINKER:--wrap=labels_get)

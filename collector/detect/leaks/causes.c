@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "collector/fleet/kills.h"
+#include "collector/detect/leaks/deaths.h"
 
 /* What a JVM needs beside its heap, at the most: this much, and a quarter of the heap. */
 #define JVM_OVERHEAD (256 * MIB)
@@ -36,22 +36,6 @@ static bool program_may_lie_in(struct pass *pass, const struct tracked *program,
     return members->count == 0;
 }
 
-static bool shares(const struct tracked *a, const struct tracked *b, const char *label)
-{
-    struct tm_slice value = labels_get(a->labels, tm_slice_of(label));
-    return value.len && tm_slice_equal(value, labels_get(b->labels, tm_slice_of(label)));
-}
-
-/* A client library in a pod goes by the pod's address, and not by its host. So it counts wherever its workload runs. */
-static bool is_nearby(const struct tracked *outer, const struct tracked *inner)
-{
-    if (inner->host == outer->host)
-        return true;
-    if (!shares(outer, inner, LABEL_NAMESPACE) || !labels_get(inner->labels, TM_SLICE(LABEL_TARGET)).len)
-        return false;
-    return shares(outer, inner, labels_get(outer->labels, TM_SLICE(LABEL_POD)).len ? LABEL_POD : LABEL_WORKLOAD);
-}
-
 /* What one subject adds to the growth of a cgroup. */
 static double share_in_cgroup(struct pass *pass, const struct leak *leak, enum owner owner, const struct tracked *inner)
 {
@@ -79,7 +63,7 @@ static bool is_like_a_program_in_every_run(struct pass *pass, const struct leak 
            (leak->owner > OWNER_WORKLOAD || program_may_lie_in(pass, inner, leak->subject->labels));
 }
 
-bool leak_lies_deeper(struct pass *pass, const struct leak *leak)
+bool leak_lies_deeper(struct pass *pass, const struct leak *leak, struct neighbours *neighbours)
 {
     if (leak->owner <= OWNER_PROGRAM)
         return false;
@@ -88,12 +72,12 @@ bool leak_lies_deeper(struct pass *pass, const struct leak *leak)
     const struct readings *keep = pass->reader->newest;
     bool is_explained = false;
     for (enum owner owner = 0; owner <= outermost && !is_explained; owner++) {
-        const struct tracker *tracker = &leak->trackers[owner];
+        struct nearby nearby = neighbours_of(neighbours, pass->reader, leak->subject, owner);
+        size_t on_host = nearby.on_host.count;
         double explained = 0;
-        for (size_t i = 0; i < tracker->labels.count && !is_explained; i++) {
-            const struct tracked *inner = tracker->items[i];
-            if (!inner || !is_nearby(leak->subject, inner))
-                continue;
+        for (size_t i = 0; i < on_host + nearby.in_pods.count && !is_explained; i++) {
+            size_t at = i < on_host ? nearby.on_host.positions[i] : nearby.in_pods.positions[i - on_host];
+            const struct tracked *inner = leak->trackers[owner].items[at];
             /* One that has not been read yet may well be the cause. */
             if (!inner->built_ms || (repeats && (owner == OWNER_PROGRAM || !is_cgroup) &&
                                      is_like_a_program_in_every_run(pass, leak, inner)))
@@ -115,16 +99,33 @@ static bool program_knows_better(struct pass *pass, const struct leak *leak)
     const struct tracked *program = tracker_find(&leak->trackers[OWNER_PROGRAM], leak->subject->key);
     if (!program || fleet_value(pass->fleet, SUBJECT_PROGRAM, QUANTITY_PROCESSES, program->labels) > 1)
         return false;
-    return leak->growth.severity < GROWTH_CRITICAL ||
-           kills_read(pass->fleet, leak_host(pass, leak), TM_DAYS(7))->count == 0;
+    return leak->growth.severity < GROWTH_CRITICAL || !leak_may_have_been_killed(pass, leak, TM_DAYS(7));
+}
+
+/* Micrometer gives no size for the process, so there its container's stands for it. That of a workload is the largest.
+ * Empty unless the cgroup is a container in a pod. */
+static struct tm_slice container_of(struct pass *pass, const struct leak *leak)
+{
+    if (!labels_get(leak->subject->labels, TM_SLICE(LABEL_WORKLOAD)).len ||
+        !labels_get(leak->subject->labels, TM_SLICE(LABEL_CONTAINER)).len)
+        return TM_SLICE("");
+    const struct readings *all = fleet_now(pass->fleet, SUBJECT_CGROUP, QUANTITY_ANONYMOUS, leak->subject->labels);
+    struct history_series largest = {0};
+    for (size_t i = 0; i < all->count; i++)
+        largest = points_last(largest.points) > points_last(all->series[i].points) ? largest : all->series[i];
+    return reader_filter(pass->reader, largest.labels, LABELS_ONLY, LABEL_NAMESPACE "," LABEL_POD "," LABEL_CONTAINER);
 }
 
 /* A JVM touches the pages of its heap one by one, whether or not it keeps anything in them. */
 static bool heap_explains(struct pass *pass, const struct leak *leak)
 {
+    bool is_code = leak->owner <= OWNER_PROGRAM;
+    struct tm_slice labels = is_code ? leak->subject->labels : container_of(pass, leak);
+    if (!labels.len)
+        return false;
     double committed = readings_first_value(
-        fleet_ask(pass->fleet, (struct question){SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED,
-                                                 .labels = leak->subject->labels, .combine = COMBINE_SUM}));
+        fleet_ask(pass->fleet, (struct question){SUBJECT_PROCESS, QUANTITY_HEAP_COMMITTED, .only_foreign = !is_code,
+                                                 .labels = labels, .combine = COMBINE_SUM}));
     double spare = leak->subject->value + leak->room.left - committed;
     return spare > 0 && leak->subject->value < committed + fmin(JVM_OVERHEAD + committed / 4, spare / 2);
 }
@@ -139,27 +140,23 @@ static bool segment_is_warming(struct pass *pass, const struct leak *leak)
 }
 
 /* Each thread has a stack, and each connection its buffers. */
-static bool follows_a_count(struct pass *pass, const struct leak *leak)
+static bool follows_a_count(struct pass *pass, const struct leak *leak, enum finding_kind kind)
 {
     const struct growth *growth = &leak->growth;
-    for (const struct finding *seen = pass->seen; seen < pass->seen + pass->seen_count; seen++) {
-        if ((seen->kind == FINDING_THREAD_LEAK || seen->kind == FINDING_DESCRIPTOR_LEAK) &&
-            tm_slice_equal(seen->labels, leak->subject->key) &&
-            (int)seen->severity >= (int)growth->severity - GROWTH_INFO &&
-            seen->seconds_to_limit < 2 * growth->seconds_to_limit &&
-            llabs(seen->since_ms - growth->since_ms) < (pass->now_ms - growth->since_ms) / 2)
-            return true;
-    }
-    return false;
+    const struct finding *seen = pass_find_seen(pass, kind, leak->subject->key);
+    return seen && (int)seen->severity >= (int)growth->severity - GROWTH_INFO &&
+           seen->seconds_to_limit < 2 * growth->seconds_to_limit &&
+           llabs(seen->since_ms - growth->since_ms) < (pass->now_ms - growth->since_ms) / 2;
 }
 
 static bool has_other_cause(struct pass *pass, const struct leak *leak)
 {
     enum quantity quantity = leak->measure->quantity;
-    if (leak->measure->kind == FINDING_LEAK && follows_a_count(pass, leak))
+    if (leak->measure->kind == FINDING_LEAK &&
+        (follows_a_count(pass, leak, FINDING_THREAD_LEAK) || follows_a_count(pass, leak, FINDING_DESCRIPTOR_LEAK)))
         return true;
     if (leak->owner > OWNER_PROGRAM)
-        return false;
+        return quantity == QUANTITY_ANONYMOUS && heap_explains(pass, leak);
     if (leak->owner == OWNER_PROCESS ? program_knows_better(pass, leak)
                                      : workers_explain(pass, leak->subject, leak->growth.onset_ms, leak_gain(leak)))
         return true;

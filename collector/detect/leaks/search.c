@@ -26,6 +26,7 @@ struct leak_search {
     size_t count, capacity;
     size_t examined;
     struct tracker_allowance allowance;
+    struct neighbours neighbours; /* for the measure at hand */
 };
 
 /* The mean level at which the copies of each program have settled. */
@@ -104,7 +105,7 @@ static bool is_confirmed(struct leak_search *search, struct leak *leak, double u
     context.usual = usual;
     if (is_as_it_was(search, leak, context))
         return leak->growth.severity != GROWTH_NONE;
-    if (leak_lies_deeper(pass, leak))
+    if (leak_lies_deeper(pass, leak, &search->neighbours))
         return false;
     search->examined++;
     leak_examine(pass, leak, &context);
@@ -152,8 +153,10 @@ static void search_measure(struct leak_search *search, const struct measure *mea
         if (measure->owners & OWNER_BIT(owner))
             tracker_update(&trackers[owner], search->pass, measure_question(measure, owner), least_value,
                            &search->allowance);
+    search->neighbours = (struct neighbours){.trackers = trackers};
     for (enum owner owner = 0; owner < OWNERS; owner++)
         search_owners(search, measure, trackers, owner);
+    neighbours_free(&search->neighbours);
 }
 
 /* A process speaks before its program, and a heap before the memory around it, unless that runs out clearly sooner. */
