@@ -33,4 +33,4 @@ foreach(source IN LISTS tests)
 endforeach()
 
 # This one counts the calls.
-target_link_options(test_collector_detect_cost PRIVATE LINKER:--wrap=labels_get)
+target_link_options(test_collector_detect_cost PRIVATE LINKER:--wrap=labels_get,--wrap=reader_query)

@@ -12,8 +12,8 @@
 
 enum { FEW_HOSTS = 100, MANY_HOSTS = 400, SERIES_A_HOST = 5 };
 
-/* Work is counted in looks at labels, which the linker sends through here. */
-static size_t looks;
+/* Work is counted in looks at labels and in series read, which the linker sends through here. */
+static size_t looks, series_read;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 struct tm_slice __real_labels_get(struct tm_slice labels, struct tm_slice name);
@@ -23,6 +23,16 @@ struct tm_slice __wrap_labels_get(struct tm_slice labels, struct tm_slice name)
 {
     looks++;
     return __real_labels_get(labels, name);
+}
+
+struct readings *__real_reader_query(struct reader *reader, const char *expression, struct history_request request);
+struct readings *__wrap_reader_query(struct reader *reader, const char *expression, struct history_request request);
+
+struct readings *__wrap_reader_query(struct reader *reader, const char *expression, struct history_request request)
+{
+    struct readings *readings = __real_reader_query(reader, expression, request);
+    series_read += readings->count;
+    return readings;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
@@ -36,7 +46,7 @@ struct trouble {
 };
 
 struct cost {
-    size_t looks, bytes;
+    size_t looks, series_read, bytes;
 };
 
 static void given_host(struct query_world *world, const struct trouble *trouble, int host)
@@ -65,9 +75,9 @@ static struct cost cost_of_a_pass(struct query_world *world, const struct troubl
         .times = {.now_ms = TM_MINUTES(5) * (trouble->steps - 1), .after_ms = TM_MINUTES(30), .is_backtest = true}};
     assert_int_equal(history_open(world->store, &(struct history_options){0}, &detection.history, &err), TM_OK);
     struct sightings sightings;
-    looks = 0;
+    looks = series_read = 0;
     assert_int_equal(detect_all(&detection, &sightings, &err), TM_OK);
-    struct cost cost = {looks, sightings.arena.held_bytes};
+    struct cost cost = {looks, series_read, sightings.arena.held_bytes};
     assert_int_equal(sightings.of_kind[trouble->kind].count, hosts);
     sightings_free(&sightings);
     detect_memory_free(&memory);
@@ -84,6 +94,7 @@ static void assert_linear(struct query_world *world, struct trouble trouble)
         given_host(world, &trouble, host);
     struct cost many = cost_of_a_pass(world, &trouble, MANY_HOSTS);
     assert_in_range(many.looks, few.looks, 5 * few.looks);
+    assert_in_range(many.series_read, few.series_read, 5 * few.series_read);
     assert_in_range(many.bytes, few.bytes, 5 * few.bytes);
 }
 
