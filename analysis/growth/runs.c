@@ -61,13 +61,15 @@ struct growth_runs growth_runs_find(const struct growth_block *blocks, size_t co
             odd++;
             continue;
         }
+        /* Where nothing ran next, it may have ended as early as the start of its last block. */
+        int64_t rest_ms = blocks[end].start_ms - blocks[end - 1].end_ms;
+        int64_t end_ms = rest_ms > 0 ? blocks[end - 1].start_ms : blocks[end - 1].end_ms;
         if (runs.leaking < GROWTH_RUNS_LISTED)
-            runs.list[runs.leaking] =
-                (struct growth_run){blocks[first].start_ms, blocks[end - 1].end_ms, blocks[end].end_ms, peak};
+            runs.list[runs.leaking] = (struct growth_run){blocks[first].start_ms, end_ms, blocks[end].end_ms, peak};
         if (runs.leaking++ == 0) {
             runs.length_ms = length_ms;
             runs.per_ms = per_ms;
-            runs.rest_ms = (double)(blocks[end].start_ms - blocks[end - 1].end_ms);
+            runs.rest_ms = (double)rest_ms;
             runs.top = blocks[end - 1].low;
         }
         runs.oldest = first;

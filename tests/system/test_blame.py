@@ -5,8 +5,7 @@ Each is backtested, so what is asserted is all that anyone would have been told.
 
 import pytest
 
-from harness import now_ms
-from harness.backfill import HOUR, MIB, MINUTE, after_passes, backfill, history
+from harness.backfill import DAY, HOUR, MIB, MINUTE, after_passes, backfill, history
 
 GIB = 1024 * MIB
 
@@ -23,12 +22,15 @@ def own(labels, span, step=MINUTE, ago=0, **values):
 
 @pytest.fixture
 def told(world):
-    def backtest(made, span, step="5m"):
+    def backtest(made, span, minute=0):
+        """Samples fall into blocks by the clock, so the history is moved to end at a fixed time."""
+        now = max(samples[-1][0] for _, samples in made)
+        end = (now // 1000 // DAY - 1) * DAY + minute * MINUTE
         collector = world.collector(detect_interval=0, source_rate=0)
-        collector.write(made)
-        end = now_ms() / 1000
-        return [body["text"] for body in collector.api("backtest", start=end - span, end=end,
-                                                       step=step) if body["event"] != "resolved"]
+        collector.write([(labels, [(round(time - now, -3) + end * 1000, value)
+                                   for time, value in samples]) for labels, samples in made])
+        bodies = collector.api("backtest", start=end - span, end=end, step="5m")
+        return [body["text"] for body in bodies if body["event"] != "resolved"]
     return backtest
 
 
@@ -136,11 +138,12 @@ def test_a_job_that_does_not_end_is_told_in_time(told):
     assert text.startswith("[warning] leak")
 
 
-def test_a_job_that_is_killed_in_every_run_is_a_leak(told):
+@pytest.mark.parametrize("minute", range(0, 30, 5))
+def test_a_job_that_is_killed_in_every_run_is_a_leak(told, minute):
     made = runs(lambda age, run: job(age), 3 * HOUR, 13 * HOUR - 5 * MINUTE, 32 * GIB)
     made += own({"host": "a"}, 13 * HOUR - 5 * MINUTE,
                 host_oom_kills_total=lambda t: (t + 2 * HOUR) // (3 * HOUR))
-    assert any("leaks in every run, killed" in text for text in told(made, 13 * HOUR))
+    assert any("leaks in every run, killed" in text for text in told(made, 13 * HOUR, minute))
 
 
 @pytest.mark.parametrize("own_kills", [0, 1])
