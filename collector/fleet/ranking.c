@@ -37,8 +37,8 @@ static struct ranking_row *look_up(struct ranking *ranking, struct tm_slice labe
         reader_check_memory(reader, at != TM_MAP_NONE);
         if (at != TM_MAP_NONE)
             ranking->rows[ranking->count++] =
-                (struct ranking_row){ranking->keys.keys[at], .size_bytes = NAN, .processes = NAN,
-                                     .start_bytes = NAN,     .end_bytes = NAN,  .peak_bytes = NAN};
+                (struct ranking_row){ranking->keys.keys[at], .size_bytes = NAN, .processes = NAN,    .start_bytes = NAN,
+                                     .end_bytes = NAN,       .peak_bytes = NAN, .fullest_share = NAN};
     }
     tm_buffer_clear(key);
     return at == TM_MAP_NONE ? NULL : &ranking->rows[at];
@@ -179,6 +179,16 @@ static void take_proportional_change(struct ranking_row *row, const struct ranki
     }
 }
 
+/* Ends that still count the shared pages may lie above a peak that does not. They move down, and keep their change. */
+static void lower_ends_to_peak(struct ranking_row *row, const struct ranking_row *once)
+{
+    if (fmax(row->start_bytes, row->end_bytes) <= row->peak_bytes)
+        return;
+    double shared_bytes = fmin(row->start_bytes, row->end_bytes) - fmin(once->start_bytes, once->end_bytes);
+    row->start_bytes -= shared_bytes;
+    row->end_bytes -= shared_bytes;
+}
+
 void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
 {
     struct reader *reader = &ranking->fleet->reader;
@@ -200,11 +210,16 @@ void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
     }
     for (const struct ranking_row *mended = once.rows; mended < once.rows + once.count; mended++) {
         struct ranking_row *row = ranking_find(ranking, mended->labels);
-        if (row && has_forked(reader, forks_at_ends, row))
+        bool has_forks_at_ends = row && has_forked(reader, forks_at_ends, row);
+        if (has_forks_at_ends)
             take_proportional_change(row, mended);
-        /* No peak falls below that of the largest process. */
-        if (row && has_forked(reader, forks, row) && mended->peak_bytes < row->peak_bytes)
-            row->peak_bytes = fmax(mended->peak_bytes, readings_value(largest, row->labels));
+        if (!row || !has_forked(reader, forks, row) || !(mended->peak_bytes < row->peak_bytes))
+            continue;
+        /* No peak falls below that of the largest process, or below an end. */
+        row->peak_bytes = fmax(mended->peak_bytes, readings_value(largest, row->labels));
+        if (has_forks_at_ends)
+            lower_ends_to_peak(row, mended);
+        row->peak_bytes = fmax(row->peak_bytes, fmax(row->start_bytes, row->end_bytes));
     }
     ranking_free(&once);
     reader_release(reader, keep);
@@ -215,6 +230,7 @@ double ranking_figure(const struct ranking_row *row, enum ranking_order order)
     const double figures[] = {[RANK_BY_SIZE] = row->size_bytes,
                               [RANK_BY_GROWTH] = row->end_bytes - row->start_bytes,
                               [RANK_BY_PEAK] = row->peak_bytes,
+                              [RANK_BY_FULLNESS] = row->fullest_share,
                               [RANK_BY_SWING] = row->peak_bytes - fmin(row->start_bytes, row->end_bytes)};
     return fmax(figures[order], -INFINITY);
 }
@@ -241,8 +257,8 @@ size_t *ranking_sort(struct ranking *ranking, enum ranking_order order)
         return NULL;
     for (size_t i = 0; i < ranking->count; i++) {
         const struct ranking_row *row = &ranking->rows[i];
-
-        keys[i] = (struct sort_key){ranking_figure(row, order), fmax(row->peak_bytes, 0), row->labels, i};
+        double second = order == RANK_BY_FULLNESS ? row->size_bytes : row->peak_bytes;
+        keys[i] = (struct sort_key){ranking_figure(row, order), fmax(second, 0), row->labels, i};
     }
     qsort(keys, ranking->count, sizeof *keys, order_keys);
     for (size_t i = 0; i < ranking->count; i++)

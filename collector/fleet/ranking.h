@@ -14,7 +14,8 @@ struct ranking_row {
     /* Anonymous memory. What started within the range begins at 0, and what ended ends at 0; but where a host's own
      * history starts or ends, that is no change. */
     double start_bytes, end_bytes;
-    double peak_bytes; /* of the sum; NaN until ranking_find_peaks() */
+    double peak_bytes;    /* of the sum; NaN until ranking_find_peaks() */
+    double fullest_share; /* the most that one copy uses of its limit; NaN until the caller sets it */
 };
 
 /* Set the first four, and zero the rest. The range ends at the reader's time. */
@@ -33,7 +34,7 @@ struct ranking {
     size_t capacity;
 };
 
-enum ranking_order { RANK_BY_SIZE, RANK_BY_GROWTH, RANK_BY_PEAK, RANK_BY_SWING };
+enum ranking_order { RANK_BY_SIZE, RANK_BY_GROWTH, RANK_BY_PEAK, RANK_BY_FULLNESS, RANK_BY_SWING };
 
 /* Each adds its figures, and rows for whatever has them. A cgroup's size is where its change ends, and comes with that.
  */

@@ -312,3 +312,63 @@ def test_forks_in_between_mend_the_peak_and_leave_the_change_in_any_order(fleet,
     (by_peak,) = fleet.api("programs", time=now, sort="peak")
     assert by_size["change_bytes"] == by_peak["change_bytes"] == -5
     assert by_peak["peak_bytes"] == 100
+
+
+@pytest.mark.parametrize("forks_from, forks_until", [(-40 * MINUTE, -30 * MINUTE), (-2 * HOUR, 0),
+                                                     (-2 * HOUR, -30 * MINUTE), (-30 * MINUTE, 0)])
+def test_what_only_forked_neither_rose_nor_fell(fleet, now, forks_from, forks_until):
+    def forks(time):
+        return int(forks_from <= time - now <= forks_until)
+
+    redis = {"forked_processes": forks, "anonymous_bytes": lambda time: (1 + forks(time)) * 8 * GIB,
+             "proportional_anonymous_bytes": 8 * GIB, "largest_anonymous_bytes": 8 * GIB}
+    hog = {"anonymous_bytes": lambda time: GIB * (time == now - 10 * MINUTE)}
+    fleet.write([series(f"program_{name}", {"host": "db1", "program": program}, value,
+                        now - 2 * HOUR, now)
+                 for program, values in [("redis", redis), ("hog", hog)]
+                 for name, value in values.items()])
+    assert [(row["labels"]["program"], row["rise_bytes"], row["fall_bytes"], row["peak_bytes"])
+            for row in fleet.api("changes", host="db1", sort="swing", end=now)] == [
+        ("hog", GIB, GIB, GIB), ("redis", 0, 0, 8 * GIB)]
+
+
+def test_kills_are_the_rises_of_a_counter_through_its_restarts(fleet, now):
+    start = now - 10 * MINUTE
+    counts = {"calm": [7, 7, 0, 0, 0, 0], "loop": [0, 1, 0, 1, 0, 2]}
+    fleet.write([series(f"cgroup_{name}", {"host": "a", "cgroup": f"/{unit}", "unit": unit},
+                        lambda time: values[(time - start) // MINUTE], start, start + 5 * MINUTE)
+                 for unit, values in counts.items()
+                 for name in ("oom_kills_total", "memory_unreclaimable_bytes")])
+    (loop,) = fleet.api("kills", host="a")
+    assert (loop["labels"]["unit"], loop["oom_kills"]) == ("loop", 4)
+    assert [(event["time"] - start, event["oom_kills"]) for event in loop["events"]] == [
+        (MINUTE, 1), (3 * MINUTE, 1), (5 * MINUTE, 2)]
+    assert fleet.api("kills", cgroup="/calm") == []
+    assert fleet.api("kills", time=start + 4 * MINUTE, window="150s")[0]["oom_kills"] == 1
+
+
+def test_workloads_rank_by_their_fullest_copy_and_then_by_size(fleet, now):
+    places = [("container", "large", 500, 1000), ("container", "tiny", 63, 64),
+              ("unit", "half", 60, 100), ("container", "free", 10, 0), ("unit", "huge", 900, 0),
+              ("container", "vast", 800, 0)]
+    fleet.write([series(f"cgroup_memory_{name}_bytes", {"host": "a", "cgroup": f"/{who}", sort: who},
+                        size * MIB, now - HOUR, now)
+                 for sort, who, used, limit in places
+                 for name, size in [("unreclaimable", used), ("max", limit)] if size])
+
+    def names(**params):
+        return [name for row in fleet.api("workloads", sort="fullest", **params)
+                for name in row["labels"].values()]
+
+    assert names() == ["tiny", "half", "large", "huge", "vast", "free"]
+    assert names(limit=1) == ["tiny"]
+
+
+def test_a_program_without_versions_has_been_seen(fleet, now):
+    fleet.write([
+        series("program_anonymous_bytes", {"host": "a", "program": "job"}, GIB, now - 3 * HOUR,
+               now - 2 * HOUR, ends=True),
+        series("program_processes", {"host": "a", "program": "sshd"}, 1, now - HOUR, now)])
+    assert fleet.api("last_seen", program="job") == {"running": False, "last_seen": now - 2 * HOUR}
+    assert fleet.api("last_seen", program="sshd") == {"running": True, "last_seen": now}
+    assert fleet.api("last_seen", program="nonesuch") == {"running": False}

@@ -42,6 +42,7 @@ static enum tm_status list_changes(struct api_call *call, struct tm_error *err)
     if (start_ms <= call->now_ms) {
         ranking_read_changes(&ranking);
         ranking_find_peaks(&ranking);
+        ranking_discount_forks(&ranking, true);
     }
     const size_t *positions = ranking_sort(&ranking, by_swing ? RANK_BY_SWING : RANK_BY_GROWTH);
     struct tm_json json = {.out = &call->out};

@@ -73,10 +73,15 @@ enum tm_status api_choice(const struct api_call *call, const char *name, const c
                      : TM_OK;
 }
 
-enum tm_status api_list_parse(const struct api_call *call, struct api_list *out, struct tm_error *err)
+enum tm_status api_list_parse(const struct api_call *call, enum ranking_order last, struct api_list *out,
+                              struct tm_error *err)
 {
-    static const char *const orders[] = {
-        [RANK_BY_SIZE] = "memory", [RANK_BY_GROWTH] = "growth", [RANK_BY_PEAK] = "peak", NULL};
+    const char *orders[] = {[RANK_BY_SIZE] = "memory",
+                            [RANK_BY_GROWTH] = "growth",
+                            [RANK_BY_PEAK] = "peak",
+                            [RANK_BY_FULLNESS] = "fullest",
+                            NULL};
+    orders[last + 1] = NULL;
     size_t order = RANK_BY_SIZE;
     TM_TRY(api_choice(call, "sort", orders, &order, err));
     *out = (struct api_list){.time_ms = call->now_ms, .order = (enum ranking_order)order};
@@ -96,6 +101,11 @@ size_t *api_list_rank(const struct api_list *list, struct ranking *ranking, size
     if (list->order == RANK_BY_PEAK)
         ranking_find_peaks(ranking);
     ranking_discount_forks(ranking, list->order == RANK_BY_PEAK);
+    return api_list_pick(list, ranking, count);
+}
+
+size_t *api_list_pick(const struct api_list *list, struct ranking *ranking, size_t *count)
+{
     size_t *positions = ranking_sort(ranking, list->order), passed = 0;
     *count = 0;
     for (size_t i = 0; positions && i < ranking->count && (!list->limit || *count < list->limit); i++)

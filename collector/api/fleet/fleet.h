@@ -32,9 +32,13 @@ struct api_list {
     bool is_brief;
 };
 
-enum tm_status api_list_parse(const struct api_call *call, struct api_list *out, struct tm_error *err);
+/* `sort` may name the orders up to `last`. */
+enum tm_status api_list_parse(const struct api_call *call, enum ranking_order last, struct api_list *out,
+                              struct tm_error *err);
 /* Fills the ranking, and gives the positions of the rows to write. Only a list by peak has what no longer runs. */
 size_t *api_list_rank(const struct api_list *list, struct ranking *ranking, size_t *count);
+/* The same positions, of a ranking that is filled. */
+size_t *api_list_pick(const struct api_list *list, struct ranking *ranking, size_t *count);
 /* As members of an object. */
 void api_list_write_figures(const struct ranking_row *row, struct tm_json *json);
 /* For each row, how many of the findings are about it. In the reader's arena. */

@@ -4,6 +4,7 @@
 #include "collector/api/fleet/fleet.h"
 #include "collector/api/server/routes.h"
 #include "collector/fleet/members.h"
+#include "collector/fleet/timeline.h"
 
 #define SPLITS LABEL_HOST "," LABEL_USER "," LABEL_VERSION "," LABELS_OF_A_PLACE
 
@@ -66,7 +67,7 @@ static enum tm_status list_programs(struct api_call *call, struct tm_error *err)
     struct finding_list findings;
     struct program_list list = {0};
     struct ranking *ranking = &list.ranking;
-    TM_TRY(api_list_parse(call, &request, err));
+    TM_TRY(api_list_parse(call, RANK_BY_PEAK, &request, err));
     TM_TRY(parse_by(call, &ranking->by, err));
     TM_TRY(api_heard_findings(call, &findings, err));
 
@@ -91,7 +92,37 @@ static enum tm_status list_programs(struct api_call *call, struct tm_error *err)
     return api_fleet_close(call, &fleet, err);
 }
 
+/* Unlike its versions, this also knows of a program that has none. */
+static enum tm_status show_last_seen(struct api_call *call, struct tm_error *err)
+{
+    static const enum quantity signs[] = {QUANTITY_ANONYMOUS, QUANTITY_PROCESSES};
+    struct appearance last = {0};
+    TM_TRY(api_required(call, LABEL_PROGRAM, &last.name, err));
+    struct fleet fleet = api_fleet(call);
+    struct tm_slice labels = api_labels(call, &fleet.reader, LABEL_PROGRAM);
+    bool is_running = false;
+    for (size_t i = 0; i < TM_COUNT(signs) && !last.time_ms; i++) {
+        struct question sign = {SUBJECT_PROGRAM, signs[i], .or_stand_in = true, .labels = labels}, live = sign;
+        live.over = OVER_SAMPLE_TIME;
+        live.combine = COMBINE_MAX;
+        double seconds = readings_first_value(fleet_ask(&fleet, live));
+        is_running = !isnan(seconds);
+        if (is_running)
+            last.time_ms = llround(seconds * 1000);
+        else
+            timeline_find(&fleet, (struct timeline){.question = sign, .label = LABEL_PROGRAM}, EDGE_LAST, &last, 1);
+    }
+    struct tm_json json = {.out = &call->out};
+    tm_json_open(&json, '{');
+    tm_json_bool(tm_json_key(&json, "running"), is_running);
+    if (last.time_ms)
+        tm_json_put_time(&json, "last_seen", last.time_ms);
+    tm_json_close(&json, '}');
+    return api_fleet_close(call, &fleet, err);
+}
+
 const struct route api_programs_routes[] = {
     {.methods = HTTP_GET, .path = "/api/v1/programs", .access = ROUTE_READ, .handle = list_programs},
+    {.methods = HTTP_GET, .path = "/api/v1/last_seen", .access = ROUTE_READ, .handle = show_last_seen},
     {0},
 };

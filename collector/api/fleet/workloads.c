@@ -1,4 +1,4 @@
-/* The fleet by workload, container and service, and the one ranked list behind `tidemark top`. */
+/* The fleet by workload, container and service, their OOM kills, and the one ranked list behind `tidemark top`. */
 #include <math.h>
 
 #include "collector/api/fleet/fleet.h"
@@ -21,7 +21,7 @@ static const struct matcher named[] = {
 #define CONTAINERS_OF_PODS ((struct selector){named + 2, 2})
 
 struct pressure {
-    double limit_bytes, fullest_share, kills;
+    double limit_bytes, kills;
 };
 
 struct workload_list {
@@ -39,10 +39,11 @@ static void add_limits(struct workload_list *list, enum limit_id limit)
     size_t count;
     const struct room *rooms = rooms_under(ranking->fleet, &limits[limit], ranking->scope.labels, &count);
     for (const struct room *room = rooms; room < rooms + count; room++) {
-        const struct ranking_row *row = ranking_find(ranking, room->labels);
-        struct pressure *pressure = row ? &list->pressures[row - ranking->rows] : NULL;
-        if (pressure && (!pressure->limit_bytes || room->used / room->size > pressure->fullest_share))
-            *pressure = (struct pressure){room->size, room->used / room->size, 0};
+        struct ranking_row *row = ranking_find(ranking, room->labels);
+        if (row && (isnan(row->fullest_share) || room->used / room->size > row->fullest_share)) {
+            row->fullest_share = room->used / room->size;
+            list->pressures[row - ranking->rows].limit_bytes = room->size;
+        }
     }
 }
 
@@ -50,6 +51,7 @@ static void add_limits(struct workload_list *list, enum limit_id limit)
 struct unclaimed_kills {
     double count;
     struct pressure *fullest; /* of its containers */
+    double fullest_share;
 };
 
 /* A container's cgroup is often gone before its kill is read. Its pod's has counted it, and the fullest gets those. */
@@ -74,8 +76,9 @@ static void add_kills_of_pods(struct workload_list *list, const struct readings 
         if (at == TM_MAP_NONE)
             continue;
         unclaimed[at].count -= pressure->kills;
-        if (!unclaimed[at].fullest || pressure->fullest_share > unclaimed[at].fullest->fullest_share)
-            unclaimed[at].fullest = pressure;
+        double share = fmax(list->ranking.rows[i].fullest_share, 0);
+        if (!unclaimed[at].fullest || share > unclaimed[at].fullest_share)
+            unclaimed[at] = (struct unclaimed_kills){unclaimed[at].count, pressure, share};
     }
     for (size_t i = 0; i < workloads.count; i++)
         if (unclaimed[i].fullest && unclaimed[i].count > 0)
@@ -120,6 +123,8 @@ static void fill(struct workload_list *list, struct api_list request, struct fin
     add_limits(list, LIMIT_CGROUP);
     add_limits(list, LIMIT_CGROUP_INHERITED);
     add_kills(list, request.window_ms);
+    if (request.order == RANK_BY_FULLNESS)
+        list->positions = api_list_pick(&request, ranking, &list->count);
 }
 
 static void write_workload(const struct workload_list *list, size_t position, struct tm_json *json)
@@ -135,23 +140,27 @@ static void write_workload(const struct workload_list *list, size_t position, st
     tm_json_put_number(json, "anonymous_bytes", readings_value(list->anonymous, row->labels));
     tm_json_put_number(json, "working_set_bytes", readings_value(list->working_set, row->labels));
     tm_json_put_number(json, "limit_bytes", pressure->limit_bytes ? pressure->limit_bytes : NAN);
-    tm_json_put_number(json, "fullest_share", pressure->limit_bytes ? pressure->fullest_share : NAN);
+    tm_json_put_number(json, "fullest_share", row->fullest_share);
     tm_json_put_number(json, "oom_kills", pressure->kills);
     tm_json_int(tm_json_key(json, "findings"), list->findings[position]);
     tm_json_close(json, '}');
 }
 
-/* Of the list's next row. */
-static double next_figure(const struct workload_list *list, enum ranking_order order)
+/* Whether the next row of one list outranks the next of the other. */
+static bool goes_first(const struct workload_list *one, const struct workload_list *other, enum ranking_order order)
 {
-    return ranking_figure(&list->ranking.rows[list->positions[list->written]], order);
+    const struct ranking_row *a = &one->ranking.rows[one->positions[one->written]],
+                             *b = &other->ranking.rows[other->positions[other->written]];
+    if (order == RANK_BY_FULLNESS && ranking_figure(a, order) == ranking_figure(b, order))
+        order = RANK_BY_SIZE;
+    return ranking_figure(a, order) > ranking_figure(b, order);
 }
 
 static enum tm_status list_workloads(struct api_call *call, struct tm_error *err)
 {
     struct api_list request;
     struct finding_list findings;
-    TM_TRY(api_list_parse(call, &request, err));
+    TM_TRY(api_list_parse(call, RANK_BY_FULLNESS, &request, err));
     TM_TRY(api_heard_findings(call, &findings, err));
     struct fleet fleet = api_fleet(call);
     struct tm_slice scope = api_labels(call, &fleet.reader, CGROUP_SCOPE);
@@ -167,8 +176,7 @@ static enum tm_status list_workloads(struct api_call *call, struct tm_error *err
     tm_json_open(&json, '[');
     for (uint64_t i = 0; fleet.reader.status == TM_OK && i < containers.count + services.count; i++) {
         bool takes_service = containers.written == containers.count ||
-                             (services.written < services.count &&
-                              next_figure(&services, request.order) > next_figure(&containers, request.order));
+                             (services.written < services.count && goes_first(&services, &containers, request.order));
         struct workload_list *list = takes_service ? &services : &containers;
         if (i >= request.offset && (!request.limit || i - request.offset < request.limit))
             write_workload(list, list->positions[list->written], &json);
@@ -177,6 +185,42 @@ static enum tm_status list_workloads(struct api_call *call, struct tm_error *err
     tm_json_close(&json, ']');
     ranking_free(&containers.ranking);
     ranking_free(&services.ranking);
+    return api_fleet_close(call, &fleet, err);
+}
+
+static void write_kills(const struct history_series *counter, struct tm_json *json)
+{
+    tm_json_open(json, '{');
+    tm_json_labels(tm_json_key(json, "labels"), counter->labels);
+    tm_json_put_number(json, "oom_kills", points_increase(counter->points));
+    tm_json_open(tm_json_key(json, "events"), '[');
+    for (size_t i = 1; i < counter->points.count; i++) {
+        if (points_rise(counter->points, i) <= 0)
+            continue;
+        tm_json_open(json, '{');
+        tm_json_put_time(json, "time", counter->points.times_ms[i]);
+        tm_json_put_number(json, "oom_kills", points_rise(counter->points, i));
+        tm_json_close(json, '}');
+    }
+    tm_json_close(json, ']');
+    tm_json_close(json, '}');
+}
+
+static enum tm_status list_kills(struct api_call *call, struct tm_error *err)
+{
+    int64_t time_ms = call->now_ms, window_ms;
+    TM_TRY(api_past_time(call, "time", &time_ms, err));
+    TM_TRY(api_window(call, &window_ms, err));
+    struct fleet fleet = api_fleet(call);
+    fleet.reader.now_ms = time_ms;
+    const struct readings *counters =
+        kills_read(&fleet, api_labels(call, &fleet.reader, CGROUP_SCOPE "," LABEL_CGROUP), window_ms);
+    struct tm_json json = {.out = &call->out};
+    tm_json_open(&json, '[');
+    for (size_t i = 0; i < counters->count; i++)
+        if (points_increase(counters->series[i].points) > 0)
+            write_kills(&counters->series[i], &json);
+    tm_json_close(&json, ']');
     return api_fleet_close(call, &fleet, err);
 }
 
@@ -192,7 +236,7 @@ static enum tm_status list_top(struct api_call *call, struct tm_error *err)
     };
     struct api_list request;
     size_t view = 0, count;
-    TM_TRY(api_list_parse(call, &request, err));
+    TM_TRY(api_list_parse(call, RANK_BY_PEAK, &request, err));
     TM_TRY(api_choice(call, "by", choices, &view, err));
     struct ranking ranking = views[view];
     if (ranking.scope.subject == SUBJECT_CGROUP &&
@@ -218,6 +262,7 @@ static enum tm_status list_top(struct api_call *call, struct tm_error *err)
 
 const struct route api_workloads_routes[] = {
     {.methods = HTTP_GET, .path = "/api/v1/workloads", .access = ROUTE_READ, .handle = list_workloads},
+    {.methods = HTTP_GET, .path = "/api/v1/kills", .access = ROUTE_READ, .handle = list_kills},
     {.methods = HTTP_GET, .path = "/api/v1/top", .access = ROUTE_READ, .handle = list_top},
     {0},
 };
