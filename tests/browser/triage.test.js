@@ -112,3 +112,20 @@ test("500 findings can be filtered and sorted, and only the rows on show fetch a
   await shows(count, /^0 causes$/);
   await collector.stop();
 });
+
+test("quotes hold the words of a filter together", async (t) => {
+  const collector = await judged([...full("rack 1", "shop", "cart"), ...full("rack 2", "shop", "till")]);
+  for (const filter of ['host="rack 2"', 'shop "rack 2"', 'host="rack 2']) {
+    const page = await open(t, browser, `${collector.url}#/findings?q=${encodeURIComponent(filter)}`);
+    await shows(page.locator("main"), /1 cause .*till/);
+  }
+});
+
+test("a plain container's page leaves out the findings of a pod's container of the same name", async (t) => {
+  const collector = await judged(full("a", "shop", "cart"));
+  const page = await open(t, browser, `${collector.url}#/workloads/pod/shop/cart`);
+  await shows(region(page, "Open findings"), /Near a limit/);
+  const plain = await open(t, browser, `${collector.url}#/workloads/container/app`);
+  await loaded(plain);
+  assert.doesNotMatch(await plain.locator("main").innerText(), /Near a limit/);
+});

@@ -2,12 +2,12 @@
 
 import { marks } from "../lib/api.js";
 import { counted } from "../lib/format.js";
+import { countedOnce, killsIn } from "../lib/kills.js";
 import { matchersOf } from "../lib/match-words.js";
 import { curves } from "../lib/quantity.js";
+import { stepOf } from "../lib/series.js";
 
 /** @typedef {import("./plot.js").TimeEvent} TimeEvent */
-
-const MOST_COUNTERS = 20;
 
 /**
  * A mark that names others is left out. So is one that names only what the chart does not tell apart, such as a host
@@ -21,12 +21,13 @@ function belongs(match, subject) {
   if (!decidable.length) return !matchers.length;
   return decidable.every(
     ({ label, isNegated, values }) =>
-      isNegated || !values || [subject[label]].flat().some((own) => values.includes(String(own))),
+      isNegated || !values || [subject[label]].flat().some((own) => (own ? values.includes(own) : !values.length)),
   );
 }
 
 /**
- * @param {Record<string, string | string[] | undefined>} subject The labels of what the chart shows.
+ * @param {Record<string, string | string[] | undefined>} subject The labels of what the chart shows; [""] for one that
+ *   it lacks.
  * @param {import("../lib/time.js").Range} range
  * @param {AbortSignal} signal
  * @returns {Promise<TimeEvent[]>}
@@ -60,28 +61,17 @@ export async function versionEvents(labels, grid, signal) {
 }
 
 /**
- * Each rise of a host's counter of kills, or of a cgroup's. A pod's cgroup repeats its containers' kills.
- * @param {"host" | "cgroup"} subject
- * @param {import("../lib/promql.js").Labels} labels
+ * The OOM kills of each step.
+ * @param {import("../lib/promql.js").Labels} labels A host, a place or a cgroup.
+ * @param {import("../lib/time.js").Range} range
  * @param {import("../lib/series.js").Grid} grid
  * @param {AbortSignal} signal
  * @returns {Promise<TimeEvent[]>}
  */
-export async function oomEvents(subject, labels, grid, signal) {
-  const counters = await curves(
-    { subject, quantity: "oom_kills", labels, over: "last", combine: "max", by: ["host", "pod"], top: MOST_COUNTERS },
-    grid,
-    signal,
-  );
+export async function oomEvents(labels, range, grid, signal) {
+  const events = countedOnce(await killsIn(labels, range, signal)).flatMap((counter) => counter.events);
   const kills = grid.times.map(() => 0);
-  for (const { values } of counters) {
-    /** @type {number | null} */
-    let before = null;
-    for (const [i, count] of values.entries()) {
-      if (count !== null && before !== null) kills[i] += count < before ? count : count - before; // A reboot resets it.
-      before = count ?? before;
-    }
-  }
+  for (const { time, oom_kills: count } of events) kills[Math.min(stepOf(grid, time), kills.length - 1)] += count;
   return kills.flatMap((count, i) =>
     count
       ? { time: grid.times[i], text: count === 1 ? "OOM kill" : counted(count, "OOM kill"), color: "critical" }

@@ -2,9 +2,9 @@
 
 import { expressionCurves } from "../lib/expression.js";
 import { inUnit } from "../lib/format.js";
+import { gridFor } from "../lib/grids.js";
 import { placeOf } from "../lib/places.js";
 import { peakOf } from "../lib/promql.js";
-import { gridFor } from "../lib/quantity.js";
 import { now } from "../lib/time.js";
 import { ownerOf } from "../parts/finding-words.js";
 import { markEvents, oomEvents, versionEvents } from "./events.js";
@@ -80,7 +80,7 @@ async function eventsAround(finding, range, grid, signal) {
   const others = await Promise.all([
     markEvents(finding.labels, range, signal),
     program ? versionEvents({ host, program, ...inPlace }, grid, signal) : [],
-    host ? oomEvents(inCgroup ? "cgroup" : "host", { host, ...inCgroup }, grid, signal) : [],
+    host ? oomEvents({ host, ...inCgroup }, range, grid, signal) : [],
   ]);
   const impact = impactTime(finding);
   return [
@@ -99,7 +99,8 @@ async function eventsAround(finding, range, grid, signal) {
 export async function findingPlot(finding, range, signal) {
   const { chart } = finding;
   if (!chart?.query) return { plot: "This finding has no curve." };
-  const grid = await gridFor(range, finding.labels.host ?? "", signal);
+  const host = { subject: "host", quantity: "total", labels: { host: finding.labels.host ?? "" } };
+  const grid = await gridFor(host, range, signal);
   const largest = () => `topk(${PALETTE_SIZE}, ${chart.query})`;
   const [measured, events] = await Promise.all([
     expressionCurves((part) => peakOf(largest, part), grid, signal, 2 * PALETTE_SIZE),

@@ -1,7 +1,8 @@
 // A host's used memory as a stack: its largest programs, the rest, shared and kernel memory, and what none explains.
 
+import { gridFor } from "../lib/grids.js";
 import { escapeRegex, noneOf, oneOf, quote } from "../lib/promql.js";
-import { curve, curves, figures, gridFor } from "../lib/quantity.js";
+import { curve, curves, figures } from "../lib/quantity.js";
 import { hasData, highest, sum } from "../lib/series.js";
 import { programAddress } from "../parts/links.js";
 import { markEvents, oomEvents } from "./events.js";
@@ -107,7 +108,7 @@ export async function hostMemory({ host, measure, filter }, range, signal) {
   const addsUp = measure === "proportional" && !filter;
   // Programs are chosen by their peak, so one that took the memory for a moment is named.
   const [grid, peaks] = await Promise.all([
-    gridFor(range, host, signal),
+    gridFor({ subject: "host", quantity: "total", labels: { host } }, range, signal),
     figures({ ...memory, over: "max", by: ["program"] }, range, signal),
   ]);
   const programs = peaks.map(({ labels }) => labels.program ?? "");
@@ -115,7 +116,7 @@ export async function hostMemory({ host, measure, filter }, range, signal) {
     programLines(memory, programs.slice(0, PALETTE_SIZE), grid, signal),
     addsUp && hostCurves(host, grid, signal),
     markEvents({ host, program: programs }, range, signal),
-    oomEvents("host", { host }, grid, signal),
+    oomEvents({ host }, range, grid, signal),
   ]);
   const remainder = totals ? remainderLines(lines, totals) : [];
   return { grid, unit: "bytes", lines: [...lines, ...remainder], events: [...marks, ...kills], query };

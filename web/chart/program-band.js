@@ -1,6 +1,7 @@
 // One program over the fleet: a band from the smallest host to the largest, with the outliers drawn by name.
 
-import { curves, gridFor } from "../lib/quantity.js";
+import { gridFor } from "../lib/grids.js";
+import { curves } from "../lib/quantity.js";
 import { hostAddress } from "../parts/links.js";
 import { markEvents } from "./events.js";
 import { seriesColor } from "./plot.js";
@@ -21,13 +22,10 @@ const BAND = {
  * @returns {Promise<import("./plot.js").Plot>}
  */
 export async function programBand({ labels: subject, measure }, range, signal) {
-  const grid = await gridFor(range, subject.host, signal);
+  const memory = { subject: "program", quantity: measure, labels: subject };
+  const grid = await gridFor(memory, range, signal);
   const [all, events] = await Promise.all([
-    curves(
-      { subject: "program", quantity: measure, labels: subject, over: "max", combine: "sum", by: ["host"], band: true },
-      grid,
-      signal,
-    ),
+    curves({ ...memory, over: "max", combine: "sum", by: ["host"], band: true }, grid, signal),
     markEvents(subject, range, signal),
   ]);
   /** @type {Line[]} None for so few hosts that all are drawn. */

@@ -2,7 +2,8 @@
 
 import { el, fill } from "../lib/dom.js";
 import { inUnit } from "../lib/format.js";
-import { curve, gridFor } from "../lib/quantity.js";
+import { gridFor } from "../lib/grids.js";
+import { curve } from "../lib/quantity.js";
 import { hasData, highest } from "../lib/series.js";
 import { chartPanel } from "./chart.js";
 import { limitLine } from "./plot.js";
@@ -30,7 +31,7 @@ export function singleChart(options, signal) {
   const note = limit && el("span");
   return chartPanel({ height: 140, note, ...options }, signal, async (range, run) => {
     const labels = options.labels();
-    const grid = await gridFor(range, labels.host ?? "", run, POINTS);
+    const grid = await gridFor({ ...question, labels }, range, run, POINTS);
     const { values, query } = await curve({ ...question, labels }, grid, run);
     if (options.optional && !(highest(values) > 0)) return "None.";
 

@@ -26,6 +26,7 @@ import { read, readEnvelope, write } from "./http.js";
  * @typedef {object} Program
  * @property {string} program
  * @property {string} [host] With by=host.
+ * @property {string} [workload] With by=workload.
  * @property {number} hosts
  * @property {string[]} users
  * @property {string[]} versions
@@ -52,6 +53,11 @@ import { read, readEnvelope, write } from "./http.js";
  * @property {number} [oom_kills]
  * @property {number} [change_bytes]
  * @property {number} findings
+ */
+
+/**
+ * The OOM kills that one host or cgroup has counted.
+ * @typedef {{labels: Labels, oom_kills: number, events: {time: number, oom_kills: number}[]}} Kills
  */
 
 /**
@@ -197,6 +203,12 @@ export const programs = (filter, range, signal) => read("programs", { ...filter,
 /** @type {(filter: Labels, range: Range, signal: AbortSignal) => Promise<Workload[]>} */
 export const workloads = (filter, range, signal) =>
   read("workloads", { ...filter, ...windowOf(range), brief: true }, signal);
+
+/** @type {(filter: Labels, range: Range, signal: AbortSignal) => Promise<Kills[]>} */
+export const kills = (filter, range, signal) => read("kills", { ...filter, ...windowOf(range) }, signal);
+
+/** @type {(program: string, signal: AbortSignal) => Promise<{running: boolean, last_seen?: number}>} */
+export const lastSeen = (program, signal) => read("last_seen", { program }, signal);
 
 /**
  * @param {import("./http.js").Parameters} parameters

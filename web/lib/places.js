@@ -47,3 +47,6 @@ export function placesOf(all) {
 /** @param {Labels} labels Returns those that say where. */
 export const placeLabels = (labels) =>
   Object.fromEntries(PLACE_LABELS.flatMap((name) => (labels[name] ? [[name, labels[name]]] : [])));
+
+/** @param {Labels} labels Those of a place. Returns what tells it from a pod's container of the same name. */
+export const placeMatchers = (labels) => (labels.workload ? [] : ['workload=""']);

@@ -2,7 +2,7 @@
 
 import { quantity } from "./api.js";
 import { oneOf, rateWindow, selector } from "./promql.js";
-import { highest, makeGrid, onGrid, upToNow, withStep } from "./series.js";
+import { highest, onGrid, upToNow, withStep } from "./series.js";
 
 /** @typedef {import("./promql.js").Labels} Labels */
 /** @typedef {import("./series.js").Curve} Curve */
@@ -37,7 +37,6 @@ export const MEASURES = {
   virtual: "Virtual",
 };
 
-const DAY = 86400;
 const MOST_FINE_STEPS = 2000;
 const MOST_NARROWING_VALUES = 200;
 
@@ -108,6 +107,17 @@ export async function figures(question, { start, end }, signal) {
 }
 
 /**
+ * Figures of what runs at the end of the range, or if nothing does, of what ran within it.
+ * @param {Question} question
+ * @param {Range} range
+ * @param {AbortSignal} signal
+ */
+export async function latestFigures(question, range, signal) {
+  const running = await figures(question, range, signal);
+  return running.length ? running : figures({ ...question, over: "last" }, range, signal);
+}
+
+/**
  * @param {Question} question
  * @param {AbortSignal} signal
  * @returns {Promise<string>} PromQL for it; "" if no series gives it.
@@ -148,37 +158,4 @@ export async function joinedRows({ rows, columns, on }, range, signal) {
     }
   }
   return [...joined.values()];
-}
-
-/** @type {Map<string, Promise<number>>} Look-ups under way, which the charts of a page share. */
-const intervalLookups = new Map();
-
-/**
- * @param {Range} range
- * @param {string} host
- * @returns {Promise<number>} The longest time between reports in and around the range; zero when unknown.
- */
-function longestInterval(range, host) {
-  const around = { start: Math.floor(range.start / 60) * 60 - 300, end: Math.ceil(range.end / 60) * 60 };
-  const key = JSON.stringify([around, host]);
-  const lookup =
-    intervalLookups.get(key) ??
-    figures({ subject: "reporter", quantity: "interval", labels: { host }, over: "max", combine: "max" }, around)
-      .then(([slowest]) => (slowest?.value > 0 && slowest.value < DAY ? slowest.value : 0))
-      .finally(() => intervalLookups.delete(key));
-  intervalLookups.set(key, lookup);
-  return lookup;
-}
-
-/**
- * A grid that suits how often the host, or the slowest of the fleet, reported during the range.
- * @param {Range} range
- * @param {string} host "" for the fleet.
- * @param {AbortSignal} signal
- * @param {number} [points]
- */
-export async function gridFor(range, host, signal, points) {
-  const interval = await longestInterval(range, host);
-  signal.throwIfAborted();
-  return makeGrid(range, interval, points);
 }

@@ -23,6 +23,12 @@ const DAY = 86400;
 const DEFAULT_POINTS = 360;
 
 /**
+ * Other exporters do not say how often they are scraped. 200 s makes the window Prometheus's five minutes.
+ * @param {Range} range
+ */
+export const assumedInterval = ({ start, end }) => Math.min(Math.max((end - start) / 20, 60), 200);
+
+/**
  * Times fall on multiples of the step, so a refresh adds points and does not reshape the old ones.
  * @param {Range} range
  * @param {number} interval Zero when unknown.
@@ -30,11 +36,9 @@ const DEFAULT_POINTS = 360;
  * @returns {Grid}
  */
 export function makeGrid(range, interval, points = DEFAULT_POINTS) {
-  const length = range.end - range.start;
-  const least = length / points;
+  const least = (range.end - range.start) / points;
   const step = STEPS.find((candidate) => candidate >= least) ?? Math.ceil(least / DAY) * DAY;
-  // Other exporters do not say how often they are scraped. 200 s makes the window Prometheus's five minutes.
-  const spacing = interval || Math.min(Math.max(length / 20, 60), 200);
+  const spacing = interval || assumedInterval(range);
   const start = Math.floor(range.start / step) * step;
   const end = Math.ceil(range.end / step) * step;
   const times = Array.from({ length: (end - start) / step + 1 }, (_, i) => start + i * step);

@@ -7,8 +7,9 @@ import { downloadCsv } from "../lib/csv.js";
 import { el, fill, joined } from "../lib/dom.js";
 import { evaluate } from "../lib/expression.js";
 import { counted, inUnit, number } from "../lib/format.js";
+import { measuredGrid } from "../lib/grids.js";
 import { peak, seriesName } from "../lib/promql.js";
-import { gridFor, queryFor } from "../lib/quantity.js";
+import { queryFor } from "../lib/quantity.js";
 import { hasData, highest, onGrid, stepOf } from "../lib/series.js";
 import { moment, rfc3339 } from "../lib/time.js";
 import { address, follow, setting } from "../lib/view.js";
@@ -115,7 +116,7 @@ function chartView(query, actions, signal) {
   }
 
   const node = chartPanel({ title: "Result", note, actions, height: 340 }, signal, async (range, run) => {
-    const grid = await gridFor(range, "", run);
+    const grid = await measuredGrid({ selector: metric ? query : "", firstOnly: true }, range, run);
     const result = await fetchSeries(grid, run, MOST_CURVES + 1);
     const isCut = result.length > MOST_CURVES;
     allRows = async () => rowsOf({ resultType: "matrix", result: isCut ? await fetchSeries(grid, signal) : result });

@@ -23,6 +23,8 @@ import { tablePanel } from "../parts/table.js";
 
 const STATES = { open: "Open", muted: "Muted", resolved: "Resolved" };
 const FILTERS = { kind: "Kind", severity: "Severity", namespace: "Namespace" };
+/** Quotes hold words together, also while the closing one has yet to be typed. */
+const TERM = /(?:[^\s"]|"[^"]*"?)+/g;
 const LABEL_TERM = /^([a-zA-Z_]\w*)="?(.*?)"?$/;
 const PAGE_SIZE = 15;
 const LEADERS = 6;
@@ -37,12 +39,12 @@ function reporting(fleet) {
 
 /** The collector matches labels, as it sees each finding of a row. Plain words are looked for in the rows. */
 function currentFilter() {
-  const terms = setting("q").split(/\s+/).filter(Boolean);
+  const terms = setting("q").match(TERM) ?? [];
   const pairs = [
     ...Object.keys(FILTERS).map((key) => [key, setting(key)]),
     ...terms.flatMap((term) => (LABEL_TERM.test(term) ? [LABEL_TERM.exec(term)?.slice(1) ?? []] : [])),
   ].filter(([, value]) => value);
-  const words = terms.filter((term) => !LABEL_TERM.test(term)).map((word) => word.toLowerCase());
+  const words = terms.filter((term) => !LABEL_TERM.test(term)).map((word) => word.replaceAll('"', "").toLowerCase());
   return {
     isSet: pairs.length + words.length > 0,
     match: pairs.length ? selector("", Object.fromEntries(pairs)) : undefined,

@@ -7,9 +7,10 @@ import { singleChart } from "../chart/single.js";
 import { changes, hosts } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { bytes, duration } from "../lib/format.js";
+import { pushedGrid } from "../lib/grids.js";
 import { clockIsOff, usedShare } from "../lib/host.js";
 import { selector } from "../lib/promql.js";
-import { gridFor, MEASURES } from "../lib/quantity.js";
+import { MEASURES } from "../lib/quantity.js";
 import { ago, describeRange, moment } from "../lib/time.js";
 import { setting } from "../lib/view.js";
 import { markButton, purgeButton, retireButton } from "../parts/actions.js";
@@ -166,7 +167,7 @@ function ratePanels(host, signal) {
     counter("Forks", "forks"),
     counter("Page faults", "page_faults"),
     chartPanel({ title: "Updates", height: 140, optional: true }, signal, async (range, run) =>
-      rateBreakdown(updates, await gridFor(range, host, run, 240), run),
+      rateBreakdown(updates, await pushedGrid(updates.question, range, run, 240), run),
     ),
     singleChart({ title: "Swap", name: "Used", unit: "bytes", optional: true, labels, question: swap }, signal),
   );

@@ -3,12 +3,12 @@
 import { chartPanel } from "../chart/chart.js";
 import { programBand } from "../chart/program-band.js";
 import { singleChart } from "../chart/single.js";
-import { programs, versions } from "../lib/api.js";
+import { lastSeen, programs } from "../lib/api.js";
 import { el, fill, joined } from "../lib/dom.js";
 import { bytes, counted, number } from "../lib/format.js";
 import { PLACE_LABELS, placeOf, placesOf } from "../lib/places.js";
 import { selector } from "../lib/promql.js";
-import { figures, MEASURES } from "../lib/quantity.js";
+import { figures, latestFigures, MEASURES } from "../lib/quantity.js";
 import { describeRange, moment } from "../lib/time.js";
 import { addressWith, setting } from "../lib/view.js";
 import { markButton } from "../parts/actions.js";
@@ -78,11 +78,9 @@ const endedTiles = (row, range) => [
  * @returns {Promise<import("../lib/dom.js").Child>} What became of a program that does not run at the range's end.
  */
 async function absence({ program, ...where }, ranInRange, range, signal) {
-  const known = await versions(program, signal);
-  if (!known.length) return !ranInRange && banner("info", `No program named ${program} has been seen.`);
-  const lastSeen = Math.max(...known.map((version) => version.last_seen));
-  const last = !known.some(({ running }) => running) &&
-    lastSeen < range.end - 60 && [`It last ran on ${moment(lastSeen)}. `, lastHoursLink(lastSeen)];
+  const { running, last_seen: seen } = await lastSeen(program, signal);
+  if (seen === undefined) return !ranInRange && banner("info", `No program named ${program} has been seen.`);
+  const last = !running && seen < range.end - 60 && [`It last ran on ${moment(seen)}. `, lastHoursLink(seen)];
   if (ranInRange) return last && banner("info", last);
   const text = `It did not run ${Object.values(where).some(Boolean) ? "there " : ""}in this range. `;
   return banner("info", [text, ...(last || [])]);
@@ -113,9 +111,7 @@ async function gaps(row, labels, range, signal) {
 async function placesOfProgram(labels, range, signal) {
   /** @type {Question} */
   const question = { subject: "program", quantity: "anonymous", labels, combine: "count", by: PLACE_LABELS };
-  const running = await figures(question, range, signal);
-  const found = running.length ? running : await figures({ ...question, over: "last" }, range, signal);
-  return placesOf(found.map((place) => place.labels));
+  return placesOf((await latestFigures(question, range, signal)).map((place) => place.labels));
 }
 
 /**
@@ -125,9 +121,9 @@ async function placesOfProgram(labels, range, signal) {
  * @returns {Promise<import("../lib/api.js").Program | undefined>} Nothing if it did not run within the range.
  */
 async function totalsOf(labels, range, signal) {
-  const [running] = await programs(labels, range, signal);
-  if (running && running.hosts > MOST_HOSTS_WITH_A_PEAK) return running;
-  return (await programs({ ...labels, sort: "peak" }, range, signal))[0];
+  const hosts = { subject: "program", quantity: "anonymous", labels, by: ["host"], top: MOST_HOSTS_WITH_A_PEAK + 1 };
+  const isWide = (await figures(hosts, range, signal)).length > MOST_HOSTS_WITH_A_PEAK;
+  return (await programs({ ...labels, sort: isWide ? "memory" : "peak" }, range, signal))[0];
 }
 
 /**

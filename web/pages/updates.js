@@ -7,9 +7,10 @@ import { query, sources } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { expressionCurves } from "../lib/expression.js";
 import { ABSENT, bytes, duration, inUnit, number } from "../lib/format.js";
+import { pushedGrid } from "../lib/grids.js";
 import { ownSeries as own } from "../lib/own-series.js";
 import { peak, rate, span } from "../lib/promql.js";
-import { figures, gridFor } from "../lib/quantity.js";
+import { figures } from "../lib/quantity.js";
 import { highest, makeGrid } from "../lib/series.js";
 import { ago, now } from "../lib/time.js";
 import { filterBox } from "../parts/controls.js";
@@ -30,9 +31,10 @@ const OWN_INTERVAL = 10;
 const TOO_YOUNG = "No samples in this range. The collector stores its own figures every ten seconds.";
 const OUTCOMES = ["Stored", "Coalesced", "Folded", "Refused"];
 const DAY = 86400;
+const UPDATES = { subject: "daemon", quantity: "updates" };
 
 /** @type {GridSource} */
-const fleetGrid = (range, signal) => gridFor(range, "", signal, POINTS);
+const fleetGrid = (range, signal) => pushedGrid(UPDATES, range, signal, POINTS);
 
 /**
  * The collector's own series begin when it first ran, which may be long after the history that it holds.
@@ -227,7 +229,7 @@ function forwardingPanel(signal) {
 export function mount(root, _params, signal) {
   const ownFigures = { gridOf: ownGrid, empty: TOO_YOUNG };
   const updates = {
-    question: { subject: "daemon", quantity: "updates" },
+    question: UPDATES,
     gridOf: fleetGrid,
     empty: "No application reported its updates in this range.",
   };

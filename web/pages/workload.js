@@ -1,17 +1,18 @@
 // One workload, container or unit: each of its copies against its limit, and the programs in it.
 
 import { chartPanel } from "../chart/chart.js";
-import { markEvents, oomEvents } from "../chart/events.js";
-import { limitLine, PALETTE_SIZE, seriesColor } from "../chart/plot.js";
+import { PALETTE_SIZE } from "../chart/plot.js";
+import { workloadMemory } from "../chart/workload-memory.js";
 import { programs, workloads } from "../lib/api.js";
 import { fill, joined } from "../lib/dom.js";
 import { bytes, counted, number, percent } from "../lib/format.js";
-import { placeAt } from "../lib/places.js";
-import { curve, curves, gridFor } from "../lib/quantity.js";
+import { placeAt, placeMatchers } from "../lib/places.js";
+import { selector } from "../lib/promql.js";
 import { describeRange } from "../lib/time.js";
+import { markButton } from "../parts/actions.js";
 import { cgroupTable } from "../parts/cgroup-table.js";
 import { findingsAbout } from "../parts/finding-list.js";
-import { hostAddress, programLink, versionLink } from "../parts/links.js";
+import { programLink, versionLink } from "../parts/links.js";
 import { changeText, few, pageHeading, tile, tileRow } from "../parts/page.js";
 import { bannerPanel, panel } from "../parts/panel.js";
 import { rangePicker } from "../parts/range-picker.js";
@@ -19,7 +20,6 @@ import { reporterNote } from "../parts/reporter-note.js";
 import { tablePanel } from "../parts/table.js";
 
 /** @typedef {import("../lib/promql.js").Labels} Labels */
-/** @typedef {import("../lib/quantity.js").Question} Question */
 
 const REPORTER_ADDS = "the programs inside, with their versions, heaps and descriptors";
 
@@ -40,43 +40,6 @@ function totals(containers, range) {
       : tile("Limit", "None", "Only its host's memory bounds it"),
     tile("OOM kills", number(sum("oom_kills")), describeRange(range)),
   ];
-}
-
-/**
- * @param {Labels} labels
- * @param {import("../lib/time.js").Range} range
- * @param {AbortSignal} signal
- * @returns {Promise<import("../chart/plot.js").Plot>}
- */
-async function memoryPlot(labels, range, signal) {
-  // A pod's own cgroup repeats its containers' memory, and a container outside a pod may share a name with one inside.
-  const matchers = [labels.workload ? 'container!=""' : 'pod=""'];
-  /** @type {Question} */
-  const each = { subject: "cgroup", quantity: "unreclaimable", labels, matchers, over: "max", combine: "max" };
-  const grid = await gridFor(range, "", signal);
-  const [copies, limit, marks, kills] = await Promise.all([
-    curves({ ...each, by: ["host", "pod", "container"], top: PALETTE_SIZE }, grid, signal),
-    curve({ ...each, quantity: "inherited_limit" }, grid, signal),
-    markEvents(labels, range, signal),
-    oomEvents("cgroup", labels, grid, signal),
-  ]);
-  const hasSidecars = new Set(copies.map((copy) => copy.labels.container)).size > 1;
-  /** @type {import("../chart/plot.js").Line[]} */
-  const lines = copies.map(({ labels: { host, pod, container }, values }, i) => ({
-    name: joined([pod ?? host, hasSidecars && container], " · ").join(""),
-    values,
-    color: seriesColor(i),
-    style: copies.length === 1 ? "area" : "line",
-    href: host && hostAddress(host),
-  }));
-  const drawn = limitLine(limit.values, lines);
-  return {
-    grid,
-    unit: "bytes",
-    lines: drawn ? [...lines, drawn] : lines,
-    events: [...marks, ...kills],
-    query: copies[0]?.query,
-  };
 }
 
 /**
@@ -109,7 +72,11 @@ function programsPanel(labels, signal) {
     { title: "Change", numeric: true, value: (row) => row.change_bytes, cell: (row) => changeText(row.change_bytes) },
   ];
   const options = { title: "Programs", optional: true, columns, sortKey: "sort", order: "-memory", pageSize: 8 };
-  return tablePanel(options, signal, (range, run) => programs({ ...labels, brief: true }, range, run));
+  return tablePanel(options, signal, async (range, run) =>
+    (await programs({ ...labels, by: "workload", brief: true }, range, run)).filter(
+      (row) => row.workload === labels.workload,
+    ),
+  );
 }
 
 /** @type {import("../parts/page.js").Mount} */
@@ -117,20 +84,24 @@ export function mount(root, [path], signal) {
   const place = placeAt(path);
   if (!place) return root.append(pageHeading({ title: "No such workload", parent: "Workloads" }));
   const { labels } = place;
+  const matchers = placeMatchers(labels);
+  const actions = [markButton(selector("", labels, ...matchers)), rangePicker(signal)];
   const tiles = tileRow();
   const note = `The memory that the kernel cannot reclaim, for up to ${PALETTE_SIZE} copies`;
   root.append(
-    pageHeading({ title: place.name, parent: "Workloads", note: place.title, actions: [rangePicker(signal)] }),
+    pageHeading({ title: place.name, parent: "Workloads", note: place.title, actions }),
     bannerPanel([], signal, async (range, run) => [
-      await reporterNote({ subject: "cgroup", quantity: "unreclaimable", labels }, REPORTER_ADDS, range, run),
+      await reporterNote({ subject: "cgroup", quantity: "unreclaimable", labels, matchers }, REPORTER_ADDS, range, run),
     ]),
     panel({ bare: true }, tiles, signal, async (range, run) => {
       const rows = (await workloads(labels, range, run)).filter((row) => labels.workload || !row.labels.workload);
       if (!rows.length) return "Nothing of this name ran at the end of this range.";
       fill(tiles, totals(rows, range));
     }),
-    chartPanel({ title: "Memory by copy", note, height: 260 }, signal, (range, run) => memoryPlot(labels, range, run)),
-    findingsAbout(() => labels, [], signal),
+    chartPanel({ title: "Memory by copy", note, height: 260 }, signal, (range, run) =>
+      workloadMemory(labels, range, run),
+    ),
+    findingsAbout(() => labels, [], signal, matchers),
     cgroupTable("Copies", labels, signal),
     programsPanel(labels, signal),
   );

@@ -4,6 +4,7 @@ import { workloads } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { ABSENT, bytes, counted, number } from "../lib/format.js";
 import { placeLabels, placeOf } from "../lib/places.js";
+import { setting } from "../lib/view.js";
 import { filterBox } from "../parts/controls.js";
 import { placeLink, programLink } from "../parts/links.js";
 import { badge, changeText, faint, few, meter, pageHeading } from "../parts/page.js";
@@ -14,6 +15,12 @@ import { filteredTable } from "../parts/table.js";
 /** @typedef {import("../lib/api.js").Workload} Workload */
 
 const MOST_ROWS = 1000;
+/** The collector chooses the rows, so it must rank them as the table does. */
+const RANKINGS = [
+  { order: "-fullest_copy", sort: "fullest", words: "nearest to their limits" },
+  { order: "-memory", sort: "memory", words: "largest" },
+  { order: "-change", sort: "growth", words: "that grew most" },
+];
 const NONE = "No workload, container or unit ran at the end of this range. A reporter or cAdvisor would report them.";
 
 /** @param {Workload} row */
@@ -76,15 +83,16 @@ const searchText = ({ labels, programs }) =>
 /** @type {import("../parts/page.js").Mount} */
 export function mount(root, _params, signal) {
   const note = el("span", {}, "\u00a0");
-  const options = { label: "Workloads", columns: COLUMNS, sortKey: "sort", order: "-fullest_copy", pageSize: 100 };
+  const options = { label: "Workloads", columns: COLUMNS, sortKey: "sort", order: RANKINGS[0].order, pageSize: 100 };
   const list = filteredTable(options, searchText, signal);
   list.node.classList.add("wide");
   root.append(
     pageHeading({ title: "Workloads", note, actions: [filterBox("Filter workloads", signal), rangePicker(signal)] }),
-    panel({}, list.node, signal, async (range, run) => {
-      const rows = await workloads({ limit: String(MOST_ROWS) }, range, run);
+    panel({ keys: ["sort"] }, list.node, signal, async (range, run) => {
+      const { sort, words } = RANKINGS.find(({ order }) => order === setting("sort")) ?? RANKINGS[0];
+      const rows = await workloads({ sort, limit: String(MOST_ROWS) }, range, run);
       const all = counted(rows.length, "workload, container or unit", "workloads, containers and units");
-      fill(note, rows.length < MOST_ROWS ? all : `The ${number(rows.length)} largest (search finds the rest)`);
+      fill(note, rows.length < MOST_ROWS ? all : `The ${number(rows.length)} ${words} (search finds the rest)`);
       list.show(rows);
       return rows.length ? undefined : NONE;
     }),

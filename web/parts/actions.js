@@ -82,7 +82,7 @@ export function addHostButton(label = "Add a host") {
       el("p", {}, "Install tidemark-reporter on the host and run this. It appears here within seconds."),
       commandBox(command),
       el("p", {}, "If the collector has a write token, put it in a file and name that too:"),
-      commandBox(`${command} --token-file /etc/tidemark/write.token`),
+      commandBox(`${command} --token-file /etc/tidemark/reporter.token`),
       LOOPBACK.test(location.hostname) &&
         el(
           "p",

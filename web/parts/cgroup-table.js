@@ -1,5 +1,6 @@
 // Units, containers and other cgroups, each against the limit that binds it.
 
+import { killsIn } from "../lib/kills.js";
 import { placeOf } from "../lib/places.js";
 import { joinedRows } from "../lib/quantity.js";
 import { figureColumn, HOST_COLUMN, labelColumn, shareColumn } from "./figure-columns.js";
@@ -51,20 +52,28 @@ const FIGURE_COLUMNS = [
 async function cgroupRows(selection, range, signal) {
   /** @type {(quantity: string, over?: Question["over"]) => Question} */
   const of = (quantity, over) => ({ subject: "cgroup", quantity, over, ...selection });
-  const columns = {
-    used: of("unreclaimable"),
-    limit: of("inherited_limit", "last"),
-    killsAfter: of("oom_kills", "max"),
-    killsBefore: of("oom_kills", "min"),
-  };
+  const columns = { used: of("unreclaimable"), limit: of("inherited_limit", "last") };
   const peak = { ...of("unreclaimable", "max"), top: MOST_ROWS };
-  const rows = await joinedRows({ rows: { peak }, columns, on: selection.by ?? ["host", "cgroup"] }, range, signal);
-  for (const { values } of rows) values.kills = (values.killsAfter ?? 0) - (values.killsBefore ?? 0) || undefined;
-  return rows;
+  return joinedRows({ rows: { peak }, columns, on: selection.by ?? ["host", "cgroup"] }, range, signal);
 }
 
 /**
- * A pod's own cgroup repeats its containers' memory, so it gets no row. But it outlives them, and has their kills.
+ * Adds each counter to its row. Kubernetes may not say on which host a pod ran.
+ * @param {JoinedRow[]} rows
+ * @param {import("../lib/api.js").Kills[]} counters
+ */
+function addKills(rows, counters) {
+  for (const { labels, oom_kills: count } of counters) {
+    const names = labels.pod ? ["namespace", "pod", "container"] : ["cgroup", "container"];
+    if (labels.host) names.push("host");
+    const row = rows.find((one) => names.every((name) => one.labels[name] === labels[name]));
+    if (row) row.values.kills = (row.values.kills ?? 0) + count;
+  }
+}
+
+/**
+ * A pod's own cgroup repeats its containers' memory, so it gets no row. But it outlives them, and has the kills that
+ * they did not live to count.
  * @param {JoinedRow[]} rows
  */
 function containersOf(rows) {
@@ -74,8 +83,10 @@ function containersOf(rows) {
     const inside = containers.filter(({ labels }) =>
       ["host", "namespace", "pod"].every((name) => labels[name] === pod.labels[name]),
     );
-    if (inside.length === 1) inside[0].values.kills = pod.values.kills ?? inside[0].values.kills;
-    else if (!inside.length || pod.values.kills) containers.push(pod);
+    const unclaimed = inside.reduce((left, { values }) => left - (values.kills ?? 0), pod.values.kills ?? 0);
+    if (inside.length && unclaimed <= 0) continue;
+    if (inside.length === 1) inside[0].values.kills = pod.values.kills;
+    else containers.push({ ...pod, values: { ...pod.values, kills: unclaimed || undefined } });
   }
   return containers;
 }
@@ -97,12 +108,14 @@ export function cgroupTable(title, labels, signal) {
     pageSize: 8,
   };
   return tablePanel(options, signal, async (range, run) => {
-    const [plain, inPods] = await Promise.all([
+    const [plain, inPods, kills] = await Promise.all([
       labels.workload ? [] : cgroupRows({ labels, matchers: ['pod=""'] }, range, run),
       labels.host || labels.workload
         ? cgroupRows({ labels, matchers: ['pod!=""'], combine: "max", by: POD_CONTAINER }, range, run)
         : [],
+      killsIn(labels, range, run),
     ]);
+    addKills([...plain, ...inPods], kills);
     return [...plain, ...containersOf(inPods)];
   });
 }

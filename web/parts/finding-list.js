@@ -145,11 +145,12 @@ export function findingTable(options, signal) {
  * @param {() => import("../lib/promql.js").Labels} subject
  * @param {string[]} keys The settings that the subject depends on.
  * @param {AbortSignal} signal
+ * @param {string[]} [matchers] What else their labels must match.
  */
-export function findingsAbout(subject, keys, signal) {
+export function findingsAbout(subject, keys, signal, matchers = []) {
   const list = findingTable({ sortKey: "findings", pageSize: 5 }, signal);
   return panel({ title: "Open findings", optional: true, keys }, list.node, signal, async (_range, run) => {
-    const [rows] = await Promise.all([causes({ match: selector("", subject()) }, run), loadKinds()]);
+    const [rows] = await Promise.all([causes({ match: selector("", subject(), ...matchers) }, run), loadKinds()]);
     list.show(rows);
     return rows.length ? undefined : "None.";
   });
