@@ -43,3 +43,6 @@ size_t *api_list_pick(const struct api_list *list, struct ranking *ranking, size
 void api_list_write_figures(const struct ranking_row *row, struct tm_json *json);
 /* For each row, how many of the findings are about it. In the reader's arena. */
 int64_t *api_list_count_findings(struct ranking *ranking, struct finding_list findings);
+
+/* The route of the OOM kills behind a workload's count. */
+enum tm_status api_list_kills(struct api_call *call, struct tm_error *err);

@@ -1,4 +1,4 @@
-/* The fleet by workload, container and service, their OOM kills, and the one ranked list behind `tidemark top`. */
+/* The fleet by workload, container and service, and the one ranked list behind `tidemark top`. */
 #include <math.h>
 
 #include "collector/api/fleet/fleet.h"
@@ -188,42 +188,6 @@ static enum tm_status list_workloads(struct api_call *call, struct tm_error *err
     return api_fleet_close(call, &fleet, err);
 }
 
-static void write_kills(const struct history_series *counter, struct tm_json *json)
-{
-    tm_json_open(json, '{');
-    tm_json_labels(tm_json_key(json, "labels"), counter->labels);
-    tm_json_put_number(json, "oom_kills", points_increase(counter->points));
-    tm_json_open(tm_json_key(json, "events"), '[');
-    for (size_t i = 1; i < counter->points.count; i++) {
-        if (points_rise(counter->points, i) <= 0)
-            continue;
-        tm_json_open(json, '{');
-        tm_json_put_time(json, "time", counter->points.times_ms[i]);
-        tm_json_put_number(json, "oom_kills", points_rise(counter->points, i));
-        tm_json_close(json, '}');
-    }
-    tm_json_close(json, ']');
-    tm_json_close(json, '}');
-}
-
-static enum tm_status list_kills(struct api_call *call, struct tm_error *err)
-{
-    int64_t time_ms = call->now_ms, window_ms;
-    TM_TRY(api_past_time(call, "time", &time_ms, err));
-    TM_TRY(api_window(call, &window_ms, err));
-    struct fleet fleet = api_fleet(call);
-    fleet.reader.now_ms = time_ms;
-    const struct readings *counters =
-        kills_read(&fleet, api_labels(call, &fleet.reader, CGROUP_SCOPE "," LABEL_CGROUP), window_ms);
-    struct tm_json json = {.out = &call->out};
-    tm_json_open(&json, '[');
-    for (size_t i = 0; i < counters->count; i++)
-        if (points_increase(counters->series[i].points) > 0)
-            write_kills(&counters->series[i], &json);
-    tm_json_close(&json, ']');
-    return api_fleet_close(call, &fleet, err);
-}
-
 static enum tm_status list_top(struct api_call *call, struct tm_error *err)
 {
     static const char *const choices[] = {"program", "pid", "cgroup", "workload", NULL};
@@ -262,7 +226,7 @@ static enum tm_status list_top(struct api_call *call, struct tm_error *err)
 
 const struct route api_workloads_routes[] = {
     {.methods = HTTP_GET, .path = "/api/v1/workloads", .access = ROUTE_READ, .handle = list_workloads},
-    {.methods = HTTP_GET, .path = "/api/v1/kills", .access = ROUTE_READ, .handle = list_kills},
+    {.methods = HTTP_GET, .path = "/api/v1/kills", .access = ROUTE_READ, .handle = api_list_kills},
     {.methods = HTTP_GET, .path = "/api/v1/top", .access = ROUTE_READ, .handle = list_top},
     {0},
 };
