@@ -66,6 +66,8 @@ await collector.push([
   ...samples(`namedprocess_namegroup_cpu_seconds_total{${POSTFIX},mode="user"}`, SCRAPES, (time) => time - START),
   ...samples('tidemark_updates_total{host="a",daemon="shop",type="order"}', SCRAPES, (time) => 50 * (time - START)),
   ...samples('tidemark_updates_total{host="a",daemon="shop",type="view"}', REPORTS, (time) => time - START),
+  ...samples('node_memory_MemTotal_bytes{instance="n1:9100"}', SCRAPES, 2 * GIB),
+  ...samples('node_memory_MemAvailable_bytes{instance="n1:9100"}', SCRAPES, GIB),
   ...samples(`container_memory_rss{${SHOP},node="n1"}`, SCRAPES, 100 * MIB),
   ...samples(`kube_pod_container_status_restarts_total{${SHOP}}`, SCRAPES, (time) => Math.floor(minute(time) / 50)),
   ...samples(`kube_pod_container_status_last_terminated_reason{${SHOP},reason="OOMKilled"}`, SCRAPES.slice(50), 1),
@@ -123,6 +125,7 @@ test("tile, chart and table count the same kills", async (t) => {
 test("a host's page has the kills that only Kubernetes knows of", async (t) => {
   const page = await visit(t, "#/hosts/n1?range=3h");
   await shows(firstRow(region(page, "Services and containers")), /^q\/shop .* 2$/);
+  assert.equal(await killMarks(page, "Memory by program"), 2);
 });
 
 test("a sidecar is drawn against its own limit, among many larger containers", async (t) => {

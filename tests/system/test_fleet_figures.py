@@ -351,7 +351,7 @@ def test_workloads_rank_by_their_fullest_copy_and_then_by_size(fleet, now):
     places = [("container", "large", 500, 1000), ("container", "tiny", 63, 64),
               ("unit", "half", 60, 100), ("container", "free", 10, 0), ("unit", "huge", 900, 0),
               ("container", "vast", 800, 0)]
-    fleet.write([series(f"cgroup_memory_{name}_bytes", {"host": "a", "cgroup": f"/{who}", sort: who},
+    fleet.write([series(f"cgroup_memory_{name}_bytes", {"host": "a", "cgroup": who, sort: who},
                         size * MIB, now - HOUR, now)
                  for sort, who, used, limit in places
                  for name, size in [("unreclaimable", used), ("max", limit)] if size])

@@ -67,22 +67,26 @@ export async function gridFor({ subject, quantity, labels, matchers }, range, si
 }
 
 /**
- * For series that anyone may push, at any pace: it counts their samples.
- * @param {{selector: string, firstOnly?: boolean}} series firstOnly is for a chart of just the first few that match.
+ * For series that anyone may push, at any pace: it counts their samples. Reporters may have been slower at other times.
+ * @param {{selector: string, host?: string, firstOnly?: boolean}} series firstOnly is for a chart of the first few.
  * @param {Range} range
  * @param {AbortSignal} signal
  * @param {number} [points]
  */
-export async function measuredGrid({ selector, firstOnly }, range, signal, points) {
+export async function measuredGrid({ selector, host = "", firstOnly }, range, signal, points) {
   const counts = `count_over_time(${selector}[${span(PROBE_STEP)}])`;
   const [expression, limit] = firstOnly ? [counts, MOST_PROBED_SERIES] : [`bottomk(${MOST_PROBED_SERIES}, ${counts})`];
-  const found = selector ? await queryRange(expression, probeGrid(range, points), signal, limit) : [];
+  const [found, reported] = await Promise.all([
+    selector ? queryRange(expression, probeGrid(range, points), signal, limit) : [],
+    longestInterval(range, host),
+  ]);
   const intervals = found.flatMap(({ values }) => {
     const whole = values.slice(1, -1); // A series may fill only a part of its first step, and of its last.
     const samples = whole.reduce((total, [, count]) => total + Number(count), 0);
     return samples ? Math.ceil((whole.length * PROBE_STEP) / samples) : [];
   });
-  return makeGrid(range, Math.max(0, ...intervals), points);
+  const measured = intervals.length ? Math.max(...intervals) : assumedInterval(range);
+  return makeGrid(range, Math.max(measured, reported), points);
 }
 
 /**
@@ -93,5 +97,6 @@ export async function measuredGrid({ selector, firstOnly }, range, signal, point
  * @param {number} [points]
  */
 export async function pushedGrid(question, range, signal, points) {
-  return measuredGrid({ selector: await queryFor(question, signal) }, range, signal, points);
+  const selector = await queryFor(question, signal);
+  return measuredGrid({ selector, host: question.labels?.host }, range, signal, points);
 }
