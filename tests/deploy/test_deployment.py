@@ -161,6 +161,12 @@ def answers(url, tls=None):
         return False
 
 
+@pytest.mark.parametrize("version, has_quota", [("1.30.0", False), ("1.30.5-gke.1443001", True)])
+def test_only_gke_gets_a_quota_for_the_reporters_priority(version, has_quota):
+    rendered = tool("helm", "template", f"--kube-version={version}", CHART, IMAGE).stdout
+    assert ("kind: ResourceQuota" in rendered) == has_quota
+
+
 @pytest.mark.parametrize("settings", [
     [], ["--set=reporter.enabled=false"],
     ["--set=collector.enabled=false,tokens.existingSecret=own,reporter.collector=https://a:1"],

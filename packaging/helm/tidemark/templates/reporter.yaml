@@ -93,4 +93,18 @@ spec:
             secretName: {{ quote $tls }}
             items: [{key: ca.crt, path: ca.crt}]
         {{- end }}
+{{- /* Outside kube-system, GKE admits a system priority class only where a quota names it. */}}
+{{- if and (contains "-gke" .Capabilities.KubeVersion.Version) (hasPrefix "system-" .Values.reporter.priorityClassName) }}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: {{ include "tidemark.name" . }}-reporter
+  labels: {{- $labels | nindent 4 }}
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [{{ quote .Values.reporter.priorityClassName }}]}
+{{- end }}
 {{- end }}
