@@ -5,9 +5,8 @@
 #include "collector/store/segment/index.h"
 #include "collector/store/segment/segment_cursor.h"
 
-/* To read so few costs less than to ask the index which of them have new values: these, and one for so many
- * pages of values. */
-enum { FEW_BLOCKS = 4, PAGES_A_BLOCK = 2 };
+/* To read so few costs less than to ask the index anything. */
+enum { FEW_BLOCKS = 4 };
 
 struct search {
     struct series_merge *merge;
@@ -56,7 +55,7 @@ static enum tm_status read_blocks(const struct search *search, struct segment *s
 
 static enum tm_status read_first_blocks(const struct search *search, struct segment *segment, bool *wanted, bool *first)
 {
-    size_t few = FEW_BLOCKS + index_pages_of(segment, search->harvest.name) / PAGES_A_BLOCK;
+    size_t few = FEW_BLOCKS + index_cost_in_blocks(segment, search->harvest.name);
     for (size_t i = 0, taken = 0; i < (size_t)segment->blocks; i++) {
         first[i] = wanted[i] && taken++ < few;
         wanted[i] &= !first[i];

@@ -213,12 +213,13 @@ enum tm_status index_narrow_by_time(struct segment *segment, struct scan_context
     return status;
 }
 
-size_t index_pages_of(const struct segment *segment, struct tm_slice name)
+size_t index_cost_in_blocks(const struct segment *segment, struct tm_slice name)
 {
+    enum { PAGES_A_BLOCK = 2 };
     size_t count = 0;
     for (size_t page = 0; page < segment->page_count; page++)
         count += tm_slice_equal(pair_split(segment->page_keys[page]).name, name);
-    return count;
+    return count / PAGES_A_BLOCK;
 }
 
 struct collecting {

@@ -37,8 +37,8 @@ enum tm_status index_narrow(struct segment *segment, struct scan_context *readin
 enum tm_status index_narrow_by_time(struct segment *segment, struct scan_context *reading,
                                     bool (*test)(struct store_range range, struct store_range span), bool *wanted,
                                     struct tm_error *err);
-/* About how many pages hold the label's values. */
-size_t index_pages_of(const struct segment *segment, struct tm_slice name);
+/* To go through all the label's values costs about as much as to read so many blocks. */
+size_t index_cost_in_blocks(const struct segment *segment, struct tm_slice name);
 /* Adds to `found` the label's values in the wanted blocks; with an empty name, all names. */
 enum tm_status index_labels(struct segment *segment, struct scan_context *reading, struct tm_slice name,
                             const bool *wanted, struct tm_map *found, struct tm_error *err);

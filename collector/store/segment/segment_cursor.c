@@ -175,8 +175,11 @@ enum tm_status segment_choose_blocks(struct segment *segment, struct scan_contex
     for (int listed = 1; listed >= 0 && segment->page_count; listed--) {
         for (size_t i = 0, values; i < filter->selector.count; i++) {
             const struct matcher *matcher = &filter->selector.matchers[i];
-            if (!filter->required[i] || (matcher_values(matcher, &values) != NULL) != listed ||
-                count_wanted(segment, wanted) <= few_enough)
+            if (!filter->required[i] || (matcher_values(matcher, &values) != NULL) != listed)
+                continue;
+            /* A regex is tried on every value of its label, which can cost more than the blocks that are left. */
+            size_t cost = listed ? 0 : index_cost_in_blocks(segment, matcher->name);
+            if (count_wanted(segment, wanted) <= TM_MAX(few_enough, cost))
                 continue;
             enum tm_status status = index_narrow(segment, reading, matcher, wanted, err);
             if (status != TM_OK && status != TM_CORRUPT)
