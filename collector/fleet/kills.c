@@ -56,7 +56,7 @@ static struct readings *read_moved(struct fleet *fleet, struct question question
     const struct readings *keep = reader->newest;
     struct grouping moved = {.reader = reader};
     struct tm_slice host = labels_get(question.labels, TM_SLICE(LABEL_HOST));
-    if (question.quantity == QUANTITY_STARTS)
+    if (question.any_of.label)
         question.labels = reader_filter(reader, question.labels, LABELS_WITHOUT, LABEL_HOST);
     question.over = OVER_MAX;
     const struct readings *most = fleet_ask(fleet, question);
@@ -98,7 +98,7 @@ static void add_restarts(struct fleet *fleet, struct history_series restarts, st
         grouping_add(all, (struct history_series){labels, {starts.times_ms, kills, starts.count}}, MERGE_FIRST);
 }
 
-/* Restarts cannot be asked for by host, so those of one host are asked for by its pods, where any are known. */
+/* Restarts name no host, so those of one host are asked for by its pods, where any are known. */
 static struct readings *read_restarts(struct fleet *fleet, struct question question)
 {
     struct question pods = {SUBJECT_CGROUP,    QUANTITY_UNRECLAIMABLE,          .labels = question.labels,

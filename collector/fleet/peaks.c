@@ -1,6 +1,7 @@
 #include "collector/fleet/peaks.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "collector/fleet/regroup.h"
 
@@ -114,7 +115,30 @@ static struct readings *read_largest(struct fleet *fleet, struct question steppe
     return fleet_ask(fleet, alone);
 }
 
-struct readings *peaks_of_range(struct fleet *fleet, struct question question, int64_t start_ms)
+static double peak_so_far(struct readings *largest, struct readings *sums, struct tm_slice labels)
+{
+    return fmax(readings_value(largest, labels), points_max(readings_points(sums, labels)));
+}
+
+static int highest_first(const void *a, const void *b)
+{
+    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
+
+/* A height that so many of the sums are known to reach. */
+static double height_to_beat(struct reader *reader, struct readings *largest, struct readings *sums,
+                             const struct readings *bounds, size_t wanted)
+{
+    double *peaks = wanted && wanted < bounds->count ? reader_alloc(reader, bounds->count, sizeof *peaks) : NULL;
+    if (!peaks)
+        return -INFINITY;
+    for (size_t i = 0; i < bounds->count; i++)
+        peaks[i] = fmax(peak_so_far(largest, sums, bounds->series[i].labels), -INFINITY);
+    qsort(peaks, bounds->count, sizeof *peaks, highest_first);
+    return peaks[wanted - 1];
+}
+
+struct readings *peaks_of_range(struct fleet *fleet, struct question question, int64_t start_ms, size_t wanted)
 {
     struct reader *reader = &fleet->reader;
     const struct readings *keep = reader->newest;
@@ -124,15 +148,18 @@ struct readings *peaks_of_range(struct fleet *fleet, struct question question, i
     struct readings *sums = fleet_ask(fleet, cover(question, reader->now_ms, span_ms, OVER_LATEST));
     struct readings *largest = read_largest(fleet, stepped, bounds, sums);
 
+    double to_beat = height_to_beat(reader, largest, sums, bounds, wanted);
+
     struct grouping peaks = {.reader = reader};
     for (const struct history_series *series = bounds->series; series < bounds->series + bounds->count; series++) {
-        double peak = fmax(readings_value(largest, series->labels), points_max(readings_points(sums, series->labels)));
+        double peak = peak_so_far(largest, sums, series->labels);
         struct question one = question;
         one.labels = series->labels;
         struct tm_slice scope = question.labels;
         for (struct label label; labels_next(&scope, &label);)
             one.labels = reader_set_label(reader, one.labels, reader_copy(reader, label.name).ptr, label.value);
-        peak = search(fleet, one, series->labels, series->points, stepped.step_ms, peak, MOST_STEPS_SEARCHED);
+        if (points_max(series->points) >= to_beat)
+            peak = search(fleet, one, series->labels, series->points, stepped.step_ms, peak, MOST_STEPS_SEARCHED);
         grouping_add(&peaks, (struct history_series){series->labels, {&reader->now_ms, &peak, 1}}, MERGE_FIRST);
     }
     return grouping_finish(&peaks, keep);

@@ -112,18 +112,6 @@ void ranking_read_changes(struct ranking *ranking)
     ranking->ends = range_ends_read(ranking->fleet, sizes, ranking->start_ms, add_size, ranking);
 }
 
-void ranking_find_peaks(struct ranking *ranking)
-{
-    struct reader *reader = &ranking->fleet->reader;
-    const struct readings *keep = reader->newest;
-    struct readings *peaks = peaks_of_range(ranking->fleet, ranking_growth_question(ranking), ranking->start_ms);
-    for (size_t i = 0; i < peaks->count; i++)
-        row_with_ends(ranking, peaks->series[i].labels);
-    for (struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->count; row++)
-        row->peak_bytes = fmax(readings_value(peaks, row->labels), fmax(row->start_bytes, row->end_bytes));
-    reader_release(reader, keep);
-}
-
 /* The most of a program's quantity within the range. */
 static struct question most_of(const struct ranking *ranking, enum quantity quantity)
 {
@@ -163,6 +151,22 @@ static struct any_of programs_that_forked(struct reader *reader, const struct re
         if (points_max(forks->series[i].points) > 0)
             names[count++] = labels_get(forks->series[i].labels, TM_SLICE(LABEL_PROGRAM));
     return (struct any_of){LABEL_PROGRAM, names, count};
+}
+
+void ranking_find_peaks(struct ranking *ranking, size_t wanted)
+{
+    struct reader *reader = &ranking->fleet->reader;
+    const struct readings *keep = reader->newest;
+    /* Those that forked may yet lose their places. */
+    if (wanted && ranking->scope.subject == SUBJECT_PROGRAM)
+        wanted += programs_that_forked(reader, read_forks(ranking, true)).count;
+    struct readings *peaks =
+        peaks_of_range(ranking->fleet, ranking_growth_question(ranking), ranking->start_ms, wanted);
+    for (size_t i = 0; i < peaks->count; i++)
+        row_with_ends(ranking, peaks->series[i].labels);
+    for (struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->count; row++)
+        row->peak_bytes = fmax(readings_value(peaks, row->labels), fmax(row->start_bytes, row->end_bytes));
+    reader_release(reader, keep);
 }
 
 static bool has_forked(struct reader *reader, struct readings *forks, const struct ranking_row *row)
@@ -205,7 +209,7 @@ void ranking_discount_forks(struct ranking *ranking, bool with_peaks)
     if (forking.count)
         ranking_read_changes(&once);
     if (forking.count && with_peaks && once.scope.subject == SUBJECT_PROGRAM) {
-        ranking_find_peaks(&once);
+        ranking_find_peaks(&once, 0);
         largest = fleet_ask(once.fleet, most_of(&once, QUANTITY_LARGEST_ANONYMOUS));
     }
     for (const struct ranking_row *mended = once.rows; mended < once.rows + once.count; mended++) {

@@ -40,7 +40,8 @@ enum ranking_order { RANK_BY_SIZE, RANK_BY_GROWTH, RANK_BY_PEAK, RANK_BY_FULLNES
  */
 void ranking_read_sizes(struct ranking *ranking);
 void ranking_read_changes(struct ranking *ranking);
-void ranking_find_peaks(struct ranking *ranking);
+/* Unless `wanted` is 0, only the peaks of that many rows at the top are sure to be whole. */
+void ranking_find_peaks(struct ranking *ranking, size_t wanted);
 /* Anonymous memory counts a page again in each fork that shares it. This mends the changes and peaks that have been
  * read, for programs that had forks and whose proportional memory is known. */
 void ranking_discount_forks(struct ranking *ranking, bool with_peaks);

@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 
 from harness import STALE, now_ms
+from harness.backfill import own_figure
 
 MIB, GIB = 1 << 20, 1 << 30
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -86,6 +87,25 @@ def test_a_short_peak_that_two_users_share_is_found_whole(fleet, now, span):
     fleet.write([spike("ann", 0), spike("bob", 3)])
     [row] = fleet.api("changes", host="db1", start=now - span, end=now)
     assert row["peak_bytes"] == 500 * MIB
+
+
+def test_only_the_peaks_that_can_be_at_the_top_are_searched_for(world, fleet, now):
+    def spike(number, user):
+        at, size = now - 300 - 60 * number, (100 + number) * MIB
+        return series("program_anonymous_bytes", {"host": "a", "program": f"p{number}", "user": user},
+                      lambda time: size if 0 <= time - at < 10 else size * 0.99, now - HOUR, now,
+                      step=10)
+
+    def peaks(**parameters):
+        before = own_figure(fleet, "http_replies_total")
+        rows = front.api("top", sort="peak", window="1d", **parameters)
+        return [row["peak_bytes"] for row in rows], own_figure(fleet, "http_replies_total") - before
+
+    fleet.write([spike(number, user) for number in range(40) for user in ("ann", "bob")])
+    front = world.collector(engine=fleet.url, detect_interval=0)
+    (every, all_asked), (some, asked) = peaks(), peaks(offset=1, limit=2)
+    assert some == every[1:3] == [276 * MIB, 274 * MIB]
+    assert asked < all_asked / 2
 
 
 def test_what_was_killed_in_the_range_has_the_largest_swing(fleet, now):

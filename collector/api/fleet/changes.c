@@ -41,7 +41,7 @@ static enum tm_status list_changes(struct api_call *call, struct tm_error *err)
                               .start_ms = start_ms};
     if (start_ms <= call->now_ms) {
         ranking_read_changes(&ranking);
-        ranking_find_peaks(&ranking);
+        ranking_find_peaks(&ranking, 0);
         ranking_discount_forks(&ranking, true);
     }
     const size_t *positions = ranking_sort(&ranking, by_swing ? RANK_BY_SWING : RANK_BY_GROWTH);

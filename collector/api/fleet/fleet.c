@@ -99,7 +99,8 @@ size_t *api_list_rank(const struct api_list *list, struct ranking *ranking, size
     ranking_read_sizes(ranking);
     ranking_read_changes(ranking);
     if (list->order == RANK_BY_PEAK)
-        ranking_find_peaks(ranking);
+        ranking_find_peaks(ranking,
+                           list->limit ? TM_MIN(list->offset, UINT32_MAX) + TM_MIN(list->limit, UINT32_MAX) : 0);
     ranking_discount_forks(ranking, list->order == RANK_BY_PEAK);
     return api_list_pick(list, ranking, count);
 }
