@@ -34,20 +34,26 @@ struct grouping {
 /* What a column does within those groups. */
 struct turns {
     size_t values, parts;
-    size_t clashes;                /* its value changes, and the time does not */
+    size_t clashes;                /* its value changes, and the time does not, or hardly */
     size_t returns;                /* it changes to one that it had before */
     double own_steps, mixed_steps; /* at those, how far the size is from that value's last, and from the row before */
 };
 
 static void count_turn(const struct grouping *grouping, size_t i, size_t before, bool is_return, struct turns *turns)
 {
-    const struct timed_size *samples = grouping->samples;
-    turns->clashes += samples[i].time == samples[before].time;
-    if (!is_return)
+    const struct timed_size *sample = &grouping->samples[i], *other = &grouping->samples[before];
+    if (!is_return) {
+        turns->clashes += sample->time == other->time;
         return;
+    }
+    /* A loop over processes stamps them moments apart, and then sleeps. Phases take up all of their round. */
+    size_t last = grouping->last_of_part[grouping->parts[i]];
+    const struct timed_size *own = &grouping->samples[last];
+    turns->clashes +=
+        10 * (double)(sample->time - other->time) * (double)(i - last) <= (double)(sample->time - own->time);
     turns->returns++;
-    turns->own_steps += fabs(samples[i].bytes - samples[grouping->last_of_part[grouping->parts[i]]].bytes);
-    turns->mixed_steps += fabs(samples[i].bytes - samples[before].bytes);
+    turns->own_steps += fabs(sample->bytes - own->bytes);
+    turns->mixed_steps += fabs(sample->bytes - other->bytes);
 }
 
 /* Fills grouping->parts. */
@@ -79,14 +85,32 @@ static enum tm_status try_column(struct grouping *grouping, size_t column, struc
     return failed ? tm_fail_memory(err) : TM_OK;
 }
 
-/* A state or a request's name takes turns too, but in one process: the size then goes on from the row before. */
+/* The same values come in the same order at each time. */
+static bool is_roll_call(const struct grouping *grouping, struct turns turns)
+{
+    size_t strays = 0;
+    for (size_t i = 1, start = 0, length = 0; i < grouping->count; i++) {
+        if (grouping->samples[i].time != grouping->samples[start].time) {
+            length = i - start;
+            start = i;
+        }
+        strays += grouping->parts[i] != grouping->parts[i - length];
+    }
+    return turns.clashes > grouping->count / 10 && strays <= grouping->count / 10;
+}
+
+/* A state or a request's user takes turns too, but in one process: the size then goes on from the row before. Phases
+ * have sizes of their own, but not at one time. */
 static bool tells_apart(const struct grouping *grouping, enum identity_role role, struct turns turns)
 {
-    size_t added = turns.parts - grouping->group_count, many = role == ROLE_OTHER_TEXT ? grouping->count / 10 + 1 : 2;
+    size_t added = turns.parts - grouping->group_count;
     if (turns.returns <= added / 10)
         return turns.clashes > 0 && grouping->samples[0].time == grouping->samples[grouping->count - 1].time;
-    return turns.clashes >= many || (turns.returns >= many && 2 * turns.own_steps < turns.mixed_steps) ||
-           (role == ROLE_PID && turns.returns > added);
+    if (role == ROLE_PID && (turns.clashes >= 2 || turns.returns > added))
+        return true;
+    bool has_own_sizes = turns.returns >= 2 && 2 * turns.own_steps < turns.mixed_steps;
+    return is_roll_call(grouping, turns) ||
+           (has_own_sizes && (role != ROLE_OTHER_TEXT || turns.clashes > grouping->count / 10));
 }
 
 /* Where pids are enough, people still want a name for each. A few processes may change theirs, by exec. */
@@ -161,11 +185,11 @@ enum tm_status identity_name(const struct identity_rows *rows, size_t place, str
     return program->failed ? tm_fail_memory(err) : TM_OK;
 }
 
-/* Times also repeat where the clock is coarser than the sampling. But the sizes of one process differ about as much
- * from one time to the next as within one. */
+/* Times also repeat where the clock is coarser than the sampling. But the sizes of one process then lie close together,
+ * or about as close as their ends move from one time to the next. */
 static bool is_mixed(const struct recording *recording)
 {
-    double within = 0, between = 0, last_low = 0, last_high = 0;
+    double gaps = 0, between = 0, last_low = 0, last_high = 0;
     size_t times = 0;
     for (size_t first = 0, end = 0; first < recording->count; first = end, times++) {
         double low = INFINITY, high = 0;
@@ -173,20 +197,23 @@ static bool is_mixed(const struct recording *recording)
             low = fmin(low, recording->bytes[end]);
             high = fmax(high, recording->bytes[end]);
         }
-        within += high - low;
+        gaps += end - first > 1 ? fmax((high - low) / (double)(end - first - 1) - low / 50, 0) : 0;
         between += first ? (fabs(low - last_low) + fabs(high - last_high)) / 2 : 0;
         last_low = low;
         last_high = high;
     }
-    return recording->count - times > recording->count / 10 + 1 && within > 8 * between;
+    return recording->count - times > recording->count / 10 + 1 && gaps > 8 * between;
 }
 
 enum tm_status identity_check_apart(const struct recording_set *set, struct tm_error *err)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (is_mixed(&set->items[i]))
+    for (const struct recording *one = set->items; one < set->items + set->count; one++) {
+        if (one->count > 2 && one->times[0] == one->times[one->count - 1])
+            return tm_fail(err, TM_INVALID, "all rows have the same time: give --time-column or --step");
+        if (is_mixed(one))
             return tm_fail(err, TM_INVALID,
                            "rows of one time hold different sizes, as of several processes: choose one with --where; "
-                           "if they are of one process, give --time-column or --step");
+                           "if they are of one process, give --step");
+    }
     return TM_OK;
 }

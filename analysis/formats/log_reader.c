@@ -222,12 +222,15 @@ static enum tm_status gather_names(struct log_reader *log, size_t place, double 
         size_t known = 0;
         while (known < names->width && !column_name_is(names->columns[known].name, name))
             known++;
-        if (known < names->width)
+        if (known < names->width) {
+            names->varies[known] |= !tm_slice_equal(log->row.cells[cell], names->first_values[known]);
             continue;
+        }
         enum identity_role role = tm_slice_is(name, LOG_SYSLOG_TAG) ? ROLE_OTHER_TEXT : identity_role_of(name);
         struct tm_slice rest = name;
         bool is_certain =
             column_name_take_word(&rest).len == name.len && column_name_has(name, PID_NAMES " " PROGRAM_NAMES);
+        names->first_values[names->width] = log->row.cells[cell];
         if (role != ROLE_NONE)
             names->columns[names->width++] = (struct identity_column){name, role, .is_certain = is_certain};
     }
@@ -363,6 +366,10 @@ static enum tm_status choose_names(struct log_reader *log, struct tm_error *err)
     if (names->samples[0].time == names->samples[names->count - 1].time) /* there is no clock, but an order */
         for (size_t i = 0; i < names->count; i++)
             names->samples[i].time = (int64_t)i;
+    /* To try a label means to split every line again. */
+    for (size_t i = 0; i < names->width; i++)
+        if (!names->varies[i] && !names->columns[i].is_certain)
+            names->columns[i].role = ROLE_NONE;
     TM_TRY(identity_choose(&rows, names->samples, names->count, err));
     for (size_t i = 0; i < names->width; i++)
         names->are_chosen |= names->columns[i].is_chosen && !names->columns[i].is_certain;

@@ -30,6 +30,8 @@ struct log_row {
  * several, the log is read again. */
 struct log_names {
     struct identity_column columns[LOG_MAX_NAMES];
+    struct tm_slice first_values[LOG_MAX_NAMES];
+    bool varies[LOG_MAX_NAMES];
     size_t width;
     bool are_chosen;
     struct timed_size *samples; /* a place is where the line begins in the text */

@@ -293,6 +293,14 @@ static void find_clock(const struct grid *grid, struct layout *layout)
     }
 }
 
+/* As "time" is, but not "start_time", nor the TIME and TIME+ in which ps and top give CPU time. */
+static bool is_just_named_time(const struct layout *layout, size_t column)
+{
+    struct tm_slice name = layout->columns[column].name;
+    return is_plainly_named(layout, column) && !tm_slice_is(name, "TIME") && column_name_take_word(&name).len &&
+           !name.len;
+}
+
 /* Beside dates, a column such as 00:01:30 is a duration. So is "response_time" after "timestamp". */
 static bool has_rival(const struct grid *grid, const struct layout *layout)
 {
@@ -301,6 +309,9 @@ static bool has_rival(const struct grid *grid, const struct layout *layout)
     bool has_date = of_moments && find_typical_moment(grid, layout, layout->time, &own) && own.has_date;
     for (size_t i = 0; i < layout->width; i++) {
         if (i == layout->time || i == layout->clock || time_rank(layout, i) != time_rank(layout, layout->time))
+            continue;
+        if (of_moments && is_just_named_time(layout, layout->time) && !is_just_named_time(layout, i) &&
+            (has_date || !(find_typical_moment(grid, layout, i, &other) && other.has_date)))
             continue;
         if (of_moments ? !has_date || (find_typical_moment(grid, layout, i, &other) && other.has_date)
                        : !is_plainly_named(layout, layout->time))
