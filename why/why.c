@@ -99,7 +99,10 @@ static struct slope memory_rise(const struct inquiry *inquiry)
 static void check_swap(struct inquiry *inquiry)
 {
     uint64_t now = live_swap_bytes(&inquiry->process), first = inquiry->first_swap_bytes;
-    if (inquiry->swap_has_moved || now == PROC_ABSENT || TM_MAX(now, first) - TM_MIN(now, first) < LEAST_HEAP_RISE)
+    size_t count = inquiry->reading_count;
+    double growth = count ? inquiry->memory_bytes[count - 1] - inquiry->memory_bytes[0] : 0;
+    if (inquiry->swap_has_moved || now == PROC_ABSENT ||
+        fabs((double)now - (double)first) < fmax(LEAST_HEAP_RISE, growth / 8))
         return;
     inquiry->swap_has_moved = true;
     native_void_census(inquiry->native);

@@ -21,5 +21,5 @@ enum runtime {
 /* As the label `runtime` spells it: "native", "jvm"... */
 const char *runtime_name(enum runtime runtime);
 
-/* By an executable's file name, with or without a version, as in python3.11. Go shows only in elf_is_go(). */
+/* By an executable's file name, with or without a version, as in python3.11. Go shows only in elf_go_build_id(). */
 enum runtime runtime_of_executable(struct tm_slice file_name);

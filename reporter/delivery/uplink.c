@@ -21,6 +21,7 @@ struct uplink {
     char *why_url;
     char *source_header;
     char *token;
+    bool knows_its_paths; /* the receiver has shown that since the last failure */
 };
 
 enum tm_status uplink_reread_token(struct uplink *uplink, struct tm_error *err)
@@ -159,16 +160,13 @@ static void send_examination(struct uplink *uplink)
 static void doubt_delivery(struct uplink *uplink, struct push_reply *reply)
 {
     char *url = tm_fetch_join(uplink->options.collector, "/-/no-such-page");
-    struct push_reply other = {.cause = {"out of memory"}};
-    if (url)
-        other = exchange(uplink, (struct tm_fetch_request){.url = url});
+    int status = url ? exchange(uplink, (struct tm_fetch_request){.url = url}).status : 0;
     free(url);
-    if (other.status && other.status != reply->status)
+    uplink->knows_its_paths = status != reply->status;
+    if (uplink->knows_its_paths)
         return;
     reply->result = PUSH_FAILED;
-    reply->cause = other.cause;
-    if (other.status)
-        tm_error_set(&reply->cause, "HTTP %d to any path, which is no collector's answer", reply->status);
+    tm_error_set(&reply->cause, "HTTP %d to any path, which is no collector's answer", reply->status);
 }
 
 static struct push_reply post_batch(struct uplink *uplink, struct tm_slice gzipped)
@@ -182,7 +180,8 @@ static struct push_reply post_batch(struct uplink *uplink, struct tm_slice gzipp
         .header_count = TM_COUNT(headers) - !examiner_is_ready(uplink->options.examiner),
     };
     struct push_reply reply = exchange(uplink, request);
-    if (reply.result == PUSH_DELIVERED && reply.is_vague)
+    uplink->knows_its_paths &= reply.result == PUSH_DELIVERED;
+    if (reply.result == PUSH_DELIVERED && reply.is_vague && !uplink->knows_its_paths)
         doubt_delivery(uplink, &reply);
     return reply;
 }

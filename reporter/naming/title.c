@@ -20,8 +20,9 @@ struct tm_slice title_word(struct tm_slice title, size_t from)
     return (struct tm_slice){title.ptr, len};
 }
 
-/* What `ps -e` shows to everyone may be like "oauth2". Further on, only what is as short as "s3" may have a digit. */
-static bool is_id(struct tm_slice part, bool is_in_comm)
+/* What `ps -e` shows to everyone may be like "oauth2" or "ms-365-sync". Further on, only what is as short as "s3" may
+ * have a digit. */
+static bool is_id(struct tm_slice part, bool is_in_comm, bool is_last)
 {
     size_t digits = 0;
     size_t hex_digits = 0;
@@ -29,8 +30,12 @@ static bool is_id(struct tm_slice part, bool is_in_comm)
         digits += isdigit((unsigned char)part.ptr[i]) != 0;
         hex_digits += isxdigit((unsigned char)part.ptr[i]) != 0;
     }
-    return (digits && (digits == part.len || (!is_in_comm && part.len > ABBREVIATION_BYTES))) ||
-           digits >= SERIAL_DIGITS || (hex_digits == part.len && hex_digits >= ID_HEX_DIGITS);
+    if (digits && hex_digits == part.len && hex_digits >= ID_HEX_DIGITS)
+        return true;
+    if (!is_in_comm)
+        return digits && (digits == part.len || part.len > ABBREVIATION_BYTES);
+    return digits > SERIAL_DIGITS ||
+           (is_last && (digits == part.len || (digits == SERIAL_DIGITS && part.len - digits >= ABBREVIATION_BYTES)));
 }
 
 /* "worker" for "worker4711", and nothing for an id that merely begins with letters. */
@@ -56,7 +61,7 @@ struct tm_slice title_name(struct tm_slice word)
         for (end = start; end < word.len && !strchr("-_./", word.ptr[end]);)
             end++;
         struct tm_slice part = {word.ptr + start, end - start};
-        if (is_id(part, end <= MAX_COMM_BYTES)) {
+        if (part.len && is_id(part, end <= MAX_COMM_BYTES, end == word.len)) {
             size_t stem_len = stem_of(part).len;
             return (struct tm_slice){word.ptr, stem_len && !kept ? start + stem_len : kept};
         }

@@ -93,12 +93,13 @@ def test_what_is_no_collector_costs_no_batch(world, reporter, sink, answer, caus
 
 @pytest.mark.parametrize("answer", [(200, b'{"status":"success"}'), (202, b"")])
 def test_a_receiver_need_not_answer_204(reporter, sink, answer):
-    taken = []
-    sink.answer_get = lambda path: (404,)
+    taken, asked = [], []
+    sink.answer_get = lambda path: asked.append(path) or (404,)
     sink.answer_post = lambda samples: taken.append(samples) or answer
     reporter(sink)
     wait_for(lambda: len(taken) >= 4, "pushes")
     assert taken[-1].value("reporter_push_failures_total") == 0
+    assert asked.count("/-/no-such-page") == 1
 
 
 def test_each_cause_of_an_outage_is_logged_once(reporter):
