@@ -186,20 +186,25 @@ static enum tm_status ask_range(struct client *client, const char *expression, i
     return client_query(client, "query_range", data, err);
 }
 
-/* The points that are drawn would miss most peaks, and short runs whole. They tell how many series to expect. */
-static enum tm_status ask_closer(struct client *client, const char *expression, int64_t start_ms, int64_t end_ms,
-                                 json_t **data, struct tm_error *err)
+/* The points that are drawn would miss most peaks, and short runs whole. They tell how many series to expect, but not
+ * what each step costs, so they stand if the closer look is refused. */
+static void ask_closer(struct client *client, const char *expression, int64_t start_ms, int64_t end_ms, json_t **data)
 {
     int64_t series = TM_MAX((int64_t)json_array_size(json_object_get(*data, "result")), 1), span_ms = end_ms - start_ms;
     int64_t steps = TM_MIN(TM_MIN(MOST_POINTS / series, MOST_POINTS_A_SERIES - 1), span_ms / CLOSEST_STEP_MS);
-    steps = TM_MAX(steps, RANGE_POINTS - 1);
-    int64_t step_ms = span_ms / steps;
+    int64_t step_ms = span_ms / TM_MAX(steps, 1);
+    json_t *closer;
+    struct tm_error refusal;
     if (steps >= RANGE_POINTS)
-        TM_TRY(ask_range(client, expression, end_ms - steps * step_ms, end_ms, step_ms, data, err));
+        client_parameter(client, "timeout", "3s");
+    if (steps >= RANGE_POINTS &&
+        ask_range(client, expression, end_ms - steps * step_ms, end_ms, step_ms, &closer, &refusal) == TM_OK)
+        *data = closer;
+    else
+        step_ms = span_ms / (RANGE_POINTS - 1);
     if (step_ms > TM_MINUTES(1))
         terminal_line(stderr, "This looks at one moment in each %s. For the true peak, ask for max_over_time.",
                       tm_human_duration(step_ms).text);
-    return TM_OK;
 }
 
 static enum tm_status ask(struct client *client, const struct flags *flags, struct tm_error *err)
@@ -213,7 +218,7 @@ static enum tm_status ask(struct client *client, const struct flags *flags, stru
     if (step_ms) {
         TM_TRY(ask_range(client, expression, start_ms, end_ms, step_ms, &data, err));
         if (!config->client.json)
-            TM_TRY(ask_closer(client, expression, start_ms, end_ms, &data, err));
+            ask_closer(client, expression, start_ms, end_ms, &data);
     } else {
         client_parameter(client, "query", expression);
         if (config->at)

@@ -68,6 +68,14 @@ def test_query_finds_a_short_peak_and_a_short_run_in_a_long_range(world):
     assert rows(tidemark(collector, "query", "--since", "7d", "brief"))[1][:2] == ["brief", "7"]
 
 
+def test_query_makes_do_with_few_points_where_many_cost_too_much(world):
+    collector = world.collector()
+    collector.push("".join(f'x{{n="{n}"}} 5 {now_ms() - 30 * 3_600_000}\n' for n in range(8000)))
+    result = run("tidemark", "query", "--since", "30h", "quantile(0.9, last_over_time(x[2d]))",
+                 "--collector", collector.url)
+    assert rows(result.stdout)[1][:3] == ["5"] * 3 and "one moment in each 46m" in result.stderr
+
+
 def test_a_gate_does_not_pass_while_nothing_looks(world):
     blind = world.collector(detect_interval="30ms", engine=f"http://127.0.0.1:{free_port()}")
     wait_for(lambda: blind.api("detection")["state"] == "failing", "a failed pass")
