@@ -22,16 +22,16 @@ _Static_assert(API_PUSH_THREADS <= (int)INGEST_LANES, "each push thread needs a 
 
 enum { URL_SIZE = 320 };
 
-/* As the config last had them. */
+/* Of the secrets in use. */
 struct secret_paths {
     struct http_token_paths tokens;
     const char *upstream_token, *certificate, *key;
-    struct tm_arena memory;
 };
 
 struct collector {
     const struct collector_config *config;
     struct secret_paths paths;
+    struct tm_arena path_memory;
     struct http_address address;
     int socket; /* -1 unless we are to close it */
     struct http_tokens *tokens;
@@ -67,10 +67,9 @@ static enum tm_status check_config(struct collector *collector, struct tm_error 
     return status;
 }
 
-static enum tm_status read_upstream_token(struct collector *collector, struct tm_error *err)
+static enum tm_status read_upstream_token(struct collector *collector, const char *path, struct tm_error *err)
 {
     char *token = NULL;
-    const char *path = collector->paths.upstream_token;
     enum tm_status status = path ? secret_read(path, &token, err) : TM_OK;
     if (status != TM_OK)
         return tm_wrap(err, status, "--upstream-token-file");
@@ -113,7 +112,7 @@ static enum tm_status prepare(struct collector *collector, struct tm_error *err)
     TM_TRY(http_tokens_open(&config->token_paths, &collector->tokens, err));
     if (config->tls_certificate_path)
         TM_TRY(http_tls_open(config->tls_certificate_path, config->tls_key_path, &collector->tls, err));
-    TM_TRY(read_upstream_token(collector, err));
+    TM_TRY(read_upstream_token(collector, config->upstream_token_path, err));
     choose_name(collector);
     return make_forwarder(collector, err);
 }
@@ -309,23 +308,24 @@ void collector_tick(struct collector *collector)
     }
 }
 
-static enum tm_status reload_upstream_token(struct collector *collector, struct tm_error *err)
+static enum tm_status reload_upstream_token(struct collector *collector, const char *path, struct tm_error *err)
 {
-    TM_TRY(read_upstream_token(collector, err));
+    TM_TRY(read_upstream_token(collector, path, err));
     if (collector->api.forward)
         TM_TRY(forward_set_token(collector->api.forward, collector->upstream_token, err));
     return history_set_token(collector->api.history, collector->upstream_token, err);
 }
 
-static bool reloaded(enum tm_status status, const char *what, const struct tm_error *err)
+static bool reloaded(enum tm_status status, const char *what, const struct tm_error *err, bool *whole)
 {
+    *whole &= status == TM_OK;
     if (status != TM_OK)
         tm_log("keeping the old %s: %s", what, err->message);
     return status == TM_OK;
 }
 
 /* A reload may replace a secret or add one, but never lets down a guard. */
-static bool follow_path(struct secret_paths *paths, const char **path, const char *fresh, const char *flag)
+static bool follow_path(struct tm_arena *memory, const char **path, const char *fresh, const char *flag)
 {
     if (*path && !fresh) {
         tm_log("keeping %s: to do without it takes a restart", flag);
@@ -333,40 +333,45 @@ static bool follow_path(struct secret_paths *paths, const char **path, const cha
     }
     if (!fresh || (*path && strcmp(*path, fresh) == 0))
         return true;
-    const char *copy = tm_arena_copy(&paths->memory, tm_slice_of(fresh)).ptr;
+    const char *copy = tm_arena_copy(memory, tm_slice_of(fresh)).ptr;
     *path = copy ? copy : *path;
     return copy != NULL;
 }
 
-static bool follow_paths(struct collector *collector, const struct collector_config *fresh)
+static bool follow_paths(struct collector *collector, const struct collector_config *fresh, struct secret_paths *paths)
 {
-    struct secret_paths *paths = &collector->paths;
-    bool whole = follow_path(paths, &paths->upstream_token, fresh->upstream_token_path, "--upstream-token-file");
+    struct tm_arena *memory = &collector->path_memory;
+    bool whole = follow_path(memory, &paths->upstream_token, fresh->upstream_token_path, "--upstream-token-file");
     for (enum http_role role = 0; role < HTTP_ROLE_COUNT; role++) {
         char flag[32];
         snprintf(flag, sizeof flag, "--%s-token-file", http_role_name(role));
-        whole &= follow_path(paths, &paths->tokens.of[role], fresh->token_paths.of[role], flag);
+        whole &= follow_path(memory, &paths->tokens.of[role], fresh->token_paths.of[role], flag);
     }
     if (!collector->tls && fresh->tls_certificate_path) {
         tm_log("to begin with TLS takes a restart");
         return false;
     }
-    whole &= follow_path(paths, &paths->certificate, fresh->tls_certificate_path, "--tls-cert");
-    return follow_path(paths, &paths->key, fresh->tls_key_path, "--tls-key") && whole;
+    whole &= follow_path(memory, &paths->certificate, fresh->tls_certificate_path, "--tls-cert");
+    return follow_path(memory, &paths->key, fresh->tls_key_path, "--tls-key") && whole;
 }
 
 bool collector_reload(struct collector *collector, const struct collector_config *fresh)
 {
-    const struct secret_paths *paths = &collector->paths;
+    struct secret_paths *used = &collector->paths, tried = *used;
     struct tm_error err = {""};
-    bool whole = !fresh || follow_paths(collector, fresh);
-    whole &= reloaded(http_tokens_reload(collector->tokens, &paths->tokens, &err), "tokens", &err);
-    whole &= reloaded(reload_upstream_token(collector, &err), "upstream token", &err);
-    if (collector->tls)
-        whole &= reloaded(http_tls_reload(collector->tls, paths->certificate, paths->key, &err), "certificate", &err);
+    bool whole = !fresh || follow_paths(collector, fresh, &tried);
+    if (reloaded(http_tokens_reload(collector->tokens, &tried.tokens, &err), "tokens", &err, &whole))
+        used->tokens = tried.tokens;
+    if (reloaded(reload_upstream_token(collector, tried.upstream_token, &err), "upstream token", &err, &whole))
+        used->upstream_token = tried.upstream_token;
+    if (collector->tls &&
+        reloaded(http_tls_reload(collector->tls, tried.certificate, tried.key, &err), "certificate", &err, &whole)) {
+        used->certificate = tried.certificate;
+        used->key = tried.key;
+    }
     if (fresh)
-        whole &=
-            reloaded(findings_set_rules(collector->api.findings, fresh->detect_rules, &err), "[detect] sections", &err);
+        reloaded(findings_set_rules(collector->api.findings, fresh->detect_rules, &err), "[detect] sections", &err,
+                 &whole);
     return whole;
 }
 
@@ -390,6 +395,6 @@ void collector_free(struct collector *collector)
     http_tls_close(collector->tls);
     http_tokens_close(collector->tokens);
     free(collector->upstream_token);
-    tm_arena_free(&collector->paths.memory);
+    tm_arena_free(&collector->path_memory);
     free(collector);
 }

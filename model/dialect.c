@@ -64,8 +64,9 @@ struct tm_slice dialect_without_port(struct tm_slice instance)
 
 static struct host_names all_names(struct tm_slice labels)
 {
-    return (struct host_names){labels_get(labels, TM_SLICE(LABEL_HOST)), labels_get(labels, TM_SLICE(DIALECT_NODE)),
-                               dialect_without_port(labels_get(labels, TM_SLICE(DIALECT_INSTANCE)))};
+    return (struct host_names){.host = labels_get(labels, TM_SLICE(LABEL_HOST)),
+                               .node = labels_get(labels, TM_SLICE(DIALECT_NODE)),
+                               .address = dialect_without_port(labels_get(labels, TM_SLICE(DIALECT_INSTANCE)))};
 }
 
 struct tm_slice dialect_host(struct tm_slice labels)
@@ -88,12 +89,18 @@ struct host_names dialect_host_names(struct tm_slice labels)
     struct host_names names = all_names(labels);
     struct tm_slice metric = labels_get(labels, TM_SLICE(LABEL_METRIC_NAME));
     if ((!names.node.len && !names.address.len) || (names.host.len && tm_slice_starts_with(metric, "tidemark_")))
-        return (struct host_names){.host = names.host};
-    if (is_of_another_exporter(metric))
-        return names.node.len ? (struct host_names){.node = names.node} : (struct host_names){.address = names.address};
-    /* Beside a host, it is a NUMA node or an Erlang one. */
-    names.node.len = names.host.len ? 0 : names.node.len;
+        return (struct host_names){.host = names.host, .goes_by_host = true};
+    if (!is_of_another_exporter(metric))
+        names.goes_by_host = names.host.len > 0; /* its node may be a NUMA node, and its instance "localhost" */
+    else if (names.node.len)
+        names.address.len = 0;
     return names;
+}
+
+bool host_names_include(struct host_names names, struct tm_slice host)
+{
+    return tm_slice_equal(names.host, host) ||
+           (!names.goes_by_host && (tm_slice_equal(names.node, host) || tm_slice_equal(names.address, host)));
 }
 
 struct tm_slice dialect_workload_of_owner(struct tm_slice kind, struct tm_slice name)

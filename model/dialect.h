@@ -67,12 +67,14 @@ const char *dialect_their_label(const struct dialect *dialect, struct tm_slice n
 struct tm_slice dialect_host(struct tm_slice labels);
 struct tm_slice dialect_without_port(struct tm_slice instance);
 
-/* What may be the host of a series. Where a dialect reads the series, only the one that it goes by is set. */
+/* What may be the host of a series. Those that play no part in it are empty. */
 struct host_names {
     struct tm_slice host, node, address;
+    bool goes_by_host; /* else by either of the others, and a `host` is only the reporter that relayed it */
 };
 
 struct host_names dialect_host_names(struct tm_slice labels);
+bool host_names_include(struct host_names names, struct tm_slice host);
 
 /* A series of each pod from the host that it runs on, one that names its owner, and that one's labels. */
 #define DIALECT_POD_HOSTS "container_memory_rss"

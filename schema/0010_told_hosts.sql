@@ -13,3 +13,4 @@ CREATE TABLE IF NOT EXISTS receiver (
     target INTEGER PRIMARY KEY, -- as in outbox
     channel INTEGER NOT NULL    -- 0: a webhook; 1: Alertmanager
 );
+INSERT OR IGNORE INTO receiver SELECT target, body LIKE '[%' FROM outbox;

@@ -95,8 +95,7 @@ void fold_group_resume(struct fold_group *group, double stored)
 
 static bool is_of_host(const struct fold_table *table, size_t group, struct tm_slice host)
 {
-    struct host_names names = dialect_host_names(table->group_labels.keys[group]);
-    return tm_slice_equal(names.host, host) || tm_slice_equal(names.node, host) || tm_slice_equal(names.address, host);
+    return host_names_include(dialect_host_names(table->group_labels.keys[group]), host);
 }
 
 void fold_table_forget_host(struct fold_table *table, struct tm_slice host)

@@ -24,9 +24,8 @@ bool host_scope_allows(struct tm_slice scope, struct tm_slice host)
 enum tm_status host_scope_check(struct tm_slice scope, struct tm_slice labels, struct tm_error *err)
 {
     struct host_names names = dialect_host_names(labels);
-    /* Whoever the series is about, this label can be selected by. */
-    struct tm_slice host = labels_get(labels, TM_SLICE(LABEL_HOST));
-    if (!names.host.len && (!host.len || host_scope_allows(scope, host)))
+    struct tm_slice host = names.host;
+    if (!names.goes_by_host && (!host.len || host_scope_allows(scope, host)))
         host = names.node.len && !host_scope_allows(scope, names.address) ? names.node : names.address;
     if (!host.len)
         return tm_fail(err, TM_DENIED, "this token is tied to certain hosts, so each series needs a host label");

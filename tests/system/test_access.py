@@ -117,6 +117,8 @@ def test_sighup_follows_the_config_to_other_tokens_but_drops_none(world):
     (world.folder / "next").write_text("next-secret\n")
     config.write_text(f"write_token_file = {files['write_token_file']}\n")
     collector = world.collector(config=config)
+    config.write_text(f"admin_token_file = {world.folder}/mistyped\n")
+    reload(collector)
     for text in (f"write_token_file = {world.folder}/next\n"
                  f"read_token_file = {files['read_token_file']}\n", "nonsense = 1\n", "\n"):
         config.write_text(text)

@@ -92,7 +92,8 @@ def test_a_short_peak_that_two_users_share_is_found_whole(fleet, now, span):
 def test_only_the_peaks_that_can_be_at_the_top_are_searched_for(world, fleet, now):
     def spike(number, user):
         at, size = now - 300 - 60 * number, (100 + number) * MIB
-        return series("program_anonymous_bytes", {"host": "a", "program": f"p{number}", "user": user},
+        labels = {"host": "a", "program": f"p{number}", "user": user}
+        return series("program_anonymous_bytes", labels,
                       lambda time: size if 0 <= time - at < 10 else size * 0.99, now - HOUR, now,
                       step=10)
 

@@ -136,20 +136,24 @@ def test_a_purge_goes_by_the_host_that_a_series_is_about(world, is_sealed):
     (world.folder / "admin").write_text("secret\n")
     collector = world.collector(admin_token_file=world.folder / "admin", token="secret")
     series = {
+        "localhost": ['node_memory_MemTotal_bytes{instance="localhost:9100"}'],
         "relay": ['node_memory_MemTotal_bytes{host="relay"}', 'own{host="relay",instance="w:80"}',
+                  'process_open_fds{host="relay",instance="172.17.0.2:80"}',
+                  'node_memory_MemTotal_bytes{host="relay",instance="relay:9100"}',
                   'tidemark_host_memory_total_bytes{host="relay",instance="db.2:9100"}'],
         "db.2": ['node_memory_MemTotal_bytes{host="relay",instance="db.2:9100"}',
-                 'node_load1{host="relay",instance="db.2:9100"}',
                  'node_memory_numa_MemTotal{instance="db.2:9100",node="0"}'],
-        "k1": ['node_memory_MemTotal_bytes{instance="10.0.0.1:9100",node="k1"}',
+        "k1": ['node_memory_MemTotal_bytes{host="relay",instance="10.0.0.1:9100",node="k1"}',
                'container_cpu_seconds_total{instance="10.0.0.1:10250",node="k1"}'],
-        "dbx2": ['node_memory_MemTotal_bytes{instance="dbx2:9100"}']}
+        "dbx2": ['node_memory_MemTotal_bytes{instance="dbx2:9100"}',
+                 'node_load1{host="relay",instance="dbx2:9100"}',
+                 'own{host="dbx2",instance="localhost:80"}']}
     collector.push("".join(f"{line} {number}\n" for number, lines in enumerate(series.values())
                            for line in lines))
     if is_sealed:
         collector.restart()
     for number, name in enumerate(series):
-        left = [row["values"][0] for row in collector.export('{__name__=~"node.*|own|cont.*"}')
+        left = [row["values"][0] for row in collector.export('{__name__=~"node.*|own|cont.*|proc.*"}')
                 + collector.export("tidemark_host_memory_total_bytes")]
         assert sorted(left) == [n for n, lines in enumerate(series.values()) for _ in lines
                                 if n >= number]

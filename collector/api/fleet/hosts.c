@@ -274,21 +274,31 @@ static enum tm_status check_known(struct api_call *call, struct tm_error *err)
     return count ? TM_OK : tm_fail(err, TM_NOT_FOUND, "no host is named \"%.*s\"", TM_SLICE_ARG(call->segment));
 }
 
-/* What its reporter relays for another host has its name too, and is that other's history. */
+/* The other listed hosts that this one's series name. What it relays for those is their history. */
+static struct tm_slice *find_relayed(struct fleet *fleet, struct tm_slice host, size_t *count)
+{
+    size_t instance_count = 0, node_count = 0;
+    const struct tm_slice *instances = values_on_host(&fleet->reader, DIALECT_INSTANCE, host, 0, &instance_count);
+    const struct tm_slice *nodes = values_on_host(&fleet->reader, DIALECT_NODE, host, 0, &node_count);
+    struct tm_slice *relayed = reader_alloc(&fleet->reader, instance_count + node_count, sizeof *relayed);
+    *count = 0;
+    for (size_t i = 0; relayed && i < instance_count + node_count; i++) {
+        struct tm_slice name = i < instance_count ? dialect_without_port(instances[i]) : nodes[i - instance_count];
+        if (!tm_slice_equal(name, host) && roster_read(fleet, (struct roster_request){.only = name}).count)
+            relayed[(*count)++] = name;
+    }
+    return relayed;
+}
+
 static enum tm_status purge_host(struct api_call *call, struct tm_error *err)
 {
     struct fleet fleet = api_fleet(call);
-    size_t count = 0, relayed = 0;
-    struct tm_slice *hosts = values_on_host(&fleet.reader, DIALECT_INSTANCE, call->segment, 0, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct tm_slice address = dialect_without_port(hosts[i]);
-        if (roster_read(&fleet, (struct roster_request){.only = address}).count)
-            hosts[relayed++] = address;
-    }
+    size_t count;
+    const struct tm_slice *relayed = find_relayed(&fleet, call->segment, &count);
     struct tm_error failure;
     if (fleet.reader.status == TM_OK) {
         ingest_forget_host(call->api->ingest, call->segment);
-        reader_check(&fleet.reader, store_purge(call->api->store, call->segment, hosts, relayed, &failure), &failure);
+        reader_check(&fleet.reader, store_purge(call->api->store, call->segment, relayed, count, &failure), &failure);
     }
     return api_fleet_close(call, &fleet, err);
 }

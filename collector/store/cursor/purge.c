@@ -14,13 +14,9 @@ bool purge_takes(const struct purge *purge, struct host_names names)
 {
     struct tm_slice rest = purge->hosts;
     struct label host;
-    if (!labels_next(&rest, &host))
-        return false;
-    if (tm_slice_equal(names.address, host.value) || tm_slice_equal(names.node, host.value))
-        return true;
-    bool takes = tm_slice_equal(names.host, host.value);
-    while (takes && labels_next(&rest, &host))
-        takes = !tm_slice_equal(names.address, host.value);
+    bool takes = labels_next(&rest, &host) && host_names_include(names, host.value);
+    for (struct label relayed; takes && tm_slice_equal(names.host, host.value) && labels_next(&rest, &relayed);)
+        takes = !tm_slice_equal(names.address, relayed.value) && !tm_slice_equal(names.node, relayed.value);
     return takes;
 }
 

@@ -178,10 +178,14 @@ enum tm_status expire_excess(struct upkeep *upkeep, struct tm_error *err)
         bool is_short = disk_reserve_measure(db_reserve(store->db)).is_short;
         int64_t bytes = (is_short ? excess : excess / 2) + max_bytes / SPARE_SHARE;
         int64_t floor_ms = 0;
-        enum tm_status status =
-            excess > 0 ? age_profile_find_floor(store->db, view, bytes, spare_bytes, &floor_ms, err) : TM_NOT_FOUND;
+        enum tm_status status = excess > 0 ? age_profile_find_floor(store->db, view, bytes,
+                                                                    is_short ? INT64_MAX : spare_bytes, &floor_ms, err)
+                                           : TM_OK;
         view_release(view);
-        if (status != TM_OK)
+        if (status == TM_NOT_FOUND && !upkeep->logged_excess)
+            tm_log("the file stays over --max-db-size until there is newer history: most of it is of one moment");
+        upkeep->logged_excess = status == TM_NOT_FOUND;
+        if (excess <= 0 || status != TM_OK)
             return status == TM_NOT_FOUND ? TM_OK : status;
         tm_log("to keep to --max-db-size, the samples before %s are deleted", tm_format_time(floor_ms).text);
         TM_TRY(rewrite_chosen(upkeep, starts_before, &floor_ms, floor_ms, err));

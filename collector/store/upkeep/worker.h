@@ -29,6 +29,7 @@ struct upkeep {
     bool is_disk_full;
     struct disk_trend disk_trend;
     bool logged_grace;
+    bool logged_excess;
 
     int64_t merge_after_ms; /* monotonic, as are the next two */
     int64_t save_after_ms;
