@@ -263,7 +263,7 @@ def test_a_leak_is_found_among_other_processes(name):
     ("time,MB", lambda i: f"{i // 5},{100 + i * 7 % 11}"),
     ("", lambda i: f"{at(i):%F %T} name=request{i % 9} rss={100 + i}MB"),
     ("", lambda i: f"{at(i // 2):%F %T} box cron[{900 + i}]: rss={100 + i}MB"),
-("", lambda i: f"{at(i // 3):%F %T} user=u{i * i % 23} rss={100 + i // 3}MB"),
+    ("", lambda i: f"{at(i // 3):%F %T} user=u{i * i % 23} rss={100 + i // 3}MB"),
     ("", lambda i: f"{at(i // 3):%F %T} job={'ab'[i * i % 5 % 2]} rss={100 + i // 4}MB"),
     ("time,stage,MB", lambda i: f"{at(i)},{'abcd'[i % 4]},{100 + i % 4 * 50 + i}"),
     ("time,MB", lambda i: f"{i // 20},{100 + i * 8 % 21}"),
@@ -289,7 +289,7 @@ def test_syslogs_pid_can_be_chosen():
     ("time,MB\n" + lines(lambda i: f"{at(600 * i):%y-%m-%d %T},{i}"), "--date-order ymd"),
     (lines(lambda i: f"{at(600 * i):%y/%m/%d %T} rss={i}MB"), "--date-order ymd"),
     (lines(lambda i: f"{1_400_000_000 + 10 ** 6 * i}"), "--step"),
-("started,MB\n" + lines(lambda i: f"{at(0)},{100 + i}"), "all rows have the same time"),
+    ("started,MB\n" + lines(lambda i: f"{at(0)},{100 + i}"), "all rows have the same time"),
 ], ids=["table", "log", "dates", "numbers", "year", "year-in-log", "sizes-alone", "one-time"])
 def test_mixed_rows_and_doubtful_times_are_refused(text, cause):
     result = run("tidemark", "analyze", "-", input=text)

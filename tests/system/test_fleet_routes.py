@@ -153,8 +153,8 @@ def test_a_purge_goes_by_the_host_that_a_series_is_about(world, is_sealed):
     if is_sealed:
         collector.restart()
     for number, name in enumerate(series):
-        left = [row["values"][0] for row in collector.export('{__name__=~"node.*|own|cont.*|proc.*"}')
-                + collector.export("tidemark_host_memory_total_bytes")]
+        rows = collector.export('{__name__=~"node.*|own|cont.*|proc.*|tidemark_host.*"}')
+        left = [row["values"][0] for row in rows]
         assert sorted(left) == [n for n, lines in enumerate(series.values()) for _ in lines
                                 if n >= number]
         collector.delete(f"/api/v1/hosts/{name}", purge="true").expect(200)
