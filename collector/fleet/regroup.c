@@ -28,6 +28,16 @@ static double merged(enum merge merge, double a, double b)
     }
 }
 
+/* Parts that are stamped a moment apart belong together, or their sum would begin and end with only one of them. */
+static double value_beside_end(struct tm_points points, size_t next, int64_t time_ms)
+{
+    if (points.count < 2 || (next > 0 && next < points.count))
+        return NAN;
+    size_t end = next ? next - 1 : 0, inner = next ? end - 1 : 1;
+    int64_t moment_ms = TM_MIN(llabs(points.times_ms[end] - points.times_ms[inner]) / 10, 1000);
+    return llabs(time_ms - points.times_ms[end]) <= moment_ms ? points.values[end] : NAN;
+}
+
 /* The value at a time that is not after point `next`, which is passed if it lies there. */
 static double take_value(struct tm_points points, size_t *next, int64_t time_ms, bool holds)
 {
@@ -47,8 +57,12 @@ static bool merge_into(struct group_points *group, struct tm_points b, enum merg
     for (size_t i = 0, k = 0; out.times_ms && out.values && (i < a.count || k < b.count);) {
         int64_t time_ms = TM_MIN(i < a.count ? a.times_ms[i] : INT64_MAX, k < b.count ? b.times_ms[k] : INT64_MAX);
         bool is_own_time = i < a.count && a.times_ms[i] == time_ms;
-        double first = take_value(a, &i, time_ms, holds),
-               value = merged(merge, first, take_value(b, &k, time_ms, holds));
+        double first = take_value(a, &i, time_ms, holds), second = take_value(b, &k, time_ms, holds);
+        if (holds && merge == MERGE_SUM) {
+            first = isnan(first) ? value_beside_end(a, i, time_ms) : first;
+            second = isnan(second) ? value_beside_end(b, k, time_ms) : second;
+        }
+        double value = merged(merge, first, second);
         if (merge == MERGE_FIRST && !is_own_time && !isnan(first))
             continue;
         out.times_ms[out.count] = time_ms;

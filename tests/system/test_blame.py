@@ -83,7 +83,7 @@ def test_pools_are_added_up_and_replicas_count_once(collector):
         scrape = target | {"prometheus_replica": replica}
         made += series(scrape | {"area": "heap"}, HOUR, ago=ago, jvm_memory_max_bytes=1000 * MIB)
         for pool, size in ("G1 Old Gen", 900 * MIB), ("G1 Survivor Space", 20 * MIB):
-            made += series(scrape | {"pool": pool}, HOUR, ago=ago,
+            made += series(scrape | {"pool": pool}, HOUR, ago=ago + 0.02 * ("Old" in pool),
                            jvm_memory_pool_collection_used_bytes=size)
     [finding] = found_in(collector, made, "near_limit")
     assert finding["evidence"]["used_bytes"] == 920 * MIB
