@@ -301,20 +301,27 @@ static bool is_just_named_time(const struct layout *layout, size_t column)
            !name.len;
 }
 
+static bool has_dates(const struct grid *grid, const struct layout *layout, size_t column)
+{
+    struct moment typical = {0};
+    return find_typical_moment(grid, layout, column, &typical) && typical.has_date;
+}
+
 /* Beside dates, a column such as 00:01:30 is a duration. So is "response_time" after "timestamp". */
 static bool has_rival(const struct grid *grid, const struct layout *layout)
 {
-    struct moment own = {0}, other = {0};
     bool of_moments = layout->columns[layout->time].kind == CELL_MOMENT;
-    bool has_date = of_moments && find_typical_moment(grid, layout, layout->time, &own) && own.has_date;
+    if (!of_moments && is_plainly_named(layout, layout->time))
+        return false;
+    bool is_dated = of_moments && has_dates(grid, layout, layout->time);
     for (size_t i = 0; i < layout->width; i++) {
         if (i == layout->time || i == layout->clock || time_rank(layout, i) != time_rank(layout, layout->time))
             continue;
-        if (of_moments && is_just_named_time(layout, layout->time) && !is_just_named_time(layout, i) &&
-            (has_date || !(find_typical_moment(grid, layout, i, &other) && other.has_date)))
-            continue;
-        if (of_moments ? !has_date || (find_typical_moment(grid, layout, i, &other) && other.has_date)
-                       : !is_plainly_named(layout, layout->time))
+        if (!of_moments)
+            return true;
+        bool is_better_named = is_just_named_time(layout, layout->time) && !is_just_named_time(layout, i);
+        bool is_other_dated = has_dates(grid, layout, i);
+        if (is_better_named ? is_other_dated && !is_dated : is_other_dated || !is_dated)
             return true;
     }
     return false;

@@ -14,5 +14,5 @@
 bool title_agrees(struct tm_slice title, struct tm_slice comm);
 /* Up to the first blank or mark, from the byte `from` on, after which a title gives its particulars. */
 struct tm_slice title_word(struct tm_slice title, size_t from);
-/* A first word without its folders, and without all from its first number or id on. It may be empty. */
+/* A first word without its folders, and without all from its first id or serial number on. It may be empty. */
 struct tm_slice title_name(struct tm_slice word);
